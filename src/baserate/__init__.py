@@ -1,0 +1,1 @@
+"""What a diagnostic test or classifier is worth at any prevalence."""

@@ -1,0 +1,88 @@
+"""When two spellings mean the same label, the same column, or no value at all."""
+
+import math
+import numbers
+import re
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+
+from baserate._text.messages import msg
+from baserate.errors import InputError
+
+# As `fold` spells them. "None" and "-" are absent on purpose: both are real labels.
+MISSING = frozenset(
+    {"", ".", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "#null!", "missing"}
+    | {"未測定", "未検査", "未実施", "欠測", "欠測値", "欠損", "欠損値"}
+)
+
+# Each pair is (positive, negative), as `label_key` spells them.
+PAIRS: tuple[tuple[object, object], ...] = (
+    (1, 0),
+    (1, -1),
+    ("yes", "no"),
+    ("y", "n"),
+    ("t", "f"),
+    ("positive", "negative"),
+    ("pos", "neg"),
+    ("present", "absent"),
+    ("+", "-"),
+    ("(+)", "(-)"),
+    ("陽性", "陰性"),
+    ("あり", "なし"),
+    ("有", "無"),
+    ("はい", "いいえ"),
+)
+
+_NUMBER = re.compile(r"[+-]?([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})")
+
+
+def fold(text: str) -> str:
+    """Text without its case, character width and spaces."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-").split())
+
+
+def label_key(value: object) -> object:
+    """What a label is compared by, or None if it is missing. `1`, `1.0`, `"１"`, `True` and `"TRUE"` share a key."""
+    if isinstance(value, bytes):
+        value = value.decode("utf-8", "backslashreplace")
+    if isinstance(value, str):
+        text = fold(value)
+        if text in MISSING:
+            return None
+        if not _NUMBER.fullmatch(text):
+            return {"true": 1, "false": 0}.get(text, text)
+        value = Decimal(text)
+    if isinstance(value, numbers.Real | Decimal):
+        if math.isnan(value):
+            return None
+        return math.floor(value) if math.isfinite(value) and value == math.floor(value) else float(value)
+    return value
+
+
+def usual_positive(keys: set[object]) -> object | None:
+    """The positive key of the well-known pair that these keys belong to, or None if they need to be assigned."""
+    return next((pair[0] for pair in PAIRS if keys <= set(pair)), None)
+
+
+def find_column(name: object, header: Sequence[object]) -> int:
+    """The position of the one column with this name: spelt exactly if there is such, or else alike."""
+    found = [i for i, other in enumerate(header) if other == name]
+    found = found or [i for i, other in enumerate(header) if fold(str(other)) == fold(str(name))]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(
+            msg(
+                "The column {name:quote} is there more than once, as columns {places:list}. Rename all but one.",
+                name=name,
+                places=[i + 1 for i in found],
+            )
+        )
+    raise InputError(
+        msg(
+            "There is no column {name:quote}. The columns are {header:list}.",
+            name=name,
+            header=[h for h in header if h != ""],
+        )
+    )

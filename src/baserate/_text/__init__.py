@@ -1,0 +1,1 @@
+"""Wording: messages, their translations, and how numbers and tables are written."""

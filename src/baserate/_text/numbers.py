@@ -1,0 +1,69 @@
+"""Numbers for people to read. Rounding never makes a rare rate 0 or a near-certain one 1."""
+
+import math
+from decimal import Decimal
+
+UNDEFINED = "n/a"
+
+
+def _not_finite(value: float) -> str:
+    return UNDEFINED if math.isnan(value) else "inf" if value > 0 else "-inf"
+
+
+def _decimals(distance: float, at_least: int, digits: int) -> int:
+    """The decimals that show `digits` significant digits of a distance from an end of the scale."""
+    if distance <= 0:
+        return at_least
+    return max(at_least, digits - 1 - math.floor(math.log10(float(f"{distance:.{digits}g}"))))
+
+
+def number(value: float, decimals: int = 3) -> str:
+    """A measure: 0.731, 0.0043, 0.9996, 28.7."""
+    if not math.isfinite(value):
+        return _not_finite(value)
+    size = abs(value)
+    if size >= 10:
+        return f"{value:,.{1 if size < 1000 else 0}f}"
+    if 0 < size < 1e-6:
+        return f"{value:.1e}"
+    if size < 1:
+        decimals = max(_decimals(size, decimals, decimals - 1), _decimals(1 - size, decimals, 1))
+    return f"{value + 0.0:.{decimals}f}"
+
+
+def percent(value: float) -> str:
+    """A share: 36.3%, 1%, 0.05%, 99.96%."""
+    if not math.isfinite(value):
+        return _not_finite(value)
+    size = abs(value) * 100
+    if 0 < size < 1e-6:
+        return f"{value * 100:.2g}%"
+    text = f"{value * 100 + 0.0:.{max(_decimals(size, 1, 3), _decimals(100 - size, 1, 2))}f}"
+    return text.rstrip("0").rstrip(".") + "%"
+
+
+def count(value: float) -> str:
+    """People, who may be an expectation: 2,070, 63.4, 0.04."""
+    if not math.isfinite(value):
+        return _not_finite(value)
+    if abs(value) >= 100 or value == round(value):
+        return f"{round(value):,}"
+    if abs(value) < 1e-6:
+        return f"{value:.1e}"
+    return f"{value:.{_decimals(abs(value), 1, 2)}f}".rstrip("0").rstrip(".")
+
+
+def exact(value: float) -> str:
+    """The shortest text that reads back as the same number; for thresholds."""
+    return str(value).removesuffix(".0")
+
+
+def pvalue(value: float) -> str:
+    return f"{value:.1e}" if 0 < value < 1e-4 else number(value)
+
+
+def share_from_text(text: str) -> float:
+    """`0.01`, `1%` or `1/100` as a float, with one rounding. Raises ArithmeticError for anything else."""
+    top, slash, bottom = text.removesuffix("%").partition("/")
+    share = Decimal(top) / (Decimal(bottom) if slash else 1)
+    return float(share / 100 if text.endswith("%") else share)
