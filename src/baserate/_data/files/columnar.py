@@ -1,0 +1,143 @@
+"""Parquet files, folders of them, and Arrow files."""
+
+import io
+import itertools
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+import polars as pl
+
+from baserate._data.columns import Columns
+from baserate._data.files.frames import frame_columns
+from baserate._data.files.request import Request
+from baserate._data.files.source import Source, encrypted, guarded, local, named, signature
+from baserate._data.output import PathLike
+from baserate._text.messages import Message, msg
+from baserate.errors import InputError
+
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def parquet_files(path: PathLike) -> list[Path] | None:
+    """The file itself if it is Parquet, the Parquet files under it if it is a folder that has some, or else None."""
+    if os.fspath(path) in ("-", ""):
+        return None
+    root = local(path)
+    with guarded(named(path)):
+        if not root.is_dir():
+            return [root] if root.is_file() and _is_parquet(root) else None
+        if (root / "_delta_log").is_dir() or (root / ".hoodie").is_dir() or any(root.glob("metadata/*.metadata.json")):
+            raise InputError(
+                msg(
+                    "{file} is a versioned table (Delta, Iceberg or Hudi), whose files also hold deleted rows. "
+                    "Export it as plain Parquet.",
+                    file=named(path),
+                )
+            )
+        return _parts(root) or None
+
+
+def _parts(folder: Path) -> list[Path]:
+    found = []
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith(".") or entry.suffix == ".crc" or (entry.name[0] == "_" and "=" not in entry.name):
+            continue
+        if entry.is_dir():
+            found += _parts(entry)
+        # A part that only has the name is damaged. Keeping it gets it refused, rather than its rows lost.
+        elif entry.suffix.lower() == ".parquet" or (entry.is_file() and _is_parquet(entry)):
+            found.append(entry)
+    return found
+
+
+def _is_parquet(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return signature(stream.read(8)) == "parquet"
+
+
+def scan_parquet(path: PathLike) -> pl.LazyFrame:
+    """The rows of `parquet_files(path)` in order. Folders such as `label=1` below `path` become columns."""
+    files = parquet_files(path)
+    if not files:
+        raise InputError(msg("{file} is not Parquet. Give a Parquet file, or a folder of them.", file=named(path)))
+    root = local(path)
+    schemas = [_schema(file, named(path if file == root else file)) for file in files]
+    partitions = [_partition(file.relative_to(root), schema) for file, schema in zip(files, schemas, strict=True)]
+    for file, schema, partition in zip(files, schemas, partitions, strict=True):
+        differing = {name for name, _ in schema.items() ^ schemas[0].items()} | (
+            partition.keys() ^ partitions[0].keys()
+        )
+        if differing:
+            raise InputError(
+                msg(
+                    "'{first}' and '{other}' differ in the columns {names:list}. "
+                    "Give one file, or a folder whose files have the same columns and types.",
+                    first=files[0],
+                    other=file,
+                    names=sorted(differing),
+                )
+            )
+    types = {key: _partition_type([partition[key] for partition in partitions]) for key in partitions[0]}
+    scans = [
+        _scan([file for file, _ in group])
+        .select(pl.col(f"^{pl.escape_regex(name)}$") if _is_pattern(name) else name for name in schemas[0])
+        .with_columns(pl.lit(partition[key], pl.String).cast(dtype).alias(key) for key, dtype in types.items())
+        for partition, group in itertools.groupby(zip(files, partitions, strict=True), key=lambda pair: pair[1])
+    ]
+    return pl.concat(scans) if len(scans) > 1 else scans[0]
+
+
+def _is_pattern(name: str) -> bool:
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
+
+
+def _scan(files: list[Path]) -> pl.LazyFrame:
+    # polars would also take partitions from the folders above the one that was given.
+    return pl.scan_parquet(files, glob=False, hive_partitioning=False)
+
+
+def _schema(file: Path, name: Message) -> dict[str, pl.DataType]:
+    with guarded(name):
+        if Source(name, file).head().startswith(b"PARE"):
+            raise encrypted(name)
+        return dict(_scan([file]).collect_schema())
+
+
+def _partition(relative: Path, schema: dict[str, pl.DataType]) -> dict[str, str | None]:
+    pairs = [part.partition("=") for part in relative.parts[:-1] if "=" in part]
+    return {
+        unquote(key): None if value == _NULL_PARTITION else unquote(value)
+        for key, _, value in pairs
+        if unquote(key) not in schema
+    }
+
+
+def _partition_type(values: list[str | None]) -> type[pl.DataType]:
+    whole = all(value is None or re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) for value in values)
+    return pl.Int64 if whole else pl.String
+
+
+def scan_columnar(source: Source) -> pl.LazyFrame:
+    if source.kind == "parquet" and isinstance(source.content, Path):
+        return scan_parquet(source.content)
+    if source.head().startswith(b"PARE"):
+        raise encrypted(source.name)
+    with source.open() as stream:
+        content = io.BytesIO(stream.read())
+    if source.kind == "parquet":
+        return pl.scan_parquet(content)
+    return pl.scan_ipc(content) if source.kind == "arrow" else pl.read_ipc_stream(content).lazy()
+
+
+def at_row(row: int) -> Message:
+    return msg("row {n}", n=row + 1)
+
+
+def read_scan(scan: pl.LazyFrame, request: Request) -> Columns:
+    positions = request.positions(scan.collect_schema().names())
+    frame = scan.select(pl.nth(sorted(set(positions.values())))).collect()
+    return frame_columns(
+        frame, numbers=request.numbers, categories=request.categories, where=at_row, decimal=request.options.decimal
+    )
