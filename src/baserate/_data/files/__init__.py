@@ -1,7 +1,8 @@
 """Files as people save them, read into `Columns`. What could be read in two ways is refused, not guessed."""
 
+from baserate._data.files.append import append_column
 from baserate._data.files.columnar import parquet_files, scan_parquet
 from baserate._data.files.frames import frame_columns
 from baserate._data.files.read import read_columns
 
-__all__ = ["frame_columns", "parquet_files", "read_columns", "scan_parquet"]
+__all__ = ["append_column", "frame_columns", "parquet_files", "read_columns", "scan_parquet"]

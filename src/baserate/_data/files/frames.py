@@ -138,10 +138,10 @@ def cell_numbers(cells: Sequence[object], reader: NumberColumn) -> Numbers:
 def cell_categories(cells: Sequence[object]) -> Categories:
     seen: dict[object, int] = {}
     codes = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.int32, len(cells))
-    return _marked(codes, [_as_shown(value) for value in seen])
+    return _marked(codes, [as_shown(value) for value in seen])
 
 
-def _as_shown(cell: object) -> object:
+def as_shown(cell: object) -> object:
     """A workbook stores 1 as 1.0, and a date is a label only as text."""
     if isinstance(cell, float):
         return int(cell) if cell.is_integer() else cell

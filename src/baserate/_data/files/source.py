@@ -20,6 +20,8 @@ from baserate.errors import InputError
 
 Kind = Literal["text", "jsonl", "parquet", "arrow", "arrows", "workbook", "sav", "por", "dta", "sas7bdat", "xport"]
 
+COLUMNAR = ("parquet", "arrow", "arrows")
+
 _HEAD_BYTES = 4096
 _SIGNATURES: dict[Kind, bytes] = {
     "parquet": rb"PAR[1E](?![ -~\t\r\n])",

@@ -1,0 +1,116 @@
+"""SPSS, Stata and SAS files, with their value labels. User-defined missing values arrive as missing."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from baserate._data.columns import Categories, Columns
+from baserate._data.files.columnar import at_row
+from baserate._data.files.frames import as_shown, cell_categories, cell_numbers
+from baserate._data.files.numerals import NumberColumn
+from baserate._data.files.request import Request
+from baserate._data.files.source import Source
+from baserate._data.spelling import label_key, usual_positive
+from baserate._results.note import Note
+from baserate._text.messages import Option, msg
+from baserate.errors import InputError
+
+
+def read_package(source: Source, request: Request) -> Columns:
+    load = functools.partial(_load, source, request.options.encoding)
+    header = load(metadataonly=True)[1].column_names
+    stored_as = {name: header[i] for name, i in request.positions(header).items()}
+    data, metadata = load(usecols=list(set(stored_as.values())))
+    value_labels = {**metadata.variable_value_labels, **_catalogue_labels(source, metadata)}
+    cells = {name: list(data[column]) for name, column in stored_as.items()}
+    labels = {name: value_labels.get(column, {}) for name, column in stored_as.items()}
+    readers = {name: NumberColumn(name, at_row, request.options.decimal) for name in request.numbers}
+    return Columns(
+        {name: cell_numbers(_scores(cells[name], labels[name], reader), reader) for name, reader in readers.items()},
+        {name: _labelled(cells[name], labels[name]) for name in request.categories},
+        at_row,
+        tuple(note for reader in readers.values() for note in reader.notes),
+    )
+
+
+def package_frame(source: Source, encoding: str | None) -> pl.DataFrame:
+    """Every column, as its stored codes."""
+    frame: pl.DataFrame = _load(source, encoding, output_format="polars")[0]
+    return frame
+
+
+def _load(source: Source, encoding: str | None, **options: object) -> Any:
+    try:
+        import pyreadstat
+    except ImportError:
+        raise InputError(
+            msg(
+                "{file} is an SPSS, Stata or SAS file, which needs an extra. Install it with: {command}",
+                file=source.name,
+                command='pip install "baserate[stats]"',
+            )
+        ) from None
+    if encoding and source.kind != "por":
+        options["encoding"] = encoding
+    try:
+        with source.open() as stream:
+            return getattr(pyreadstat, f"read_{source.kind}")(stream, **{"output_format": "dict", **options})
+    except (UnicodeError, pyreadstat.ReadstatError) as error:
+        if not isinstance(error, UnicodeError) and "encoding" not in str(error):
+            raise
+        raise InputError(
+            msg(
+                "Cannot read {file}: its text is not in the encoding that was expected. Name it, such as {option}.",
+                file=source.name,
+                option=Option("encoding", "cp932"),
+            )
+        ) from error
+
+
+def _catalogue_labels(source: Source, metadata: Any) -> dict[str, Mapping[object, str]]:
+    """SAS keeps value labels in a second file."""
+    if source.kind != "sas7bdat" or not isinstance(source.content, Path):
+        return {}
+    import pyreadstat
+
+    for file in (source.content.with_suffix(".sas7bcat"), source.content.with_name("formats.sas7bcat")):
+        if file.is_file():
+            formats: Any = pyreadstat.read_sas7bcat(str(file), output_format="dict")[1].value_labels
+            return {column: formats[name] for column, name in metadata.variable_to_label.items() if name in formats}
+    return {}
+
+
+def _labelled(cells: Sequence[object], labels: Mapping[object, str]) -> Categories:
+    labels = {code: text.strip() for code, text in labels.items() if text.strip()}
+    present = set(cells)
+    found = cell_categories([labels.get(cell, cell) for cell in cells])
+    stored: dict[object, object] = {text: as_shown(code) for code, text in labels.items() if code in present}
+    return Categories(found.codes, found.values, stored)
+
+
+def _scores(cells: Sequence[object], labels: Mapping[object, str], reader: NumberColumn) -> Sequence[object]:
+    """The stored codes, unless their labels say otherwise: 1 = positive and 2 = negative would rank backwards."""
+    present = {cell for cell in set(cells) if label_key(cell) is not None} if labels else set()
+    used = {code: text for code, text in labels.items() if code in present and text.strip()}
+    if not used:
+        return cells
+    keys = {code: label_key(text) for code, text in used.items()}
+    words = {key for key in keys.values() if key is not None}
+    if len(used) == len(present) and usual_positive(words) is not None:
+        return [used.get(cell) for cell in cells]
+    meanings = [
+        msg("{code} ({text:quote}, read as missing)", code=as_shown(code), text=text)
+        if keys[code] is None
+        else msg("{code} ({text:quote})", code=as_shown(code), text=text)
+        for code, text in used.items()
+    ]
+    text = msg(
+        "Column {name:quote} was read as its stored codes. Check that these belong on its scale: {codes:list}.",
+        name=reader.name,
+        codes=meanings,
+    )
+    reader.notes.append(Note("value_labels", text))
+    return [None if keys.get(cell, "") is None else cell for cell in cells]
