@@ -183,7 +183,8 @@ class _Job:
         if self.destination.suffix.lower() not in suffixes:
             raise InputError(
                 msg(
-                    "{file} cannot be written in the format that '{path}' names. End the name in one of {suffixes:list}.",
+                    "{file} cannot be written in the format that '{path}' names. "
+                    "End the name in one of {suffixes:list}.",
                     file=self.source.name,
                     path=self.destination,
                     suffixes=suffixes,

@@ -12,11 +12,12 @@ import polars as pl
 from baserate._data.columns import Columns
 from baserate._data.files.frames import frame_columns
 from baserate._data.files.request import Request
-from baserate._data.files.source import Source, encrypted, guarded, local, named, signature
+from baserate._data.files.source import Source, damaged, encrypted, guarded, local, named, signature
 from baserate._data.output import PathLike
 from baserate._text.messages import Message, msg
 from baserate.errors import InputError
 
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -36,16 +37,20 @@ def parquet_files(path: PathLike) -> list[Path] | None:
                     file=named(path),
                 )
             )
-        return _parts(root) or None
+        return _parts(root, {root.resolve()}) or None
 
 
-def _parts(folder: Path) -> list[Path]:
+def _parts(folder: Path, seen: set[Path]) -> list[Path]:
     found = []
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith(".") or entry.suffix == ".crc" or (entry.name[0] == "_" and "=" not in entry.name):
             continue
+        # A link such as "latest" must not count the same rows again.
+        if entry.resolve() in seen:
+            continue
+        seen.add(entry.resolve())
         if entry.is_dir():
-            found += _parts(entry)
+            found += _parts(entry, seen)
         # A part that only has the name is damaged. Keeping it gets it refused, rather than its rows lost.
         elif entry.suffix.lower() == ".parquet" or (entry.is_file() and _is_parquet(entry)):
             found.append(entry)
@@ -128,7 +133,12 @@ def scan_columnar(source: Source) -> pl.LazyFrame:
         content = io.BytesIO(stream.read())
     if source.kind == "parquet":
         return pl.scan_parquet(content)
-    return pl.scan_ipc(content) if source.kind == "arrow" else pl.read_ipc_stream(content).lazy()
+    if source.kind == "arrow":
+        return pl.scan_ipc(content)
+    # Cut between two batches, a stream would read as a shorter table.
+    if not content.getvalue().endswith(_END_OF_STREAM):
+        raise damaged(source.name, "Arrow IPC")
+    return pl.read_ipc_stream(content).lazy()
 
 
 def at_row(row: int) -> Message:

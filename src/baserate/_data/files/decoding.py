@@ -15,7 +15,7 @@ from baserate._results.note import Note
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError
 
-BLOCK_BYTES = 4 * limits.MIB
+BLOCK_BYTES = 8 * limits.MIB
 
 _SAMPLE_LINES = 2000
 _MARKS = {
@@ -42,7 +42,7 @@ class Text:
         if self.encoding in (None, "utf-8") or self.encoding.startswith(self.given or "?"):
             return []
         text = msg(
-            "The text was read as {encoding}. If it looks garbled, name its encoding with {option}.",
+            "The text was read as {encoding}. If it looks garbled, set the option {option}.",
             encoding=self.encoding,
             option=Option("encoding"),
         )
@@ -54,14 +54,7 @@ class Text:
             block = rest + (chunk.removeprefix(codecs.BOM_UTF8) if first else chunk)
             first = False
             if b"\0" in chunk:
-                raise InputError(
-                    msg(
-                        "Cannot read {file}: it is corrupt, or not in a known format. Save it again as CSV, xlsx or "
-                        "Parquet. If it is text, name its encoding, such as {option}.",
-                        file=self.source.name,
-                        option=Option("encoding", "utf-16-le"),
-                    )
-                )
+                raise self._not_text()
             # A final CR waits, in case an LF follows it.
             end = block.rfind(b"\n") + 1
             end = max(end, block.rfind(b"\r", end, -1) + 1)
@@ -89,6 +82,8 @@ class Text:
                     if not decoder and self.encoding in (None, "utf-8") and chunk.isascii():
                         yield chunk
                         continue
+                    if not self.encoding and b"\0" in chunk:
+                        raise self._not_text()
                     self.encoding = self.encoding or _guess(chunk, self.names)
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     yield decoder.decode(chunk).encode()
@@ -105,6 +100,16 @@ class Text:
                         option=Option("encoding", "cp1252" if self.encoding == "cp932" else "cp932"),
                     )
                 ) from None
+
+    def _not_text(self) -> InputError:
+        return InputError(
+            msg(
+                "Cannot read {file}: it is corrupt, or not in a known format. Save it again as CSV, xlsx or "
+                "Parquet. If it is text, name its encoding, such as {option}.",
+                file=self.source.name,
+                option=Option("encoding", "utf-16-le"),
+            )
+        )
 
     def _bad_line(self) -> int:
         line = 1

@@ -3,9 +3,12 @@
 import bisect
 import itertools
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,13 +22,17 @@ from baserate._data.files.numerals import EXACT_INTEGERS, NumberColumn, whole_if
 from baserate._data.files.records import RowChecks, after_header, long_fields, records, unclosed_quote
 from baserate._data.files.request import Request
 from baserate._data.files.source import Source
-from baserate._text.messages import Message, Option, msg, sentences
+from baserate._text.messages import Message, Option, msg
 from baserate._text.progress import progress
 from baserate.errors import InputError
 
 # Past this many columns polars spends more on each column than it saves on the rows.
 _WIDE = 2000
+# How many blocks polars works on while the next is read.
+_AHEAD = 2
 _PLAIN_NUMBER = re.compile(r"(-?[0-9]{1,15}(\.[0-9]+)?([eE][+-]?[0-9]+)?|NA|NaN|nan)?")
+
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -79,8 +86,7 @@ def _read(source: Source, request: Request, *, trust_sample: bool) -> Delimited:
         plain = {i for i in numbers if trust_sample and _starts_plain(layout, i, request.options.decimal, doubt_point)}
         plain -= {positions[name] for name in request.categories}
         body = _Body(layout, sorted(set(positions.values())), plain, RowChecks(layout, numbers))
-        for block in itertools.chain([after_header(top, layout)], blocks):
-            body.add(block, blocks)
+        body.read(itertools.chain([after_header(top, layout)], blocks))
     notes = [*text.notes, *layout.notes, *body.checks.finish(text, body.line - 1)]
 
     frame = pl.concat(body.frames, rechunk=False)
@@ -108,12 +114,10 @@ def _positions(layout: Layout, request: Request, text: Text, top: bytes) -> dict
             raise
         if layout.last_line > layout.first_line and count(top, '"') % 2:
             raise unclosed_quote(layout.first_line) from None
-        hints = [note.message for note in text.notes]
+        parts = [str(error), *(note.message for note in text.notes)]
         if layout.named == 1:
-            hints.append(
-                str(msg("If these are several columns, name the separator with {option}.", option=Option("separator")))
-            )
-        raise InputError(sentences([msg("{text}", text=part) for part in (error, *hints)])) from None
+            parts.append(str(msg("If these are several columns, set the option {option}.", option=Option("separator"))))
+        raise InputError(" ".join(parts)) from None
 
 
 def _starts_plain(layout: Layout, column: int, decimal: str | None, doubt_point: bool) -> bool:
@@ -135,30 +139,36 @@ class _Body:
         self.frames: list[pl.DataFrame] = []
         self.where = LineNumbers()
 
-    def add(self, block: bytes, more: Iterator[bytes]) -> None:
-        frame = self._quickly(block)
-        if frame is None:
-            frame = self._carefully(block, more)
-        for i in self.plain:
-            if (frame[str(i)].abs().max() or 0) >= EXACT_INTEGERS:  # type: ignore[operator]
-                raise _NotPlain
-        self.frames.append(frame)
+    def read(self, blocks: Iterator[bytes]) -> None:
+        with ThreadPoolExecutor(_AHEAD) as pool:
+            started = _ahead((block, pool.submit(self._parsed, block)) for block in blocks)
+            for block, parsed in started:
+                frame = self._regular(block, parsed.result())
+                if frame is None:
+                    frame = self._carefully(block, (following for following, _ in started))
+                if any((frame[str(i)].abs() >= EXACT_INTEGERS).any() for i in self.plain):
+                    raise _NotPlain
+                self.frames.append(frame)
 
-    def _quickly(self, block: bytes) -> pl.DataFrame | None:
-        """The block's rows, if it has one on each line and they all have the usual fields."""
-        layout = self.layout
-        if layout.padded or layout.fields > _WIDE or not block:
+    def _parsed(self, block: bytes) -> pl.DataFrame | None:
+        if self.layout.padded or self.layout.fields > _WIDE or not block:
             return None
         try:
             # Every column is parsed, since choosing some would turn off the check for extra fields. The heading
             # keeps polars from judging the width, or seeing a compressed file, in the first row.
-            frame = pl.read_csv(
+            return pl.read_csv(
                 self.heading + block,
-                separator=layout.separator,
+                separator=self.layout.separator,
                 schema=self.schema,
                 null_values={str(i): "NA" for i in self.plain} or None,
             )
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return None
+
+    def _regular(self, block: bytes, frame: pl.DataFrame | None) -> pl.DataFrame | None:
+        """What polars read, if there is one row on each line and they all have the usual fields."""
+        layout = self.layout
+        if frame is None:
             return None
         quoted = b'"' in block
         if quoted and frame.height != count(block, "\n"):
@@ -210,3 +220,11 @@ class _Body:
             return frame.with_columns(pl.col(str(i)).replace(["", "NA"], None).cast(pl.Float64) for i in self.plain)
         except pl.exceptions.InvalidOperationError:
             raise _NotPlain from None
+
+
+def _ahead(items: Iterator[_T]) -> Iterator[_T]:
+    """The items, each drawn a few steps before it is needed."""
+    waiting = deque(itertools.islice(items, _AHEAD))
+    while waiting:
+        waiting.extend(itertools.islice(items, 1))
+        yield waiting.popleft()

@@ -33,7 +33,7 @@ def find_header(rows: Sequence[Sequence[object]], request: Request) -> tuple[int
     """The position of the likeliest header, and its merit: the wanted names that it holds, then all its names."""
     best, merit = 0, (0, 0)
     for position, row in enumerate(rows):
-        names = [name for name in column_names(row) if name]
+        names = [name for name in column_names([cell for cell in row if cell != ""]) if name]
         found = request.matches(names), len(names)
         if found > merit:
             best, merit = position, found
@@ -144,7 +144,7 @@ class _Reading:
         notes = skipped_note(self.rows[:position], msg("line {n}", n=first_line))
         if guessed and self.separator != "," and len(header) > 1:
             text = msg(
-                "The columns were split at {separator:quote}. If that is wrong, name the separator with {option}.",
+                "The columns were split at {separator:quote}. If that is wrong, set the option {option}.",
                 separator=self.separator,
                 option=Option("separator"),
             )

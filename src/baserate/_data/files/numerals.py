@@ -175,7 +175,7 @@ class NumberColumn:
             raise InputError(
                 msg(
                     "Column {name:quote} holds {value}, where the mark could be a decimal mark or a thousands "
-                    "separator. Say which is the decimal mark, with {point} or {comma}.",
+                    "separator. Give {point} if the file has decimal points, or {comma} if it has decimal commas.",
                     name=self.name,
                     value=cite(commas if commas.any() else points),
                     point=Option("decimal", "."),

@@ -12,7 +12,7 @@ from baserate._data.files.columnar import at_row
 from baserate._data.files.frames import as_shown, cell_categories, cell_numbers
 from baserate._data.files.numerals import NumberColumn
 from baserate._data.files.request import Request
-from baserate._data.files.source import Source
+from baserate._data.files.source import Source, damaged
 from baserate._data.spelling import label_key, usual_positive
 from baserate._results.note import Note
 from baserate._text.messages import Option, msg
@@ -20,6 +20,9 @@ from baserate.errors import InputError
 
 
 def read_package(source: Source, request: Request) -> Columns:
+    # The format has no count of rows, but it is made of 80-byte records.
+    if source.kind == "xport" and source.size % 80:
+        raise damaged(source.name, "SAS XPORT")
     load = functools.partial(_load, source, request.options.encoding)
     header = load(metadataonly=True)[1].column_names
     stored_as = {name: header[i] for name, i in request.positions(header).items()}

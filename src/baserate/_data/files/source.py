@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, cast
@@ -34,6 +34,7 @@ _SIGNATURES: dict[Kind, bytes] = {
     "xport": rb"HEADER RECORD\*{7}LIB",
 }
 _JSON_START = rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*\{\s*["}]'
+_JSON_NAME = r"(?i)\.(jsonl|ndjson)(\.gz)?$"
 _FOREIGN = {
     "bzip2": rb"BZh[1-9]1AY",
     "xz": rb"\xfd7zXZ",
@@ -105,6 +106,11 @@ def guarded(name: Message) -> Iterator[None]:
         raise damaged(name, (str(error) or type(error).__name__).splitlines()[0][:200]) from error
 
 
+def reading(path: PathLike) -> AbstractContextManager[None]:
+    """Guards the collecting of a scan, since damage inside a file shows only when its rows are read."""
+    return guarded(named(path))
+
+
 def damaged(name: Message, reason: object) -> InputError:
     return InputError(
         msg(
@@ -163,9 +169,8 @@ def open_source(path: PathLike) -> Source:
     for other, pattern in _FOREIGN.items():
         if not kind and re.match(pattern, head):
             raise foreign(name, other)
-    return Source(
-        name, content, kind or ("jsonl" if re.match(_JSON_START, head.replace(b"\0", b"")) else "text"), gzipped
-    )
+    is_json = re.match(_JSON_START, head.replace(b"\0", b"")) or re.search(_JSON_NAME, os.fspath(path))
+    return Source(name, content, kind or ("jsonl" if is_json else "text"), gzipped)
 
 
 def _content(path: PathLike, name: Message) -> Path | bytes:

@@ -49,7 +49,8 @@ def read_workbook(book: Book, request: Request) -> SheetTable:
     notes = skipped_note(found.top[: found.header_row], _at(found.name, [found.header_row], 0))
     if len(book.names) > 1 and request.options.sheet is None:
         text = msg(
-            "Sheet {sheet:quote} was read, as the only one with these columns. To read another, use {option}.",
+            "Sheet {sheet:quote} was read, as the only one with these columns. "
+            "To read another, set the option {option}.",
             sheet=found.name,
             option=Option("sheet"),
         )
@@ -134,8 +135,9 @@ def _named_sheet(names: list[str], wanted: str | int) -> str:
         alike = [name for name in names if name == wanted] or [name for name in names if fold(name) == fold(wanted)]
         if len(alike) == 1:
             return alike[0]
-    if by_number := {str(number): name for number, name in enumerate(names, 1)}.get(fold(str(wanted))):
-        return by_number
+    by_number = {name: name for name in names} | {str(number): name for number, name in enumerate(names, 1)}
+    if fold(str(wanted)) in by_number:
+        return by_number[fold(str(wanted))]
     raise InputError(
         msg(
             "There is no sheet {sheet:quote}. Give one of {sheets:list}, or its number, counting from 1.",

@@ -1,0 +1,227 @@
+"""Delimited text, as people save it."""
+
+import codecs
+import gzip
+import io
+import pickle
+import sys
+
+import numpy as np
+import pytest
+
+from baserate._data.columns import FileOptions
+from baserate._data.files import decoding, limits, read_columns
+from baserate._text.messages import speaking
+from baserate.errors import InputError
+
+CLEAN = "id,label,score\nP1,1,0.92\nP2,0,0.125\nP3,1,0.6\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, label="label", score="score", name="data.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_columns(path, numbers=[score], categories=[label], options=FileOptions(**options))
+
+    return read
+
+
+def rows(columns):
+    (labels,), (scores,) = columns.categories.values(), columns.numbers.values()
+    missing = np.isnan(scores.values) | (False if scores.missing is None else scores.missing)
+    return [
+        (None if code < 0 else labels.values[code], None if gap else value)
+        for code, value, gap in zip(labels.codes, scores.values.tolist(), missing, strict=True)
+    ]
+
+
+def codes(columns):
+    return [note.code for note in columns.notes]
+
+
+ORDINARY = {
+    "clean": (CLEAN, []),
+    "no final newline": (CLEAN.rstrip(), []),
+    "CRLF": (CLEAN.replace("\n", "\r\n"), []),
+    "CR": (CLEAN.replace("\n", "\r"), []),
+    "CR CR LF": (CLEAN.replace("\n", "\r\r\n"), []),
+    "Ctrl-Z": (CLEAN + "\x1a", []),
+    "BOM": ("\ufefflabel,score\n1,0.92\n0,0.125\n1,0.6\n", []),
+    "gzip": (gzip.compress(CLEAN.encode()), []),
+    "UTF-16": (CLEAN.encode("utf-16"), ["guessed_encoding"]),
+    "UTF-16 without BOM": (CLEAN.encode("utf-16-be"), ["guessed_encoding"]),
+    "UTF-32": (CLEAN.encode("utf-32"), ["guessed_encoding"]),
+    "tab": (CLEAN.replace(",", "\t"), ["guessed_separator"]),
+    "bar": (CLEAN.replace(",", "|"), ["guessed_separator"]),
+    "semicolon": (CLEAN.replace(",", ";").replace(".", ","), ["guessed_separator", "guessed_decimal"]),
+    "sep line": ("sep=;\n" + CLEAN.replace(",", ";"), []),
+    "titles": ('Study "A", 2024; draft\n,,\n\n' + CLEAN, ["skipped_rows"]),
+    "title named as a column": ("score\n" + CLEAN, ["skipped_rows"]),
+    "blank rows": ("\n" + CLEAN.replace("P2", "\n,,\n , ,\nP2") + ",,\n\n", []),
+    "blank rows of full width": (CLEAN.replace("P2", ',,\n"","",""\nP2'), []),
+    "trailing separators": (CLEAN.replace("\n", ",\n"), []),
+    "trailing separators below the header": (CLEAN.replace("\n", ",\n").replace("score,", "score"), []),
+    "one trailing separator": (CLEAN.replace("0.6", "0.6,"), []),
+    "remark under no name": (CLEAN.replace("\n", ",\n").replace("0.6,", "0.6,again"), []),
+    "names spelt otherwise": (CLEAN.replace("label,score", " Label\u200b,ＳＣＯＲＥ "), []),
+    "spaces before quotes": ('id, "label", "score"\n"a,b", "1", 0.92\nc, "0", 0.125\nd, "1", 0.6\n', []),
+    "inch marks": (CLEAN.replace("P1", '5" wide').replace("P3", '6" wide'), []),
+    "starts like zlib": (CLEAN.replace("P1", "x^1"), []),
+    "starts like Parquet": (CLEAN.replace("id", "PAR1"), []),
+    "unneeded duplicate": ("x,x,label,score\n,,1,0.92\n,,0,0.125\n,,1,0.6\n", []),
+}
+
+
+@pytest.mark.parametrize(("content", "notes"), ORDINARY.values(), ids=ORDINARY)
+def test_an_ordinary_file_reads_as_the_clean_one(read, content, notes):
+    columns = read(content)
+    assert rows(columns) == [("1", 0.92), ("0", 0.125), ("1", 0.6)]
+    assert codes(columns) == notes
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp932", ["陽性①", "陰性"]),
+        ("cp932", ["有", "無"]),
+        ("cp932", ["ﾖｳｾｲ", "ｲﾝｾｲ"]),
+        ("cp1252", ["positif", "négatif"]),
+        ("cp1252", ["auffällig", "unauffällig"]),
+        ("cp1252", ["sí", "no"]),
+        ("cp1252", ["Größe", "µg"]),
+        ("cp1252", ["não", "infecção"]),
+        ("cp1252", ["l’un", "élevé"]),
+    ],
+)
+def test_the_encoding_is_told_from_the_labels_alone(read, encoding, labels):
+    columns = read(f"label,score\n{labels[0]},1\n{labels[1]},2\n".encode(encoding))
+    assert columns.categories["label"].values == labels
+    assert encoding in columns.notes[0].message
+
+
+def test_the_encoding_is_decided_wherever_the_first_accent_is(read, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 32)
+    assert rows(read((CLEAN + "P,1,1\n" * 30 + "P,陽性,2\n").encode("cp932")))[-1] == ("陽性", 2)
+
+
+def test_overrides_leave_nothing_to_note(read):
+    content = "метка:score\nда:1,234\n".encode("cp1251")
+    columns = read(content, label="метка", encoding="cp1251", separator=":", decimal=",")
+    assert (rows(columns), columns.notes) == ([("да", 1.234)], ())
+
+
+def test_shift_jis_means_what_windows_writes(read):
+    assert rows(read("label,score\n①,1\n".encode("cp932"), encoding="Shift_JIS")) == [("①", 1)]
+
+
+def test_lines_are_physical(read):
+    columns = read('Title\n\nid,label,score\n"two\nlines",1,1\n\nP2,0,2\n,,\nP3,1,3')
+    where = pickle.loads(pickle.dumps(columns.where))
+    assert [str(where(row)) for row in range(3)] == ["line 4", "line 7", "line 9"]
+
+
+def test_missing_values_are_marked_and_none_is_a_label(read):
+    columns = read("label,score\nNone,1\n-,NA\n NA ,2\n,3\n未測定,#N/A\n None ,\n")
+    assert rows(columns) == [("None", 1), ("-", None), (None, 2), (None, 3), (None, None), ("None", None)]
+    assert columns.categories["label"].values == ["None", "-"]
+
+
+def test_one_column_can_be_both_label_and_score(read):
+    assert rows(read(CLEAN, score="label")) == [("1", 1), ("0", 0), ("1", 1)]
+
+
+def test_a_comma_in_a_lone_column_is_a_decimal_mark(read):
+    assert rows(read("score\n0,5\n12,25\n", label="score")) == [("0,5", 0.5), ("12,25", 12.25)]
+
+
+@pytest.mark.parametrize(("late", "value"), [("５", 5), ("9007199254740993", 2**53 + 1), ("0.5", 0.5), ("n/a", None)])
+def test_a_column_may_change_far_down(read, late, value):
+    assert rows(read("label,score\n" + "0,1\n" * 2000 + f"1,{late}\n"))[-2:] == [("0", 1), ("1", value)]
+
+
+def test_short_rows_are_noted(read):
+    columns = read('label,score,remark\n1,0.5,"a,b"\n0,0.25\n')
+    assert rows(columns) == [("1", 0.5), ("0", 0.25)]
+    assert codes(columns) == ["irregular_rows"]
+    assert "line 3" in columns.notes[0].message
+
+
+def test_ditto_marks_that_swallow_a_row_are_noted(read):
+    assert codes(read('label,score,site\n1,0.5,"\n0,0.25,"\n1,0.7,x\n')) == ["irregular_rows"]
+
+
+REFUSED = {
+    "extra field": (CLEAN.replace("0.125", "0,125"), "4 fields on line 3"),
+    "extra field in every row": (CLEAN.replace(".", ","), "4 fields on line 2"),
+    "extra field far down": (CLEAN + "P,1,1\n" * 3000 + "P,1,0,5\n", "4 fields on line 3005"),
+    "split under no name": ("label,score,\n1,0,92\n", "3 fields on line 2"),
+    "split before an empty cell": ("label,score,remark\n1,1,\n1,0,92,\n", "4 fields on line 3"),
+    "unclosed quote": (CLEAN.replace("P2", '"P2'), "quote .* line 3"),
+    "quote closed by the next": (CLEAN.replace("P1", '"P1').replace("P3", '"P3"'), "quote .* line 2"),
+    "unclosed quote in the header": ('"' + CLEAN, "quote .* line 1"),
+    "text": (CLEAN.replace("0.6", "high"), "'score' holds 'high' at line 4"),
+    "repeated header": (CLEAN + CLEAN, "'score' holds 'score' at line 5"),
+    "duplicate": ("label,score,score\n1,2,3\n", "more than once, as columns 2, 3"),
+    "absent column": ("Title\nid,label,value\n1,2,3\n", "no column 'score'.*'id', 'label', 'value'"),
+    "unknown separator": ("label score\n1 2\n", "separator"),
+    "ambiguous comma": ('label,score\n1,"1,234"\n', "'1,234' at line 2.*decimal='.' .* decimal=','"),
+    "ambiguous point": ("label;score\n1;987\n1;1.234\n", "'1.234' at line 3"),
+    "point beside decimal commas": ("label\tscore\tage\n1\t1.234\t1,5\n", "'1.234' at line 2"),
+    "cut short": (CLEAN + "P4,1", "truncated.*line 5"),
+    "truncated gzip": (gzip.compress(CLEAN.encode())[:-12], "truncated or corrupt"),
+    "truncated UTF-16": (CLEAN.encode("utf-16")[:-1], "not valid utf-16"),
+    "damaged UTF-8": ("label,score\n陽性,1\n陰性,2\n".encode() + b"\xe9\x99,3\n", "line 4 is not valid utf-8"),
+    "binary": (bytes(range(256)), "not in a known format"),
+    "HTML": ("<html><table>", "HTML"),
+    "JSON array": ('[{"label": 1, "score": 2}]', "JSON"),
+    "empty": ("", "empty"),
+    "only blanks": (codecs.BOM_UTF8 + b" \n\n", "empty"),
+    "only a header": ("label,score\n", "no rows"),
+    "too many columns": ("label,score" + ",x" * limits.COLUMNS + "\n1,2\n", "more columns than the limit"),
+    "long line": (CLEAN + "x" * (limits.LINE_BYTES + 1) + "\n" + CLEAN, "longer than the limit"),
+}
+
+
+@pytest.mark.parametrize(("content", "message"), REFUSED.values(), ids=REFUSED)
+def test_refusals_name_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_an_endless_line_is_refused_without_being_unpacked(read):
+    with pytest.raises(InputError, match="longer than the limit"):
+        read(gzip.compress(b"1" * 2**20) * 10_000)
+
+
+def test_long_fields_and_wide_files_within_the_limits_are_read(read):
+    assert rows(read(f'label,score,text\n\n1,2,"{"x" * 200_000}"\n')) == [("1", 2)]
+    assert rows(read("x," * 20_000 + "label,score\n" + "0," * 20_000 + "1,2\n")) == [("1", 2)]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"encoding": "nope"}, {"encoding": "hex"}, {"separator": ";;"}, {"decimal": ";"}, {"sheet": "a"}],
+    ids=str,
+)
+def test_bad_options_are_named(read, option):
+    with pytest.raises(InputError, match=next(iter(option))):
+        read(CLEAN, **option)
+
+
+def test_a_path_is_only_a_path(read, tmp_path):
+    assert len(rows(read(CLEAN, name="data [v2].csv"))) == 3
+    for path, message in ((tmp_path / "*.csv", "no file"), (tmp_path, "folder"), ("file:///absent.csv", "URL")):
+        with pytest.raises(InputError, match=message):
+            read_columns(path, numbers=["score"], categories=[], options=FileOptions())
+
+
+@pytest.mark.parametrize("content", [CLEAN.encode(), CLEAN.encode("utf-16"), gzip.compress(CLEAN.encode(), mtime=0)])
+def test_standard_input(monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert rows(read_columns("-", numbers=["score"], categories=["label"], options=FileOptions()))[2] == ("1", 0.6)
+
+
+def test_refusals_speak_japanese_and_name_flags(read):
+    with speaking("ja", command_line=True), pytest.raises(InputError, match=r"2 行目.*--decimal"):
+        read('label,score\n1,"1,234"\n')

@@ -1,0 +1,206 @@
+"""Parquet, Arrow, JSON Lines, SPSS, Stata and SAS."""
+
+import gzip
+import io
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+
+from baserate._data.columns import FileOptions
+from baserate._data.files import parquet_files, read_columns, scan_parquet
+from baserate.errors import InputError
+
+FRAME = pl.DataFrame({"Label": ["ill", "well"], "score": [0.75, 0.125]})
+WRITERS = {
+    "parquet": FRAME.write_parquet,
+    "arrow": FRAME.write_ipc,
+    "arrow stream": FRAME.write_ipc_stream,
+    "jsonl": FRAME.write_ndjson,
+    "sav": lambda path: pyreadstat.write_sav(FRAME.to_pandas(), str(path)),
+    "zsav": lambda path: pyreadstat.write_sav(FRAME.to_pandas(), str(path), compress=True),
+    "por": lambda path: pyreadstat.write_por(FRAME.to_pandas().rename(columns=str.upper), str(path)),
+    "dta": lambda path: pyreadstat.write_dta(FRAME.to_pandas(), str(path)),
+    "old dta": lambda path: FRAME.to_pandas().to_stata(path, version=114),
+    "xpt": lambda path: pyreadstat.write_xport(FRAME.to_pandas(), str(path)),
+}
+
+
+def read(path, score="score"):
+    return read_columns(path, numbers=[score], categories=["label"], options=FileOptions())
+
+
+def rows(columns):
+    labels, (scores,) = columns.categories["label"], columns.numbers.values()
+    missing = np.isnan(scores.values) | (False if scores.missing is None else scores.missing)
+    return [
+        (None if code < 0 else labels.values[code], None if gap else value)
+        for code, value, gap in zip(labels.codes, scores.values.tolist(), missing, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_each_format_from_a_file_and_a_pipe(tmp_path, monkeypatch, kind):
+    WRITERS[kind](tmp_path / "data")
+    path = (tmp_path / "data").rename(tmp_path / "data [1]")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
+    assert rows(read(path)) == rows(read("-")) == [("ill", 0.75), ("well", 0.125)]
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_each_format_truncated(tmp_path, kind):
+    WRITERS[kind](path := tmp_path / "data")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(InputError, match=r"is truncated|not truncated"):
+        read(path)
+
+
+@pytest.mark.parametrize(("kind", "lost"), [("xpt", 60), ("arrow stream", 8)])
+def test_formats_that_do_not_count_their_rows_cut_near_the_end(tmp_path, kind, lost):
+    WRITERS[kind](path := tmp_path / "data")
+    path.write_bytes(path.read_bytes()[:-lost])
+    with pytest.raises(InputError, match="is truncated"):
+        read(path)
+
+
+def write_parts(folder, parts):
+    for name, columns in parts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        pl.DataFrame(columns).write_parquet(folder / name)
+
+
+def test_a_partitioned_folder(tmp_path):
+    folder = tmp_path / "run=3" / "out [1]"
+    parts = {
+        "label=0/site=a%2Fb/part-0.parquet": {"score": [0.1], "*": [1]},
+        "label=0/site=a%2Fb/part-1": {"*": [1], "score": [0.2]},
+        "label=1/site=c/part-0.parquet": {"*": [1], "score": [0.3]},
+        "label=__HIVE_DEFAULT_PARTITION__/site=c/part-0.parquet": {"score": [0.4], "*": [1]},
+    }
+    write_parts(folder, parts | {name: {"x": [1]} for name in ("_temporary/a.parquet", ".a.parquet", "a.crc")})
+    (folder / "_SUCCESS").touch()
+    assert parquet_files(folder) == [folder / name for name in parts]
+    assert rows(read(folder)) == [(0, 0.1), (0, 0.2), (1, 0.3), (None, 0.4)]
+    frame = scan_parquet(folder).collect()
+    assert (frame.columns, frame["site"][0]) == (["score", "*", "label", "site"], "a/b")
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"b.parquet": {"label": [1], "score": ["x"]}}, "differ in the columns 'score'"),
+        ({"b.parquet": {"label": [1]}}, "differ in the columns 'score'"),
+        ({"site=x/b.parquet": {"label": [1], "score": [0.5]}}, "differ in the columns 'site'"),
+        ({"_delta_log/0.parquet": {"x": [1]}}, "Delta"),
+    ],
+)
+def test_folders_that_are_not_one_table(tmp_path, parts, message):
+    write_parts(tmp_path, {"a.parquet": {"label": [1], "score": [0.5]}} | parts)
+    with pytest.raises(InputError, match=message):
+        scan_parquet(tmp_path)
+
+
+def test_a_damaged_part_is_not_passed_over(tmp_path):
+    FRAME.write_parquet(tmp_path / "a.parquet")
+    (tmp_path / "b.parquet").touch()
+    with pytest.raises(InputError, match=r"b\.parquet.*truncated or corrupt"):
+        read(tmp_path)
+
+
+def test_other_paths_are_not_parquet(tmp_path):
+    FRAME.write_csv(tmp_path / "a.csv")
+    assert [parquet_files(path) for path in (tmp_path, tmp_path / "a.csv", tmp_path / "absent", "-")] == [None] * 4
+
+
+def test_json_lines_may_vary_from_line_to_line(tmp_path):
+    lines = '{"label": true, "score": 1.234}\r\n\r\n{"Score": "0,5", "label": null}\r\n{"label": "x", "other": [1]}'
+    (path := tmp_path / "a.gz").write_bytes(gzip.compress(lines.encode("utf-16")))
+    columns = read(path)
+    assert rows(columns) == [(True, 1.234), (None, 0.5), ("x", None)]
+    assert str(columns.where(1)) == "line 3"
+
+
+def test_json_keeps_large_integers_and_similar_keys_apart(tmp_path):
+    (path := tmp_path / "a").write_text('{"label":1,"Score":7}\n{"label":0,"score":9007199254740993,"Score":7}\n')
+    assert rows(read(path)) == [(1, None), (0, 2**53 + 1)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"label": 1, "score": 1}\n[1]\n', "line 2"),
+        ('{"label": 1, "score": 1, "score": 2}\n', "more than once"),
+        ('{"label": 1, "score": [1]}\n', "'score' holds a list or an object on line 1"),
+        ('{"label": 1, "value": 1}\n', "no column 'score'.*'label', 'value'"),
+    ],
+)
+def test_json_refusals(tmp_path, content, message):
+    (tmp_path / "a").write_text(content)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "a")
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    frame = pd.DataFrame({"label": [1, 2, 9, 3], "score": [0.5, 999, 0.25, -1], "test": [2, 1, 2, 1]})
+    names = {1: "陽性", 2: "陰性"}
+    pyreadstat.write_sav(
+        frame,
+        str(tmp_path / "a.sav"),
+        variable_value_labels={"label": names | {9: "不明"}, "test": names, "score": {-1: "未測定"}},
+        missing_ranges={"label": [9], "score": [{"lo": 900, "hi": 999}]},
+    )
+    return tmp_path / "a.sav"
+
+
+def test_spss_value_labels_and_missing_values(labelled):
+    columns = read(labelled)
+    assert rows(columns) == [("陽性", 0.5), ("陰性", None), (None, 0.25), (3, None)]
+    assert columns.categories["label"].stored == {"陽性": 1, "陰性": 2}
+    assert [note.code for note in columns.notes] == ["value_labels"]
+
+
+def test_a_test_coded_1_positive_2_negative_does_not_rank_backwards(labelled):
+    assert read(labelled, "test").numbers["test"].values.tolist() == [0, 1, 0, 1]
+
+
+def test_stata_value_labels_and_tagged_missing_values(tmp_path):
+    pyreadstat.write_dta(
+        pd.DataFrame({"label": [1, 2], "score": [0.5, "a"]}),
+        str(tmp_path / "a.dta"),
+        variable_value_labels={"label": {1: "ill", 2: "well"}},
+        missing_user_values={"score": ["a"]},
+    )
+    assert rows(read(tmp_path / "a.dta")) == [("ill", 0.5), ("well", None)]
+
+
+def test_sas_labels_come_from_the_catalogue_beside_the_file(tmp_path, monkeypatch):
+    # pyreadstat cannot write these two formats, so its readers are stood in for.
+    metadata = SimpleNamespace(
+        column_names=["label", "score"],
+        variable_value_labels={},
+        variable_to_label={"label": "DX"},
+        value_labels={"DX": {1.0: "ill"}},
+    )
+    for reader in ("read_sas7bdat", "read_sas7bcat"):
+        monkeypatch.setattr(pyreadstat, reader, lambda *_, **__: ({"label": [1.0], "score": [0.5]}, metadata))
+    (tmp_path / "a.sas7bdat").write_bytes(bytes(12) + bytes.fromhex("c2ea8160b31411cf"))
+    (tmp_path / "formats.sas7bcat").touch()
+    assert rows(read(tmp_path / "a.sas7bdat")) == [("ill", 0.5)]
+
+
+def test_a_missing_extra_gives_the_command(labelled, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(InputError, match=r'pip install "baserate\[stats\]"'):
+        read(labelled)
+
+
+@pytest.mark.parametrize("content", [b"PARE\x15\0\0\0PARE", b"\x1c" + bytes(7) + b"ENCRYPTEDSAV\x15"])
+def test_encrypted_files(tmp_path, content):
+    (tmp_path / "a").write_bytes(content)
+    with pytest.raises(InputError, match="it is encrypted"):
+        read(tmp_path / "a")

@@ -1,0 +1,215 @@
+"""xlsx, xls and ods."""
+
+import datetime
+import re
+import zipfile
+
+import numpy as np
+import openpyxl
+import pytest
+import xlwt
+from odf import opendocument, table, text
+
+from baserate._data.columns import FileOptions
+from baserate._data.files import limits, read_columns
+from baserate.errors import InputError
+
+TABLE = [["label", "score"], [1, 0.92], [0, 0.125]]
+FORMATS = ["xlsx", "xls", "ods"]
+
+
+def save(path, **sheets):
+    if path.suffix == ".xlsx":
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+    elif path.suffix == ".xls":
+        book = xlwt.Workbook()
+        for name, rows in sheets.items():
+            sheet = book.add_sheet(name)
+            for i, row in enumerate(rows):
+                for j, value in enumerate(row):
+                    sheet.write(i, j, value)
+    else:
+        book = opendocument.OpenDocumentSpreadsheet()
+        for name, rows in sheets.items():
+            book.spreadsheet.addElement(sheet := table.Table(name=name))
+            for row in rows:
+                sheet.addElement(cells := table.TableRow())
+                for value in row or [None]:
+                    cells.addElement(ods_cell(value))
+    book.save(str(path))
+    return path
+
+
+def ods_cell(value):
+    if value is None:
+        return table.TableCell()
+    if not isinstance(value, str):
+        return table.TableCell(valuetype="float", value=value)
+    cell = table.TableCell(valuetype="string")
+    cell.addElement(text.P(text=value))
+    return cell
+
+
+def edit(path, member, pattern, replacement):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    edited, n = re.subn(pattern, replacement, members[member].decode())
+    assert n
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in (members | {member: edited}).items():
+            archive.writestr(name, content)
+    return path
+
+
+def read(path, **options):
+    return read_columns(path, numbers=["score"], categories=["label"], options=FileOptions(**options))
+
+
+def scores(path, **options):
+    return read(path, **options).numbers["score"].values.tolist()
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_table_on_a_later_sheet_away_from_a1(tmp_path, kind):
+    rows = [
+        [],
+        [None, None, "Title"],
+        [None, None, "Label", "score "],
+        [None, None, 1, 1.234],
+        [],
+        [None, None, "０", "0,5"],
+    ]
+    columns = read(save(tmp_path / f"a.{kind}", notes=[["Read me"]], blank=[], data=rows))
+    assert columns.numbers["score"].values.tolist() == [1.234, 0.5]
+    assert [str(value) for value in columns.categories["label"].values] == ["1", "０"]
+    assert str(columns.where(1)) == "sheet 'data', row 6"
+    assert [note.code for note in columns.notes] == ["guessed_sheet", "skipped_rows", "guessed_decimal"]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_the_name_does_not_decide_the_format(tmp_path, kind):
+    assert scores(save(tmp_path / f"a.{kind}", data=TABLE).rename(tmp_path / "a.csv")) == [0.92, 0.125]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_truncated_workbook(tmp_path, kind):
+    path = save(tmp_path / f"a.{kind}", data=TABLE)
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(InputError, match="truncated or corrupt"):
+        read(path)
+
+
+def test_sheets_that_both_fit_must_be_chosen_between(tmp_path):
+    path = save(tmp_path / "a.xlsx", **{"Train": TABLE, "2024": TABLE[:2]})
+    with pytest.raises(InputError, match=r"'Train', '2024' all have.*sheet='Train'"):
+        read(path)
+    assert [len(scores(path, sheet=sheet)) for sheet in ("train", 1, "2", "2024", 2024)] == [2, 2, 1, 1, 1]
+    with pytest.raises(InputError, match="no sheet 0"):
+        read(path, sheet=0)
+
+
+@pytest.mark.parametrize(
+    ("sheets", "message"),
+    [
+        ({"a": [["x"]], "b": [["label", "value"]]}, "closest is 'b', with 'label', 'value'"),
+        ({"a": []}, "empty"),
+        ({"a": [*TABLE, [1, "#DIV/0!"]]}, "'#DIV/0!' at sheet 'a', row 4"),
+        ({"a": [*TABLE, [None, "=B2*2"]]}, "formula with no stored result at sheet 'a', row 4"),
+        ({"a": [*TABLE, [1, datetime.date(2024, 1, 2)]]}, "'2024-01-02' at sheet 'a', row 4"),
+        ({"a": [*TABLE, [1, True]]}, "'True' at sheet 'a', row 4"),
+        ({"a": [*TABLE, *[[1, 0.5]] * 1200, [1, "high"]]}, "'high' at sheet 'a', row 1204"),
+    ],
+)
+def test_refusals_name_the_cause(tmp_path, sheets, message):
+    with pytest.raises(InputError, match=message):
+        read(save(tmp_path / "a.xlsx", **sheets))
+
+
+def test_errors_matter_only_where_they_are_needed(tmp_path):
+    columns = read(save(tmp_path / "a.xlsx", a=[*TABLE, ["#REF!", "#N/A", "#DIV/0!", "=1+1"]]))
+    assert np.isnan(columns.numbers["score"].values[2])
+    assert columns.categories["label"].values == [1, 0, "#REF!"]
+
+
+def test_formulas_are_read_by_their_stored_results(tmp_path):
+    def stored(result):
+        path = save(tmp_path / "a.xlsx", a=[TABLE[0], [1, "=X1"], [0, "=X2"]])
+        return edit(path, "xl/worksheets/sheet1.xml", r"</f><v ?/>|</f><v></v>", f"</f><v>{result}</v>")
+
+    assert scores(stored(0.5)) == [0.5, 0.5]
+    with pytest.raises(InputError, match="no stored result"):
+        read(stored(0))
+
+
+def test_an_error_in_an_ods(tmp_path):
+    path = save(tmp_path / "a.ods", a=[*TABLE, [1, "#DIV/0!"]])
+    marked = ' xmlns:calcext="urn:x" office:string-value="" calcext:value-type="error"><text:p>#DIV'
+    with pytest.raises(InputError, match="'#DIV/0!' at sheet 'a', row 4"):
+        read(edit(path, "content.xml", "><text:p>#DIV", marked))
+
+
+def test_an_error_in_an_xls_is_mentioned(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("a")
+    for i, j, value in ((0, 0, "label"), (0, 1, "score"), (1, 0, 1)):
+        sheet.write(i, j, value)
+    sheet.row(1).set_cell_error(1, "#DIV/0!")
+    book.save(str(tmp_path / "a.xls"))
+    assert "#DIV/0!" in read(tmp_path / "a.xls").notes[0].message
+
+
+def test_a_label_merged_down_covers_its_rows(tmp_path):
+    path = save(tmp_path / "a.xlsx", a=[TABLE[0], ["ill", 3], [None, 2], ["well", 1], [None, 0]])
+    book = openpyxl.load_workbook(path)
+    book.active.merge_cells("A2:A3")
+    book.save(path)
+    columns = read(path)
+    assert columns.categories["label"].codes.tolist() == [0, 0, 1, -1]
+    assert [note.code for note in columns.notes] == ["merged_cells"]
+
+
+def test_a_far_cell_is_refused_only_if_it_holds_something(tmp_path):
+    book = openpyxl.load_workbook(path := save(tmp_path / "a.xlsx", a=TABLE))
+    book.active["XFD1048576"].number_format = "0.0"
+    book.save(path)
+    assert scores(path) == [0.92, 0.125]
+    book.active["XFD1048576"] = 1
+    book.save(path)
+    with pytest.raises(InputError, match="sheet 'a' spans more than the limit"):
+        read(path)
+
+
+def test_repeats_count_towards_the_size_of_an_ods(tmp_path):
+    path = save(tmp_path / "a.ods", a=TABLE)
+    with pytest.raises(InputError, match="spans more than the limit"):
+        read(edit(path, "content.xml", "<table:table-row", '<table:table-row table:number-rows-repeated="99999999"'))
+
+
+def test_the_unpacked_size_is_limited(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WORKBOOK_BYTES", 1000)
+    with pytest.raises(InputError, match="unpacked, it is larger than the limit"):
+        read(save(tmp_path / "a.xlsx", a=TABLE))
+
+
+def test_encrypted_workbooks(tmp_path):
+    xlsx = tmp_path / "a.xlsx"
+    xlsx.write_bytes(bytes.fromhex("d0cf11e0a1b11ae1").ljust(1024, b"\0") + "EncryptedPackage".encode("utf-16-le"))
+    ods = edit(save(tmp_path / "a.ods", a=TABLE), "META-INF/manifest.xml", "</man", "<manifest:encryption-data/></man")
+    xls = save(tmp_path / "a.xls", a=TABLE)
+    # The record after the first becomes FILEPASS.
+    xls.write_bytes(xls.read_bytes().replace(bytes.fromhex("e1000200b004"), bytes.fromhex("2f0002000100"), 1))
+    for path in (xlsx, ods, xls):
+        with pytest.raises(InputError, match="it is encrypted"):
+            read(path)
+
+
+def test_another_archive_is_named(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "label,score\n1,2\n")
+    with pytest.raises(InputError, match="format is zip"):
+        read(tmp_path / "a.zip")
