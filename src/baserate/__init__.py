@@ -1,1 +1,91 @@
 """What a diagnostic test or classifier is worth at any prevalence."""
+
+import importlib as _importlib
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from baserate._version import __version__
+from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWarning, UndefinedMeasureWarning
+
+if _TYPE_CHECKING:
+    from baserate import metrics, plot
+    from baserate._api.plans import plan_half_width, plan_predictive_value, plan_roc_auc
+    from baserate._api.probabilities import estimate_prevalence, estimate_prevalence_from_scores, recalibrate
+    from baserate._api.scores import compare, from_scores
+    from baserate._api.tables import from_binormal, from_counts, from_predictions, from_rates
+    from baserate._report import report
+    from baserate._results.calibration import Calibration
+    from baserate._results.comparison import Comparison
+    from baserate._results.curve import Curve
+    from baserate._results.estimate import Difference, Estimate
+    from baserate._results.matrix import ConfusionMatrix, Counts
+    from baserate._results.note import Note
+    from baserate._results.plan import Plan
+    from baserate._results.prevalence import Prevalence, PrevalenceEstimate
+    from baserate._results.table import Table
+else:
+    # Names are loaded on first use, which keeps the import quick.
+    _HOMES = {
+        "_api.plans": ("plan_half_width", "plan_predictive_value", "plan_roc_auc"),
+        "_api.probabilities": ("estimate_prevalence", "estimate_prevalence_from_scores", "recalibrate"),
+        "_api.scores": ("compare", "from_scores"),
+        "_api.tables": ("from_binormal", "from_counts", "from_predictions", "from_rates"),
+        "_report": ("report",),
+        "_results.calibration": ("Calibration",),
+        "_results.comparison": ("Comparison",),
+        "_results.curve": ("Curve",),
+        "_results.estimate": ("Difference", "Estimate"),
+        "_results.matrix": ("ConfusionMatrix", "Counts"),
+        "_results.note": ("Note",),
+        "_results.plan": ("Plan",),
+        "_results.prevalence": ("Prevalence", "PrevalenceEstimate"),
+        "_results.table": ("Table",),
+    }
+
+    def __getattr__(name: str) -> object:
+        if name in ("metrics", "plot"):
+            return _importlib.import_module(f"baserate.{name}")
+        for module, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(_importlib.import_module(f"baserate.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'baserate' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__]
+
+
+__all__ = [
+    "BaserateWarning",
+    "Calibration",
+    "Comparison",
+    "ConfusionMatrix",
+    "Counts",
+    "Curve",
+    "Difference",
+    "Estimate",
+    "InputError",
+    "InputWarning",
+    "Note",
+    "Plan",
+    "Prevalence",
+    "PrevalenceEstimate",
+    "SampleWarning",
+    "Table",
+    "UndefinedMeasureWarning",
+    "__version__",
+    "compare",
+    "estimate_prevalence",
+    "estimate_prevalence_from_scores",
+    "from_binormal",
+    "from_counts",
+    "from_predictions",
+    "from_rates",
+    "from_scores",
+    "metrics",
+    "plan_half_width",
+    "plan_predictive_value",
+    "plan_roc_auc",
+    "plot",
+    "recalibrate",
+    "report",
+]

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from types import FrameType
 
@@ -50,3 +51,7 @@ def warn(note: Note, category: type[BaserateWarning]) -> None:
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in {"baserate", "functools"}:
         level, frame = level + 1, frame.f_back
     warnings.warn(note.message, category, stacklevel=level)
+
+
+def unique(notes: Iterable[Note]) -> tuple[Note, ...]:
+    return tuple({(n.code, n.message, n.score, n.group, n.prevalence): n for n in notes}.values())

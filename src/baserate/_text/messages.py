@@ -95,7 +95,7 @@ class _Formatter(string.Formatter):
         if format_spec in _FORMATS:
             return _FORMATS[format_spec](value)
         if "|" in format_spec:
-            return format_spec.split("|")[value != 1].replace("#", numbers.count(value))
+            return format_spec.split("|")[bool(value != 1)].replace("#", numbers.count(value))
         if format_spec == "join":
             return str(msg(", ")).join(printable(str(item)) for item in value)
         if format_spec == "list":

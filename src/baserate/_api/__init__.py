@@ -1,0 +1,1 @@
+"""The entry points: from what users have to a result."""

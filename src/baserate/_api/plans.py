@@ -1,0 +1,261 @@
+"""Entry points for planning a study."""
+
+import math
+from collections.abc import Callable
+
+from baserate._results import checks
+from baserate._results.note import Note
+from baserate._results.plan import Plan
+from baserate._stats import planning
+from baserate._stats.measures import MEASURES, as_fraction, rate_cells
+from baserate._text.labels import label
+from baserate._text.messages import Message, Option, msg
+from baserate.errors import InputError
+
+_POWER = 0.8
+
+
+def plan_half_width(
+    *,
+    half_width: float,
+    prevalence: float,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    confidence_level: float = 0.95,
+) -> Plan:
+    """The size of a cohort that measures sensitivity, specificity or both to within `half_width` (Buderer).
+
+    Examples:
+        >>> br.plan_half_width(sensitivity=0.8, half_width=0.07, prevalence=0.1).total
+        1255
+    """
+    width, level = checks.share("half_width", half_width, ends=False), checks.level(confidence_level)
+    share = checks.share("prevalence", prevalence, ends=False)
+    wanted = {"sensitivity": (sensitivity, share), "specificity": (specificity, 1 - share)}
+    sizes = {
+        name: planning.buderer(checks.share(name, value, ends=False), width, level) / part
+        for name, (value, part) in wanted.items()
+        if value is not None
+    }
+    if not sizes:
+        raise InputError(msg("Give the expected {a}, {b} or both.", a=Option("sensitivity"), b=Option("specificity")))
+    name = max(sizes, key=lambda name: sizes[name])
+    total = math.ceil(sizes[name])
+    text = msg(
+        "A cohort of this size measures {measure} to within {width:exact}, by the normal approximation at "
+        "{level:percent} confidence. The exact interval will be a little wider, and the numbers in each class will "
+        "vary by chance.",
+        measure=label(name),
+        width=width,
+        level=level,
+    )
+    cases = round(total * share)
+    return Plan(
+        n_positive=cases,
+        n_negative=total - cases,
+        total=total,
+        unrounded_total=sizes[name],
+        method="buderer",
+        notes=(Note("plan", text),),
+    )
+
+
+def plan_roc_auc(
+    *,
+    roc_auc: float,
+    power: float | None = None,
+    negatives_per_positive: float | None = None,
+    n_positive: int | None = None,
+    n_negative: int | None = None,
+    alpha: float = 0.05,
+    alternative: str = "two-sided",
+) -> Plan:
+    """The sizes that show a ROC area to be above one half, or the power of given sizes (Obuchowski).
+
+    Args:
+        roc_auc: The expected area, above 0.5.
+        power: The power wanted; 0.8 unless given.
+        negatives_per_positive: The ratio of the classes; 1 unless given.
+        n_positive: With `n_negative`, and in place of the two above: the sizes whose power is wanted.
+        n_negative: See `n_positive`.
+        alpha: The significance level.
+        alternative: "two-sided" or "greater".
+
+    Examples:
+        >>> plan = br.plan_roc_auc(roc_auc=0.73, power=0.95, negatives_per_positive=1.7)
+        >>> plan.n_positive, plan.n_negative
+        (30, 51)
+    """
+    area, size = checks.share("roc_auc", roc_auc, ends=False), checks.share("alpha", alpha, ends=False)
+    two_sided = checks.choice("alternative", alternative, ("two-sided", "greater")) == "two-sided"
+    if area <= 0.5:
+        raise InputError(
+            msg("{option} is no better than chance. Plan for an area above 0.5.", option=Option("roc_auc", area))
+        )
+    unrounded = None
+    if n_positive is None and n_negative is None:
+        ratio = checks.positive(
+            "negatives_per_positive", 1 if negatives_per_positive is None else negatives_per_positive
+        )
+        cases = planning.obuchowski_size(area, ratio, size, _wanted(power), two_sided)
+        positives, negatives, unrounded = (
+            max(math.ceil(cases), 1),
+            max(math.ceil(cases * ratio), 1),
+            cases * (1 + ratio),
+        )
+    elif n_positive is None or n_negative is None or power is not None or negatives_per_positive is not None:
+        raise InputError(
+            msg(
+                "For the power of given sizes, pass both {a} and {b}, and neither {c} nor {d}.",
+                **dict(
+                    zip(
+                        "abcd",
+                        map(Option, ("n_positive", "n_negative", "power", "negatives_per_positive")),
+                        strict=True,
+                    )
+                ),
+            )
+        )
+    else:
+        positives, negatives = (
+            checks.whole("n_positive", n_positive, least=1),
+            checks.whole("n_negative", n_negative, least=1),
+        )
+    text = msg(
+        "Power is for a {sides} test of a ROC area of {area:exact} against 0.5, at the {alpha:percent} level, with "
+        "binormal scores.",
+        sides=msg("two-sided") if two_sided else msg("one-sided"),
+        area=area,
+        alpha=size,
+    )
+    return Plan(
+        n_positive=positives,
+        n_negative=negatives,
+        total=positives + negatives,
+        unrounded_total=unrounded,
+        power=planning.obuchowski_power(area, positives, negatives / positives, size, two_sided),
+        method="obuchowski",
+        notes=(Note("plan", text),),
+    )
+
+
+def _wanted(power: float | None) -> float:
+    return _POWER if power is None else checks.share("power", power, ends=False)
+
+
+def _out_of_reach(goal: planning.Goal, true_value: float) -> Message:
+    needed = planning.specificity_needed(goal.measure, goal.goal, goal.sensitivity, goal.prevalence)
+    way_out = (
+        msg("It would take a specificity above {needed:.6g}.", needed=needed)
+        if needed < 1
+        else msg("Not even a perfect specificity would do: it would take a higher sensitivity.")
+    )
+    return msg(
+        "A goal of {goal:exact} is out of this test's reach: at a prevalence of {p:percent} its true {measure} is "
+        "{value:number}, and no sample size changes that. {way_out}",
+        goal=goal.goal,
+        p=goal.prevalence,
+        measure=label(goal.measure),
+        value=true_value,
+        way_out=way_out,
+    )
+
+
+def _growth(
+    goal: planning.Goal, ratio: float | None, positives: int | None, negatives: int | None
+) -> Callable[[int], tuple[int, int]]:
+    """The class sizes as one number grows."""
+    if positives is not None:
+        return lambda n: (positives, n)
+    if negatives is not None:
+        return lambda n: (n, negatives)
+    each = as_fraction(goal.best_ratio() if ratio is None else checks.positive("negatives_per_positive", ratio))
+    return lambda n: (n, math.ceil(n * each)) if each >= 1 else (math.ceil(n / each), n)
+
+
+def plan_predictive_value(
+    *,
+    sensitivity: float,
+    specificity: float,
+    prevalence: float,
+    ppv: float | None = None,
+    npv: float | None = None,
+    power: float | None = None,
+    negatives_per_positive: float | None = None,
+    n_positive: int | None = None,
+    n_negative: int | None = None,
+    confidence_level: float = 0.95,
+    seed: int = 0,
+) -> Plan:
+    """The cases and controls needed for the default lower limit of PPV or NPV to clear a goal.
+
+    Args:
+        sensitivity: The test's expected sensitivity.
+        specificity: Its expected specificity.
+        prevalence: The prevalence at which the goal is set, taken as known.
+        ppv: The goal for PPV.
+        npv: Or the goal for NPV.
+        power: The chance of clearing it; 0.8 unless given.
+        negatives_per_positive: The ratio of the classes. By default, about the one with the smallest total.
+        n_positive: A fixed number of cases, to find only the controls. With `n_negative` too, the power is found.
+        n_negative: A fixed number of controls, likewise.
+        confidence_level: The level of the two-sided interval whose lower limit must clear the goal.
+        seed: For the simulation that checks the power.
+
+    Examples:
+        >>> plan = br.plan_predictive_value(sensitivity=0.9, specificity=0.99, prevalence=0.01, ppv=0.3)
+        >>> plan.power >= 0.8, plan.n_negative > 10 * plan.n_positive
+        (True, True)
+    """
+    measure, target = checks.one_of(ppv=ppv, npv=npv)
+    goal = planning.Goal(
+        measure,
+        checks.share(measure, target, ends=False),
+        checks.share("sensitivity", sensitivity),
+        checks.share("specificity", specificity),
+        checks.share("prevalence", prevalence, ends=False),
+        checks.level(confidence_level),
+    )
+    cells = rate_cells(as_fraction(goal.sensitivity), as_fraction(goal.specificity))
+    true_value = MEASURES[measure].at(cells, as_fraction(goal.prevalence))
+    if not true_value > as_fraction(goal.goal):
+        raise InputError(_out_of_reach(goal, float(true_value)))
+    positives = None if n_positive is None else checks.whole("n_positive", n_positive, least=1)
+    negatives = None if n_negative is None else checks.whole("n_negative", n_negative, least=1)
+    if sum(given is not None for given in (positives, negatives, power)) == 3 or (
+        negatives_per_positive is not None and (positives or negatives)
+    ):
+        raise InputError(
+            msg("Too much is fixed. Give a ratio or class sizes, not both; and with both sizes, no power.")
+        )
+    sizes = (
+        (positives, negatives)
+        if positives and negatives
+        else goal.smallest(_growth(goal, negatives_per_positive, positives, negatives), _wanted(power))
+    )
+    if sizes is None:
+        raise InputError(
+            msg(
+                "No study reaches a power of {power:percent} this way. Allow more of a class that is fixed, or lower "
+                "the goal.",
+                power=_wanted(power),
+            )
+        )
+    text = msg(
+        "Power is the chance that the lower {level:percent} limit of {measure} reaches {goal:exact} at a prevalence of "
+        "{p:percent}, if the test's true value is {value:number}.",
+        level=goal.level,
+        measure=label(measure),
+        goal=goal.goal,
+        p=goal.prevalence,
+        value=float(true_value),
+    )
+    return Plan(
+        n_positive=sizes[0],
+        n_negative=sizes[1],
+        total=sum(sizes),
+        power=goal.power(*sizes),
+        simulated_power=goal.simulated_power(*sizes, checks.whole("seed", seed)),
+        method="mover",
+        notes=(Note("plan", text),),
+    )

@@ -1,0 +1,157 @@
+"""Entry points that give a table at one cut-off, or the curve assumed through one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from baserate._api.inputs import Inputs, announce
+from baserate._data import labels
+from baserate._data.columns import Categories, Columns, FileOptions, Numbers
+from baserate._data.rows import NAN_POLICIES, Request, Rows
+from baserate._data.spelling import label_key, usual_positive
+from baserate._results import checks
+from baserate._results.curve import Curve
+from baserate._results.matrix import ConfusionMatrix, of_study
+from baserate._results.prevalence import AnyPrevalence, Setting
+from baserate._stats.binormal import Binormal
+from baserate._stats.counting import count_calls
+from baserate._stats.measures import Cells, as_fraction, rate_cells
+from baserate._stats.tally import Study
+from baserate._text.messages import msg, speaking
+from baserate.errors import InputError
+
+
+def _setting(prevalence: AnyPrevalence | None) -> Setting:
+    return Setting(None, "given") if prevalence is None else Setting.of(prevalence)
+
+
+def from_rates(*, sensitivity: float, specificity: float, prevalence: AnyPrevalence | None = None) -> ConfusionMatrix:
+    """A test known only by its rates. It has no counts, and so no intervals.
+
+    Examples:
+        >>> test = br.from_rates(sensitivity=0.9, specificity=0.8, prevalence=0.01)
+        >>> round(test.ppv, 3), test.accuracy
+        (0.043, 0.801)
+    """
+    rates = checks.share("sensitivity", sensitivity), checks.share("specificity", specificity)
+    return ConfusionMatrix(rate_cells(*map(as_fraction, rates)), None, _setting(prevalence))
+
+
+def from_counts(*, tp: int, fp: int, fn: int, tn: int) -> ConfusionMatrix:
+    """A test from the four cells of a study's 2x2 table.
+
+    Examples:
+        >>> br.from_counts(tp=45, fp=10, fn=5, tn=190).sensitivity
+        0.9
+    """
+    cells = Cells(*(checks.whole(name, n) for name, n in zip(Cells._fields, (tp, fp, fn, tn), strict=True)))
+    if not cells.total:
+        raise InputError(msg("All four counts are 0. A table needs at least one subject."))
+    return of_study(Study(cells))
+
+
+def from_binormal(
+    *,
+    roc_auc: float | None = None,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    prevalence: AnyPrevalence | None = None,
+) -> Curve:
+    """The equal-variance binormal curve with this ROC area, or through this sensitivity and specificity.
+
+    One number does not fix a curve, so this one is assumed, and says so. Its thresholds are in standard deviations
+    above the negatives' mean.
+
+    Examples:
+        >>> curve = br.from_binormal(sensitivity=0.9, specificity=0.8, prevalence=0.01)
+        >>> round(curve.roc_auc, 5), round(curve.average_precision, 5)
+        (0.93336, 0.31756)
+    """
+    if roc_auc is not None and sensitivity is None and specificity is None:
+        return Curve(Binormal.with_area(checks.share("roc_auc", roc_auc, ends=False)), _setting(prevalence))
+    if roc_auc is not None or sensitivity is None or specificity is None:
+        raise InputError(msg("Give either roc_auc, or both sensitivity and specificity."))
+    rates = checks.share("sensitivity", sensitivity), checks.share("specificity", specificity)
+    if not all(0 < rate < 1 for rate in rates):
+        raise InputError(
+            msg(
+                "A sensitivity or specificity of 0 or 1 fixes no binormal curve: any test would look perfect. Use "
+                "from_rates()."
+            )
+        )
+    return Curve(Binormal.through(*rates), _setting(prevalence))
+
+
+def _classes_of_both(columns: Columns, request: Request) -> tuple[Sequence[int], Sequence[int]]:
+    """The class of each true value and of each predicted one."""
+    name = request.scores[0]
+    truth, calls = columns.categories[request.label], columns.categories[name]
+    given = request.pos_label, request.neg_label
+    own, said = ({label_key(value) for value in column.values} - {None} for column in (truth, calls))
+    named = {label_key(label) for each in given for label in checks.several(each)}
+    # Predictions may speak their own well-known language, such as True and False beside 'Poor' and 'Good'.
+    if (
+        usual_positive(said) is not None
+        and not said & (own | named)
+        and (len(own) > 1 or usual_positive(own | said) is None)
+    ):
+        return labels.assign(request.label, truth, *given, columns.where), labels.assign(
+            name, calls, None, None, columns.where
+        )
+    if len(own) > 1 or named & own:
+        labels.assign(request.label, truth, *given, columns.where)
+    shift = len(truth.values)
+    codes = np.concatenate([truth.codes, np.where(calls.codes < 0, -1, calls.codes.astype(np.int32) + shift)])
+    joined = Categories(codes, [*truth.values, *calls.values], {**truth.stored, **calls.stored})
+    classes = labels.assign(
+        f"{request.label}, {name}", joined, *given, lambda row: columns.where(row % len(truth.codes))
+    )
+    return classes[:shift], classes[shift:]
+
+
+def from_predictions(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    data: Any = None,
+    pos_label: Any = None,
+    neg_label: Any = None,
+    sample_weight: Any = None,
+    frequency: Any = None,
+    nan_policy: str = "raise",
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    language: str | None = None,
+) -> ConfusionMatrix:
+    """A test from true labels and its yes/no results. The options are those of `from_scores`.
+
+    Examples:
+        >>> br.from_predictions([1, 1, 0, 0, 0], [1, 0, 1, 0, 0]).counts
+        Counts(tp=1, fp=1, fn=1, tn=2)
+    """
+    with speaking(language):
+        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
+        request = Request(
+            label=inputs.category("y_true", y_true),
+            scores=(inputs.category("y_pred", y_pred),),
+            pos_label=pos_label,
+            neg_label=neg_label,
+            sample_weight=inputs.optional_number("sample_weight", sample_weight),
+            frequency=inputs.optional_number("frequency", frequency),
+            nan_policy=checks.choice("nan_policy", nan_policy, NAN_POLICIES),
+        )
+        columns, name = inputs.load(), request.scores[0]
+        true_classes, called_classes = _classes_of_both(columns, request)
+        called = labels.classes_of(columns.categories[name], called_classes)
+        columns = replace(columns, numbers={**columns.numbers, name: Numbers(called, called == labels.MISSING)})
+        scored = Rows.of(columns, request, true_classes).scored(name)
+        study = count_calls(*scored.samples, *(sample.scores == labels.POSITIVE for sample in scored.samples))
+        if not study.cells.total:
+            raise InputError(msg("There are no usable rows. Labels and predictions are needed."))
+        notes = (*columns.notes, *scored.left_out.notes())
+        announce(notes)
+        return of_study(study, notes)

@@ -1,0 +1,196 @@
+"""Lists, NumPy, pandas, polars and Arrow as typed columns, without importing any of those but NumPy unasked."""
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from baserate._data.columns import Categories, Columns, Numbers, at_index
+from baserate._data.spelling import find_column
+from baserate._results.note import Note
+from baserate._stats.blocks import Array
+from baserate._text.messages import msg
+from baserate.errors import InputError
+
+
+def library(value: object) -> str:
+    """The package that an object's type, or one of its bases, comes from."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(value).__mro__)
+    return next((package for package in packages if package in ("pandas", "polars", "pyarrow", "pyspark")), "")
+
+
+def _vector(name: str, values: Any) -> Array:
+    try:
+        array: Array = np.asanyarray(values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            msg("{name} cannot be read as one value per row: {reason}", name=name, reason=error)
+        ) from error
+    if array.ndim == 1:
+        return array
+    if array.ndim == 2 and array.shape[1] == 1:
+        return np.asarray(array)[:, 0] if isinstance(array, np.matrix) else array[:, 0]
+    if array.ndim == 2 and array.shape[1] == 2:
+        raise InputError(
+            msg(
+                "{name} has two columns, as from predict_proba. Pass the condition's column, usually {name}[:, 1].",
+                name=name,
+            )
+        )
+    if isinstance(values, str):
+        raise InputError(
+            msg("{name} is the text {value:quote}. To name a column, pass data= too.", name=name, value=values)
+        )
+    raise InputError(
+        msg(
+            "{name} is a {kind} of shape {shape}. Pass a list or array with one value per row.",
+            name=name,
+            kind=type(values).__name__,
+            shape=array.shape,
+        )
+    )
+
+
+def _through_polars(name: str, values: Any, *, as_numbers: bool) -> Columns:
+    import polars as pl
+
+    from baserate._data.files import frame_columns
+
+    frame = pl.Series(name, values).to_frame()
+    return frame_columns(frame, numbers=[name] if as_numbers else [], categories=[] if as_numbers else [name])
+
+
+def _is_series(values: Any) -> bool:
+    return library(values) in ("polars", "pyarrow") and not hasattr(values, "columns")
+
+
+def _is_absent(value: Any) -> bool:
+    return value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _from_objects(name: str, items: list[Any]) -> tuple[Numbers, tuple[Note, ...]]:
+    absent = [_is_absent(item) or (isinstance(item, float) and math.isnan(item)) for item in items]
+    present = [0 if gone else item for item, gone in zip(items, absent, strict=True)]
+    if not all(isinstance(item, numbers.Real | Decimal | np.bool_) for item in present):
+        texts = [None if gone else str(item) for item, gone in zip(items, absent, strict=True)]
+        columns = _through_polars(name, texts, as_numbers=True)
+        return columns.numbers[name], columns.notes
+    if all(isinstance(item, numbers.Integral | np.bool_) for item in present):
+        for dtype in (np.int64, np.uint64):
+            if (
+                np.iinfo(dtype).min <= min(map(int, present), default=0)
+                and max(map(int, present), default=0) <= np.iinfo(dtype).max
+            ):
+                return Numbers(np.array(present, dtype), np.array(absent, bool)), ()
+    seen: dict[float, Any] = {}
+    for row, item in enumerate(present):
+        fits = not isinstance(item, int) or item.bit_length() < 1024
+        if not fits or (item == item and seen.setdefault(float(item), item) != item):
+            raise InputError(
+                msg(
+                    "{name} has {value:quote} at {where}, which no float or 64-bit integer can keep apart from the "
+                    "other values. Pass their ranks instead.",
+                    name=name,
+                    value=item,
+                    where=at_index(row),
+                )
+            )
+    return Numbers(np.array(present, float), np.array(absent, bool)), ()
+
+
+def to_numbers(name: str, values: Any) -> tuple[Numbers, tuple[Note, ...]]:
+    if type(values) is not np.ndarray:
+        if _is_series(values):
+            columns = _through_polars(name, values, as_numbers=True)
+            return columns.numbers[name], columns.notes
+        # pandas would turn a nullable integer column into floats, and merge large values.
+        plain = getattr(getattr(values, "dtype", None), "numpy_dtype", None)
+        if library(values) == "pandas" and plain is not None and plain.kind in "biuf":
+            kept = values.to_numpy(dtype=plain, na_value=plain.type(0))
+            return Numbers(kept.view(np.int8) if plain.kind == "b" else kept, np.asarray(values.isna())), ()
+    array = _vector(name, values)
+    kind = array.dtype.kind
+    mixed = isinstance(values, list | tuple) and kind == "f" and (np.abs(array[np.isfinite(array)]) >= 2.0**53).any()
+    if kind in "OUST" or mixed:
+        return _from_objects(name, np.ravel(np.array(values, object)).tolist() if mixed else array.tolist())
+    if kind not in "biuf":
+        raise InputError(msg("{name} holds values of type {kind}. Pass real numbers.", name=name, kind=array.dtype))
+    missing = None if type(array) is np.ndarray else np.ma.getmaskarray(array)
+    array = np.asarray(array, array.dtype.newbyteorder("="))
+    return Numbers(array.view(np.int8) if kind == "b" else array, missing), ()
+
+
+def _factorize(array: Array) -> Categories:
+    if array.dtype.kind == "b":
+        return Categories(array.view(np.int8), (False, True))
+    if array.dtype.kind == "O":
+        index: dict[Any, int] = {}
+        codes = [
+            -1 if _is_absent(item) or item != item else index.setdefault(item, len(index)) for item in array.tolist()
+        ]
+        return Categories(np.array(codes, np.intp), list(index))
+    if len(array):
+        # Nearly always there are two values, and two comparisons find them without a sort.
+        others = array != array[0]
+        second = others.argmax()
+        if np.count_nonzero(array == array[second]) == np.count_nonzero(others):
+            return Categories(others.view(np.int8), (array.item(0), array.item(second)))
+    values, inverse = np.unique(array, return_inverse=True)
+    return Categories(inverse, values.tolist())
+
+
+def to_categories(name: str, values: Any) -> Categories:
+    if type(values) is not np.ndarray:
+        if _is_series(values):
+            return _through_polars(name, values, as_numbers=False).categories[name]
+        if library(values) == "pandas" and hasattr(values, "factorize") and not isinstance(values.dtype, np.dtype):
+            codes, uniques = values.factorize()
+            return Categories(codes, uniques.tolist())
+    array = _vector(name, values)
+    try:
+        found = _factorize(np.asarray(array))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            msg("{name} cannot be read as one value per row: {reason}", name=name, reason=error)
+        ) from error
+    if type(array) is not np.ndarray:
+        return Categories(np.where(np.ma.getmaskarray(array), -1, found.codes), found.values)
+    return found
+
+
+def from_arrays(numbers: Mapping[str, Any], categories: Mapping[str, Any]) -> Columns:
+    labelled = {name: to_categories(name, values) for name, values in categories.items()}
+    converted = {name: to_numbers(name, values) for name, values in numbers.items()}
+    lengths = [(name, len(c.codes)) for name, c in labelled.items()] + [
+        (name, len(n.values)) for name, (n, _) in converted.items()
+    ]
+    for name, length in lengths:
+        if length != lengths[0][1]:
+            raise InputError(
+                msg(
+                    "{first} has {n:# row|# rows}, but {other} has {m:count}. Pass one value per row in each.",
+                    first=lengths[0][0],
+                    n=lengths[0][1],
+                    other=name,
+                    m=length,
+                )
+            )
+    notes = tuple(note for _, found in converted.values() for note in found)
+    return Columns({name: found for name, (found, _) in converted.items()}, labelled, notes=notes)
+
+
+def from_frame(frame: Any, numbers: Sequence[str], categories: Sequence[str]) -> Columns:
+    """Columns by name from a pandas, polars or Arrow table, a structured array, or a mapping of columns."""
+    header = list(
+        getattr(frame, "column_names", None)
+        or getattr(getattr(frame, "dtype", None), "names", None)
+        or getattr(frame, "columns", frame)
+    )
+
+    def column(name: str) -> Any:
+        return frame[header[find_column(name, header)]]
+
+    return from_arrays({name: column(name) for name in numbers}, {name: column(name) for name in categories})

@@ -1,0 +1,125 @@
+"""The label rule: which values mean the condition. It never guesses."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from baserate._data.columns import Categories
+from baserate._data.spelling import label_key, usual_positive
+from baserate._results import checks
+from baserate._stats.blocks import Array
+from baserate._text.messages import ByInterface, Message, Option, msg
+from baserate.errors import InputError
+
+POSITIVE, NEGATIVE, MISSING = 1, 0, -1
+
+
+def assign(
+    name: str,
+    column: Categories,
+    pos_label: Any,
+    neg_label: Any,
+    where: Callable[[int], Message] | None,
+    counts: Callable[[], Sequence[int]] | None = None,
+) -> list[int]:
+    """The class of each of the column's values.
+
+    Only an error looks at rows. A source that has none at hand passes `counts` for its values, and no `where`.
+    """
+    keys = [label_key(value) for value in column.values]
+    found = set(keys) - {None}
+    if pos_label is None and neg_label is None and (usual := usual_positive(found)) is not None:
+        return [MISSING if key is None else int(key == usual) for key in keys]
+
+    def sizes() -> Sequence[int]:
+        return counts() if counts else np.bincount(column.codes[column.codes >= 0], minlength=len(keys)).tolist()
+
+    # A value can be listed without any row, as a masked entry or an unused category is.
+    if len(found) > 2 or (pos_label is None and neg_label is None):
+        keys = [key if size else None for key, size in zip(keys, sizes(), strict=True)]
+        found = set(keys) - {None}
+    aliases = {label_key(code): label_key(value) for value, code in column.stored.items()}
+    given = [
+        {key if (key := label_key(label)) in found else aliases.get(key, key) for label in checks.several(labels)}
+        for labels in (pos_label, neg_label)
+    ]
+    positive, negative = given
+    if both := [
+        label
+        for label in checks.several(pos_label)
+        if {label_key(label), aliases.get(label_key(label))} & negative - {None}
+    ]:
+        raise InputError(msg("{value:quote} is named as both positive and negative. Give it one class.", value=both[0]))
+    rest = found - positive - negative
+    if not positive and not negative and (usual := usual_positive(found)) is not None:
+        positive, rest = {usual}, set()
+    elif len(rest) == 1 and bool(positive) != bool(negative):
+        positive, rest = positive or rest, set()
+    if not rest:
+        return [MISSING if key is None else int(key in positive) for key in keys]
+    raise InputError(_refusal(name, column, keys, sizes(), rest, (pos_label, neg_label), where))
+
+
+def _refusal(
+    name: str,
+    column: Categories,
+    keys: list[object],
+    sizes: Sequence[int],
+    rest: set[object],
+    given: tuple[Any, Any],
+    where: Callable[[int], Message] | None,
+) -> Message:
+    totals: dict[object, int] = {}
+    spelling: dict[object, object] = {}
+    for key, value, size in zip(keys, column.values, sizes, strict=True):
+        if key is not None:
+            totals[key] = totals.get(key, 0) + size
+            spelling.setdefault(key, value)
+    order = sorted(totals, key=lambda key: -totals[key])
+    listed = [msg("{value:quote} ({n:# row|# rows})", value=spelling[key], n=totals[key]) for key in order]
+    named = checks.several(given[0]) or checks.several(given[1])
+    if named and rest == set(totals):
+        return msg(
+            "{name:quote} has no value {value:quote}. It holds {values:list}. Name one of those.",
+            name=name,
+            value=named[0],
+            values=listed,
+        )
+    if len(totals) == 1 and not named:
+        return msg(
+            "{name:quote} holds only {values:list}. Both classes are needed, and {option} says which is the condition.",
+            name=name,
+            values=listed,
+            option=Option("pos_label"),
+        )
+    if len(totals) == 2 and not named:
+        return msg(
+            "{name:quote} holds {values:list}. Say which is the condition, for example {option}.",
+            name=name,
+            values=listed,
+            option=Option("pos_label", spelling[order[-1]]),
+        )
+    rarest = next(key for key in reversed(order) if key in rest)
+    stray: object = msg("{value:quote}", value=spelling[rarest])
+    if where:
+        row = int(np.isin(column.codes, [code for code, key in enumerate(keys) if key == rarest]).argmax())
+        stray = msg("{value:quote} at {where}", value=spelling[rarest], where=where(row))
+    return msg(
+        "{name:quote} has a third label, {stray}. It holds {values:list}. Correct the data, or give every value a "
+        "class {how}.",
+        name=name,
+        stray=stray,
+        values=listed,
+        how=ByInterface(msg("with lists for pos_label and neg_label"), msg("by repeating --positive and --negative")),
+    )
+
+
+def classes_of(column: Categories, classes: Sequence[int]) -> Array:
+    """Each row's class, from each value's."""
+    codes = column.codes
+    if codes.dtype == np.int8 and list(classes) == [NEGATIVE, POSITIVE]:
+        return codes
+    if codes.dtype == np.int8 and list(classes) == [POSITIVE, NEGATIVE] and codes.min(initial=0) >= 0:
+        return codes ^ 1
+    return np.array([*classes, MISSING], np.int8).take(codes)

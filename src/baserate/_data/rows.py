@@ -1,0 +1,251 @@
+"""From typed columns to checked rows: classes, weights, and what is missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from baserate._data import labels
+from baserate._data.columns import Columns, Numbers
+from baserate._results.note import Note
+from baserate._results.scale import Scale
+from baserate._stats.blocks import BLOCK, Array, in_parallel
+from baserate._stats.counting import Sample
+from baserate._stats.tally import orient
+from baserate._text.messages import Message, Option, msg
+from baserate.errors import InputError
+
+NAN_POLICIES = ("raise", "omit")
+# Within these, the squares and products of sampling weights neither overflow nor vanish.
+_LARGEST_WEIGHT, _SMALLEST_TOTAL = 1e100, 1e-100
+_MOST_ROWS = 2**53
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which columns to use, and how to read them."""
+
+    label: str
+    scores: tuple[str, ...]
+    lower_is_positive: frozenset[str] = frozenset()
+    pos_label: Any = None
+    neg_label: Any = None
+    sample_weight: str | None = None
+    frequency: str | None = None
+    nan_policy: str = "raise"
+    by: str | None = None
+
+    @property
+    def numbers(self) -> list[str]:
+        return list(
+            dict.fromkeys(name for name in (*self.scores, self.sample_weight, self.frequency) if name is not None)
+        )
+
+    @property
+    def categories(self) -> list[str]:
+        return list(dict.fromkeys(name for name in (self.label, self.by) if name is not None))
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Rows that lack a label or a score. These add across blocks."""
+
+    positive: int = 0
+    negative: int = 0
+    unlabelled: int = 0
+
+    def __add__(self, other: "LeftOut") -> "LeftOut":
+        return LeftOut(
+            self.positive + other.positive, self.negative + other.negative, self.unlabelled + other.unlabelled
+        )
+
+    def notes(self) -> tuple[Note, ...]:
+        total = self.positive + self.negative + self.unlabelled
+        if not total:
+            return ()
+        text = msg(
+            "Left out {n:# row|# rows} with a missing value: {positive:count} positive, {negative:count} negative and "
+            "{unlabelled:count} without a label.",
+            n=total,
+            **vars(self),
+        )
+        return (Note("rows_left_out", text),)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One score's usable rows. `present` is as `Comparison` keeps it, or None if no labelled row lacks the score."""
+
+    samples: tuple[Sample, Sample]
+    scale: Scale
+    left_out: LeftOut
+    present: tuple[Array, Array] | None
+
+
+def absent(column: Numbers) -> Array | None:
+    """Where a column is missing, or None if it nowhere is."""
+    values, missing = column.values, column.missing
+    if values.dtype.kind == "f" and len(values) and (least := values.min()) != least:
+        return np.asarray(np.isnan(values) if missing is None else np.isnan(values) | missing)
+    return missing if missing is not None and missing.any() else None
+
+
+def refuse_missing(name: str, count: int, places: Sequence[Message]) -> InputError:
+    return InputError(
+        msg(
+            "{name:quote} is missing in {n:# row|# rows}, first at {places:join}. To leave such rows out, pass "
+            "{option}.",
+            name=name,
+            n=count,
+            places=places,
+            option=Option("nan_policy", "omit"),
+        )
+    )
+
+
+def require_both_classes(request: Request, positives: float, negatives: float) -> None:
+    """Takes each class's total weight."""
+    if not positives and not negatives:
+        raise InputError(msg("There are no usable rows. Labels and scores are needed from both classes."))
+    if not positives or not negatives:
+        raise InputError(
+            msg(
+                "{name:quote} has no {absent} among the usable rows, and a curve needs both classes. Check the labels "
+                "and {option}.",
+                name=request.label,
+                absent=msg("negatives") if positives else msg("positives"),
+                option=Option("pos_label"),
+            )
+        )
+    if min(positives, negatives) < _SMALLEST_TOTAL:
+        raise InputError(
+            msg(
+                "The weights of one class sum to only {total}. Multiply all weights by a constant.",
+                total=min(positives, negatives),
+            )
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Columns with each row's class. `kept` marks the rows in play: those of a group, without those of no weight."""
+
+    columns: Columns
+    request: Request
+    classes: Array
+    kept: Array | None = None
+
+    @classmethod
+    def of(cls, columns: Columns, request: Request, classes: Sequence[int] | None = None) -> "Rows":
+        """`classes` gives the class of each label value, if the label rule has been applied already."""
+        column = columns.categories[request.label]
+        if classes is None:
+            classes = labels.assign(request.label, column, request.pos_label, request.neg_label, columns.where)
+        rows = cls(columns, request, labels.classes_of(column, classes))
+        for name in (request.frequency, request.sample_weight):
+            if name is not None and not (values := columns.numbers[name].values).all():
+                missing = columns.numbers[name].missing
+                rows = rows.within(values != 0 if missing is None else (values != 0) | missing)
+        return rows
+
+    def within(self, chosen: Array) -> "Rows":
+        return replace(self, kept=chosen if self.kept is None else self.kept & chosen)
+
+    def _checked_missing(self, name: str, missing: Array) -> Array:
+        missing = missing if self.kept is None else missing & self.kept
+        if self.request.nan_policy == "raise" and missing.any():
+            rows = np.flatnonzero(missing)
+            raise refuse_missing(name, len(rows), [self.columns.where(int(row)) for row in rows[:3]])
+        return missing
+
+    def _amounts(self, name: str | None, masks: Sequence[Array], whole: bool) -> list[Array | None]:
+        """Each class's frequencies or sampling weights."""
+        if name is None:
+            return [None, None]
+        column = self.columns.numbers[name]
+        values, missing = column.values, absent(column)
+        if column.censored:
+            raise InputError(
+                msg(
+                    "{name:quote} has {value:quote}, but a weight must be an exact number.",
+                    name=name,
+                    value=column.censored[0].text,
+                )
+            )
+        largest = _MOST_ROWS if whole else _LARGEST_WEIGHT
+        fractional = whole and values.dtype.kind == "f"
+        if (
+            missing is not None
+            or fractional
+            or not 0 <= float(values.min(initial=0)) <= float(values.max(initial=0)) <= largest
+        ):
+            plain = values.astype(float)
+            good = (plain >= 0) & (plain <= largest) & (plain == np.floor(plain) if whole else True)
+            bad = (~good if missing is None else ~good | missing) & (masks[0] | masks[1])
+            if bad.any():
+                row = int(bad.argmax())
+                value = msg("a missing value") if missing is not None and missing[row] else values[row].item()
+                raise refuse_amount(name, value, self.columns.where(row), whole)
+        parts = [_select(values, mask).astype(np.int64 if whole else np.float64, copy=False) for mask in masks]
+        if whole and sum(part.sum(dtype=float) for part in parts) > _MOST_ROWS:
+            raise InputError(
+                msg(
+                    "{name:quote} sums to more than {most:count} rows, which cannot be counted exactly.",
+                    name=name,
+                    most=_MOST_ROWS,
+                )
+            )
+        return list(parts)
+
+    def scored(self, name: str) -> Scored:
+        column, request = self.columns.numbers[name], self.request
+        masks = [self.classes == labels.POSITIVE, self.classes == labels.NEGATIVE]
+        left_out, present = LeftOut(), None
+        if np.count_nonzero(masks[0]) + np.count_nonzero(masks[1]) < len(self.classes):
+            left_out = LeftOut(
+                unlabelled=self._count(self._checked_missing(request.label, self.classes == labels.MISSING))
+            )
+        if self.kept is not None:
+            masks = [mask & self.kept for mask in masks]
+        if (missing := absent(column)) is not None:
+            missing = self._checked_missing(name, missing)
+            left_out += LeftOut(self._count(missing & masks[0]), self._count(missing & masks[1]))
+            present = ~missing[masks[0]], ~missing[masks[1]]
+            masks = [mask & ~missing for mask in masks]
+        lower = name in request.lower_is_positive
+        scores = in_parallel(
+            lambda mask: orient(_select(column.values, mask), lower), masks, worthwhile=len(self.classes) > 8 * BLOCK
+        )
+        frequencies, weights = (
+            self._amounts(request.frequency, masks, True),
+            self._amounts(request.sample_weight, masks, False),
+        )
+        samples = Sample(scores[0], frequencies[0], weights[0]), Sample(scores[1], frequencies[1], weights[1])
+        return Scored(samples, Scale(column.values.dtype, lower, column.censored), left_out, present)
+
+    def _count(self, chosen: Array) -> int:
+        """How many rows these stand for. One whose frequency is unusable counts once."""
+        if self.request.frequency is None:
+            return int(np.count_nonzero(chosen))
+        frequencies = self.columns.numbers[self.request.frequency].values[chosen].astype(float)
+        return int(np.where((frequencies >= 1) & (frequencies <= _MOST_ROWS), frequencies, 1).sum())
+
+
+def refuse_amount(name: str, value: object, where: Message, whole: bool) -> InputError:
+    rule = (
+        msg(
+            "A frequency is a whole number of rows, 0 or more. For sampling weights, pass {option}.",
+            option=Option("sample_weight"),
+        )
+        if whole
+        else msg("A weight is a finite number from 0 to 1e100.")
+    )
+    return InputError(
+        msg("{name:quote} has {value} at {where}. {rule}", name=name, value=value, where=where, rule=rule)
+    )
+
+
+def _select(values: Array, mask: Array) -> Array:
+    """A copy of the marked values. Indexing copies long runs fastest, and `compress` a scatter."""
+    return values[mask] if np.count_nonzero(mask) > 0.9 * len(mask) else values.compress(mask)

@@ -1,0 +1,119 @@
+"""Checks of single arguments. Each asks whether a value is inside its range, so NaN fails them all."""
+
+import math
+import numbers
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from baserate._text.messages import Option, msg
+from baserate.errors import InputError
+
+
+def number(name: str, value: Any) -> float:
+    """Any real number but NaN. An integer stays one, so that a large one keeps its last digits."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal) or value != value:
+        raise InputError(msg("{name} is {value:quote}, but it must be a number.", name=Option(name), value=value))
+    return int(value) if isinstance(value, numbers.Integral) else float(value)
+
+
+def share(name: str, value: Any, *, ends: bool = True) -> float:
+    """A number from 0 to 1; without `ends`, strictly between them."""
+    # A float32 of 0.9 means 0.9, not the float64 nearest to it.
+    given = float(number(name, float(str(value)) if isinstance(value, np.floating) else value))
+    if 0 < given < 1 or (ends and given in (0, 1)):
+        return given + 0.0
+    if 1 < given <= 100:
+        raise InputError(
+            msg(
+                "{name} is {value:exact}, but a share lies between 0 and 1. For {value:exact}%, pass {meant:exact}.",
+                name=Option(name),
+                value=given,
+                meant=float(Decimal(repr(given)) / 100),
+            )
+        )
+    if given in (0, 1):
+        raise InputError(
+            msg(
+                "{name} is {value:exact}, but here it must lie strictly between 0 and 1.",
+                name=Option(name),
+                value=given,
+            )
+        )
+    raise InputError(msg("{name} is {value:exact}, but a share lies between 0 and 1.", name=Option(name), value=given))
+
+
+def level(value: Any) -> float:
+    return share("confidence_level", value, ends=False)
+
+
+def whole(name: str, value: Any, *, least: int = 0) -> int:
+    given = number(name, value)
+    if least <= given < 2**63 and given == int(given):
+        return int(given)
+    raise InputError(
+        msg(
+            "{name} is {value:exact}, but it must be a whole number, {least} or more.",
+            name=Option(name),
+            value=given,
+            least=least,
+        )
+    )
+
+
+def positive(name: str, value: Any) -> float:
+    given = number(name, value)
+    if 0 < given < math.inf:
+        return given
+    raise InputError(
+        msg("{name} is {value:exact}, but it must be a finite number above 0.", name=Option(name), value=given)
+    )
+
+
+def part_of(part_name: str, part: Any, whole_name: str, total: Any) -> tuple[int, int]:
+    """A count, and the count that it is part of."""
+    part, total = whole(part_name, part), whole(whole_name, total, least=1)
+    if part > total:
+        raise InputError(
+            msg(
+                "{part:count} of {total:count} is more than all of them. Check the order of the two counts.",
+                part=part,
+                total=total,
+            )
+        )
+    return part, total
+
+
+def choice(name: str, value: Any, choices: Sequence[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    raise InputError(
+        msg("{name} is {value:quote}. Choose from {choices:list}.", name=Option(name), value=value, choices=choices)
+    )
+
+
+def flag(name: str, value: Any) -> bool:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise InputError(msg("{name} is {value:quote}, but it must be True or False.", name=Option(name), value=value))
+
+
+def several(value: Any) -> list[Any]:
+    """None, one value or a collection of them, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+
+
+def one_of(**options: Any) -> tuple[str, Any]:
+    """The name and value of the only option that was given."""
+    given = [(name, value) for name, value in options.items() if value is not None]
+    if len(given) != 1:
+        raise InputError(
+            msg(
+                "Give exactly one of {options:join}; got {n}.", options=[Option(name) for name in options], n=len(given)
+            )
+        )
+    return given[0]

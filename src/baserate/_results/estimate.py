@@ -1,0 +1,111 @@
+"""A number with its interval, and the options that decide how intervals are made."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from baserate._results import checks
+from baserate._results.note import Note
+from baserate._stats.proportions import Limits
+from baserate._text.labels import label
+from baserate._text.messages import Option, msg
+from baserate.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """A measure and its two-sided confidence interval. NaN limits mean that there is no sound interval.
+
+    Attributes:
+        value: The estimate.
+        low: The lower limit.
+        high: The upper limit.
+        method: The name of the interval's method.
+        confidence_level: The interval's nominal coverage.
+        notes: Cautions about this estimate.
+    """
+
+    value: float
+    low: float
+    high: float
+    method: str
+    confidence_level: float
+    notes: tuple[Note, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference(Estimate):
+    """One score's measure minus another's, on the same subjects.
+
+    Attributes:
+        pvalue: The p value against no difference, not adjusted for other comparisons.
+        statistic: DeLong's z. None for the other tests.
+        n_positive: The positives that have both scores.
+        n_negative: The negatives that have both scores.
+    """
+
+    pvalue: float
+    statistic: float | None
+    n_positive: int
+    n_negative: int
+
+
+@dataclass(frozen=True)
+class Confidence:
+    """The level, the seed, and the methods that the user prefers to the defaults."""
+
+    level: float = 0.95
+    seed: int = 0
+    methods: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, confidence_level: Any, method: Any, seed: Any) -> "Confidence":
+        return cls(checks.level(confidence_level), checks.whole("seed", seed), tuple(checks.several(method)))
+
+    def pick(self, offered: Sequence[str]) -> str:
+        """The first preferred method that is on offer, or else the default."""
+        return next((method for method in self.methods if method in offered), offered[0])
+
+    def require(self, offered: Sequence[str]) -> None:
+        """Refuse a preferred method that would be used for nothing."""
+        for method in self.methods:
+            if method not in offered:
+                raise InputError(
+                    msg(
+                        "{option} does not apply here. Choose from {choices:list}.",
+                        option=Option("method", method),
+                        choices=dict.fromkeys(offered),
+                    )
+                )
+
+    def estimate(self, measure: str, limits: Limits, method: str, notes: Sequence[Note] = ()) -> Estimate:
+        value, low, high = map(float, limits)
+        if math.isnan(value):
+            low = high = math.nan
+        elif math.isnan(low) or math.isnan(high):
+            text = msg(
+                "The {method} method gives no interval for {measure} on these counts.",
+                method=method,
+                measure=label(measure),
+            )
+            notes = [*notes, Note("no_interval", text)]
+        else:
+            low, high = min(low, value), max(high, value)
+        return Estimate(value=value, low=low, high=high, method=method, confidence_level=self.level, notes=tuple(notes))
+
+
+def columns_of(estimate: Estimate | float) -> dict[str, Any]:
+    """The keys that every row of measures ends with. A bare number has no interval."""
+    keys = "value", "low", "high", "confidence_level", "method"
+    if isinstance(estimate, Estimate):
+        return {key: getattr(estimate, key) for key in keys}
+    return dict.fromkeys(keys) | {"value": estimate}
+
+
+def notes_of(estimate: Estimate | float) -> tuple[Note, ...]:
+    return estimate.notes if isinstance(estimate, Estimate) else ()
+
+
+def value_of(estimate: Estimate | float) -> float:
+    return estimate.value if isinstance(estimate, Estimate) else estimate

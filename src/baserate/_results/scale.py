@@ -1,0 +1,59 @@
+"""Between the user's thresholds and the tally's oriented scores."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from baserate._results import checks
+from baserate._results.censoring import Censored
+from baserate._stats.blocks import Array
+from baserate._stats.tally import orient
+from baserate._text.messages import Option, msg
+from baserate.errors import InputError
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A score's type, direction and limits of measurement."""
+
+    dtype: np.dtype[Any]
+    lower_is_positive: bool = False
+    censored: tuple[Censored, ...] = ()
+
+    @property
+    def nobody(self) -> float:
+        """The threshold that stands for flagging nobody."""
+        return -math.inf if self.lower_is_positive else math.inf
+
+    def cut(self, threshold: Any) -> float:
+        """The oriented value at or above which this threshold flags a row."""
+        value = checks.number("threshold", threshold)
+        for censored in self.censored:
+            if censored.hides(value, self.lower_is_positive):
+                raise InputError(
+                    msg(
+                        "{option} lies among the values recorded only as {text:quote}, which could fall on either side "
+                        "of it. Choose a threshold within the measured range.",
+                        option=Option("threshold", value),
+                        text=censored.text,
+                    )
+                )
+        if self.dtype.kind == "f" or not math.isfinite(value):
+            with np.errstate(over="ignore"):
+                value = self.dtype.type(value).item() if self.dtype.kind == "f" else value
+            return 0.0 - value if self.lower_is_positive else value
+        limits = np.iinfo(self.dtype)
+        return limits.min + limits.max - math.floor(value) if self.lower_is_positive else math.ceil(value)
+
+    def thresholds(self, levels: Array) -> Array:
+        """Oriented scores as the user knows them."""
+        return orient(levels, self.lower_is_positive) + 0
+
+    def describe(self, threshold: float) -> str:
+        """The rule that flags a row, such as ">= 0.22"."""
+        for censored in self.censored:
+            if threshold == censored.stand_in and censored.below == self.lower_is_positive:
+                return f"= {censored.text}"
+        return f"{'<=' if self.lower_is_positive else '>='} {str(threshold).removesuffix('.0')}"

@@ -1,0 +1,1 @@
+"""Formulas on counts. Nothing here reads, writes or words anything."""

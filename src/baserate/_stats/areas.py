@@ -1,0 +1,116 @@
+"""Areas under the ROC and precision-recall curves.
+
+Each is a sum over levels of a `Steps` of class shares, so the same formula serves one tally, a block of a long one,
+and a batch of resampled ones.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from baserate._stats.blocks import BLOCK, Array, in_parallel, spans
+from baserate._stats.measures import precision, ratio
+from baserate._stats.tally import Steps, Tally
+
+
+def _dot(left: Array, right: Array) -> Any:
+    return np.einsum("...k,...k->...", left, right)
+
+
+def _gain(shares: Steps) -> Array:
+    gain: Array = shares.tp[..., 1:] - shares.tp[..., :-1]
+    return gain
+
+
+def summed(area: Callable[[Steps], Any], steps: Steps) -> Any:
+    """An area of one tally, in bounded memory."""
+    return sum(in_parallel(lambda block: area(steps.shares(block)), spans(steps.size, BLOCK // 2)))
+
+
+def outranked(shares: Steps) -> Array:
+    """For each level, the share of negatives that outrank it, a tie counting one half."""
+    share: Array = (shares.above[..., :-1] + shares.fp[..., 1:]) / 2
+    return share
+
+
+def roc_deficit(shares: Steps) -> Any:
+    """One minus the ROC area. Summed this way round, perfect separation is exactly 1."""
+    return _dot(_gain(shares), outranked(shares))
+
+
+def roc_auc(steps: Steps) -> float:
+    return max(0.0, 1 - float(summed(roc_deficit, steps)))
+
+
+def partial_auc(shares: Steps, max_fpr: float) -> Any:
+    """The ROC area left of `max_fpr`: each level adds its rise times the mean room to its right."""
+    start, end = shares.above[..., :-1], shares.fp[..., 1:]
+    room = np.maximum(max_fpr - start, 0)
+    crossing = (room > 0) & (end > max_fpr)
+    mean_room = np.maximum(max_fpr - (start + end) / 2, 0)
+    np.divide(room * room / 2, end - start, out=mean_room, where=crossing)
+    return _dot(_gain(shares), mean_room)
+
+
+def mcclish(area: Any, max_fpr: float) -> Any:
+    """Rescale a partial area so that chance is 0.5 and perfection 1."""
+    chance = max_fpr**2 / 2
+    return (1 + (area - chance) / (max_fpr - chance)) / 2
+
+
+def average_precision(shares: Steps, prevalence: Any, recall: Array | None = None) -> Any:
+    """The mean precision over the positives. `recall` replaces the recall at which each level is judged."""
+    recall = shares.tp[..., 1:] if recall is None else recall
+    gain = _gain(shares)
+    precisions = precision(recall, shares.fp[..., 1:], prevalence)
+    if gain.ndim > 1 or gain[0] == 0:
+        # A resample can leave the top levels empty, and their 0/0 then carries no weight.
+        precisions[gain == 0] = 0
+    return _dot(gain, precisions)
+
+
+def pr_auc(shares: Steps, prevalence: Any) -> Any:
+    """The integral of precision over recall along the straight-line ROC curve, in closed form."""
+    gain = _gain(shares)
+    found, newly_found = prevalence * shares.tp[..., :-1], prevalence * gain
+    flagged = found + (1 - prevalence) * shares.above[..., :-1]
+    newly_flagged = newly_found + (1 - prevalence) * (shares.fp[..., 1:] - shares.above[..., :-1])
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        # Along a segment, precision slides from its starting value towards that of the newly flagged rows.
+        growth = newly_flagged / flagged
+        stay = np.log1p(growth) / growth
+        mean = stay * (found / flagged) + (1 - stay) * (newly_found / newly_flagged)
+        odd = np.nonzero(np.isnan(mean))
+        mean[odd] = np.where(flagged[odd] > 0, found[odd] / flagged[odd], newly_found[odd] / newly_flagged[odd])
+    mean[gain == 0] = 0
+    return _dot(gain, mean)
+
+
+def at_prevalences(area: Callable[[Steps, float], Any], steps: Steps, prevalences: list[float]) -> Array:
+    """An area at each prevalence, from one pass over the tally."""
+    totals: Array = summed(lambda shares: np.array([area(shares, p) for p in prevalences]), steps)
+    return np.minimum(totals, 1)
+
+
+def resolution_gap(tally: Tally, prevalence: float, estimate: float, beyond: float) -> float:
+    """The share of average precision that one more negative above every score would remove; 0 if under `beyond`."""
+    if not 0 < prevalence < 1:
+        return 0.0
+    extra = 1 / tally.effective_sizes()[1]
+    # Level k loses at most odds * extra / recall, and those losses sum to less than a logarithm. Most stop here.
+    first = float(tally.steps.tp[1]) / tally.steps.positive
+    if first > 0 and (1 - prevalence) / prevalence * extra * (1 - math.log(first)) < beyond * estimate:
+        return 0.0
+
+    def burdened(shares: Steps) -> Any:
+        return average_precision(Steps(shares.tp, (shares.fp + extra) / (1 + extra), shares.above), prevalence)
+
+    gap = 1 - float(ratio(summed(burdened, tally.steps), estimate))
+    return gap if gap > beyond else 0.0
+
+
+def outline(shares: Steps) -> tuple[Array, Array]:
+    """The vertices of the ROC curve, as false positive rates and sensitivities."""
+    return shares.interleaved(), np.repeat(shares.tp, 2, axis=-1)

@@ -1,0 +1,72 @@
+"""DeLong's variance of a ROC area, and the intervals built on it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from baserate._stats.areas import outranked
+from baserate._stats.blocks import BLOCK, Array, in_parallel, spans
+from baserate._stats.proportions import Limits, z_for
+from baserate._stats.tally import Steps, Tally
+
+
+def placements(shares: Steps) -> tuple[Array, Array]:
+    """The share of the other class that each cell is rightly ordered against, in the order of `cell_totals`."""
+    negative = np.empty(2 * shares.size + 1)
+    negative[0::2] = shares.tp
+    negative[1::2] = (shares.tp[:-1] + shares.tp[1:]) / 2
+    return 1 - outranked(shares), negative
+
+
+def scaled_variance(tally: Tally, spreads: Any) -> float:
+    """A variance from each class's sum of squared, weighted deviations. NaN if a class has a single row."""
+    if min(tally.n_positive, tally.n_negative) < 2:
+        return math.nan
+    classes = (tally.steps.positive, tally.n_positive), (tally.steps.negative, tally.n_negative)
+    return float(sum(spread / total / total * n / (n - 1) for spread, (total, n) in zip(spreads, classes, strict=True)))
+
+
+def variance(tally: Tally, area: float) -> float:
+    squares = tally.squares or tally.steps
+
+    def spreads(block: slice) -> Array:
+        span = slice(block.start, block.stop + 1)
+        positive, negative = Steps(squares.tp[span], squares.fp[span], squares.above[span]).cell_totals()
+        if block.stop < squares.size:
+            negative[-1] = 0  # the gap below this block is the next block's first cell
+        on_positive, on_negative = placements(tally.steps.shares(block))
+        return np.array([(positive * (on_positive - area) ** 2).sum(), (negative * (on_negative - area) ** 2).sum()])
+
+    return scaled_variance(tally, sum(in_parallel(spreads, spans(squares.size, BLOCK // 2))))
+
+
+def wald(value: float, variance: float, level: float, floor: float = 0.0) -> Limits:
+    half = z_for(level) * math.sqrt(variance)
+    return Limits(value, np.maximum(value - half, floor), np.minimum(value + half, 1.0))
+
+
+def newcombe(area: float, delong_variance: float, n_positive: float, n_negative: float, level: float) -> Limits:
+    """Newcombe's score interval, widened where the data vary more than its model."""
+    from scipy.optimize import brentq
+
+    def shape(theta: float) -> float:
+        spread = (1 - theta) / (2 - theta) + theta / (1 + theta)
+        return (1 + ((n_positive + n_negative) / 2 - 1) * spread) / (n_positive * n_negative)
+
+    modelled = area * (1 - area) * shape(area)
+    scale = z_for(level) ** 2 * (max(1.0, delong_variance / modelled) if delong_variance > 0 < modelled else 1.0)
+
+    def lower(estimate: float) -> float:
+        """The model is symmetric, so this gives the upper limit too."""
+        if estimate == 0:
+            return 0.0
+
+        def excess(theta: float) -> float:
+            # Divided through by 1 - theta, which removes the false root at an estimate of 1.
+            closeness = 1.0 if estimate == 1 else (estimate - theta) / (1 - theta)
+            return (estimate - theta) * closeness - scale * theta * shape(theta)
+
+        return float(brentq(excess, 0, estimate, xtol=1e-15))
+
+    return Limits(area, lower(area), 1 - lower(1 - area))

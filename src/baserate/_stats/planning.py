@@ -1,0 +1,125 @@
+"""Sample sizes and power."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from baserate._stats import table_intervals
+from baserate._stats.blocks import Array
+from baserate._stats.measures import Cells
+from baserate._stats.proportions import Limits, z_for
+from baserate._stats.tally import Study
+
+LARGEST_CLASS = 10**9
+SIMULATIONS = 20_000
+_MOST_OUTCOMES = 400
+
+
+def buderer(value: float, half_width: float, level: float) -> float:
+    """The size of the one class that a sensitivity or specificity is measured in."""
+    return z_for(level) ** 2 * value * (1 - value) / half_width**2
+
+
+def _obuchowski_spreads(roc_auc: float, ratio: float, alpha: float, two_sided: bool) -> tuple[float, float]:
+    """The critical distance from 0.5 and the standard error, both for one positive."""
+    from scipy.special import ndtri
+
+    def spread(area: float) -> float:
+        # The rounded constants are the published ones, which other tools use too.
+        a = 1.414 * float(ndtri(area))
+        return math.sqrt(0.0099 * math.exp(-a * a / 2) * (5 * a * a + 8 + (a * a + 8) / ratio))
+
+    return z_for(1 - alpha if two_sided else 1 - 2 * alpha) * spread(0.5), spread(roc_auc)
+
+
+def obuchowski_size(roc_auc: float, ratio: float, alpha: float, power: float, two_sided: bool) -> float:
+    from scipy.special import ndtri
+
+    critical, spread = _obuchowski_spreads(roc_auc, ratio, alpha, two_sided)
+    return (max(critical + float(ndtri(power)) * spread, 0) / (roc_auc - 0.5)) ** 2
+
+
+def obuchowski_power(roc_auc: float, n_positive: float, ratio: float, alpha: float, two_sided: bool) -> float:
+    from scipy.special import ndtr
+
+    critical, spread = _obuchowski_spreads(roc_auc, ratio, alpha, two_sided)
+    return float(ndtr((math.sqrt(n_positive) * (roc_auc - 0.5) - critical) / spread))
+
+
+def _at_most(hits: Array, size: int, chance: float) -> Array:
+    from scipy.special import betaincc
+
+    inside = np.clip(hits, 0, size - 1)
+    return np.where(hits < 0, 0.0, np.where(hits >= size, 1.0, betaincc(inside + 1, size - inside, chance)))
+
+
+def _likely(size: int, chance: float) -> tuple[int, int]:
+    """A range outside which a binomial count is all but impossible."""
+    reach = 6 * math.sqrt(size * chance * (1 - chance)) + 8
+    return max(math.floor(size * chance - reach), 0), min(math.ceil(size * chance + reach), size)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A study succeeds when the default lower limit of PPV or NPV reaches `goal`."""
+
+    measure: str
+    goal: float
+    sensitivity: float
+    specificity: float
+    prevalence: float
+    level: float
+
+    def _succeeds(self, tp: Array, tn: Array, n_positive: int, n_negative: int) -> Array:
+        study = Study(Cells(tp, n_negative - tn, n_positive - tp, tn))
+        known = Limits(self.prevalence, self.prevalence, self.prevalence)
+        reached: Array = table_intervals.interval(study, self.measure, known, self.level, "mover").low >= self.goal
+        return reached
+
+    def power(self, n_positive: int, n_negative: int) -> float:
+        """The chance of success, summed over outcomes. In a large study, neighbouring outcomes share their middle."""
+        first, last = _likely(n_positive, self.sensitivity)
+        edges = np.unique(np.linspace(first - 1, last, _MOST_OUTCOMES).round())
+        tp = np.ceil((edges[:-1] + edges[1:]) / 2)
+        # The limit rises with true negatives, so for each tp the fewest that succeed can be found by halving.
+        fewest, most = _likely(n_negative, self.specificity)
+        low, high = np.full(len(tp), float(fewest)), np.full(len(tp), most + 1.0)
+        while (low < high).any():
+            middle = np.minimum((low + high) // 2, most)
+            succeeds = self._succeeds(tp, middle, n_positive, n_negative)
+            low, high = np.where(succeeds, low, middle + 1), np.where(succeeds, middle, high)
+        chances = np.diff(_at_most(edges, n_positive, self.sensitivity))
+        return float(chances @ (1 - _at_most(low - 1, n_negative, self.specificity)))
+
+    def simulated_power(self, n_positive: int, n_negative: int, seed: int) -> float:
+        rng = np.random.default_rng(seed)
+        tp = rng.binomial(n_positive, self.sensitivity, SIMULATIONS)
+        tn = rng.binomial(n_negative, self.specificity, SIMULATIONS)
+        return float(self._succeeds(tp, tn, n_positive, n_negative).mean())
+
+    def smallest(self, sizes: Callable[[int], tuple[int, int]], power: float) -> tuple[int, int] | None:
+        """The class sizes at which power crosses the target as `sizes` grows, or None if it never does."""
+        low, high = 0, 1
+        while self.power(*sizes(high)) < power:
+            if max(sizes(high)) > LARGEST_CLASS:
+                return None
+            low, high = high, 4 * high
+        while high - low > max(1, high // 10_000):
+            middle = (low + high) // 2
+            low, high = (low, middle) if self.power(*sizes(middle)) >= power else (middle, high)
+        return sizes(high)
+
+    def best_ratio(self) -> float:
+        """The negatives per positive that minimise the variance of the log likelihood ratio for a given total."""
+        # Rates of exactly 0 or 1 have no variance, yet still need subjects to bound them.
+        se, sp = (min(max(rate, 1e-3), 1 - 1e-6) for rate in (self.sensitivity, self.specificity))
+        ratio = math.sqrt(se / (1 - se) * sp / (1 - sp))
+        return min(max(ratio if self.measure == "ppv" else 1 / ratio, 1e-3), 1e3)
+
+
+def specificity_needed(measure: str, goal: float, sensitivity: float, prevalence: float) -> float:
+    """The specificity at which the true PPV or NPV equals the goal. Above 1, none would do."""
+    odds, goal_odds = prevalence / (1 - prevalence), goal / (1 - goal)
+    return 1 - odds * sensitivity / goal_odds if measure == "ppv" else odds * (1 - sensitivity) * goal_odds

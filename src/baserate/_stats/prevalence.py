@@ -1,0 +1,137 @@
+"""Estimating a prevalence from test results or from unlabelled probabilities."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from baserate._stats import proportions
+from baserate._stats.blocks import Array
+from baserate._stats.measures import MEASURES, Cells, rate_cells, ratio
+from baserate._stats.proportions import PROPORTION_METHODS, Limits, z_for
+from baserate._stats.table_intervals import hits_and_misses, percentiles
+from baserate._stats.tally import Study
+
+JOINT_DRAWS = 40_000
+
+
+def _clipped(limits: Limits) -> Limits:
+    return Limits(*(float(np.clip(end, 0, 1)) for end in limits))
+
+
+@dataclass(frozen=True)
+class Counted:
+    """Cases among people whose condition was known."""
+
+    cases: int
+    total: int
+    methods = tuple(PROPORTION_METHODS)
+
+    def limits(self, level: float, method: str, seed: int) -> Limits:
+        return PROPORTION_METHODS[method](self.cases, self.total - self.cases, level)
+
+    def draws(self, rng: "np.random.Generator", size: int) -> Array:
+        return proportions.draw(rng, self.cases, self.total - self.cases, size)
+
+
+def rogan_gladen(apparent: Any, cells: Cells) -> Any:
+    """The prevalence at which a test flags this share of people. It can fall outside 0 to 1."""
+    return ratio(apparent - MEASURES["fpr"](cells), MEASURES["youden"](cells))
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """Positive results from an imperfect test, whose rates are known or come from a validation `study`."""
+
+    positives: int
+    tested: int
+    cells: Cells
+    study: Study | None
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return ("joint", *PROPORTION_METHODS) if self.study else tuple(PROPORTION_METHODS)
+
+    def joint_draws(self, rng: "np.random.Generator", size: int) -> tuple[Cells, Array]:
+        """Draws of the test's rates, with the prevalence that each implies. NaN where the test is drawn useless."""
+        cells = self.cells.map(float)
+        if self.study:
+            rates = (hits_and_misses(self.study, name) for name in ("sensitivity", "specificity"))
+            cells = rate_cells(*(proportions.draw(rng, hit, miss, size) for hit, miss in rates))
+        apparent = proportions.draw(rng, self.positives, self.tested - self.positives, size)
+        return cells, np.where(cells.cross > 0, np.clip(rogan_gladen(apparent, cells), 0, 1), np.nan)
+
+    def draws(self, rng: "np.random.Generator", size: int) -> Array:
+        return self.joint_draws(rng, size)[1]
+
+    def limits(self, level: float, method: str, seed: int) -> Limits:
+        apparent = PROPORTION_METHODS.get(method, proportions.exact)(
+            self.positives, self.tested - self.positives, level
+        )
+        known = _clipped(Limits(*(rogan_gladen(float(end), self.cells.map(float)) for end in apparent)))
+        if method != "joint":
+            return known
+        return percentiles(known.value, self.draws(np.random.default_rng(seed), JOINT_DRAWS), level)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Unlabelled probabilities, shifted to a prevalence of one half, with how often each occurs.
+
+    The likelihood of a prevalence p is the product of p * q + (1 - p) * (1 - q). Its logarithm is concave, so the
+    root of its slope is the point that the EM algorithm of Saerens and others converges to.
+    """
+
+    balanced: Array
+    counts: Array
+    methods = ("likelihood",)
+
+    def _density(self, prevalence: float) -> Array:
+        return np.asarray(prevalence * self.balanced + (1 - prevalence) * (1 - self.balanced))
+
+    @np.errstate(divide="ignore")
+    def _log_likelihood(self, prevalence: float) -> float:
+        return float((self.counts * np.log(self._density(prevalence))).sum())
+
+    @cached_property
+    def estimate(self) -> float:
+        from scipy.optimize import brentq
+
+        @np.errstate(divide="ignore", over="ignore")
+        def slope(prevalence: float) -> float:
+            return math.atan((self.counts * (2 * self.balanced - 1) / self._density(prevalence)).sum())
+
+        if slope(0) <= 0 or slope(1) >= 0:
+            return 0.0 if slope(0) <= 0 else 1.0
+        return float(brentq(slope, 0, 1, xtol=1e-15))
+
+    @cached_property
+    def _peak(self) -> float:
+        return self._log_likelihood(self.estimate)
+
+    def _distance(self, prevalence: float) -> float:
+        """The root of the deviance, capped so that an impossible prevalence stays finite."""
+        return min(math.sqrt(max(2 * (self._peak - self._log_likelihood(prevalence)), 0)), 1e6)
+
+    def _reach(self, z: float, end: float) -> float:
+        from scipy.optimize import brentq
+
+        if self._distance(end) <= z:
+            return end
+        return float(brentq(lambda p: self._distance(p) - z, self.estimate, end, xtol=1e-14, rtol=1e-10))
+
+    def limits(self, level: float, method: str, seed: int) -> Limits:
+        return Limits(self.estimate, self._reach(z_for(level), 0.0), self._reach(z_for(level), 1.0))
+
+    @cached_property
+    def _profile(self) -> tuple[Array, Array]:
+        grid = np.linspace(math.sqrt(self._reach(5, 0.0)), math.sqrt(self._reach(5, 1.0)), 48) ** 2
+        return np.array([math.copysign(self._distance(p), p - self.estimate) for p in grid]), grid
+
+    def draws(self, rng: "np.random.Generator", size: int) -> Array:
+        return np.interp(rng.standard_normal(size), *self._profile)
+
+
+Evidence = Counted | Surveyed | Mixture

@@ -1,0 +1,109 @@
+"""Limits for a proportion, and for ratios and products of proportions. Every function takes arrays too."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from baserate._stats.blocks import Array
+
+
+class Limits(NamedTuple):
+    value: Any
+    low: Any
+    high: Any
+
+    def complement(self) -> "Limits":
+        return Limits(1 - self.value, 1 - self.high, 1 - self.low)
+
+
+def z_for(level: float) -> float:
+    """The normal quantile of a two-sided confidence level."""
+    from scipy.special import ndtri
+
+    return float(-ndtri((1 - level) / 2))
+
+
+def _floats(*values: Any) -> list[Array]:
+    return [np.asarray(value, dtype=float) for value in values]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def effective(hit: Any, miss: Any, hit_square: Any, miss_square: Any) -> tuple[Any, Any]:
+    """Weighted totals as the counts of an unweighted sample that is no more informative.
+
+    Its size is the smaller of Kish's and the one that matches the proportion's linearised variance.
+    """
+    hit, miss, hit_square, miss_square = _floats(hit, miss, hit_square, miss_square)
+    total = hit + miss
+    share, rest = hit / total, miss / total
+    kish = total * (total / (hit_square + miss_square))
+    size = np.fmin(kish, hit * miss / (rest**2 * hit_square + share**2 * miss_square))
+    return share * size, rest * size
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def exact(hit: Any, miss: Any, level: float) -> Limits:
+    """Clopper and Pearson's limits."""
+    from scipy.special import betainccinv, betaincinv
+
+    hit, miss = _floats(hit, miss)
+    tail = (1 - level) / 2
+    low = np.where(hit == 0, 0.0, betaincinv(hit, miss + 1, tail))
+    high = np.where(miss == 0, 1.0, betainccinv(hit + 1, miss, tail))
+    return Limits(hit / (hit + miss), low, high)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def wilson(hit: Any, miss: Any, level: float) -> Limits:
+    hit, miss = _floats(hit, miss)
+    total, z = hit + miss, z_for(level)
+    centre, half = hit + z * z / 2, z * np.sqrt(hit * miss / total + z * z / 4)
+    low, high = (centre - half) / (total + z * z), (centre + half) / (total + z * z)
+    return Limits(hit / total, np.where(hit == 0, 0.0, low), np.where(miss == 0, 1.0, high))
+
+
+PROPORTION_METHODS = {"exact": exact, "wilson": wilson}
+
+
+def draw(rng: "np.random.Generator", hit: float, miss: float, size: int) -> Array:
+    """Plausible values of a proportion: one more subject joins either side on a fair coin, as in a mid-p interval."""
+    coin = rng.integers(2, size=size)
+    hits, misses = rng.standard_gamma(hit + coin), rng.standard_gamma(miss + 1 - coin)
+    shares: Array = hits / (hits + misses)
+    return shares
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _lowest_ratio(top: Any, top_low: Any, bottom: Any, bottom_high: Any) -> Any:
+    a, product = top_low * (2 * top - top_low), top * bottom
+    root = np.sqrt(np.maximum(product**2 - a * bottom_high * (2 * bottom - bottom_high), 0))
+    return np.where(a == 0, 0.0, a / (product + root))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def quotient(top: Limits, bottom: Limits) -> Limits:
+    """MOVER limits for the ratio of two independent quantities."""
+    low = _lowest_ratio(top.value, top.low, bottom.value, bottom.high)
+    high = 1 / _lowest_ratio(bottom.value, bottom.low, top.value, top.high)
+    return Limits(np.divide(top.value, bottom.value), low, high)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def product(left: Limits, right: Limits) -> Limits:
+    """MOVER limits for a product, on the log scale. At 0 or infinity, the products of the limits."""
+    a, a_low, a_high, b, b_low, b_high = _floats(*left, *right)
+    value = a * b
+    regular = (value > 0) & np.isfinite(value)
+    low = value * np.exp(-np.hypot(np.log(a / a_low), np.log(b / b_low)))
+    high = value * np.exp(np.hypot(np.log(a_high / a), np.log(b_high / b)))
+    return Limits(value, np.where(regular, low, a_low * b_low), np.where(regular, high, a_high * b_high))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def odds(share: Limits) -> Limits:
+    return Limits(*(p / (1 - p) for p in _floats(*share)))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def probability(chances: Limits) -> Limits:
+    return Limits(*(1 / (1 + 1 / o) for o in _floats(*chances)))

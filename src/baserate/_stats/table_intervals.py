@@ -1,0 +1,141 @@
+"""Intervals for the measures of a 2x2 table.
+
+A prevalence of None means a cohort, whose own prevalence is as uncertain as its counts make it. A known prevalence is
+`Limits` of no width.
+"""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from baserate._stats import proportions
+from baserate._stats.blocks import Array
+from baserate._stats.measures import MEASURES, Cells, Measure, rate_cells, ratio
+from baserate._stats.proportions import PROPORTION_METHODS, Limits, odds, probability, product, quotient, z_for
+from baserate._stats.tally import Study
+
+# Each likelihood ratio is one proportion over another, and decides one predictive value.
+_RATIOS = {"lr_pos": ("sensitivity", "fpr"), "lr_neg": ("fnr", "specificity")}
+_PREDICTIVE = {"ppv": "lr_pos", "npv": "lr_neg"}
+DEFAULT_METHODS = ("exact", "mover", "joint")
+
+
+def methods(name: str, cohort: bool) -> tuple[str, ...]:
+    """The methods that apply, the default first."""
+    measure = MEASURES[name]
+    direct = tuple(PROPORTION_METHODS) if measure.split and (cohort or not measure.moves) else ()
+    if name in _PREDICTIVE:
+        return (*direct, "mover", "logit", "adjusted_logit")
+    if name in _RATIOS or name == "dor":
+        return ("mover", "log")
+    if name == "f1" and cohort:
+        return ("exact",)
+    return direct or ("mover",)
+
+
+def hits_and_misses(study: Study, name: str) -> tuple[Any, Any]:
+    """A proportion's two counts; with sampling weights, its effective ones."""
+    split = MEASURES[name].split or _overlap
+    counts = split(study.cells)
+    return proportions.effective(*counts, *split(study.squares)) if study.squares else counts
+
+
+def _overlap(cells: Cells) -> tuple[Any, Any]:
+    """The Jaccard index J, a proportion in a cohort. F1 is 2J / (1 + J)."""
+    return cells.tp, cells.fp + cells.fn
+
+
+def rate(study: Study, name: str, level: float, method: str = "exact") -> Limits:
+    return PROPORTION_METHODS[method](*hits_and_misses(study, name), level)
+
+
+def _oriented(name: str, risk: Limits) -> Limits:
+    return risk if name == "ppv" else risk.complement()
+
+
+def _predictive_value(study: Study, name: str, prevalence: Limits, level: float) -> Limits:
+    if np.all((prevalence.low == 0) & (prevalence.high == 1)):
+        return Limits(np.nan, 0.0, 1.0)
+    top, bottom = (rate(study, part, level) for part in _RATIOS[_PREDICTIVE[name]])
+    # Infinite odds cannot be multiplied in, so there the inverse odds go to the other side.
+    if np.all(prevalence.high < 1):
+        top = product(top, odds(prevalence))
+    else:
+        bottom = product(bottom, odds(prevalence.complement()))
+    return _oriented(name, probability(quotient(top, bottom)))
+
+
+def _square_and_add(measure: Measure, sensitivity: Limits, specificity: Limits, prevalence: Limits) -> Limits:
+    """MOVER for any measure: move each input to its limits in turn, and combine the changes as independent errors."""
+    inputs = (sensitivity, specificity, prevalence)
+    centre = [limits.value for limits in inputs]
+
+    def at(values: Any) -> Any:
+        return measure.at(rate_cells(values[0], values[1]), values[2])
+
+    value = at(centre)
+    falls = rises = 0.0
+    for i, limits in enumerate(inputs):
+        low, high = (at([*centre[:i], end, *centre[i + 1 :]]) - value for end in limits[1:])
+        falls += np.fmin(np.fmin(low, high), 0) ** 2
+        rises += np.fmax(np.fmax(low, high), 0) ** 2
+    # Nothing can lie beyond what the inputs' limits allow all at once.
+    extremes = np.array([at(corner) for corner in itertools.product(*inputs)])
+    low = np.maximum(value - np.sqrt(falls), np.fmin.reduce(extremes))
+    return Limits(value, low, np.minimum(value + np.sqrt(rises), np.fmax.reduce(extremes)))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _wald(study: Study, name: str, prevalence: float, level: float, added: float) -> Limits:
+    """The textbook limits on the log scale, with `added` put in every cell first. A zero cell leaves none."""
+    (tp, fn), (fp, tn) = hits_and_misses(study, "sensitivity"), hits_and_misses(study, "fpr")
+    cells = Cells(tp, fp, fn, tn).map(lambda cell: np.float64(cell) + added)
+    basis = _PREDICTIVE.get(name, name)
+    if basis == "dor":
+        variance = sum(1 / cell for cell in cells)
+    else:
+        top, bottom = (cells.tp, cells.fp) if basis == "lr_pos" else (cells.fn, cells.tn)
+        variance = 1 / top - 1 / cells.positive + 1 / bottom - 1 / cells.negative
+    value = np.float64(MEASURES[basis](cells))
+    spread = z_for(level) * np.sqrt(variance) if np.isfinite(variance) else np.nan
+    limits = Limits(value, value * np.exp(-spread), value * np.exp(spread))
+    if basis == name:
+        return limits
+    return _oriented(name, probability(Limits(*(end * ratio(prevalence, 1 - prevalence) for end in limits))))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def interval(study: Study, name: str, prevalence: Limits | None, level: float, method: str) -> Limits:
+    """Limits by one of `methods(name, ...)`. The cells may be arrays, for many cut-offs at once."""
+    if method in PROPORTION_METHODS:
+        limits = rate(study, name, level, method)
+        return Limits(*(2 * j / (1 + j) for j in limits)) if name == "f1" else limits
+    if method == "mover" and name in _RATIOS:
+        return quotient(*(rate(study, part, level) for part in _RATIOS[name]))
+    if method == "mover" and name == "dor":
+        return product(odds(rate(study, "sensitivity", level)), odds(rate(study, "specificity", level)))
+    prevalence = prevalence or rate(study, "prevalence", level)
+    if method != "mover":
+        added = z_for(level) ** 2 / 2 if method == "adjusted_logit" else 0.0
+        return _wald(study, name, prevalence.value, level, added)
+    if name in _PREDICTIVE:
+        return _predictive_value(study, name, prevalence, level)
+    rates = rate(study, "sensitivity", level), rate(study, "specificity", level)
+    return _square_and_add(MEASURES[name], *rates, prevalence)
+
+
+def percentiles(value: float, draws: Array, level: float) -> Limits:
+    """The central share of the draws that are defined."""
+    defined = draws[~np.isnan(draws)]
+    if not len(defined):
+        return Limits(value, np.nan, np.nan)
+    return Limits(value, *np.quantile(defined, [(1 - level) / 2, (1 + level) / 2]))
+
+
+def hull(first: Limits, *others: Limits) -> Limits:
+    """The first estimate, with the outer limits of all. An interval that is undefined has no say."""
+    low, high = first.low, first.high
+    for other in others:
+        low, high = np.fmin(low, other.low), np.fmax(high, other.high)
+    return Limits(first.value, low, high)

@@ -1,0 +1,153 @@
+"""The tally: all that any result needs to know about the rows.
+
+Only the positives' distinct scores, the *levels*, can be corners of a ROC curve, so it is enough to count each class
+on and between them. Scores here are oriented so that higher means positive.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from baserate._stats.blocks import Array
+from baserate._stats.measures import Cells
+
+
+def orient(scores: Array, lower_is_positive: bool) -> Array:
+    """Reverse the order exactly, if asked to. Doing it twice gives the scores back."""
+    if not lower_is_positive:
+        return scores
+    return 0.0 - scores if scores.dtype.kind == "f" else ~scores
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Running totals down the levels. Corner k flags the top k levels; corner 0 flags nobody.
+
+    `tp[k]` and `fp[k]` are flagged at corner k. `above[k]` counts the negatives strictly above the next level, so its
+    last entry is all of them. Resampled steps have one row for each draw.
+    """
+
+    tp: Array
+    fp: Array
+    above: Array
+
+    @classmethod
+    def from_cells(cls, positive: Array, negative: Array) -> "Steps":
+        """From cell totals, highest first, each led by a zero. They are summed in place."""
+        np.cumsum(positive, axis=-1, dtype=positive.dtype, out=positive)
+        np.cumsum(negative, axis=-1, dtype=negative.dtype, out=negative)
+        return cls(positive, negative[..., 0::2], negative[..., 1::2])
+
+    @property
+    def size(self) -> int:
+        """The number of levels."""
+        return int(self.tp.shape[-1]) - 1
+
+    @property
+    def positive(self) -> Any:
+        return self.tp[-1].item()
+
+    @property
+    def negative(self) -> Any:
+        return self.above[-1].item()
+
+    def interleaved(self) -> Array:
+        """The negatives' running total after each gap and each level in turn."""
+        return np.stack([self.fp, self.above], axis=-1).reshape(*self.fp.shape[:-1], -1)
+
+    def cell_totals(self) -> tuple[Array, Array]:
+        """The positives on each level; and the negatives above the first, on it, above the second, and so on."""
+        return np.diff(self.tp).astype(float), np.diff(self.interleaved()).astype(float)
+
+    def at(self, corners: Any) -> Cells:
+        tp, fp = self.tp[corners].astype(float), self.fp[corners].astype(float)
+        return Cells(tp, fp, self.positive - tp, self.negative - fp)
+
+    def merged(self, corners: Array) -> "Steps":
+        """Only these corners, which include the first and last. Rows between two of them become tied."""
+        return Steps(self.tp[corners], self.fp[corners], self.above[corners])
+
+    def shares(self, levels: slice = slice(None)) -> "Steps":
+        """The corners around these levels, as shares of each class."""
+        span = slice(levels.start, None if levels.stop is None else levels.stop + 1)
+        negative = self.above[..., -1:]
+        return Steps(
+            self.tp[..., span] / self.tp[..., -1:], self.fp[..., span] / negative, self.above[..., span] / negative
+        )
+
+
+@dataclass(frozen=True)
+class Study:
+    """A 2x2 table as observed. With sampling weights, `squares` sums the squared weights in each cell."""
+
+    cells: Cells
+    squares: Cells | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The levels, highest first, and the steps down them. `squares` is as in `Study`; the sizes count rows."""
+
+    levels: Array
+    steps: Steps
+    squares: Steps | None
+    n_positive: int
+    n_negative: int
+
+    def study(self, corners: Any) -> Study:
+        return Study(self.steps.at(corners), self.squares.at(corners) if self.squares else None)
+
+    def merged(self, corners: Array) -> "Tally":
+        squares = self.squares.merged(corners) if self.squares else None
+        return Tally(
+            self.levels[corners[1:] - 1], self.steps.merged(corners), squares, self.n_positive, self.n_negative
+        )
+
+    def typical_weights(self) -> tuple[float, float]:
+        """The weight of one more positive and of one more negative: each class's size-biased mean."""
+        if self.squares is None:
+            return 1.0, 1.0
+        return self.squares.positive / self.steps.positive, self.squares.negative / self.steps.negative
+
+    def effective_sizes(self) -> tuple[float, float]:
+        """Kish's effective size of each class."""
+        positive, negative = self.typical_weights()
+        return self.steps.positive / positive, self.steps.negative / negative
+
+    def effective_cells(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        """For each class, the effective number of rows in every cell and the weight of each."""
+        totals = self.steps.cell_totals()
+        squares = self.squares.cell_totals() if self.squares else totals
+        return effective_rows(totals[0], squares[0]), effective_rows(totals[1], squares[1])
+
+    def landmarks(self, most: int, include: Any = ()) -> Array:
+        """About `most` corners that keep the curve's shape: dense at the top, where precision is decided."""
+        steps = self.steps
+        if steps.size <= most:
+            return np.arange(steps.size + 1)
+        each = most // 5
+        shares = np.linspace(0, 1, each)
+        found = [np.arange(each), np.array([steps.size, *include], dtype=int)]
+        for running, rows in ((steps.tp, self.n_positive), (steps.fp, self.n_negative)):
+            marks = running[-1] * np.r_[shares, np.geomspace(1 / rows, 1, each)]
+            found.append(_bisect(running, marks))
+        return np.unique(np.concatenate(found))
+
+
+def _bisect(running: Array, marks: Array) -> Array:
+    """`searchsorted`, without the copy that it makes of a long strided array of another type."""
+    low, high = np.zeros(len(marks), int), np.full(len(marks), len(running) - 1)
+    while (low < high).any():
+        middle = (low + high) // 2
+        short = running[middle] < marks
+        low, high = np.where(short, np.minimum(middle + 1, high), low), np.where(short, high, middle)
+    return low
+
+
+def effective_rows(totals: Array, squares: Array) -> tuple[Array, Array]:
+    """Equal-weight rows with the same total and spread as each cell's own: how many, and the weight of each."""
+    # Rounding in the running totals can leave a very light cell without its square.
+    usable = (totals > 0) & (squares > 0)
+    weight = np.minimum(np.divide(squares, totals, out=totals.copy(), where=usable), totals)
+    return np.divide(totals, weight, out=np.zeros_like(totals), where=totals > 0), weight

@@ -1,0 +1,109 @@
+"""What each key is called for people, and how its values are written."""
+
+import math
+from typing import Any
+
+from baserate._text import numbers
+from baserate._text.messages import Message, msg
+from baserate._text.safe import printable
+
+LABELS: dict[str, Message] = {
+    # Measures
+    "prevalence": msg("prevalence"),
+    "ppv": msg("PPV (precision)"),
+    "npv": msg("NPV"),
+    "positive_rate": msg("share testing positive"),
+    "accuracy": msg("accuracy"),
+    "f1": msg("F1"),
+    "mcc": msg("MCC"),
+    "kappa": msg("Cohen's kappa"),
+    "sensitivity": msg("sensitivity (recall)"),
+    "specificity": msg("specificity (TNR)"),
+    "fpr": msg("false positive rate"),
+    "fnr": msg("false negative rate"),
+    "lr_pos": msg("likelihood ratio +"),
+    "lr_neg": msg("likelihood ratio -"),
+    "dor": msg("diagnostic odds ratio"),
+    "youden": msg("Youden's J"),
+    "balanced_accuracy": msg("balanced accuracy"),
+    "roc_auc": msg("ROC area"),
+    "partial_auc": msg("partial ROC area"),
+    "average_precision": msg("average precision"),
+    "pr_auc": msg("interpolated PR area"),
+    "brier": msg("Brier score"),
+    "intercept": msg("calibration intercept"),
+    "slope": msg("calibration slope"),
+    "intercept_in_the_large": msg("intercept in the large"),
+    "net_benefit": msg("net benefit"),
+    "net_benefit_all": msg("treat all"),
+    "net_benefit_none": msg("treat none"),
+    "predicted": msg("predicted risk"),
+    "observed": msg("observed risk"),
+    "raw_prevalence": msg("prevalence before clipping"),
+    "power": msg("power"),
+    "simulated_power": msg("simulated power"),
+    # Counts
+    "tp": msg("TP"),
+    "fp": msg("FP"),
+    "fn": msg("FN"),
+    "tn": msg("TN"),
+    "with_condition": msg("with condition"),
+    "without_condition": msg("without condition"),
+    "n_positive": msg("cases (positives)"),
+    "n_negative": msg("controls (negatives)"),
+    "total": msg("total"),
+    "unrounded_total": msg("unrounded"),
+    # Other headings
+    "measure": msg("measure"),
+    "value": msg("estimate"),
+    "low": msg("lower limit"),
+    "high": msg("upper limit"),
+    "method": msg("method"),
+    "threshold": msg("threshold"),
+    "score": msg("score"),
+    "versus": msg("versus"),
+    "group": msg("group"),
+    "pvalue": msg("p"),
+    "pvalue_adjusted": msg("p (Holm)"),
+}
+
+_COUNTS = {
+    "tp",
+    "fp",
+    "fn",
+    "tn",
+    "with_condition",
+    "without_condition",
+    "n_positive",
+    "n_negative",
+    "total",
+    "unrounded_total",
+}
+_PERCENTS = {"prevalence", "raw_prevalence", "confidence_level", "power", "simulated_power"}
+
+
+def label(key: str) -> Message | str:
+    return LABELS.get(key, key)
+
+
+def show(key: str, value: Any) -> str:
+    """A value of the column or measure `key`."""
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return printable(str(label(value)) if key == "measure" else value)
+    if key == "threshold":
+        return numbers.exact(value)
+    if key in _COUNTS:
+        return numbers.count(value)
+    if key.startswith("pvalue"):
+        return numbers.pvalue(value)
+    return numbers.percent(value) if key in _PERCENTS else numbers.number(value)
+
+
+def show_range(key: str, low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return ""
+    if math.isnan(low) and math.isnan(high):
+        return numbers.UNDEFINED
+    return str(msg("{low} to {high}", low=show(key, low), high=show(key, high)))

@@ -1,0 +1,209 @@
+"""Metrics in scikit-learn's form, for choosing models at the prevalence that they will meet.
+
+They take scikit-learn's arguments for binary problems and work with `make_scorer`. With `prevalence=`, the classes are
+reweighted to it first. Labels follow the rule of `from_scores`, and 0/0 is NaN with a warning.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from baserate._api.scores import from_scores
+from baserate._api.tables import from_predictions
+from baserate._data import arrays
+from baserate._data.labels import POSITIVE, assign
+from baserate._data.spelling import label_key
+from baserate._results import checks
+from baserate._results.curve import Curve
+from baserate._results.matrix import ConfusionMatrix
+from baserate._results.prevalence import AnyPrevalence, Setting
+from baserate._stats import areas
+from baserate._stats.measures import Cells
+from baserate._text.messages import Option, msg
+from baserate.errors import InputError
+
+__all__ = ["accuracy_score", "average_precision_score", "f1_score", "precision_score", "roc_auc_score"]
+
+_AVERAGES = ("micro", "macro", "weighted")
+
+
+def _sorted_classes(y_true: Any, pos_label: Any) -> list[tuple[Any, bool]]:
+    """The labels in scikit-learn's order, each with whether it is the positive one."""
+    column = arrays.to_categories("y_true", y_true)
+    classes = assign("y_true", column, pos_label, None, None)
+    found = [(value, kind == POSITIVE) for value, kind in zip(column.values, classes, strict=True) if kind >= 0]
+    return sorted(found, key=lambda pair: (isinstance(pair[0], str), pair[0]))
+
+
+def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, average: str | None) -> Curve:
+    if average is not None:
+        checks.choice("average", average, (*_AVERAGES, "samples"))
+    curve = from_scores(y_true, y_score, pos_label=pos_label, sample_weight=sample_weight)
+    if pos_label is None and not (classes := _sorted_classes(y_true, None))[-1][1]:
+        # A scorer hands over the probabilities of the label that sorts last, so this would silently flip them.
+        raise InputError(
+            msg(
+                "scikit-learn would take {last:quote} as the positive label, which does not look right. Say which it "
+                "is, for example {option}.",
+                last=classes[-1][0],
+                option=Option("pos_label", next(value for value, positive in classes if positive)),
+            )
+        )
+    return curve
+
+
+def roc_auc_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: str | None = "macro",
+    sample_weight: Any = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Any = None,
+    pos_label: Any = None,
+) -> float:
+    """The ROC area, or with `max_fpr` the standardized partial one. It does not move with prevalence.
+
+    As in scikit-learn, `average`, `multi_class` and `labels` have no effect on a binary problem.
+    """
+    curve = _curve(y_true, y_score, pos_label, sample_weight, average)
+    if max_fpr is None or max_fpr == 1:
+        return curve.roc_auc
+    limit = checks.share("max_fpr", max_fpr, ends=False)
+    return float(areas.mcclish(curve._source.partial_auc(limit), limit))
+
+
+def average_precision_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: str | None = "macro",
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    prevalence: AnyPrevalence | None = None,
+) -> float:
+    """Average precision, at `prevalence` if it is given."""
+    curve = _curve(y_true, y_score, pos_label, sample_weight, average)
+    return (curve if prevalence is None else curve.at_prevalence(prevalence)).average_precision
+
+
+def _matrix(
+    y_true: Any, y_pred: Any, pos_label: Any, sample_weight: Any, prevalence: AnyPrevalence | None
+) -> ConfusionMatrix:
+    matrix = from_predictions(y_true, y_pred, pos_label=pos_label, sample_weight=sample_weight)
+    return matrix if prevalence is None else matrix.at_prevalence(prevalence)
+
+
+def accuracy_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    normalize: bool = True,
+    sample_weight: Any = None,
+    pos_label: Any = None,
+    prevalence: AnyPrevalence | None = None,
+) -> float:
+    """The share of correct predictions, or without `normalize` their number; at `prevalence` if it is given."""
+    matrix = _matrix(y_true, y_pred, pos_label, sample_weight, prevalence)
+    if normalize or math.isnan(matrix.accuracy):
+        return matrix.accuracy
+    shares = matrix._shares()
+    return float((shares.tp + shares.tn) * matrix._cells.total)
+
+
+def _averaged(
+    name: str, matrix: ConfusionMatrix, classes: Sequence[bool], average: str | None, zero_division: Any
+) -> Any:
+    """A measure of the positive class, or scikit-learn's average of it over `classes`."""
+    if zero_division != "warn" and zero_division not in (0, 1) and zero_division == zero_division:
+        checks.choice("zero_division", zero_division, ("warn", "0", "1", "nan"))
+
+    def value(table: ConfusionMatrix) -> float:
+        if zero_division == "warn":
+            return float(getattr(table, name))
+        found = table._value(name)
+        return float(zero_division) if math.isnan(found) and not math.isnan(table._shares().total) else found
+
+    if average == "binary" or math.isnan(matrix._shares().total):
+        return value(matrix)
+    shares = matrix._shares()
+    views = [shares if positive else Cells(*reversed(shares)) for positive in classes]
+    if average == "micro":
+        views = [Cells(*map(sum, zip(*views, strict=True)))]
+    values = np.array(
+        [value(ConfusionMatrix(view, None, Setting.of_sample(view.positive, view.negative))) for view in views]
+    )
+    if average is None:
+        return values
+    weights = np.array([float(view.positive) if average == "weighted" else 1.0 for view in views])
+    counted = (weights > 0) & ~(np.isnan(values) & (zero_division != "warn"))
+    return float(np.average(values[counted], weights=weights[counted])) if counted.any() else math.nan
+
+
+def _classification(
+    name: str,
+    y_true: Any,
+    y_pred: Any,
+    labels: Any,
+    pos_label: Any,
+    average: str | None,
+    sample_weight: Any,
+    zero_division: Any,
+    prevalence: AnyPrevalence | None,
+) -> Any:
+    matrix = _matrix(y_true, y_pred, pos_label, sample_weight, prevalence)
+    if average == "binary":
+        return _averaged(name, matrix, [], average, zero_division)
+    if average is not None:
+        checks.choice("average", average, ("binary", *_AVERAGES))
+    found = _sorted_classes(np.concatenate([np.ravel(y_true), np.ravel(y_pred)]), pos_label)
+    known = {label_key(value): positive for value, positive in found}
+    wanted = list(known) if labels is None else [label_key(label) for label in labels]
+    if not wanted or not set(wanted) <= set(known):
+        raise InputError(
+            msg(
+                "{name} is {value:quote}. Choose from {choices:list}.",
+                name="labels",
+                value=labels,
+                choices=[value for value, _ in found],
+            )
+        )
+    return _averaged(name, matrix, [known[key] for key in wanted], average, zero_division)
+
+
+def precision_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    labels: Any = None,
+    pos_label: Any = None,
+    average: str | None = "binary",
+    sample_weight: Any = None,
+    zero_division: Any = "warn",
+    prevalence: AnyPrevalence | None = None,
+) -> Any:
+    """Precision (PPV), at `prevalence` if it is given. With `average=None`, an array with one for each label.
+
+    Examples:
+        >>> br.metrics.precision_score([1, 1, 0, 0], [1, 1, 1, 0], prevalence=0.2)
+        0.3333333333333333
+    """
+    return _classification("ppv", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division, prevalence)
+
+
+def f1_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    labels: Any = None,
+    pos_label: Any = None,
+    average: str | None = "binary",
+    sample_weight: Any = None,
+    zero_division: Any = "warn",
+    prevalence: AnyPrevalence | None = None,
+) -> Any:
+    """F1, at `prevalence` if it is given. With `average=None`, an array with one for each label."""
+    return _classification("f1", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division, prevalence)
