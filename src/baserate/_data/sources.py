@@ -21,7 +21,7 @@ def streams(data: Any, stream: bool | None) -> bool:
     return False
 
 
-def count_streamed(data: Any, request: Request, thresholds: Sequence[float]) -> Observed:
+def count_streamed(data: Any, request: Request, thresholds: Sequence[float], options: FileOptions) -> Observed:
     """Count the request's one score, with the named thresholds exact."""
     raise NotImplementedError
 
