@@ -60,4 +60,4 @@ def analyse(result: Result, options: Options, prevalences: Iterable[AnyPrevalenc
         **per_score("threshold", threshold, scores),
     }
     groups = {None if name is None else str(name): _as_studied(part) for name, part in parts.items()}
-    return analysis.of_scores(groups, replace(options, thresholds={**fixed}))
+    return analysis.of_scores(groups, replace(options, thresholds=fixed))

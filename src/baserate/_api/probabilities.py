@@ -43,9 +43,7 @@ def _probabilities(columns: Columns, name: str) -> NDArray[np.float64]:
     return values
 
 
-def shifted_column(
-    columns: Columns, name: str, training_prevalence: float, prevalence: AnyPrevalence
-) -> NDArray[np.float64]:
+def _shifted(columns: Columns, name: str, training_prevalence: float, prevalence: AnyPrevalence) -> NDArray[np.float64]:
     source = checks.share("training_prevalence", training_prevalence, ends=False)
     target = checks.share("prevalence", Setting.of(prevalence).value, ends=False)
     return calibration.shift(_probabilities(columns, name), source, target)
@@ -62,7 +60,33 @@ def recalibrate(y_score: Any, *, training_prevalence: float, prevalence: AnyPrev
     """
     inputs = Inputs(None, FileOptions())
     name = inputs.number("y_score", y_score)
-    return shifted_column(inputs.load(), name, training_prevalence, prevalence)
+    return _shifted(inputs.load(), name, training_prevalence, prevalence)
+
+
+def recalibrate_file(
+    source: str,
+    destination: str,
+    score: str,
+    column: str,
+    training_prevalence: float,
+    prevalence: float,
+    options: FileOptions,
+) -> list[Note]:
+    """Write `source` again with the shifted probabilities as one more column."""
+    from baserate._data.files import append_column
+
+    notes = []
+
+    def compute(columns: Columns) -> NDArray[np.float64]:
+        shifted = _shifted(columns, score, training_prevalence, prevalence)
+        if missing := int(np.isnan(shifted).sum()):
+            text = msg(
+                "{name:quote} is missing in {n:# row|# rows}. The new column is empty there.", name=score, n=missing
+            )
+            notes.append(Note("missing_scores", text))
+        return shifted
+
+    return [*append_column(source, destination, score=score, name=column, compute=compute, options=options), *notes]
 
 
 def estimate_prevalence(test: ConfusionMatrix, *, positives: int, tested: int) -> PrevalenceEstimate:

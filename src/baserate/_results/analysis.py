@@ -49,7 +49,7 @@ class Options:
     population: float = POPULATION
     min_specificity: float = MIN_SPECIFICITY
     alternative: str = "two-sided"
-    thresholds: Mapping[str | None, float] = field(default_factory=dict)
+    thresholds: Mapping[Any, float] = field(default_factory=dict)
     choose: Callable[[Curve], ConfusionMatrix] | None = None
     calibration: bool = False
     training_prevalence: float | None = None

@@ -19,10 +19,16 @@ from baserate.errors import InputError
 
 AREAS_THAT_MOVE = {"average_precision": areas.average_precision, "pr_auc": areas.pr_auc}
 
-LOAD_WHOLE = msg(
-    "Pass {option} to load the rows, if they fit in memory; from Spark, collect the columns first.",
-    option=Option("stream", False),
-)
+
+def needs_rows(purpose: object) -> InputError:
+    return InputError(
+        msg(
+            "{purpose} needs the rows, but these data are streamed and only counts are kept. Pass {option} to load "
+            "them, if they fit in memory; from Spark, collect the columns first.",
+            purpose=purpose,
+            option=Option("stream", False),
+        )
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +85,7 @@ class Observed:
 
     def rows(self, purpose: Message) -> tuple[Sample, Sample]:
         if self.samples is None:
-            raise InputError(
-                msg(
-                    "{purpose} needs the rows, but these data were streamed and only counts were kept. {way_out}",
-                    purpose=purpose,
-                    way_out=LOAD_WHOLE,
-                )
-            )
+            raise needs_rows(purpose)
         return self.samples
 
     def threshold_at(self, corner: int) -> float:

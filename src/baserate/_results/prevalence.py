@@ -14,7 +14,7 @@ from baserate._results.table import Table, from_rows
 from baserate._stats.blocks import Array
 from baserate._stats.measures import as_fraction
 from baserate._stats.prevalence import Counted, Evidence, Surveyed
-from baserate._stats.proportions import PROPORTION_METHODS, Limits
+from baserate._stats.proportions import Limits
 from baserate._stats.tally import Study
 from baserate._text.messages import ByInterface, Option, msg, speaking
 from baserate.errors import InputError
@@ -98,13 +98,20 @@ class PrevalenceEstimate(_Measured):
     ) -> Table:
         """The estimate with its interval, and the notes."""
         with speaking(language):
-            estimate = self.interval(confidence_level=confidence_level, method=method, seed=seed)
-            found: dict[str, Estimate | float] = {"prevalence": estimate, "raw_prevalence": self.raw_prevalence}
-            if isinstance(self._basis, Surveyed):
-                apparent = Prevalence(cases=self._basis.positives, total=self._basis.tested)
-                own = method if method in PROPORTION_METHODS else None
-                found["positive_rate"] = apparent.interval(confidence_level=confidence_level, method=own)
+            found = self._estimates(Confidence.of(confidence_level, method, seed))
             return from_rows([{"measure": name, **columns_of(e)} for name, e in found.items()], self.notes)
+
+    def _estimates(self, confidence: Confidence) -> dict[str, Estimate | float]:
+        confidence.require(self._basis.methods)
+        found: dict[str, Estimate | float] = {
+            "prevalence": self._estimate(confidence),
+            "raw_prevalence": self.raw_prevalence,
+        }
+        if isinstance(self._basis, Surveyed):
+            found["positive_rate"] = Prevalence(cases=self._basis.positives, total=self._basis.tested)._estimate(
+                confidence
+            )
+        return found
 
 
 AnyPrevalence = float | Prevalence | PrevalenceEstimate

@@ -72,10 +72,10 @@ class Table:
         parts = (c[span].tolist() if isinstance(c, np.ndarray) else c[span] for c in self._columns.values())
         return [dict(zip(self._columns, values, strict=True)) for values in zip(*parts, strict=True)]
 
-    def _grid(self) -> tuple[list[list[str]], list[bool]]:
+    def _grid(self, whole: bool = False) -> tuple[list[list[str]], list[bool]]:
         """The cells as people read them, under their headings, and which columns are set flush right."""
         half = _MOST_SHOWN // 2
-        cut = len(self) > _MOST_SHOWN
+        cut = len(self) > _MOST_SHOWN and not whole
         rows = self._rows(slice(half)) + self._rows(slice(-half, None)) if cut else self.to_dicts()
         keys = [key for key in self._columns if any(row[key] is not None for row in rows)] or list(self._columns)
         if "measure" in keys and "low" in self._columns:

@@ -32,6 +32,17 @@ def columns(rows: Sequence[Sequence[str]], right: Sequence[bool], gap: int = 2) 
     return [line(row) if len(row) == len(widths) else row[0] for row in rows]
 
 
+def fitted(rows: Sequence[Sequence[str]], right: Sequence[bool]) -> list[str]:
+    """Columns within the page's width: closer together if need be, or else in two tables that share the first."""
+    for gap in (2, 1):
+        lines = columns(rows, right, gap)
+        if max(map(width, lines)) <= WIDTH or len(right) <= 2:
+            return lines
+    half = (len(right) + 2) // 2
+    rest = fitted([[row[0], *row[half:]] for row in rows], [right[0], *right[half:]])
+    return [*fitted([row[:half] for row in rows], right[:half]), "", *rest]
+
+
 def wrap(text: str, indent: str = "", limit: int = WIDTH) -> str:
     """A paragraph broken at spaces, or between Japanese characters."""
     lines = [""]

@@ -62,7 +62,7 @@ def pvalue(value: float) -> str:
     return f"{value:.1e}" if 0 < value < 1e-4 else number(value)
 
 
-def share_from_text(text: str) -> float:
+def from_text(text: str) -> float:
     """`0.01`, `1%` or `1/100` as a float, with one rounding. Raises ArithmeticError for anything else."""
     top, slash, bottom = text.removesuffix("%").partition("/")
     share = Decimal(top) / (Decimal(bottom) if slash else 1)

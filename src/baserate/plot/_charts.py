@@ -135,7 +135,7 @@ def dense_outline(curve: Curve) -> tuple[Array, Array]:
     pieces = np.ceil(np.diff(recall) * 400 * (np.diff(fpr) > 0)).clip(1).astype(int)
     along = np.concatenate([i + (np.arange(1, n + 1) / n) ** 2 for i, n in enumerate(pieces)])
     # Precision is 0/0 at the origin, so start just beside it.
-    along = np.r_[1e-9, along]
+    along = np.sort(np.r_[np.argmax((recall > 0) | (fpr > 0)) - 1 + 1e-9, along])
     fpr, recall = (np.interp(along, np.arange(len(side)), side) for side in (fpr, recall))
     shown = (recall > 0) | (fpr > 0)
     return fpr[shown], recall[shown]

@@ -47,7 +47,7 @@ def _legend(chart: Chart, ax: Axes, lines: list[Any]) -> None:
         [line for line, _ in named],
         ["x"] * len(named),
         loc="upper left",
-        bbox_to_anchor=(0, -0.16),
+        bbox_to_anchor=(0, -0.19),
         borderaxespad=0,
         borderpad=0,
         frameon=False,
@@ -60,7 +60,13 @@ def _legend(chart: Chart, ax: Axes, lines: list[Any]) -> None:
             text=name if len(name) <= _LONGEST_NAME else f"{name[: half - 8]}…{name[-half - 8 :]}", **_text_style(9)
         )
     if chart.remarks:
-        place = {"xy": (0, 0), "xycoords": legend, "xytext": (0, -5), "textcoords": "offset points", "va": "top"}
+        place: dict[str, Any] = {
+            "xy": (0, 0),
+            "xycoords": legend,
+            "xytext": (0, -5),
+            "textcoords": "offset points",
+            "va": "top",
+        }
         ax.annotate(
             "\n".join(chart.remarks), color="#555555", annotation_clip=False, linespacing=1.4, **place, **_text_style(8)
         )
@@ -115,7 +121,9 @@ def grid(charts: Sequence[Chart], title: str) -> Figure:
         for i in range(0, len(charts), 2)
     )
     figure = Figure(figsize=(10, 0.4 + 3.5 * rows + 0.19 * below), layout="constrained")
-    for chart, ax in zip(charts, figure.subplots(rows, 2, squeeze=False).flat, strict=True):
+    for chart, ax in zip(
+        charts, figure.subplots(rows, 2, squeeze=False, gridspec_kw={"hspace": 0.05, "wspace": 0.05}).flat, strict=True
+    ):
         draw(chart, ax)
     figure.suptitle(printable(title), **_text_style(13))
     return figure

@@ -52,7 +52,7 @@ def _curves(result: ConfusionMatrix | Curve | Comparison) -> tuple[Mapping[str |
     _expect(result, ConfusionMatrix, Curve, Comparison)
     if isinstance(result, ConfusionMatrix):
         return _overview.assumed_curves(result), result
-    return ({None: result} if isinstance(result, Curve) else {**result._curves}), None
+    return ({None: result} if isinstance(result, Curve) else dict(result._curves.items())), None
 
 
 def cells(

@@ -1,0 +1,3 @@
+from baserate._cli import main
+
+main(prog_name="baserate")

@@ -1,0 +1,42 @@
+"""`baserate explore`"""
+
+import tempfile
+import webbrowser
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from baserate._api.tables import from_rates
+from baserate._cli import files, options
+from baserate._cli.program import tell
+from baserate._results import analysis
+from baserate._text.messages import msg
+
+_EXAMPLE = {"sensitivity": 0.9, "specificity": 0.8}
+
+
+@click.command()
+@options.rates()
+@options.people
+@click.option("--report", metavar="FILE", help="Keep the page here, rather than in a temporary folder.")
+@options.language
+def explore(**given: Any) -> None:
+    """Open a page on which to drag the prevalence and the rates.
+
+    It starts from a sensitivity of 90% and a specificity of 80%.
+
+    \b
+    Example:
+      baserate explore
+    """
+    test = from_rates(**_EXAMPLE | options.present(given, *_EXAMPLE))
+    chosen, notes = options.analysis_options(given)
+    # The browser opens the page after this program has ended, so the folder has to stay.
+    page = Path(given["report"] or Path(tempfile.mkdtemp(prefix="baserate-")) / "explore.html")
+    files.write_outputs(
+        {"plot": None, "report": str(page)}, analysis.of_matrix(test, replace(chosen, intervals=False), notes)
+    )
+    if not webbrowser.open(page.resolve().as_uri()):
+        tell(msg("No browser was found. Open that file in one."))

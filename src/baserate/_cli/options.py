@@ -1,0 +1,150 @@
+"""Options that several commands share, and what they become."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+
+from baserate._cli import values
+from baserate._data.columns import FileOptions
+from baserate._results.analysis import Options
+from baserate._results.estimate import Confidence
+from baserate._results.matrix import POPULATION
+from baserate._results.note import Note
+from baserate._text.messages import LANGUAGES, Option, msg
+from baserate.errors import InputError
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+Given = Mapping[str, Any]
+
+FORMATS = ("table", "json", "csv", "markdown")
+CELLS = {
+    "tp": "With the condition, and testing positive.",
+    "fp": "Without the condition, but testing positive.",
+    "fn": "With the condition, but testing negative.",
+    "tn": "Without the condition, and testing negative.",
+}
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def rates(**settings: Any) -> Decorator:
+    return together(
+        click.option("--sensitivity", type=values.SHARE, help="Sensitivity (recall), as 0.9 or 90%.", **settings),
+        click.option("--specificity", type=values.SHARE, help="Specificity, as 0.8 or 80%.", **settings),
+    )
+
+
+def cells(*, required: bool) -> Decorator:
+    return together(
+        *(click.option(f"--{cell}", type=values.COUNT, required=required, help=text) for cell, text in CELLS.items())
+    )
+
+
+def training_prevalence(*, required: bool = False) -> Decorator:
+    text = "The prevalence that the model was trained at."
+    return click.option("--training-prevalence", type=values.ONE_PREVALENCE, required=required, help=text)
+
+
+language = click.option(
+    "--language",
+    type=values.choice(LANGUAGES),
+    expose_value=False,
+    help="The language of the output. By default, the locale's.",
+)
+output = together(
+    click.option(
+        "--format",
+        type=values.choice(FORMATS),
+        default="table",
+        show_default=True,
+        help="JSON and CSV are not rounded.",
+    ),
+    language,
+)
+people = together(
+    click.option("--prevalence", type=values.PREVALENCE, multiple=True, help="As 0.01, 1% or 1/100. Can be repeated."),
+    click.option(
+        "--population", type=values.POSITIVE, default=POPULATION, show_default=True, help="How many people to count in."
+    ),
+)
+pictures = together(
+    click.option("--plot", metavar="FILE", help="Draw the four panels, as PNG, SVG or PDF."),
+    click.option("--report", metavar="FILE", help="Write an interactive HTML page that works offline."),
+)
+level = click.option("--confidence-level", type=values.SHARE, help="The intervals' level.  [default: 0.95]")
+seed = click.option("--seed", type=values.COUNT, help="The seed of every random method.  [default: 0]")
+intervals = together(
+    click.option(
+        "--prevalence-counts",
+        type=values.COUNTED,
+        multiple=True,
+        help="A prevalence that was counted, as 10/1000. It widens the intervals.",
+    ),
+    level,
+    click.option(
+        "--method",
+        metavar="NAME",
+        multiple=True,
+        help="Use wilson, logit, adjusted_logit, log, delong or bootstrap wherever it applies. Can be repeated.",
+    ),
+    seed,
+    click.option("--no-intervals", is_flag=True, help="Give the estimates alone."),
+)
+nan_policy = click.option(
+    "--nan-policy",
+    type=values.choice(("omit", "raise")),
+    help="Leave out rows with a missing value, or refuse them.  [default: omit]",
+)
+reading = together(
+    click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp932. Guessed by default."),
+    click.option("--separator", metavar="MARK", help="Its separator, such as ';' or tab. Guessed by default."),
+    click.option("--decimal", metavar="MARK", help="Its decimal mark, '.' or ','. Guessed by default."),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or by number from 1."),
+)
+
+
+def file_options(given: Given) -> FileOptions:
+    return FileOptions(given["encoding"], given["separator"], given["decimal"], given["sheet"])
+
+
+def present(given: Given, *names: str) -> dict[str, Any]:
+    """Those of the named options that the user gave."""
+    return {name: given[name] for name in names if given.get(name) is not None}
+
+
+def require(given: Given, *names: str) -> None:
+    if missing := [Option(name) for name in names if given[name] is None]:
+        raise InputError(msg("This also needs {options:join}.", options=missing))
+
+
+def refuse(given: Given, names: list[str], beside: object) -> None:
+    """An option that would be ignored is an error."""
+    if unused := [Option(name) for name in present(given, *names)]:
+        raise InputError(
+            msg("{options:join} cannot be used with {beside}. Leave it out.", options=unused, beside=beside)
+        )
+
+
+def confidence(given: Given) -> Confidence:
+    chosen = {"confidence_level": 0.95, "seed": 0} | present(given, "confidence_level", "seed")
+    return Confidence.of(method=given.get("method"), **chosen)
+
+
+def analysis_options(given: Given) -> tuple[Options, list[Note]]:
+    asked: list[values.Asked] = [*given["prevalence"], *given.get("prevalence_counts", ())]
+    options = Options(
+        settings=list(dict.fromkeys(each.setting for each in asked)),
+        confidence=confidence(given),
+        intervals=not given.get("no_intervals"),
+        population=given["population"],
+    )
+    return options, [note for each in asked for note in each.notes]

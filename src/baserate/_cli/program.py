@@ -1,0 +1,78 @@
+"""What every command shares: its language, its streams, and how it ends."""
+
+import io
+import locale
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from baserate._text import layout
+from baserate._text.messages import LANGUAGES, msg, speaking
+from baserate.errors import BaserateWarning, InputError
+
+BAD_INPUT = 2
+_INTERRUPTED = 130
+
+
+def _language(arguments: Sequence[str]) -> str:
+    """Found before parsing, so that errors in the other arguments are told in it."""
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--language=") else [word])]
+    for flag, value in zip(reversed(words[:-1]), reversed(words), strict=False):
+        if flag == "--language" and value in LANGUAGES:
+            return value
+    name = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), None)
+    if name is None and sys.platform == "win32":
+        name = locale.getlocale()[0]
+    return "ja" if (name or "").lower().replace(".", "_").split("_")[0] in ("ja", "japanese") else "en"
+
+
+def _usage_message(error: click.UsageError) -> object:
+    problem: object = msg("{text}", text=error.format_message())
+    if isinstance(error, click.MissingParameter) and error.param:
+        name = error.param.opts[0] if isinstance(error.param, click.Option) else error.param.human_readable_name
+        problem = msg("{name} is needed.", name=name)
+    elif isinstance(error, click.NoSuchOption):
+        problem = msg("There is no option {name:quote}.", name=error.option_name)
+        if error.possibilities:
+            problem = msg("{problem} Did you mean {others:join}?", problem=problem, others=error.possibilities)
+    return msg(
+        "{problem} See '{command} --help'.",
+        problem=problem,
+        command=error.ctx.command_path if error.ctx else "baserate",
+    )
+
+
+def tell(text: object) -> None:
+    """A paragraph on standard error. It is wrapped for a terminal, and kept on one line for a log."""
+    print(layout.wrap(str(text), "  ") if sys.stderr.isatty() else text, file=sys.stderr)
+
+
+class Program(click.Group):
+    def main(self, args: Sequence[str] | None = None, prog_name: str | None = None, *_: Any, **extra: Any) -> NoReturn:
+        arguments = sys.argv[1:] if args is None else args
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        # Every caution is printed as a note, so its warning would only repeat it.
+        with speaking(_language(arguments), command_line=True), warnings.catch_warnings():
+            warnings.simplefilter("ignore", BaserateWarning)
+            try:
+                # click itself ends quietly on a closed pipe.
+                super().main(
+                    arguments or ["--help"], prog_name, standalone_mode=False, windows_expand_args=False, **extra
+                )
+            except (InputError, click.UsageError) as error:
+                tell(
+                    msg(
+                        "Error: {message}",
+                        message=_usage_message(error) if isinstance(error, click.UsageError) else error,
+                    )
+                )
+                sys.exit(BAD_INPUT)
+            except click.Abort:
+                sys.exit(_INTERRUPTED)
+        sys.exit(0)

@@ -1,0 +1,121 @@
+"""Reading the values that options take. Their ranges are checked by the library."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import click
+
+from baserate._results import checks
+from baserate._results.note import Note
+from baserate._results.prevalence import Prevalence, Setting
+from baserate._text import numbers
+from baserate._text.messages import Option, msg
+from baserate.errors import InputError
+
+
+class Value(click.ParamType):  # type: ignore[type-arg]
+    """An option's type, from a function of the option's name and its text."""
+
+    def __init__(self, name: str, read: Callable[[str, str], Any]) -> None:
+        self.name, self._read = name, read
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        assert param is not None
+        return self._read(param.opts[0].lstrip("-").replace("-", "_"), value) if isinstance(value, str) else value
+
+
+def _plain(text: str) -> str:
+    """Full-width digits and signs as their narrow twins. Superscripts are left alone: 10³ is not 103."""
+    narrow = (unicodedata.normalize("NFKC", c) if unicodedata.east_asian_width(c) == "F" else c for c in text)
+    return "".join(narrow).replace("\u2212", "-").strip()
+
+
+def read_number(name: str, text: str) -> float:
+    plain = _plain(text)
+    try:
+        return int(plain) if plain.lstrip("+-").isdecimal() else checks.number(name, numbers.from_text(plain))
+    except (ArithmeticError, ValueError):
+        raise InputError(
+            msg(
+                "{name} is {value:quote}, but it must be a number, written like 1000, 0.01, 1% or 1/100.",
+                name=Option(name),
+                value=text,
+            )
+        ) from None
+
+
+def _read_share(name: str, text: str) -> float:
+    return checks.share(name, read_number(name, text))
+
+
+def _counts(text: str) -> tuple[int, int] | None:
+    part, _, total = (piece.strip() for piece in _plain(text).partition("/"))
+    return (int(part), int(total)) if part.isdecimal() and total.isdecimal() and len(text) < 40 else None
+
+
+def _read_one_prevalence(name: str, text: str) -> float:
+    value = read_number(name, text)
+    if 1 <= value <= 100 and not set(_plain(text)) & set("%/"):
+        raise InputError(
+            msg(
+                "{option} is ambiguous. Write {value:exact}% or {share:exact} for that many in a hundred, or 100% for "
+                "everybody.",
+                option=Option(name, text),
+                value=value,
+                share=numbers.from_text(f"{value}%"),
+            )
+        )
+    return checks.share(name, value)
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A prevalence from the command line, with anything that should be said about how it was read."""
+
+    setting: Setting
+    notes: tuple[Note, ...] = ()
+
+
+def _read_prevalence(name: str, text: str) -> Asked:
+    value, counts = _read_one_prevalence(name, text), _counts(text)
+    if counts is None:
+        return Asked(Setting.of(value))
+    caution = msg(
+        "The prevalence {text} was taken as exact. If it was counted in a sample, {option} adds its uncertainty to "
+        "the intervals.",
+        text=text,
+        option=Option("prevalence_counts", _plain(text)),
+    )
+    # "1/100" is how people write a rate; any other numerator looks like a count.
+    return Asked(
+        Setting.of(Fraction(*counts)),
+        (Note("prevalence_taken_as_exact", caution, prevalence=value),) * (counts[0] != 1),
+    )
+
+
+def _read_counted(name: str, text: str) -> Asked:
+    counts = _counts(text)
+    if counts is None:
+        raise InputError(
+            msg("{name} is {value:quote}, but it must be cases/total, such as 10/1000.", name=Option(name), value=text)
+        )
+    return Asked(Setting.of(Prevalence(cases=counts[0], total=counts[1])))
+
+
+def choice(choices: Sequence[str]) -> Value:
+    return Value(f"[{'|'.join(choices)}]", lambda name, text: checks.choice(name, text, choices))
+
+
+NUMBER = Value("NUMBER", read_number)
+COUNT = Value("N", lambda name, text: checks.whole(name, read_number(name, text)))
+POSITIVE = Value("N", lambda name, text: checks.positive(name, read_number(name, text)))
+SHARE = Value("SHARE", _read_share)
+ONE_PREVALENCE = Value("SHARE", _read_one_prevalence)
+PREVALENCE = Value("SHARE", _read_prevalence)
+COUNTED = Value("CASES/TOTAL", _read_counted)
