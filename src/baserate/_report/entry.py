@@ -1,0 +1,85 @@
+"""The ways in: from any result, and from a finished analysis."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from baserate._api.analyse import Result, analyse
+from baserate._data.output import PathLike, check_destination, writing
+from baserate._results import checks
+from baserate._results.analysis import Analysis, Options
+from baserate._results.estimate import Confidence
+from baserate._results.matrix import POPULATION, ConfusionMatrix
+from baserate._results.prevalence import AnyPrevalence
+from baserate._text.messages import Option, msg, speaking
+from baserate.errors import InputError
+
+
+def write(analysis: Analysis, path: PathLike) -> None:
+    """Write the page, in the language being spoken."""
+    from baserate._report.page import render
+
+    check_destination(path)
+    page = render(analysis)
+    with writing(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", newline="\n")
+
+
+def report(
+    result: Result,
+    path: PathLike,
+    *,
+    prevalences: Iterable[AnyPrevalence] | None = None,
+    threshold: float | Mapping[str, float] | None = None,
+    population: float = POPULATION,
+    calibration: bool = False,
+    training_prevalence: float | None = None,
+    confidence_level: float | None = 0.95,
+    method: str | Sequence[str] | None = None,
+    seed: int = 0,
+    language: str | None = None,
+) -> None:
+    """Write one HTML file, which works offline, where the reader drags the prevalence and watches the results move.
+
+    Args:
+        result: A `ConfusionMatrix`, `Curve` or `Comparison`, or a mapping from subgroups' names to curves or
+            comparisons.
+        path: The file to write.
+        prevalences: Prevalences to offer beside the study's own and the one that `result` was moved to. The page opens
+            at that one, or else at the first of these.
+        threshold: A cut-off fixed in advance, or a mapping from scores' names to theirs. By default, Youden's.
+        population: How many people the page starts with.
+        calibration: Whether to add the Brier score, the calibration line, a reliability diagram and a decision curve.
+            The scores must be probabilities.
+        training_prevalence: With `calibration`, the prevalence to shift the probabilities from before judging them.
+        confidence_level: The intervals' nominal coverage. None leaves them out.
+        method: Interval methods to use instead of the defaults, wherever they apply.
+        seed: For the random methods.
+        language: "en" or "ja".
+
+    Raises:
+        InputError: If an option does not fit the result, or the file cannot be written.
+    """
+    with speaking(language):
+        check_destination(path)
+        options = Options(
+            confidence=Confidence.of(0.95 if confidence_level is None else confidence_level, method, seed),
+            intervals=confidence_level is not None,
+            population=checks.positive("population", population),
+            calibration=checks.flag("calibration", calibration),
+            training_prevalence=training_prevalence,
+        )
+        if isinstance(result, ConfusionMatrix) and (calibration or threshold is not None):
+            raise InputError(
+                msg(
+                    "{option} needs scores, but a ConfusionMatrix has only one cut-off. Pass a Curve.",
+                    option=Option("calibration" if calibration else "threshold"),
+                )
+            )
+        if training_prevalence is not None and not calibration:
+            raise InputError(
+                msg(
+                    "{option} is used only to judge calibration. Pass {other} too.",
+                    option=Option("training_prevalence"),
+                    other=Option("calibration", True),
+                )
+            )
+        write(analyse(result, options, prevalences, threshold), path)
