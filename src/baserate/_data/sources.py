@@ -7,23 +7,81 @@ from typing import Any
 from baserate._data import arrays
 from baserate._data.columns import Columns, FileOptions
 from baserate._data.rows import Request
+from baserate._results import checks
 from baserate._results.observed import Observed
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError
+
+# Up to here the rows are loaded, and so keep every feature.
+STREAM_BEYOND_ROWS = 20_000_000
 
 
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def _is_lazy(data: Any) -> bool:
+    return arrays.library(data) == "polars" and hasattr(data, "collect_batches")
+
+
+def _is_spark(data: Any) -> bool:
+    return arrays.library(data) == "pyspark"
+
+
+def _refuse_loading_spark() -> InputError:
+    return InputError(
+        msg(
+            "A Spark DataFrame is counted on its executors and never loaded, but this call needs the rows. If they fit "
+            "in memory, pass data.select(...).toArrow() instead."
+        )
+    )
+
+
 def streams(data: Any, stream: bool | None) -> bool:
     """Whether `data` is counted block by block, rather than loaded."""
+    if data is None and stream is None:
+        return False
+    wanted = None if stream is None else checks.flag("stream", stream)
+    if _is_spark(data):
+        if wanted is False:
+            raise _refuse_loading_spark()
+        return True
+    if wanted is False:
+        return False
+    if is_path(data) or _is_lazy(data):
+        from baserate._data.files import parquet_files, reading, scan_parquet
+        from baserate._data.large.scan import has_more_rows, running_query
+
+        if not is_path(data):
+            with running_query():
+                return wanted or has_more_rows(data, STREAM_BEYOND_ROWS)
+        if parquet_files(data):
+            with reading(data):
+                return wanted or has_more_rows(scan_parquet(data), STREAM_BEYOND_ROWS)
+    if wanted:
+        raise InputError(
+            msg(
+                "{option} needs a Parquet file, a folder of them or a polars LazyFrame. Check the path or convert the "
+                "data, or leave the option out.",
+                option=Option("stream", True),
+            )
+        )
     return False
 
 
 def count_streamed(data: Any, request: Request, thresholds: Sequence[float], options: FileOptions) -> Observed:
     """Count the request's one score, with the named thresholds exact."""
-    raise NotImplementedError
+    if not is_path(data):
+        refuse_file_options(options)
+    if _is_spark(data):
+        from baserate._data.large import spark
+
+        return spark.count(data, request, thresholds)
+    from baserate._data.large import streamed
+    from baserate._data.large.scan import Scan
+
+    scan = Scan.of_parquet(data, request, options) if is_path(data) else Scan.of_query(data, request)
+    return streamed.count(scan, thresholds)
 
 
 def load(data: Any, numbers: Sequence[str], categories: Sequence[str], options: FileOptions) -> Columns:
@@ -33,8 +91,13 @@ def load(data: Any, numbers: Sequence[str], categories: Sequence[str], options: 
 
         return read_columns(data, numbers=numbers, categories=categories, options=options)
     refuse_file_options(options)
-    if arrays.library(data) == "polars" and hasattr(data, "collect"):
-        data = data.collect()
+    if _is_spark(data):
+        raise _refuse_loading_spark()
+    if _is_lazy(data):
+        from baserate._data.large.scan import narrowed, running_query
+
+        with running_query():
+            data = narrowed(data, [*categories, *numbers]).collect()
     named = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)
     if not named and not isinstance(data, Mapping):
         raise InputError(

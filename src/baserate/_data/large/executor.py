@@ -1,0 +1,69 @@
+"""The counting that runs on Spark's executors, which have NumPy and pyarrow but need not have this package."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from baserate._stats.blocks import Array
+
+# Each total travels under the key `KINDS * place + kind`. Rows are counted by cell, numbered as `Locator` numbers
+# them, and by band, the number of named cuts at or below their score. A positive's kind is one more than a negative's.
+CELLS, BANDS, CHECKSUMS, KINDS = 0, 2, 4, 8
+ROWS_AT_ONCE = 1 << 20
+
+
+def counter(
+    levels: Array, cuts: Array, *, lower_is_positive: bool, weighted: bool, checksums: list[str]
+) -> Callable[[Any], Iterator[Any]]:
+    """A function for `mapInArrow`, from batches of rows to totals under their keys.
+
+    It is nested so that it is pickled by value, and must use nothing from this package. Arrays travel as bytes, since
+    the executors' NumPy may not read the driver's pickles.
+    """
+    dtype, packed = levels.dtype.str, (levels.tobytes(), cuts.tobytes())
+    cells_kind, bands_kind, checksums_kind, kinds, at_once = CELLS, BANDS, CHECKSUMS, KINDS, ROWS_AT_ONCE
+
+    def count(batches: Any) -> Iterator[Any]:
+        import numpy as np
+        import pyarrow as pa
+
+        levels, cuts = (np.frombuffer(data, dtype) for data in packed)
+
+        def batch_of(keys: Any, rows: Any, *weights: Any) -> Any:
+            names = ["key", "rows", "weights", "squares"][: 2 + len(weights)]
+            return pa.RecordBatch.from_arrays([np.asarray(keys, np.int64), np.asarray(rows, np.int64), *weights], names)
+
+        def totals(table: Any) -> Iterator[Any]:
+            sums = [table[name].to_numpy().sum() for name in checksums]
+            yield batch_of(kinds * np.arange(len(sums)) + checksums_kind, sums, *[np.zeros(len(sums))] * 2 * weighted)
+            for positive in (0, 1):
+                part = table.filter(pa.array(table["counted_as"].to_numpy() == positive))
+                if not len(part):
+                    continue
+                scores = part["score"].to_numpy()
+                if lower_is_positive:
+                    scores = -scores if scores.dtype.kind == "f" else ~scores
+                order = np.argsort(scores)
+                scores = scores[order]
+                rows = part["frequency"].to_numpy()[order] if "frequency" in part.column_names else np.ones(len(part))
+                amounts = [rows.astype(np.int64)]
+                if weighted:
+                    weights = part["weight"].to_numpy()[order]
+                    amounts += [weights * rows, weights * (weights * rows)]
+                below = levels.searchsorted(scores)
+                cells = 2 * below + (levels.take(below, mode="clip") == scores)
+                for kind, places in ((cells_kind, cells), (bands_kind, cuts.searchsorted(scores, "right"))):
+                    starts = np.flatnonzero(np.diff(places, prepend=-1))
+                    keys = kinds * places[starts] + kind + positive
+                    yield batch_of(keys, *(np.add.reduceat(amount, starts) for amount in amounts))
+
+        held, size = [], 0
+        for batch in batches:
+            held.append(batch)
+            size += len(batch)
+            if size >= at_once:
+                yield from totals(pa.Table.from_batches(held))
+                held, size = [], 0
+        if size:
+            yield from totals(pa.Table.from_batches(held))
+
+    return count

@@ -1,0 +1,54 @@
+"""What streaming and Spark both refuse."""
+
+from baserate._data.rows import Request
+from baserate._results import checks
+from baserate._text.messages import msg
+from baserate.errors import InputError
+
+MOST_ROWS = 2**53
+# A score given as the label must not fill the memory before it is refused.
+_MOST_UNNAMED_LABELS = 10_000
+
+
+def changed() -> InputError:
+    return InputError(
+        msg(
+            "The data changed while they were being counted. They are read more than once, so they must give the same "
+            "rows each time. Save them to Parquet files that nothing else writes to, and count those."
+        )
+    )
+
+
+def most_labels(request: Request) -> int:
+    return _MOST_UNNAMED_LABELS + len(checks.several(request.pos_label)) + len(checks.several(request.neg_label))
+
+
+def too_many_labels(request: Request) -> InputError:
+    return InputError(
+        msg(
+            "{name:quote} has more than {most:count} different values, but a label has two classes. Check that it is "
+            "the right column.",
+            name=request.label,
+            most=most_labels(request),
+        )
+    )
+
+
+def too_many_rows(name: str | None) -> InputError:
+    return InputError(
+        msg(
+            "{name:quote} sums to more than {most:count} rows, which cannot be counted exactly.",
+            name=name,
+            most=MOST_ROWS,
+        )
+    )
+
+
+def too_large(name: str) -> InputError:
+    return InputError(
+        msg(
+            "Column {name:quote} holds a value too large to keep apart from the others while counting in blocks. Cast "
+            "the column to a float or a 64-bit integer, or use ranks.",
+            name=name,
+        )
+    )

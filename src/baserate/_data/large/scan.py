@@ -1,0 +1,190 @@
+"""Parquet or a LazyFrame, read as often as needed in blocks of typed columns."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from baserate._data.columns import Categories, Columns, FileOptions, at_index
+from baserate._data.files import parquet_files, reading, scan_parquet
+from baserate._data.files.columnar import at_row
+from baserate._data.files.frames import series_categories, series_numbers
+from baserate._data.files.numerals import NumberColumn
+from baserate._data.files.read import find_source, with_rows
+from baserate._data.files.request import checked
+from baserate._data.large import refusals
+from baserate._data.output import PathLike
+from baserate._data.rows import Request
+from baserate._data.spelling import find_column
+from baserate._text.messages import Message, Option, msg
+from baserate.errors import InputError
+
+FEWEST_ROWS, MOST_ROWS = 1 << 16, 1 << 18
+
+
+@contextmanager
+def running_query() -> Iterator[None]:
+    """Turn the failure of a user's LazyFrame into an InputError."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(
+            msg(
+                "The LazyFrame cannot be read: {reason}. Check that its query runs with collect().",
+                reason=(str(error) or type(error).__name__).splitlines()[0][:200].rstrip("."),
+            )
+        ) from error
+
+
+def narrowed(frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
+    """Only the named columns. They are picked by position, since polars reads some names as patterns."""
+    header = frame.collect_schema().names()
+    return frame.select(pl.nth(sorted({find_column(name, header) for name in names})))
+
+
+def has_more_rows(frame: pl.LazyFrame, than: int) -> bool:
+    return bool(frame.head(than + 1).select(pl.len()).collect(engine="streaming").item() > than)
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """The request's columns. `where` tells a row's place, and `guard` words the engine's errors."""
+
+    frame: pl.LazyFrame
+    request: Request
+    where: Callable[[int], Message] = at_index
+    guard: Callable[[], AbstractContextManager[None]] = running_query
+    rows: int | None = None
+    stamps: dict[Path, object] = field(default_factory=dict)
+
+    @classmethod
+    def of_query(cls, frame: pl.LazyFrame, request: Request) -> "Scan":
+        with running_query():
+            return cls(_usable(frame, request), request)
+
+    @classmethod
+    def of_parquet(cls, path: PathLike, request: Request, options: FileOptions) -> "Scan":
+        source = find_source(path, checked(options))
+        with reading(path):
+            stamps = {file: _stamp(file) for file in parquet_files(path) or ()}
+            frame = _usable(scan_parquet(path), request)
+            rows = frame.select(pl.len()).collect().item()
+        if not rows:
+            with_rows(Columns({}, {}), source)
+        return cls(frame, request, at_row, lambda: reading(path), rows, stamps)
+
+    def blocks(self, advance: Callable[[float], None], *, labels_only: bool = False) -> Iterator[Columns]:
+        """One pass over the rows, in order."""
+        numbers, start = [] if labels_only else self.request.numbers, 0
+        with self._watched():
+            batches = narrowed(self.frame, [self.request.label, *numbers]).collect_batches(engine="streaming")
+            for batch in _resized(batches):
+                yield self._columns(batch, numbers, start)
+                start += len(batch)
+                advance(len(batch))
+
+    def _columns(self, batch: pl.DataFrame, numbers: Sequence[str], start: int) -> Columns:
+        def where(row: int) -> Message:
+            return self.where(start + row)
+
+        def series(name: str) -> pl.Series:
+            return batch.to_series(find_column(name, batch.columns))
+
+        label = self.request.label
+        return Columns(
+            {name: series_numbers(_plain(series(name), name), NumberColumn(name, where)) for name in numbers},
+            {label: _two_integers(series(label)) or series_categories(series(label), label)},
+            where,
+        )
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        """A file that is rewritten during a pass may read as damaged, or as a mixture of its two versions."""
+        try:
+            with self.guard():
+                yield
+        except InputError:
+            self._require_unchanged()
+            raise
+        self._require_unchanged()
+
+    def _require_unchanged(self) -> None:
+        if any(_stamp(file) != stamp for file, stamp in self.stamps.items()):
+            raise refusals.changed()
+
+
+def _resized(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The engine's own batches, which need no copying, unless they are too small or too large to work on."""
+    held, rows = [], 0
+    for batch in batches:
+        held.append(batch)
+        rows += len(batch)
+        if rows >= FEWEST_ROWS:
+            yield from (pl.concat(held) if len(held) > 1 else batch).iter_slices(MOST_ROWS)
+            held, rows = [], 0
+    if rows:
+        yield pl.concat(held)
+
+
+def _two_integers(series: pl.Series) -> Categories | None:
+    """The usual labels, found several times faster than by comparing with each value."""
+    if (
+        not series.dtype.is_integer()
+        or series.dtype in (pl.Int128, pl.UInt128)
+        or series.null_count()
+        or not len(series)
+    ):
+        return None
+    values = series.to_numpy()
+    low, high = values.min().item(), values.max().item()
+    if high - low > 1:
+        return None
+    return Categories((values != low).view(np.int8), range(low, high + 1))
+
+
+def _stamp(file: Path) -> object:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _usable(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
+    """The request's columns, once their types are known to mean the same in every block."""
+    frame = narrowed(frame, [request.label, *request.numbers])
+    empty = pl.DataFrame(schema=frame.collect_schema())
+    for name in request.numbers:
+        # Decimal marks and limits of measurement are decided from a whole column.
+        if empty.dtypes[find_column(name, empty.columns)] in (pl.String, pl.Categorical, pl.Enum):
+            raise InputError(
+                msg(
+                    "Column {name:quote} is text, which cannot be read as numbers while streaming. Cast it to a "
+                    "number type, or pass {option} to load the rows.",
+                    name=name,
+                    option=Option("stream", False),
+                )
+            )
+    Scan(frame, request)._columns(empty, request.numbers, 0)
+    return frame
+
+
+def _plain(series: pl.Series, name: str) -> pl.Series:
+    """Decimals and 128-bit integers in a type that follows from the column's, not from one block's values."""
+    dtype: Any = series.dtype
+    if dtype in (pl.Int128, pl.UInt128) or (dtype.is_decimal() and not dtype.scale):
+        plain = series.cast(pl.Int64, strict=False)
+        fits = plain.null_count() == series.null_count()
+    elif dtype.is_decimal():
+        # Through text, which rounds once.
+        plain = series.cast(pl.String).cast(pl.Float64)
+        fits = (plain.abs() < 2.0**53).all()
+    else:
+        return series
+    if not fits:
+        raise refusals.too_large(name)
+    return plain

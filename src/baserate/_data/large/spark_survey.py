@@ -1,0 +1,158 @@
+"""The first pass over a Spark DataFrame: one line of totals for each label value, from which every check is made."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from pyspark.sql import Column
+from pyspark.sql import functions as sql
+
+from baserate._data import labels
+from baserate._data.files import frame_columns
+from baserate._data.large import refusals
+from baserate._data.large.spark_columns import CHECKSUMS, Prepared
+from baserate._data.rows import LeftOut, Request, refuse_amount, require_both_classes
+from baserate._data.spelling import label_key
+from baserate._text.messages import Option, msg
+from baserate.errors import InputError
+
+_LARGEST = {"frequency": float(refusals.MOST_ROWS), "weight": 1e100}
+
+Line = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """`counted_as` is each row's class, or `labels.MISSING` if it is not to be counted."""
+
+    counted_as: Column
+    left_out: LeftOut
+    checksums: list[int]
+    sizes: tuple[int, int]
+
+
+def survey(prepared: Prepared, request: Request) -> Survey:
+    most = refusals.most_labels(request)
+    totals = [total.alias(name) for name, total in _totals(prepared).items()]
+    lines = prepared.frame.groupBy("spelling").agg(*totals).limit(most + 1).toArrow().to_pylist()
+    if len(lines) > most:
+        raise refusals.too_many_labels(request)
+    for role, name in prepared.names.items():
+        if any(line[f"unfit_{role}"] for line in lines):
+            raise _not_two_entries(name) if role == "score" and prepared.from_vector else refusals.too_large(name)
+    positive, negative, unlabelled = _by_class(sorted(lines, key=lambda line: line["spelling"] or ""), request)
+    if request.nan_policy == "raise":
+        _refuse_missing(request.label, _sum(unlabelled, "kept"))
+        _refuse_missing(request.scores[0], _sum(lines, "unscored"))
+    for role in prepared.amounts:
+        _refuse_amounts(role, prepared.names[role], positive + negative)
+        if role == "frequency" and _sum(positive + negative, "rows") > refusals.MOST_ROWS:
+            raise refusals.too_many_rows(request.frequency)
+    require_both_classes(request, _sum(positive, "weight"), _sum(negative, "weight"))
+    if prepared.from_vector:
+        _require_indices(positive, negative, request)
+
+    unscored = [int(_sum(part, "unscored_rows")) for part in (positive, negative)]
+    usable = prepared.kept & sql.col("score").isNotNull()
+    is_positive, is_negative = (
+        usable & sql.col("spelling").isin([line["spelling"] for line in part]) for part in (positive, negative)
+    )
+    return Survey(
+        sql.when(is_positive, labels.POSITIVE).when(is_negative, labels.NEGATIVE).otherwise(labels.MISSING),
+        LeftOut(unscored[0], unscored[1], int(_sum(unlabelled, "kept_rows"))),
+        [_sum(lines, name) for name in CHECKSUMS],
+        (int(_sum(positive, "rows")), int(_sum(negative, "rows"))),
+    )
+
+
+def _totals(prepared: Prepared) -> dict[str, Column]:
+    kept, scored = prepared.kept, sql.col("score").isNotNull()
+    stands_for = sql.lit(1)
+    if "frequency" in prepared.names:
+        # As in memory, a row that is left out counts once if its frequency is unusable. Decimals cannot overflow.
+        frequency = sql.col("frequency")
+        stands_for = sql.when(frequency.between(1, _LARGEST["frequency"]), frequency).otherwise(1.0)
+        stands_for = stands_for.cast("long").cast("decimal(20,0)")
+    totals = {
+        "label": sql.first("label"),
+        "size": sql.count(sql.lit(1)),
+        "kept": sql.count_if(kept),
+        "unscored": sql.count_if(kept & ~scored),
+        "kept_rows": sql.sum(sql.when(kept, stands_for)),
+        "unscored_rows": sql.sum(sql.when(kept & ~scored, stands_for)),
+        "rows": sql.sum(sql.when(kept & scored, stands_for)),
+        "weight": sql.sum(sql.when(kept & scored, sql.col("weight") if "weight" in prepared.names else 1.0)),
+    }
+    totals |= {name: sql.sum(name) for name in CHECKSUMS}
+    totals |= {f"unfit_{role}": sql.bool_or(f"unfit_{role}") for role in prepared.names}
+    for role in prepared.amounts:
+        amount = sql.col(role)
+        good = amount.between(0, _LARGEST[role]) & (amount == sql.rint(amount) if role == "frequency" else True)
+        totals[f"no_{role}"] = sql.count_if(kept & scored & amount.isNull())
+        totals[f"bad_{role}"] = sql.min(sql.when(kept & scored & ~good, amount))
+    return totals
+
+
+def _sum(lines: list[Line], name: str) -> Any:
+    return sum(line[name] or 0 for line in lines)
+
+
+def _by_class(lines: list[Line], request: Request) -> tuple[list[Line], list[Line], list[Line]]:
+    """The positive, the negative and the unlabelled lines."""
+    values = pl.DataFrame({"label": [line["label"] for line in lines]})
+    column = frame_columns(values, numbers=[], categories=["label"]).categories["label"]
+    sizes = [0] * (len(column.values) + 1)
+    for code, line in zip(column.codes.tolist(), lines, strict=True):
+        sizes[code] += line["size"]
+    classes = labels.assign(request.label, column, request.pos_label, request.neg_label, None, lambda: sizes[:-1])
+    kinds = labels.classes_of(column, classes).tolist()
+    positive, negative, unlabelled = (
+        [line for line, kind in zip(lines, kinds, strict=True) if kind == wanted]
+        for wanted in (labels.POSITIVE, labels.NEGATIVE, labels.MISSING)
+    )
+    return positive, negative, unlabelled
+
+
+def _refuse_missing(name: str, count: int) -> None:
+    # Spark's rows have no order, so there is no first place to name.
+    if count:
+        raise InputError(
+            msg(
+                "{name:quote} is missing in {n:# row|# rows}. To leave such rows out, pass {option}.",
+                name=name,
+                n=count,
+                option=Option("nan_policy", "omit"),
+            )
+        )
+
+
+def _refuse_amounts(role: str, name: str, lines: list[Line]) -> None:
+    bad = [line[f"bad_{role}"] for line in lines if line[f"bad_{role}"] is not None]
+    if bad or _sum(lines, f"no_{role}"):
+        value = min(bad) if bad else msg("a missing value")
+        raise refuse_amount(name, value, msg("one of the DataFrame's rows"), role == "frequency")
+
+
+def _not_two_entries(name: str) -> InputError:
+    return InputError(
+        msg(
+            "{name:quote} holds vectors that do not have two entries. Select the condition's entry with "
+            "pyspark.ml.functions.vector_to_array, and name that column.",
+            name=name,
+        )
+    )
+
+
+def _require_indices(positive: list[Line], negative: list[Line], request: Request) -> None:
+    """Nothing in a vector says which label an entry belongs to, unless the labels are its indices."""
+    if [{label_key(line["label"]) for line in part} for part in (positive, negative)] != [{1}, {0}]:
+        raise InputError(
+            msg(
+                "{name:quote} is a vector, whose entry 1 is the score only if {label:quote} is 1 for the condition and "
+                "0 otherwise. Here the condition is {values:list}. Select the condition's entry with "
+                "pyspark.ml.functions.vector_to_array, and name that column.",
+                name=request.scores[0],
+                label=request.label,
+                values=[line["label"] for line in positive],
+            )
+        )
