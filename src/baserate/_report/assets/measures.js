@@ -1,0 +1,100 @@
+// Reweighting: a table's measures and their limits at any prevalence. `_report/limits.py` says what Python supplies.
+const Measures = (() => {
+  const { apply, evaluate, toFloat } = Exact;
+  const CELLS = ["tp", "fp", "fn", "tn"];
+  const cellsOf = (each) => ({ tp: each("tp", 0), fp: each("fp", 1), fn: each("fn", 2), tn: each("tn", 3) });
+  const margin = (name, cells) => evaluate(DATA.margins[name], cells);
+  const rateCells = (se, sp) => ({ tp: se, fp: apply("-", 1, sp), fn: apply("-", 1, se), tn: sp });
+
+  function reweight(cells, prevalence) {
+    const positive = apply("/", prevalence, margin("positive", cells));
+    const negative = apply("/", apply("-", 1, prevalence), margin("negative", cells));
+    return cellsOf((cell) => apply("*", cells[cell], cell === "tp" || cell === "fn" ? positive : negative));
+  }
+
+  /** The sample as it stands needs no rates, so it has predictive values even when a class is empty. */
+  function shares(cells, setting) {
+    if (setting.source !== "sample") return reweight(cells, setting.share);
+    const total = margin("total", cells);
+    return cellsOf((cell) => apply("/", cells[cell], total));
+  }
+
+  function value(name, cells, setting) {
+    if (name === "prevalence") return toFloat(setting.share);
+    const { tree, moves } = DATA.measures[name];
+    return toFloat(evaluate(tree, moves ? shares(cells, setting) : cells));
+  }
+
+  const atRates = (name, se, sp, p) => evaluate(DATA.measures[name].tree, reweight(rateCells(se, sp), p));
+  const precision = (recall, fpr, p) => (p * recall) / (p * recall + (1 - p) * fpr);
+
+  /** The expected cells and margins among this many people. */
+  function people(cells, setting, population) {
+    const there = shares(cells, setting);
+    const scaled = (share) => toFloat(apply("*", share, Exact.ofGiven(population)));
+    const found = cellsOf((cell) => scaled(there[cell]));
+    for (const name in DATA.margins) found[name] = scaled(margin(name, there));
+    return found;
+  }
+
+  // A column of one number stands for every row.
+  const pick = (column, row) => column[column.length === 1 ? 0 : row];
+  const defined = (values) => values.filter((x) => !Number.isNaN(x));
+  const least = (values) => (defined(values).length ? Math.min(...defined(values)) : NaN);
+  const most = (values) => (defined(values).length ? Math.max(...defined(values)) : NaN);
+
+  function supplied(entry, row, carry = (x) => x) {
+    const found = { ...entry };
+    for (const end of ["value", "low", "high"]) if (entry[end]) found[end] = carry(pick(entry[end], row));
+    return found;
+  }
+
+  /** From a prevalence of one half to `p`, by Bayes' rule. A limit of 0 or 1 stays there. */
+  const carried = (p) => (x) => (x === 0 || x === 1 ? x : (x * p) / (x * p + (1 - x) * (1 - p)));
+
+  /** MOVER: move each rate to its limits in turn, and combine the changes as independent errors. */
+  function squareAndAdd(name, [se, sp], p) {
+    const grid = se.map((a) => sp.map((b) => atRates(name, a, b, p)));
+    const centre = grid[0][0];
+    const changes = [[grid[1][0], grid[2][0]], grid[0].slice(1)].map((ends) => [0, ...ends.map((x) => x - centre)]);
+    return {
+      low: Math.max(centre - Math.hypot(...changes.map(least)), least(grid.flat())),
+      high: Math.min(centre + Math.hypot(...changes.map(most)), most(grid.flat())),
+    };
+  }
+
+  function limits(name, table, setting) {
+    const { row, source } = table;
+    if (!source.limits) return null;
+    if (!DATA.measures[name].moves) return supplied(source.limits.fixed[name], row);
+    if (setting.source !== "given") return supplied(source.limits[setting.key][name], row);
+    if (name === "prevalence") return null;
+    const p = toFloat(setting.share);
+    if (source.limits.even[name]) return supplied(source.limits.even[name], row, carried(name === "npv" ? 1 - p : p));
+    // A cut-off chosen from the data has a second set of rates, from the rows left out of each resample.
+    const each = source.rates.map((rates) =>
+      squareAndAdd(name, rates.map((columns) => columns.map((column) => pick(column, row))), p),
+    );
+    return { low: least(each.map((x) => x.low)), high: most(each.map((x) => x.high)), method: "mover" };
+  }
+
+  /** A measure's value, and its limits and method if it has an interval. */
+  function estimate(name, table, setting) {
+    const found = { value: value(name, table.cells, setting), ...limits(name, table, setting) };
+    if (!found.method) return found;
+    if (Number.isNaN(found.value)) return { ...found, low: NaN, high: NaN };
+    if (Number.isNaN(found.low + found.high)) return found;
+    return { ...found, low: Math.min(found.low, found.value), high: Math.max(found.high, found.value) };
+  }
+
+  /** The empty margin that leaves a measure undefined. */
+  function emptyMargin(name, cells, setting) {
+    const moves = DATA.measures[name].moves;
+    const there = shares(cells, setting);
+    const reweighted = moves && !Number.isNaN(toFloat(margin("total", there)));
+    const first = reweighted || !moves ? [DATA.denominators[name] ?? "positive"] : [];
+    return [...first, ...Object.keys(DATA.empty)].find((m) => toFloat(margin(m, reweighted ? there : cells)) === 0);
+  }
+
+  return { CELLS, cellsOf, rateCells, reweight, value, precision, people, estimate, emptyMargin };
+})();

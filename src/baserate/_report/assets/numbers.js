@@ -1,0 +1,74 @@
+// Numbers for people to read and to type, as in `_text/numbers.py`, and the filling of templates.
+const Numbers = (() => {
+  const notFinite = (x) => (Number.isNaN(x) ? DATA.undefined : x > 0 ? "inf" : "-inf");
+  const finite = (format) => (x) => (Number.isFinite(x) ? format(x) : notFinite(x));
+  const trimmed = (text) => text.replace(/\.?0*$/, "");
+  const scientific = (x) => x.toExponential(1).replace(/e-(\d)$/, "e-0$1");
+
+  function fixed(x, decimals) {
+    const digits = Exact.roundedDigits(x, decimals).padStart(decimals + 1, "0");
+    const whole = digits.slice(0, digits.length - decimals).replace(/\B(?=(\d{3})+$)/g, ",");
+    return (x < 0 ? "-" : "") + whole + (decimals ? "." + digits.slice(-decimals) : "");
+  }
+
+  /** The decimals that show `digits` significant digits of a distance from an end of the scale. */
+  function decimalsFor(distance, atLeast, digits) {
+    if (distance <= 0) return atLeast;
+    return Math.max(atLeast, digits - 1 - Number(distance.toExponential(digits - 1).split("e")[1]));
+  }
+
+  const number = finite((x) => {
+    const size = Math.abs(x);
+    if (size >= 10) return fixed(x, size < 1000 ? 1 : 0);
+    if (size > 0 && size < 1e-6) return scientific(x);
+    return fixed(x, size < 1 ? Math.max(decimalsFor(size, 3, 2), decimalsFor(1 - size, 3, 1)) : 3);
+  });
+
+  const percent = finite((x) => {
+    const size = Math.abs(x) * 100;
+    if (size > 0 && size < 1e-6) return scientific(x * 100).replace(".0e", "e") + "%";
+    return trimmed(fixed(x * 100, Math.max(decimalsFor(size, 1, 3), decimalsFor(100 - size, 1, 2)))) + "%";
+  });
+
+  const count = finite((x) => {
+    if (Math.abs(x) >= 100 || Number.isInteger(x)) return fixed(x, 0);
+    return Math.abs(x) < 1e-6 ? scientific(x) : trimmed(fixed(x, decimalsFor(Math.abs(x), 1, 2)));
+  });
+
+  const pvalue = (x) => (x > 0 && x < 1e-4 ? scientific(x) : number(x));
+
+  /** A share in percent with every digit, for a box whose text must read back as the same number. */
+  function wholePercent(x) {
+    const [digits, power] = x.toExponential().split("e");
+    const text = `${Number(`${digits}e${Number(power) + 2}`)}%`;
+    return readShare(text) === x ? text : String(x);
+  }
+
+  const tidy = (text) => text.normalize("NFKC").replaceAll("−", "-").replace(/\s/g, "");
+  // A comma is accepted only where it can be nothing but a thousands separator.
+  const ungrouped = (text) => (/^[1-9]\d{0,2}(,\d{3})+$/.test(text) ? text.replaceAll(",", "") : text);
+
+  /** `0.01`, `1%` or `1/100`, or else NaN. A bare 1 could mean 1% or all, so it is refused, as 5 is. */
+  function readShare(typed) {
+    const text = tidy(typed);
+    const parts = text.replace(/%$/, "").split("/").map(ungrouped).map(Exact.ofText);
+    if (text === "1" || parts.length > 2 || parts.includes(null)) return NaN;
+    const divisor = Exact.apply("*", parts[1] ?? 1, text.endsWith("%") ? 100 : 1);
+    const share = Exact.toFloat(Exact.apply("/", parts[0], divisor));
+    return share >= 0 && share <= 1 ? share : NaN;
+  }
+
+  function readNumber(typed) {
+    const text = ungrouped(tidy(typed));
+    if (/^-?inf$/.test(text)) return text === "inf" ? Infinity : -Infinity;
+    return Exact.ofText(text) ? Number(text) : NaN;
+  }
+
+  return { number, percent, count, pvalue, wholePercent, readShare, readNumber };
+})();
+
+function say(key, values = {}) {
+  return DATA.text[key].replace(/\{(\w+)(?::(\w+))?\}/g, (_, name, format) =>
+    format ? Numbers[format](values[name]) : values[name],
+  );
+}

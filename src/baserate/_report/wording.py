@@ -1,0 +1,131 @@
+"""Every word on the page. The script fills in the fields of its templates as `messages` would."""
+
+from baserate._api.tables import from_rates
+from baserate._report.packing import Json
+from baserate._results.analysis import Options
+from baserate._results.matrix import _DENOMINATORS, _EMPTY, plain_sentence
+from baserate._results.observed import AREAS_THAT_MOVE
+from baserate._text import numbers
+from baserate._text.labels import LABELS
+from baserate._text.messages import msg, translate
+from baserate.plot import _charts
+from baserate.plot._overview import NO_CURVE
+
+_STATIC = {
+    "title": msg("What is this test worth at your prevalence?"),
+    "controls": msg("Controls"),
+    "more": msg("More controls"),
+    "population": msg("people tested"),
+    "reset": msg("Reset"),
+    "people": msg("The same people, two ways"),
+    "matrix": msg("Confusion matrix"),
+    "tree": msg("Frequency tree"),
+    "curves": msg("One curve stands still; the other moves"),
+    "across": msg("Across all prevalences"),
+    "axis": msg("Prevalence axis"),
+    "linear": msg("Linear"),
+    "log": msg("Logarithmic"),
+    "measures": msg("All measures"),
+    "moving": msg("Moving with prevalence"),
+    "fixed": msg("The same at every prevalence"),
+    "scores": msg("Scores side by side"),
+    "differences": msg("Differences between scores"),
+    "subgroups": msg("Subgroups"),
+    "calibration": msg("Calibration and net benefit"),
+    "notes": msg("Notes"),
+    "methods": msg("Methods"),
+    "methods_scope": msg("This paragraph describes the analysis as it was run. It does not follow the controls."),
+    "csv": msg("Download CSV"),
+    "png": msg("Download PNG"),
+    "no_script": msg("This report needs JavaScript. Save the file and open it in a web browser."),
+    "footer": msg("This file works offline and sends nothing. Its address keeps the state of the controls."),
+}
+_TEMPLATES = {
+    "noSentence": msg("This table lacks one of the two classes, so it cannot be moved to another prevalence."),
+    "atSample": msg("At the study's own prevalence, {p:percent}"),
+    "atGiven": msg("At a prevalence of {p:percent}"),
+    "atMeasured": msg("At the measured prevalence, {p:percent}"),
+    "sampleChip": msg("Study {p:percent}"),
+    "measuredChip": msg("Measured {p:percent}"),
+    "cutOff": msg("{cut_off} ({rule})"),
+    "byHand": msg("set on this page"),
+    "byHandNote": msg(
+        "A threshold set on this page is treated as fixed in advance. If you pick it because it looks best, the "
+        "estimates flatter it and the intervals are too narrow."
+    ),
+    "offGrid": msg(
+        "Areas under the precision-recall curve were not computed at this prevalence. Move the slider to one of its "
+        "stops to see them."
+    ),
+    "noCalibration": msg("Calibration was not computed at this prevalence. Choose one of the prevalence buttons."),
+    "notComputed": msg("not computed"),
+    "badPrevalence": msg("Enter a prevalence such as 1%, 0.01 or 1/100."),
+    "badRate": msg("Enter a rate such as 90% or 0.9."),
+    "badThreshold": msg("Enter a number. The nearest counted cut-off is used."),
+    "badPopulation": msg("Enter a number of people above 0."),
+    "ppvMeans": msg("of positive results are right"),
+    "npvMeans": msg("of negative results are right"),
+    "sensitivityMeans": msg("of those with the condition test positive"),
+    "specificityMeans": msg("of those without it test negative"),
+    "testPositive": msg("test positive"),
+    "testNegative": msg("test negative"),
+    "tested": msg("people tested"),
+    "corrected": msg("corrected for optimism"),
+    "beneath": msg("Beneath each estimate is its {level:percent} interval."),
+    "difference": msg("difference"),
+    "minus": msg("{a} minus {b}"),
+    "partial": msg("{measure}, specificity from {least:percent}"),
+    "assumedArea": msg("{measure} (assumed curve)"),
+    "studyCurve": msg("at the study's prevalence, {p:percent}"),
+    "point": msg("operating point"),
+    "now": msg("current prevalence, {p:percent}"),
+    "chanceLine": msg("chance, {p:percent}"),
+    "noCurve": NO_CURVE,
+    # Shared with the terminal and the figures.
+    "undefined": msg("{measure} is undefined: {reason}."),
+    "range": msg("{low} to {high}"),
+    "interval": msg("{level:percent} interval"),
+    "estimate": msg("(estimate {value})"),
+    "named": msg("{name}: {text}"),
+    "chance": msg("chance"),
+    "rocArea": msg("ROC area {area:number}"),
+    "prArea": msg("{p:percent}: average precision {area:number}"),
+    "assumed": msg("Assumed curve: equal-variance binormal"),
+    "doubtful": msg("* Too few negatives for this prevalence: likely too high"),
+    "bands": msg("Bands: pointwise {level:percent} intervals"),
+    "peopleAxis": msg("people, of {n:count} tested"),
+}
+
+
+def for_template() -> dict[str, str]:
+    return {key: str(text) for key, text in _STATIC.items()}
+
+
+def for_script(options: Options) -> Json:
+    # The figures' own titles, axes and styles. The script supplies the lines, so any test will do here.
+    test = from_rates(sensitivity=0.5, specificity=0.5, prevalence=0.5)
+    charts = {
+        "roc": _charts.roc({}, None, None),
+        "pr": _charts.pr({}, [], None, None),
+        "cells": _charts.cells(test, 1, log=False),
+        "values": _charts.predictive_values(test, None, log=False),
+    }
+    templates = {**_TEMPLATES, "sentence": plain_sentence(test, 1)}
+    return {
+        "text": {key: translate(text.template) for key, text in templates.items()},
+        "labels": {key: str(text) for key, text in LABELS.items()},
+        "cellNames": {key: str(text) for key, text in _charts.CELL_NAMES.items()},
+        "empty": {margin: str(text) for margin, text in _EMPTY.items()},
+        "denominators": _DENOMINATORS,
+        "undefined": numbers.UNDEFINED,
+        "movingAreas": list(AREAS_THAT_MOVE),
+        "minSpecificity": options.min_specificity,
+        "charts": {key: {"title": c.title, "xLabel": c.x_label, "yLabel": c.y_label} for key, c in charts.items()},
+        "styles": {
+            "series": _charts.SERIES_COLOURS,
+            "cells": _charts.CELL_STYLES,
+            "measures": _charts.MEASURE_STYLES,
+            "grey": _charts.GREY,
+            "black": _charts.BLACK,
+        },
+    }
