@@ -1,6 +1,5 @@
 """Entry points for a model in use: moving its probabilities, and estimating the prevalence that it meets."""
 
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from baserate._results.matrix import ConfusionMatrix
 from baserate._results.note import Note
 from baserate._results.prevalence import AnyPrevalence, PrevalenceEstimate, Setting
 from baserate._stats import calibration
-from baserate._stats.prevalence import Mixture, Surveyed, rogan_gladen
+from baserate._stats.prevalence import Mixture, Surveyed
 from baserate._text.messages import msg, speaking
 from baserate.errors import InputError
 
@@ -120,7 +119,8 @@ def estimate_prevalence(test: ConfusionMatrix, *, positives: int, tested: int) -
                 sp=test._value("specificity"),
             )
         )
-    raw = float(rogan_gladen(Fraction(positives, tested), test._cells))
+    basis = Surveyed(positives, tested, test._cells, test._study)
+    raw = basis.raw
     value = min(max(raw, 0.0), 1.0)
     notes = []
     if value != raw:
@@ -152,7 +152,6 @@ def estimate_prevalence(test: ConfusionMatrix, *, positives: int, tested: int) -
             )
         )
     announce(tuple(note for note in notes if note.code != "rates_taken_as_known"))
-    basis = Surveyed(positives, tested, test._cells, test._study)
     return PrevalenceEstimate(
         value=value, raw_prevalence=raw, positive_rate=positives / tested, notes=tuple(notes), _basis=basis
     )

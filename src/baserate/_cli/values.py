@@ -51,7 +51,10 @@ def read_number(name: str, text: str) -> float:
 
 
 def _read_share(name: str, text: str) -> float:
-    return checks.share(name, read_number(name, text))
+    value = read_number(name, text)
+    if value > 1 and set(_plain(text)) & set("%/"):
+        raise InputError(msg("{option} is more than 100%, which no share can be.", option=Option(name, text)))
+    return checks.share(name, value)
 
 
 def _counts(text: str) -> tuple[int, int] | None:
@@ -71,7 +74,7 @@ def _read_one_prevalence(name: str, text: str) -> float:
                 share=numbers.from_text(f"{value}%"),
             )
         )
-    return checks.share(name, value)
+    return _read_share(name, text)
 
 
 @dataclass(frozen=True)

@@ -35,9 +35,8 @@ class _Measured(ABC):
 
     def _estimate(self, confidence: Confidence) -> Estimate:
         method = confidence.pick(self._evidence.methods)
-        return confidence.estimate(
-            "prevalence", self._evidence.limits(confidence.level, method, confidence.seed), method
-        )
+        limits = self._evidence.limits(confidence.level, method, confidence.seed)
+        return confidence.estimate("prevalence", limits, method)
 
 
 @dataclass(frozen=True, kw_only=True)

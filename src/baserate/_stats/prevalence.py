@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -54,6 +55,10 @@ class Surveyed:
     def methods(self) -> tuple[str, ...]:
         return ("joint", *PROPORTION_METHODS) if self.study else tuple(PROPORTION_METHODS)
 
+    @property
+    def raw(self) -> float:
+        return float(rogan_gladen(Fraction(self.positives, self.tested), self.cells))
+
     def joint_draws(self, rng: "np.random.Generator", size: int) -> tuple[Cells, Array]:
         """Draws of the test's rates, with the prevalence that each implies. NaN where the test is drawn useless."""
         cells = self.cells.map(float)
@@ -70,7 +75,7 @@ class Surveyed:
         apparent = PROPORTION_METHODS.get(method, proportions.exact)(
             self.positives, self.tested - self.positives, level
         )
-        known = _clipped(Limits(*(rogan_gladen(float(end), self.cells.map(float)) for end in apparent)))
+        known = _clipped(Limits(self.raw, *(rogan_gladen(float(end), self.cells) for end in apparent[1:])))
         if method != "joint":
             return known
         return percentiles(known.value, self.draws(np.random.default_rng(seed), JOINT_DRAWS), level)

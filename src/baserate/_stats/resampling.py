@@ -61,7 +61,7 @@ def gamma_weights(rng: "np.random.Generator", cells: tuple[Array, Array], draws:
 def lone_positives(tally: Tally) -> Array:
     """Which levels hold a single positive and no negative."""
     (positive, _), (negative, _) = tally.effective_cells()
-    lone: Array = (positive < 1 + 1e-6) & (negative[1::2] == 0)
+    lone: Array = (positive == 1) & (negative[1::2] == 0)
     return lone
 
 

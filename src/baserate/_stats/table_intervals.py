@@ -82,8 +82,11 @@ def _square_and_add(measure: Measure, sensitivity: Limits, specificity: Limits, 
         rises += np.fmax(np.fmax(low, high), 0) ** 2
     # Nothing can lie beyond what the inputs' limits allow all at once.
     extremes = np.array([at(corner) for corner in itertools.product(*inputs)])
-    low = np.maximum(value - np.sqrt(falls), np.fmin.reduce(extremes))
-    return Limits(value, low, np.minimum(value + np.sqrt(rises), np.fmax.reduce(extremes)))
+    least, most = np.fmin.reduce(extremes), np.fmax.reduce(extremes)
+    # With a class empty, one input can mask another, and moving them in turn would miss their joint effect.
+    masked = (prevalence.value == 0) | (prevalence.value == 1)
+    low = np.where(masked | (falls == 0), least, np.maximum(value - np.sqrt(falls), least))
+    return Limits(value, low, np.where(masked | (rises == 0), most, np.minimum(value + np.sqrt(rises), most)))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -98,7 +101,7 @@ def _wald(study: Study, name: str, prevalence: float, level: float, added: float
         top, bottom = (cells.tp, cells.fp) if basis == "lr_pos" else (cells.fn, cells.tn)
         variance = 1 / top - 1 / cells.positive + 1 / bottom - 1 / cells.negative
     value = np.float64(MEASURES[basis](cells))
-    spread = z_for(level) * np.sqrt(variance) if np.isfinite(variance) else np.nan
+    spread = np.where(np.isfinite(variance), z_for(level) * np.sqrt(variance), np.nan)
     limits = Limits(value, value * np.exp(-spread), value * np.exp(spread))
     if basis == name:
         return limits

@@ -147,7 +147,6 @@ def _bisect(running: Array, marks: Array) -> Array:
 
 def effective_rows(totals: Array, squares: Array) -> tuple[Array, Array]:
     """Equal-weight rows with the same total and spread as each cell's own: how many, and the weight of each."""
-    # Rounding in the running totals can leave a very light cell without its square.
-    usable = (totals > 0) & (squares > 0)
-    weight = np.minimum(np.divide(squares, totals, out=totals.copy(), where=usable), totals)
-    return np.divide(totals, weight, out=np.zeros_like(totals), where=totals > 0), weight
+    # Running totals leave rounding in each cell. It must not decide which random numbers a cell draws.
+    rows = np.divide(totals * totals, squares, out=np.ones_like(totals), where=squares > 0).round(6).clip(1)
+    return np.where(totals > 0, rows, 0), totals / rows

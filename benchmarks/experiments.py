@@ -1,0 +1,263 @@
+"""The coverage experiments. Each yields `(quantity, method, case, truth, low, high)` for simulated studies.
+
+`case` tells apart the settings within a scenario, such as the prevalence. A method that ends in "*" is a textbook one.
+"""
+
+import numpy as np
+from populations import Population, measures
+
+import baserate as br
+from baserate._results import area_intervals
+from baserate._results.estimate import Confidence
+from baserate._stats import proportions, table_intervals
+from baserate._stats.measures import MEASURES, Cells
+from baserate._stats.tally import Study
+
+PREVALENCES = (0.5, 0.1, 0.01, 0.001)
+WEIGHTINGS = ((1, 4), (4, 1))
+GROUPS = {
+    "sensitivity": "Sensitivity, specificity",
+    "specificity": "Sensitivity, specificity",
+    "lr_pos": "Likelihood ratios",
+    "lr_neg": "Likelihood ratios",
+    "dor": "Odds ratio",
+    "youden": "Youden's J, balanced accuracy",
+    "ppv": "PPV, NPV",
+    "npv": "PPV, NPV",
+    "positive_rate": "Accuracy, share testing positive",
+    "accuracy": "Accuracy, share testing positive",
+    "f1": "F1, MCC, kappa",
+    "mcc": "F1, MCC, kappa",
+    "kappa": "F1, MCC, kappa",
+}
+AREAS = {
+    "roc_auc": "ROC area",
+    "partial_auc": "Partial ROC area",
+    "average_precision": "Average precision",
+    "pr_auc": "Interpolated PR area",
+}
+
+
+def _cohort_sizes(rng, sizes, studies=None):
+    positives = np.clip(rng.binomial(sum(sizes), sizes[0] / sum(sizes), studies), 1, sum(sizes) - 1)
+    return positives, sum(sizes) - positives
+
+
+def _table_limits(study, truths, prevalence, state, case):
+    """All studies at once, through the function behind `ConfusionMatrix.interval`."""
+    for name, truth in truths.items():
+        moves = MEASURES[name].moves
+        if moves or state in ("given", "weights"):
+            quantity = GROUPS[name] + (f": {state}" if moves or state == "weights" else "")
+            default, *others = table_intervals.methods(name, prevalence is None)
+            for method in [default, *(others[:1] if state in ("given", "cohort") else [])]:
+                value, low, high = table_intervals.interval(study, name, prevalence, 0.95, method)
+                defined = ~np.isnan(value) if method == default else slice(None)
+                label = method + "*" * (method != default)
+                yield quantity, label, (name, *case), truth, low[defined], high[defined]
+
+
+def tables(rng, population, sizes, studies):
+    studies *= 4
+    for threshold in (1, 2):
+        sensitivity, fpr = population.rates(threshold)
+
+        def draw(positives, negatives, sensitivity=sensitivity, fpr=fpr):
+            tp, fp = rng.binomial(positives, sensitivity, studies), rng.binomial(negatives, fpr, studies)
+            return Study(Cells(tp, fp, positives - tp, negatives - fp).map(lambda cell: cell.astype(float)))
+
+        own = measures(sensitivity, fpr, sizes[0] / sum(sizes))
+        yield from _table_limits(draw(*_cohort_sizes(rng, sizes, studies)), own, None, "cohort", (threshold,))
+        study = draw(*sizes)
+        for p in PREVALENCES:
+            yield from _table_limits(
+                study, measures(sensitivity, fpr, p), proportions.Limits(p, p, p), "given", (threshold, p)
+            )
+        # The rarest and the commonest are often counted as none and as all.
+        for p in (*PREVALENCES, 0.999):
+            cases = rng.binomial(1000, p, studies)
+            counted = proportions.exact(cases, 1000 - cases, 0.95)
+            yield from _table_limits(study, measures(sensitivity, fpr, p), counted, "measured", (threshold, p))
+
+
+def weighted_tables(rng, population, sizes, studies):
+    for weighting in WEIGHTINGS:
+        samples = [population.weighted_sample(rng, *sizes, *weighting) for _ in range(2 * studies)]
+        y, scores, weights = (np.array(part) for part in zip(*samples, strict=True))
+        for threshold in (1, 2):
+            flagged = scores >= threshold
+            masks = Cells(y & flagged, ~y & flagged, y & ~flagged, ~y & ~flagged)
+            study = Study(*(Cells(*((weights**power * mask).sum(axis=1) for mask in masks)) for power in (1, 2)))
+            for p in (0.1, 0.001):
+                truths = measures(*population.rates(threshold), p)
+                yield from _table_limits(
+                    study, truths, proportions.Limits(p, p, p), "weights", (weighting, threshold, p)
+                )
+
+
+def _area_limits(curve, wanted, seed, methods=()):
+    """`wanted` lists (area, prevalence, state, truth, case). They share their draws, as in `summary`."""
+    areas = [(curve if p is None else curve.at_prevalence(p))._area(name, 0.9) for name, p, *_ in wanted]
+    found = area_intervals.estimates(curve._source, areas, Confidence(seed=seed, methods=methods))
+    for (name, _, state, truth, case), estimate in zip(wanted, found, strict=True):
+        if not np.isnan(estimate.value):
+            yield AREAS[name] + state, estimate.method + "*" * bool(methods), case, truth, estimate.low, estimate.high
+
+
+def _fixed_areas(population, prevalences, state):
+    fixed = [(name, None, state, population.area(name, None), None) for name in ("roc_auc", "partial_auc")]
+    names = "average_precision", "pr_auc"
+    return fixed + [(name, p, state or ": given", population.area(name, p), p) for name in names for p in prevalences]
+
+
+def areas(rng, population, sizes, studies):
+    wanted = _fixed_areas(population, PREVALENCES, "")
+    truths = {p: population.area("average_precision", p) for p in (0.1, 0.01, 0.001)}
+    for seed in range(studies):
+        curve = br.from_scores(*population.sample(rng, *sizes))
+        counted = {p: br.Prevalence(cases=rng.binomial(1000, p), total=1000) for p in truths}
+        measured = [("average_precision", counted[p], ": measured", truth, p) for p, truth in truths.items()]
+        yield from _area_limits(curve, wanted + measured, seed)
+        yield from _area_limits(curve, wanted[:1] + wanted[2:6], seed, ("delong", "bootstrap"))
+
+
+def cohort_areas(rng, population, sizes, studies):
+    wanted = [(name, None, ": cohort", population.area(name, sizes[0] / sum(sizes)), None) for name in AREAS]
+    for seed in range(studies):
+        yield from _area_limits(br.from_scores(*population.sample(rng, *_cohort_sizes(rng, sizes))), wanted, seed)
+
+
+def weighted_areas(rng, population, sizes, studies):
+    for weighting in WEIGHTINGS:
+        wanted = [(*each[:4], (each[4], weighting)) for each in _fixed_areas(population, (0.1, 0.001), ": weights")]
+        for seed in range(studies):
+            y, scores, weights = population.weighted_sample(rng, *sizes, *weighting)
+            yield from _area_limits(br.from_scores(y, scores, sample_weight=weights), wanted, seed)
+
+
+def bands(rng, population, sizes, studies):
+    fprs, recalls = np.array([0.02, 0.1, 0.5]), np.array([0.1, 0.5, 0.9])
+    heights, precisions = np.interp(fprs, *population.curve), population.precision(recalls, 0.01)
+    for seed in range(studies):
+        curve, confidence = br.from_scores(*population.sample(rng, *sizes)).at_prevalence(0.01), Confidence(seed=seed)
+        for each in zip(fprs, heights, *area_intervals.roc_band(curve._source, fprs, confidence), strict=True):
+            yield "ROC band, pointwise", "dirichlet", *each
+        (band,) = area_intervals.pr_bands(curve._source, recalls, [curve._setting], confidence)
+        for each in zip(recalls, precisions, *band, strict=True):
+            yield "Precision-recall band, pointwise", "dirichlet", *each
+
+
+def chosen(rng, population, sizes, studies):
+    rules = {
+        "youden": lambda curve: curve.best_threshold(),
+        "f1": lambda curve: curve.best_threshold("f1"),
+        "specificity": lambda curve: curve.at_specificity(0.9),
+        "ppv": lambda curve: curve.at_ppv(0.05),
+        "ppv, lower": lambda curve: curve.at_ppv(0.02, bound="lower"),
+    }
+    for _ in range(studies // 2):
+        curve = br.from_scores(*population.sample(rng, *sizes)).at_prevalence(0.01)
+        for rule, choose in rules.items():
+            try:
+                matrix = choose(curve)
+            except br.InputError:
+                # A refusal claims nothing, so it is no miss.
+                for name in ("ppv", "npv", "sensitivity", "specificity"):
+                    yield (
+                        GROUPS[name] + ": chosen cut-off",
+                        "mover" if name.endswith("pv") else "exact",
+                        (rule, name),
+                        0.5,
+                        0,
+                        1,
+                    )
+                continue
+            truths = measures(*population.rates(matrix.threshold), 0.01)
+            for name in ("ppv", "npv", "sensitivity", "specificity"):
+                if not np.isnan((found := matrix.interval(name)).value):
+                    yield (
+                        GROUPS[name] + ": chosen cut-off",
+                        found.method,
+                        (rule, name),
+                        truths[name],
+                        found.low,
+                        found.high,
+                    )
+
+
+def paired(rng, population, sizes, studies):
+    rival = Population(population.shape, 0.8)
+    gains = {p: population.area("average_precision", p) - rival.area("average_precision", p) for p in (0.5, 0.01)}
+    (se_a, fpr_a), (se_b, fpr_b) = population.rates(1), rival.rates(2)
+    y = np.arange(sum(sizes)) < sizes[0]
+    for seed in range(studies):
+        shared, *own = rng.standard_normal((3, len(y)))
+        a, b = (
+            each.scores(y, (shared + noise) / np.sqrt(2)) for each, noise in zip((population, rival), own, strict=True)
+        )
+        both = br.compare(y, {"a": a, "b": b}, threshold={"a": 1, "b": 2})
+        wanted = {"roc_auc": population.roc_auc - 0.8, "sensitivity": se_a - se_b, "specificity": fpr_b - fpr_a}
+        for name, truth in wanted.items():
+            found = both.difference(name, "a", "b")
+            yield f"{(AREAS | GROUPS)[name]}: difference", found.method, name, truth, found.low, found.high
+        settings = [both.at_prevalence(p)._setting for p in gains]
+        for p, found in zip(
+            gains, both._pair("a", "b").average_precision(settings, "two-sided", Confidence(seed=seed)), strict=True
+        ):
+            yield "Average precision: difference", found.method, p, gains[p], found.low, found.high
+
+
+def estimated(rng, population, sizes, studies):
+    sensitivity, fpr = population.rates(2)
+    for seed in range(studies):
+        tp, fp = rng.binomial(sizes[0], sensitivity), rng.binomial(sizes[1], fpr)
+        test = br.from_counts(tp=tp, fp=fp, fn=sizes[0] - tp, tn=sizes[1] - fp)
+        for p in PREVALENCES if test.youden > 0 else ():
+            truths = measures(sensitivity, fpr, p) | {"prevalence": p}
+            estimate = br.estimate_prevalence(test, positives=rng.binomial(1000, truths["positive_rate"]), tested=1000)
+            known = estimate.interval(method="exact")
+            yield "Prevalence from positive tests", "exact*", p, p, known.low, known.high
+            for name in ("prevalence", "ppv", "npv"):
+                if not np.isnan((found := test.at_prevalence(estimate).interval(name, seed=seed)).value):
+                    quantity = (
+                        "Prevalence from positive tests"
+                        if name == "prevalence"
+                        else "PPV, NPV: estimated from the same test"
+                    )
+                    yield quantity, found.method, (name, p), truths[name], found.low, found.high
+
+
+def unlabelled(rng, population, sizes, studies):
+    if population.shape != "equal":
+        return
+    sensitivity, fpr = population.rates(1)
+    for _ in range(studies):
+        tp, fp = rng.binomial(sizes[0], sensitivity), rng.binomial(sizes[1], fpr)
+        test = br.from_counts(tp=tp, fp=fp, fn=sizes[0] - tp, tn=sizes[1] - fp)
+        for p in PREVALENCES:
+            cases = rng.binomial(1000, p)
+            scores = population.sample(rng, cases, 1000 - cases)[1]
+            calibrated = 1 / (1 + np.exp(population.shift * (population.shift / 2 - scores)))
+            estimate = br.estimate_prevalence_from_scores(calibrated, training_prevalence=0.5)
+            found = estimate.interval()
+            yield "Prevalence from unlabelled scores", found.method, p, p, found.low, found.high
+            for name in ("ppv", "npv"):
+                found, truth = test.at_prevalence(estimate).interval(name), measures(sensitivity, fpr, p)[name]
+                yield "PPV, NPV: estimated from scores", found.method, (name, p), truth, found.low, found.high
+
+
+EXPERIMENTS = {
+    each.__name__: each
+    for each in (
+        tables,
+        weighted_tables,
+        areas,
+        cohort_areas,
+        weighted_areas,
+        bands,
+        chosen,
+        paired,
+        estimated,
+        unlabelled,
+    )
+}

@@ -1,0 +1,95 @@
+"""Coverage and width of nominal 95% intervals, in seeded simulations. Prints a Markdown table.
+
+Exits with 1 if a default interval is below 93% in any case by more than simulation error.
+"""
+
+import argparse
+import itertools
+import multiprocessing
+import os
+import sys
+import warnings
+from collections import defaultdict
+from unittest import mock
+
+import numpy as np
+from experiments import EXPERIMENTS
+from populations import Population
+from scipy.stats import binom
+
+from baserate._results import area_intervals, matrix_intervals
+from baserate._stats import prevalence, resampling, thresholds
+
+TARGET = 0.93
+SCENARIOS = list(itertools.product(("equal", "wide", "five"), (0.75, 0.9), ((30, 30), (50, 200), (200, 2000))))
+# Fewer draws than the product takes. That only adds noise to the limits, which costs coverage rather than adding to it.
+FEWER_DRAWS = (
+    (resampling, "DIRICHLET_DRAWS", 1000),
+    (resampling, "BOOTSTRAP_DRAWS", 200),
+    (area_intervals, "_BAND_DRAWS", 600),
+    (prevalence, "JOINT_DRAWS", 2000),
+    (matrix_intervals, "JOINT_DRAWS", 2000),
+    (thresholds, "RESAMPLES", 50),
+)
+
+
+def measure(experiment, scenario, studies):
+    """For each (quantity, method, case): how many intervals covered, how many there were, and their median width."""
+    shape, roc_auc, sizes = scenario
+    rng = np.random.default_rng([list(EXPERIMENTS).index(experiment), SCENARIOS.index(scenario)])
+    hits, widths = defaultdict(list), defaultdict(list)
+    patches = [mock.patch.object(*each) for each in FEWER_DRAWS]
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            for patch in patches:
+                patch.start()
+            for *key, truth, low, high in EXPERIMENTS[experiment](rng, Population(shape, roc_auc), sizes, studies):
+                hits[tuple(key)].append((low <= truth + 1e-12) & (truth - 1e-12 <= high))
+                widths[tuple(key)].append(np.subtract(high, low))
+        finally:
+            mock.patch.stopall()
+        return {
+            key: (np.hstack(hits[key]).sum(), np.hstack(hits[key]).size, np.nanmedian(np.hstack(widths[key])))
+            for key in hits
+        }
+
+
+def falls_short(covered, total):
+    """Whether so few would be covered less than once in a hundred, were the coverage on target."""
+    return binom.cdf(covered, total, TARGET) < 0.01
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=500, help="simulated studies in each scenario")
+    parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"
+    print("| Quantity | Method | Lowest | Mean | Median width | Cases | Short of 93% |\n|:--|:--|--:|--:|--:|--:|--:|")
+    failed = False
+    with multiprocessing.Pool(arguments.jobs) as pool:
+        for experiment in arguments.only:
+            rows = defaultdict(list)
+            jobs = [(experiment, scenario, arguments.studies) for scenario in SCENARIOS]
+            for scenario, found in zip(SCENARIOS, pool.starmap(measure, jobs, chunksize=1), strict=True):
+                for (quantity, method, case), result in found.items():
+                    rows[quantity, method].append(result)
+                    if not method.endswith("*") and falls_short(*result[:2]):
+                        failed = True
+                        print("short:", quantity, scenario, case, f"{result[0]}/{result[1]}", file=sys.stderr)
+            for (quantity, method), results in sorted(
+                rows.items(), key=lambda row: (row[0][0], row[0][1].endswith("*"))
+            ):
+                covered, total, width = np.array(results).T
+                name = f"{method[:-1]} (textbook)" if method.endswith("*") else f"**{method}**"
+                figures = f"{(covered / total).min():.3f} | {(covered / total).mean():.3f} | {np.nanmedian(width):.3g}"
+                print(
+                    f"| {quantity} | {name} | {figures} | {len(results)} | {falls_short(covered, total).sum()} |",
+                    flush=True,
+                )
+    sys.exit(int(failed))
+
+
+if __name__ == "__main__":
+    main()

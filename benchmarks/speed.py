@@ -1,0 +1,137 @@
+"""Every speed workload, beside the fastest peer, scikit-learn and a bare sort. Prints Markdown tables.
+
+Contenders take turns within one run, each through its public interface, and their values must agree. A time is the
+best of its turns. Memory is the peak that NumPy allocates beyond the inputs.
+"""
+
+import argparse
+import platform
+import subprocess
+import sys
+import time
+import tracemalloc
+import warnings
+
+import large
+import numpy as np
+from workloads import SHAPES, WORKLOADS, Data
+
+SHARES = (0.01, 0.5)
+OTHER_SHAPES_TARGET = 1.5
+SECONDS_EACH = 1.0
+
+
+def race(contenders, tolerance):
+    """Each contender's best time. A slow one sits out the later turns."""
+    times, values = {name: [] for name in contenders}, {}
+    for turn in range(300):
+        for name, call in contenders.items():
+            if sum(times[name]) < SECONDS_EACH * (2 if turn < 3 else 0.1):
+                start = time.perf_counter()
+                values[name] = call()
+                times[name].append(time.perf_counter() - start)
+    for name, value in values.items():
+        if name != "np.sort" and tolerance is not None:
+            np.testing.assert_allclose(values["baserate"], value, rtol=tolerance, atol=1e-12, err_msg=name)
+    return {name: min(each) for name, each in times.items()}
+
+
+def peak_megabytes(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def seconds(value):
+    return f"{value:.3g} s" if value >= 1 else f"{value * 1e3:.3g} ms"
+
+
+def against(times, target):
+    """The fastest peer, and our lead over it."""
+    peers = {name: t for name, t in times.items() if name not in ("baserate", "np.sort", "scikit-learn")} or times
+    name = min((name for name in peers if name not in ("baserate", "np.sort")), key=peers.get)
+    lead = times[name] / times["baserate"]
+    return name, f"{lead:.1f}×" + ("" if lead >= target else " **missed**")
+
+
+def row(workload, share, target, scale):
+    rows = max(int(workload.rows * scale), 1000)
+    data = Data.make(rows, share, "binormal")
+    contenders = workload.contenders(data) | {"np.sort": lambda: np.sort(data.scores)}
+    times = race(contenders, workload.tolerance)
+    peer, lead = against(times, target)
+    others = []
+    for shape in SHAPES[1:]:
+        entrants = workload.contenders(Data.make(rows, share, shape))
+        if len(entrants) > 2:
+            entrants.pop("scikit-learn", None)
+        others.append(against(race(entrants, workload.tolerance), min(target, OTHER_SHAPES_TARGET))[1])
+    small = Data.make(max(rows // 10, 1000), share, "binormal")
+    tenth = race({"baserate": workload.contenders(small)["baserate"], "np.sort": lambda: np.sort(small.scores)}, None)
+    growth = " / ".join(f"{times[name] / tenth[name]:.0f}" for name in tenth) if rows >= 10_000 else ""
+    reference = f"{times['scikit-learn'] / times['baserate']:.0f}×" if "scikit-learn" in times else ""
+    cells = [
+        f"{workload.title}, {rows:,} rows",
+        f"{share:.0%}",
+        seconds(times["baserate"]),
+        f"{peer} {seconds(times[peer])}",
+        f"{lead} ({target:g}×)",
+        " / ".join(others),
+        reference,
+        f"{times['baserate'] / times['np.sort']:.2f}",
+        growth,
+        f"{peak_megabytes(contenders['baserate']):.0f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def in_memory(names, scale):
+    headings = (
+        "Workload",
+        "Positive",
+        "baserate",
+        "Fastest peer",
+        "Lead (target)",
+        "Rounded / skewed",
+        "Over scikit-learn",
+        "In sorts",
+        "Growth: ours / sort",
+        "MB",
+    )
+    print(f"| {' | '.join(headings)} |\n|:--|{'--:|' * (len(headings) - 1)}")
+    for workload in (WORKLOADS[name] for name in names):
+        for share, target in zip(SHARES, workload.targets, strict=False):
+            print(row(workload, share, target, scale), flush=True)
+
+
+def start_up():
+    def importing(code):
+        return lambda: subprocess.run([sys.executable, "-c", code], check=True)
+
+    codes = "import numpy", "import baserate", "from baserate import from_scores"
+    times = race({code: importing(code) for code in codes}, None)
+    print("\n| Start-up, with the interpreter's | Time | Against NumPy |\n|:--|--:|--:|")
+    for code, taken in times.items():
+        print(f"| `{code}` | {seconds(taken)} | {taken / times[codes[0]]:.2f} |")
+
+
+def main():
+    parts = [*WORKLOADS, "start-up", "large"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--scale", type=float, default=1.0, help="multiply every number of rows by this")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    print(f"{platform.machine()}, Python {platform.python_version()}, NumPy {np.__version__}\n")
+    in_memory([name for name in arguments.only if name in WORKLOADS], arguments.scale)
+    if "start-up" in arguments.only:
+        start_up()
+    if "large" in arguments.only:
+        print()
+        large.run(arguments.scale)
+
+
+if __name__ == "__main__":
+    main()

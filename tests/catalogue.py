@@ -1,0 +1,25 @@
+"""The message templates in the source, and their fields."""
+
+import ast
+import string
+from pathlib import Path
+
+import baserate
+
+PACKAGE = Path(baserate.__file__).parent
+
+
+def templates():
+    """Each template, with a file that uses it. A template that is not a literal could not be translated."""
+    found = {}
+    for file in sorted(PACKAGE.rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "msg":
+                found.setdefault(ast.literal_eval(node.args[0]), file.relative_to(PACKAGE).as_posix())
+    return found
+
+
+def fields(template):
+    """Each field with its format. Japanese has no plural, so a plural form counts as a count."""
+    parts = string.Formatter().parse(template)
+    return {(name, "count" if "|" in spec else spec) for _, name, spec, _ in parts if name}

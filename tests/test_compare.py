@@ -1,0 +1,103 @@
+"""Paired comparisons."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+import twins
+from scipy import stats
+
+import baserate as br
+from baserate._stats import paired
+
+
+def two_scores(seed, size=90):
+    y, a = twins.sample(seed, size)
+    return y, a, (a + np.random.default_rng(seed + 99).normal(size=size)).round(1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_paired_delong_matches_its_definition(seed):
+    y, a, b = two_scores(seed)
+    table = twins.wins(y, a) - twins.wins(y, b)
+    z = table.mean() / math.sqrt(twins.delong_variance(table))
+    both = pickle.loads(pickle.dumps(br.compare(y, {"a": a, "b": -b}, lower_is_positive={"b": True})))
+    for alternative, p in {
+        "two-sided": 2 * stats.norm.sf(abs(z)),
+        "greater": stats.norm.sf(z),
+        "less": stats.norm.cdf(z),
+    }.items():
+        found = both.difference("roc_auc", "a", "b", alternative=alternative)
+        assert (found.value, found.statistic, found.pvalue) == pytest.approx((table.mean(), z, p))
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
+def test_mcnemar_is_an_exact_binomial_test(alternative):
+    y, a, b = two_scores(0)
+    fixed = br.compare(y, {"a": a, "b": b}, threshold={"a": 0.5, "b": 1})
+    yes_no = br.compare(y, {"a": a >= 0.5, "b": np.where(b >= 1, "陽性", "陰性")})
+    for name, among in (("sensitivity", y), ("specificity", ~y)):
+        first, second = ((a >= 0.5) == y)[among], ((b >= 1) == y)[among]
+        expected = stats.binomtest(
+            int((first & ~second).sum()), int((first != second).sum()), alternative=alternative
+        ).pvalue
+        for both in (fixed, yes_no):
+            found = both.difference(name, "a", "b", alternative=alternative)
+            assert (found.value, found.pvalue) == pytest.approx((first.mean() - second.mean(), expected))
+    with pytest.raises(br.InputError, match="fixed in advance"):
+        br.compare(y, {"a": a, "b": b}).difference("sensitivity", "a", "b")
+
+
+def test_pairs_use_the_rows_that_have_both():
+    y, a, b = two_scores(0)
+    gappy = {
+        "a": np.where(np.arange(90) % 7 == 3, np.nan, a),
+        "b": np.where(np.arange(90) % 5 == 3, np.nan, b),
+        "c": a + b,
+    }
+    three = br.compare(y, gappy, nan_policy="omit").at_prevalence(0.1)
+    for other in ("b", "c"):
+        kept = ~np.isnan(gappy["a"] + gappy[other])
+        clean = br.compare(y[kept], {name: gappy[name][kept] for name in ("a", other)}).at_prevalence(0.1)
+        for measure in ("roc_auc", "average_precision"):
+            found, expected = three.difference(measure, "a", other), clean.difference(measure, "a", other)
+            assert (found.value, found.low, found.n_positive + found.n_negative) == (
+                expected.value,
+                expected.low,
+                kept.sum(),
+            )
+            assert f"{kept.sum()} rows that have both" in found.notes[0].message
+
+
+def test_holm_applies_beyond_two_scores():
+    y, a, b = two_scores(0)
+    rows = br.compare(y, {"a": a, "b": b, "c": a + b}).summary().to_dicts()
+    tests = sorted(
+        (row["pvalue"], row["pvalue_adjusted"]) for row in rows if row["versus"] and row["measure"] == "roc_auc"
+    )
+    steps = [3 * tests[0][0], 2 * tests[1][0], tests[2][0]]
+    assert [adjusted for _, adjusted in tests] == pytest.approx([min(1, max(steps[: i + 1])) for i in range(3)])
+    assert all(row["pvalue_adjusted"] is None for row in br.compare(y, {"a": a, "b": b}).summary().to_dicts())
+
+
+def test_the_difference_in_average_precision_is_at_the_target_prevalence():
+    y, a, b = two_scores(0)
+    found = br.compare(y, {"a": a, "b": b}).at_prevalence(0.02).difference("average_precision", "a", "b")
+    assert found.value == pytest.approx(twins.average_precision(y, a, 0.02) - twins.average_precision(y, b, 0.02))
+    assert found.low < found.value < found.high
+
+
+def test_merged_joint_cells_keep_the_limits(monkeypatch):
+    y, a, b = two_scores(2, 3000)
+    both = br.compare(y, {"a": a, "b": b}).at_prevalence(0.05)
+    merged = both.difference("average_precision", "a", "b")
+    monkeypatch.setattr(paired, "_MOST_LEVELS", 10**6)
+    full = both.difference("average_precision", "a", "b")
+    assert (merged.low, merged.high) == pytest.approx((full.low, full.high), abs=0.05 * (full.high - full.low))
+
+
+def test_no_variance_gives_no_p_value():
+    y, a, _ = two_scores(0)
+    found = br.compare(y, {"a": a, "b": 2 * a}).difference("roc_auc", "a", "b")
+    assert (found.value, math.isnan(found.pvalue), [note.code for note in found.notes]) == (0, True, ["no_interval"])

@@ -1,0 +1,113 @@
+"""Shifting probabilities, judging them, and estimating a prevalence."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import special, stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss
+
+import baserate as br
+
+
+def model_output(seed, size, prevalence):
+    """Labels at this prevalence, with probabilities that are calibrated at one half."""
+    rng = np.random.default_rng(seed)
+    y = rng.random(size) < prevalence
+    return y, special.expit(2 * (rng.normal(size=size) + 2 * y) - 2)
+
+
+def test_shifting_multiplies_the_odds():
+    shifted = br.recalibrate([0, 0.2, 0.5, 1, None], training_prevalence=0.2, prevalence=0.01)
+    assert shifted == pytest.approx([0, 0.01, 4 / 103, 1, math.nan], nan_ok=True, rel=1e-14, abs=0)
+    with pytest.raises(br.InputError, match=r"1\.2 at index 1"):
+        br.recalibrate([0.1, 1.2], training_prevalence=0.5, prevalence=0.1)
+
+
+def test_shifted_probabilities_are_calibrated():
+    y, p = model_output(0, 300_000, 0.02)
+    shifted = br.recalibrate(p, training_prevalence=0.5, prevalence=0.02)
+    assert shifted.mean() == pytest.approx(y.mean(), rel=0.03)
+    balanced = br.from_scores(*model_output(1, 100_000, 0.5)).at_prevalence(0.02)
+    for judged in (br.from_scores(y, shifted).calibration(), balanced.calibration(training_prevalence=0.5)):
+        assert (judged.intercept, judged.slope) == pytest.approx((0, 1), abs=0.06)
+        assert all(
+            row["observed"] == pytest.approx(row["predicted"], abs=row["high"] - row["low"])
+            for row in judged.reliability().to_dicts()
+        )
+    assert balanced.calibration().intercept_in_the_large == pytest.approx(special.logit(0.02), abs=0.05)
+    assert [balanced.calibration(**o).notes[0].code for o in ({}, {"training_prevalence": 0.5})] == [
+        "not_shifted",
+        "shifted",
+    ]
+
+
+@pytest.mark.parametrize("prevalence", [0.5, 0.01])
+def test_calibration_matches_reweighted_rows(prevalence):
+    y, p = model_output(0, 400, 0.4)
+    weights = np.where(y, prevalence / y.sum(), (1 - prevalence) / (~y).sum())
+    judged = br.from_scores(y, p).at_prevalence(prevalence).calibration()
+    fit = LogisticRegression(C=np.inf, tol=1e-12, solver="newton-cholesky").fit(
+        special.logit(p)[:, None], y, sample_weight=weights
+    )
+    assert (judged.intercept, judged.slope) == pytest.approx((fit.intercept_[0], fit.coef_[0, 0]))
+    assert judged.brier == pytest.approx(brier_score_loss(y, p, sample_weight=weights))
+    for row in judged.net_benefit().to_dicts():
+        worth = weights * np.where(y, 1, -row["threshold"] / (1 - row["threshold"]))
+        assert (row["net_benefit"], row["net_benefit_all"]) == pytest.approx(
+            (worth[p >= row["threshold"]].sum(), worth.sum())
+        )
+
+
+def test_calibration_refuses_what_it_cannot_judge():
+    with pytest.raises(br.InputError, match="from -1 to 2"):
+        br.from_scores([1, 0], [2, -1]).calibration()
+    for scores in ([0.9, 0.8, 0.2, 0.1], [0.9, 0, 0.2, 0.1]):
+        with pytest.warns(br.UndefinedMeasureWarning):
+            assert math.isnan(br.from_scores([1, 1, 0, 0], scores).calibration().slope)
+
+
+def test_rogan_gladen():
+    test = br.from_rates(sensitivity=0.9, specificity=0.8)
+    found = br.estimate_prevalence(test, positives=300, tested=1000).interval()
+    apparent = stats.binomtest(300, 1000).proportion_ci()
+    assert (found.value, found.low, found.high) == pytest.approx([(rate - 0.2) / 0.7 for rate in (0.3, *apparent)])
+    with pytest.warns(br.InputWarning, match="clipped"):
+        clipped = br.estimate_prevalence(test, positives=190, tested=1000)
+    assert (clipped.value, clipped.raw_prevalence) == (0, pytest.approx(-1 / 70))
+    with pytest.raises(br.InputError, match="no better than chance"):
+        br.estimate_prevalence(br.from_rates(sensitivity=0.3, specificity=0.7), positives=1, tested=2)
+
+
+def test_an_estimate_carries_its_uncertainty_along():
+    curve = br.from_scores(*model_output(0, 400, 0.5))
+    test = curve.at_threshold(0.7)
+    found = br.estimate_prevalence(test, positives=2000, tested=10_000)
+    assert found.interval().low < found.interval(method="exact").low
+    assert test.at_prevalence(found).interval("ppv").method == "joint"
+    others = (
+        (br.from_counts(tp=90, fp=20, fn=10, tn=80), "ppv"),
+        (curve.at_threshold(0.5), "ppv"),
+        (curve, "average_precision"),
+    )
+    for result, name in ((test, "ppv"), *others):
+        carried, known = (result.at_prevalence(p).interval(name) for p in (found, found.value))
+        assert carried.low < known.low < known.high < carried.high
+
+
+@pytest.mark.parametrize("prevalence", [0.01, 0.3, 0.9])
+def test_the_prevalence_of_unlabelled_scores_is_recovered(prevalence):
+    _, p = model_output(0, 50_000, prevalence)
+    found, guess = br.estimate_prevalence_from_scores(p, training_prevalence=0.5), 0.5
+    for _ in range(500):
+        guess = np.mean(guess * p / (guess * p + (1 - guess) * (1 - p)))
+    assert found.value == pytest.approx(guess)
+    assert found.interval().low < prevalence < found.interval().high < found.interval().low + 0.02
+    assert found.notes[0].code == "assumes_calibration"
+
+
+def test_estimates_at_the_ends():
+    assert br.estimate_prevalence_from_scores([0.1, 0, 0.2], training_prevalence=0.5).value == 0
+    certain = br.estimate_prevalence_from_scores([1, 0, 0, 0], training_prevalence=0.3).interval()
+    assert 0 < certain.low < certain.value == pytest.approx(0.25)

@@ -1,0 +1,89 @@
+"""Choosing cut-offs."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import twins
+from scipy import stats
+
+import baserate as br
+
+P = Fraction(1, 10)
+MERITS = {
+    "youden": lambda se, fpr: se - fpr,
+    "closest": lambda se, fpr: -((1 - se) ** 2) - fpr**2,
+    "f1": lambda se, fpr: 2 * P * se / (P + P * se + (1 - P) * fpr),
+    "cost": lambda se, fpr: -3 * P * (1 - se) - (1 - P) * fpr,
+}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_criteria_and_constraints_match_a_search_of_every_cut_off(seed):
+    y, scores = twins.sample(seed)
+    curve, points = br.from_scores(y, scores).at_prevalence(0.1), twins.roc_points(y, scores)
+    for criterion, merit in MERITS.items():
+        best = max(merit(se, fpr) for _, se, fpr in points)
+        found = curve.best_threshold(criterion, cost_ratio=3 if criterion == "cost" else None)
+        assert found.tied_thresholds == tuple(t for t, se, fpr in points if merit(se, fpr) == best)
+        assert found.counts == curve.at_threshold(found.tied_thresholds[0]).counts
+    assert curve.at_specificity(0.8).sensitivity == float(max(se for _, se, fpr in points if fpr <= Fraction(1, 5)))
+    assert curve.at_sensitivity(0.6).fpr == float(min(fpr for _, se, fpr in points if se >= Fraction(3, 5)))
+    if reach := [se for _, se, fpr in points if se and twins.ppv(se, fpr, P) >= Fraction(1, 4)]:
+        assert curve.at_ppv(0.25).sensitivity == float(max(reach))
+    else:
+        best = max(twins.ppv(se, fpr, P) for _, se, fpr in points[1:])
+        with pytest.raises(br.InputError, match=f"best attainable is {float(best):.3f}"):
+            curve.at_ppv(0.25)
+
+
+@pytest.mark.parametrize("weights", [None, [0.1] * 101])
+def test_rounding_decides_no_constraint(weights):
+    curve = br.from_scores([1] + [0] * 100, [1] + [2] * 10 + [0] * 90, sample_weight=weights)
+    assert curve.at_specificity(0.9).threshold == 1
+    assert curve.at_specificity(0.9000001).flags_nobody
+
+
+def test_flagging_nobody_is_said():
+    for sign in (1, -1):
+        curve = br.from_scores([0, 1, 1, 0], sign * np.array([4, 3, 2, 1]), lower_is_positive=sign < 0)
+        best = curve.at_prevalence(0.01).best_threshold("cost", cost_ratio=1)
+        assert (best.threshold, best.flags_nobody) == (sign * math.inf, True)
+        assert "flags_nobody" in {note.code for note in best.summary().notes}
+
+
+@pytest.mark.parametrize(("name", "goal"), [("ppv", 0.2), ("specificity", 0.9), ("sensitivity", 0.8)])
+def test_a_lower_bound_meets_the_goal_with_confidence(name, goal):
+    y, scores = twins.sample(0, 600)
+    curve = br.from_scores(y, scores).at_prevalence(0.1)
+    with pytest.warns(br.SampleWarning, match="bound='lower'"):
+        getattr(curve, f"at_{name}")(goal)
+    safe = getattr(curve, f"at_{name}")(goal, bound="lower")
+    meeting = [t for t in scores[y] if curve.at_threshold(t).interval(name).low >= goal]
+    assert safe.threshold == (max(meeting) if name == "sensitivity" else min(meeting))
+    assert safe.interval(name).low >= goal
+    with pytest.raises(br.InputError, match="best attainable"):
+        getattr(curve, f"at_{name}")(0.9999, bound="lower")
+
+
+def test_a_chosen_cut_off_pays_for_the_choice_and_a_fixed_one_does_not():
+    curve = br.from_scores(*twins.sample(0, 80)).at_prevalence(0.01)
+    chosen = curve.best_threshold()
+    fixed = curve.at_threshold(chosen.threshold)
+    assert (chosen.threshold_rule, fixed.threshold_rule) == ("youden", "fixed")
+    assert chosen.interval("ppv").low < fixed.interval("ppv").low
+    assert chosen.optimism_corrected().youden < chosen.youden
+    assert fixed.optimism_corrected() == fixed
+
+
+@pytest.mark.parametrize(("size", "studies"), [(30, 60), (3000, 6)])
+def test_the_correction_removes_most_optimism(size, studies):
+    rng, y, errors = np.random.default_rng(0), np.arange(2 * size) < size, []
+    for _ in range(studies):
+        m = br.from_scores(y, rng.normal(size=2 * size) + y).best_threshold()
+        truth = stats.norm.cdf(m.threshold) - stats.norm.cdf(m.threshold - 1)
+        errors.append([m.youden - truth, m.optimism_corrected().youden - truth])
+    apparent, corrected = np.mean(errors, axis=0)
+    assert corrected < apparent
+    assert abs(corrected) < 0.25 / math.sqrt(size)
