@@ -14,8 +14,10 @@ from baserate._report.methods import how_chosen
 from baserate._report.packing import Json, column, fraction
 from baserate._results.analysis import Finding, Options
 from baserate._results.curve import Curve
+from baserate._results.cutoffs import CHOSEN
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.matrix_intervals import NO_COUNTS
+from baserate._results.note import Note
 from baserate._results.observed import Observed
 from baserate._results.prevalence import Setting
 from baserate._results.scale import Scale
@@ -23,7 +25,7 @@ from baserate._stats.binormal import Binormal
 from baserate._stats.measures import Cells
 from baserate._stats.tally import Study
 from baserate._text import numbers
-from baserate._text.messages import msg
+from baserate._text.messages import msg, speaking
 from baserate.errors import InputError
 
 MOST_CUTS = 2_000
@@ -44,8 +46,14 @@ def _scale(curve: Curve | None) -> Scale:
     return curve._source.scale if curve and isinstance(curve._source, Observed) else Scale(np.dtype(float))
 
 
+def _worded(note: Note) -> str:
+    # The page shows the corrected estimates, as the terminal does, so it need not name the method that gives them.
+    with speaking(None, command_line=True if note.code == CHOSEN.code else None):
+        return note.message
+
+
 def mark(matrix: ConfusionMatrix, curve: Curve | None, settings: Mapping[str, Setting], options: Options) -> Json:
-    found: Json = {"cells": list(map(fraction, matrix._cells)), "notes": [note.message for note in matrix._notes]}
+    found: Json = {"cells": list(map(fraction, matrix._cells)), "notes": list(map(_worded, matrix._notes))}
     if matrix.threshold is not None:
         rule = how_chosen(matrix)
         found |= {

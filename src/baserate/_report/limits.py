@@ -67,7 +67,8 @@ def of_columns(study: Study, settings: Mapping[str, Setting], confidence: Confid
             entry = _entry(found.value, found.low, found.high, found.method)
         else:
             method = confidence.pick(table_intervals.methods(name, setting.cohort))
-            entry = _entry(*_column_limits(name, study, setting, method, confidence), method)
+            value, low, high = _column_limits(name, study, setting, method, confidence)
+            entry = _entry(value, low, high, method)
         limits.setdefault(key, {})[name] = entry
     return {"limits": limits, "rates": [_rates(study, confidence.level)]}
 

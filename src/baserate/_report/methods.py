@@ -103,8 +103,7 @@ def _cut_offs(analysis: Analysis) -> Iterator[Message]:
     for finding in analysis.findings:
         matrix = finding.matrix
         if matrix is None:
-            unmet = (note.message for note in finding.notes if note.code == "goal_unreachable")
-            if any(unmet):
+            if any(note.code == "goal_unreachable" for note in finding.notes):
                 text = msg("No cut-off met the goal at a prevalence of {p:percent}.", p=finding.setting.value)
                 yield _about(finding.score, finding.group, text)
         elif matrix.threshold is not None:

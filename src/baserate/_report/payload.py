@@ -32,8 +32,8 @@ class _Test:
 
     @classmethod
     def of(cls, findings: Sequence[Finding], stops: Stops) -> "_Test":
-        own = {SAMPLE: finding.setting for finding in findings if finding.setting.cohort}
-        return cls(findings, cutoffs.marked(findings), own | stops.measured)
+        own = findings[0].setting
+        return cls(findings, cutoffs.marked(findings), ({SAMPLE: own} if own.cohort else {}) | stops.measured)
 
     @property
     def curve(self) -> Curve | None:

@@ -147,5 +147,5 @@ const Controls = (() => {
     for (const axis of ["linear", "log"]) byId(`axis-${axis}`).setAttribute("aria-pressed", state.axis === axis);
   }
 
-  return { listen, show };
+  return { listen, show, current: () => view };
 })();

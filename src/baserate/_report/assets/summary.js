@@ -79,7 +79,7 @@ const Summary = (() => {
     const { table, setting, test } = view;
     const names = Object.keys(DATA.measures);
     const undefinedNotes = names
-      .filter((name) => Number.isNaN(view.estimate(name).value))
+      .filter((name) => Number.isNaN(Measures.value(name, table.cells, setting)))
       .map((name) => [DATA.labels[name], DATA.empty[Measures.emptyMargin(name, table.cells, setting)]])
       .filter(([, reason]) => reason)
       .map(([measure, reason]) => say("undefined", { measure, reason }));

@@ -1,0 +1,128 @@
+"""A report open in a real browser, and the library's answers to compare it with."""
+
+import csv
+import io
+import math
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import baserate as br
+from baserate._stats.measures import MEASURES
+from baserate._text.labels import show, show_range
+
+WDBC = Path(__file__).parents[2] / "examples" / "wdbc.csv"
+
+
+def scored(n=120, seed=1, share=0.4):
+    rng = np.random.default_rng(seed)
+    y = rng.random(n) < share
+    return y, np.round(rng.normal(1.4 * y), 2)
+
+
+class Page:
+    """Notes every console error and every request, so that a test can end by finding none."""
+
+    def __init__(self, browser, path, fragment="", width=1440):
+        self.path, self.problems = path, []
+        self.tab = browser.new_page(viewport={"width": width, "height": 900})
+        self.tab.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
+        self.tab.on("pageerror", lambda error: self.problems.append(error.stack))
+        own = (path.as_uri(), "data:", "blob:")
+        self.tab.on("request", lambda request: request.url.startswith(own) or self.problems.append(request.url))
+        self.tab.goto(path.as_uri() + fragment)
+
+    def text(self, selector):
+        return self.tab.text_content(selector)
+
+    def box(self, name):
+        return self.tab.input_value(f"#{name}-box")
+
+    def type(self, name, text):
+        self.tab.fill(f"#{name}-box", str(text))
+        self.tab.press(f"#{name}-box", "Enter")
+
+    def drawn(self):
+        self.tab.wait_for_selector("body[data-charts=drawn]")
+
+    def rows(self, table):
+        script = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText))"
+        return self.tab.eval_on_selector_all(f"#{table} tbody tr", script)
+
+    def download(self, selector):
+        with self.tab.expect_download() as waiting:
+            self.tab.click(selector)
+        return Path(waiting.value.path()).read_bytes()
+
+    def csv(self, table):
+        return list(csv.DictReader(io.StringIO(self.download(f"[data-csv={table}]").decode("utf-8-sig"))))
+
+    def records(self, *tables):
+        """What the tables' CSV files would hold at the present state, without the wait for a download."""
+        script = "tables => tables.flatMap(name => Tables.records(name, Controls.current()))"
+        return self.tab.evaluate(script, list(tables))
+
+    def agrees_with(self, matrix, population=10_000, **options):
+        """Every measure, limit and cell is the library's, both in full and as it is shown."""
+        records = {r["measure"]: r for r in self.records("moving", "fixed", "matrix") if r["estimate"] == "apparent"}
+        script = "rows => rows.map(row => [row.dataset.measure, [...row.cells].map(cell => cell.textContent)])"
+        shown = dict(self.tab.eval_on_selector_all(":is(#moving, #fixed) tbody tr", script))
+        rows = matrix.summary(**options).to_dicts()
+        assert [row["measure"] for row in rows] == list(MEASURES)
+        for row in rows:
+            name = row["measure"]
+            assert_same(records[name], row)
+            assert shown[name][1] == show(name, row["value"])
+            if row["method"]:
+                assert shown[name][2] == show_range(name, row["low"], row["high"])
+        for cell, people in vars(matrix.expected_counts(population)).items():
+            assert records[f"expected_{cell}"]["value"] == pytest.approx(people, rel=1e-9, nan_ok=True)
+            assert self.text(f"[data-cell={cell}] b") == show(cell, people)
+
+    def areas_agree_with(self, curve, **options):
+        records = {record["measure"]: record for record in self.records("moving", "fixed")}
+        for row in curve.summary(**options).to_dicts():
+            assert_same(records[row["measure"]], row)
+
+
+def assert_same(record, row):
+    assert record.get("method") in (row["method"], "binormal"), row
+    for key in ("value", "low", "high"):
+        expected = math.inf if row[key] is None else row[key]
+        found = math.inf if record.get(key) is None else record[key]
+        assert (record.get(key) is None) == (row[key] is None), (key, row)
+        assert found == pytest.approx(expected, rel=1e-9, abs=1e-14, nan_ok=True), (key, row)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+    if program is None:
+        pytest.skip("no chromium on PATH")
+    with api.sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=program)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a result's report, or a file already written."""
+    pages = []
+
+    def visit(result, fragment="", width=1440, **options):
+        path = result
+        if not isinstance(result, Path):
+            path = tmp_path / f"{len(pages)}.html"
+            br.report(result, path, **options)
+        pages.append(Page(browser, path, fragment, width))
+        return pages[-1]
+
+    yield visit
+    for page in pages:
+        page.drawn()
+        page.tab.close()
+        assert page.problems == []
