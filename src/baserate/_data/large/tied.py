@@ -12,37 +12,40 @@ import numpy as np
 from baserate._data import labels
 from baserate._data.columns import Categories, Columns, Numbers
 from baserate._data.rows import Request, Rows
-from baserate._stats.blocks import BLOCK, Array, spans
+from baserate._stats.blocks import Array
 
-# One table for each. Together they hold about 100,000 distinct scores.
-MULTIPLIERS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xFF51AFD7ED558CCD)
-_SLOT_BITS = 18
-_SLOTS = 1 << _SLOT_BITS
+# Each table's bits and multiplier. The first is small, to stay in the cache; together they hold about 100,000 scores.
+TABLES = ((16, 0x9E3779B97F4A7C15), (17, 0xC2B2AE3D27D4EB4F), (18, 0xD6E8FEB86659FD93), (18, 0xFF51AFD7ED558CCD))
 # A slot counts the unlabelled rows and up to three label values.
 _KINDS = 4
 
 
 class _Table:
-    def __init__(self, multiplier: int) -> None:
-        self._multiplier = np.uint64(multiplier)
-        self._keys = np.zeros(_SLOTS, np.uint64)
-        self._taken = np.zeros(_SLOTS, bool)
+    def __init__(self, bits: int, multiplier: int) -> None:
+        self._multiplier, self._shift = np.uint64(multiplier), np.uint64(64 - bits)
+        self._keys = np.zeros(1 << bits, np.uint64)
+        self._taken = np.zeros(1 << bits, bool)
         # Zero hashes to the first slot and to no other, so it can also mark the empty ones.
         self._taken[0] = True
-        self._counts = np.zeros(_KINDS * _SLOTS + 1, np.int64)
+        self._counts = np.zeros((_KINDS << bits) + 1, np.int64)
+        # Reused, because fresh arrays of a block's size cost more in page faults than the counting does.
+        self._scratch = np.empty((2, 0), np.uint64)
 
     def add(self, keys: Array, kinds: Array) -> Array:
         """Count what fits, and return the positions of the rest."""
-        hashes = keys * self._multiplier
-        hashes >>= np.uint64(64 - _SLOT_BITS)
+        if self._scratch.shape[1] < len(keys):
+            self._scratch = np.empty((2, len(keys)), np.uint64)
+        hashes, owners = self._scratch[:, : len(keys)]
+        np.multiply(keys, self._multiplier, out=hashes)
+        hashes >>= self._shift
         slots = hashes.view(np.int64)
-        rest = np.flatnonzero(self._keys.take(slots, mode="clip") != keys)
+        rest = np.flatnonzero(self._keys.take(slots, mode="clip", out=owners) != keys)
         if len(new := rest[~self._taken[slots[rest]]]):
             self._keys[slots[new]], self._taken[slots[new]] = keys[new], True
             rest = rest[self._keys[slots[rest]] != keys[rest]]
         slots *= _KINDS
         slots += kinds
-        slots[rest] = _KINDS * _SLOTS
+        slots[rest] = len(self._counts) - 1
         np.add.at(self._counts, slots, 1)
         return rest
 
@@ -64,7 +67,7 @@ def _counted(tables: list[_Table], keys: Array, kinds: Array) -> bool:
 def condensed(blocks: Iterable[Columns], request: Request) -> Rows | None:
     """Rows with frequencies that stand for all the blocks' rows, or None as soon as they prove too varied."""
     (score,) = request.scores
-    tables = [_Table(multiplier) for multiplier in MULTIPLIERS]
+    tables = [_Table(*table) for table in TABLES]
     codes: dict[object, int] = {}
     dtype = None
     for block in blocks:
@@ -74,9 +77,8 @@ def condensed(blocks: Iterable[Columns], request: Request) -> Rows | None:
             return None
         dtype = scores.values.dtype
         kinds, bits = labels.classes_of(column, known) + 1, scores.values.view(f"u{dtype.itemsize}")
-        for span in spans(len(bits), BLOCK):
-            if not _counted(tables, bits[span].astype(np.uint64, copy=False), kinds[span]):
-                return None
+        if not _counted(tables, bits.astype(np.uint64, copy=False), kinds):
+            return None
     if dtype is None:
         return None
     keys, kinds, sizes = map(np.concatenate, zip(*(table.rows() for table in tables), strict=True))

@@ -1,0 +1,245 @@
+"""Both areas from Parquet beside polars' streaming group-by, and from Spark beside MLlib's evaluator.
+
+    python benchmarks/large.py [--only parquet|spark] [--scale 1.0]
+
+At full scale the Parquet files have 100M rows. They are written one at a time to the temporary folder, which needs
+1 GB; the group-by needs about 10 GB of memory. Each contender runs in a fresh process, whose peak memory is reported
+whole, and its time leaves out the imports. Spark runs two executors on loopback. Needs Linux or macOS.
+"""
+
+import argparse
+import json
+import math
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+PARQUET_ROWS, SPARK_ROWS = 100_000_000, 10_000_000
+SEPARATION = 1.5
+SCORES = {
+    "binormal": lambda z: z,
+    "3 decimals": lambda z: z.round(3),
+    "skewed": lambda z: 1 / (1 + np.exp(9 - 3 * z)),
+}
+# For each share of positives: times as fast as the peer on binormal scores, and megabytes.
+TARGETS = {0.01: (3.0, 1000), 0.5: (1.5, 1500)}
+OTHER_SCORES_TARGET = 1.5
+# A run shorter than this is repeated, and its best time kept.
+SHORT_SECONDS, REPEATS = 5, 3
+
+
+def peak_megabytes() -> float:
+    # On Linux getrusage starts from the peak of the parent process.
+    if (status := Path("/proc/self/status")).exists():
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def write(path: Path, rows: int, share: float, kind: str) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    random = np.random.default_rng(0)
+    schema = pa.schema({"label": pa.int8(), "score": pa.float64()})
+    with pq.ParquetWriter(path, schema) as writer:
+        for start in range(0, rows, 1_000_000):
+            label = (random.random(min(1_000_000, rows - start)) < share).astype(np.int8)
+            score = SCORES[kind](random.normal(SEPARATION * label))
+            writer.write_table(pa.table([label, score], schema=schema))
+
+
+def with_baserate(path: str) -> dict:
+    import baserate as br
+    import baserate._data.large.streamed
+
+    start = time.perf_counter()
+    curve = br.from_scores("label", "score", data=path, stream=True)
+    found = {"areas": [curve.roc_auc, curve.average_precision], "seconds": time.perf_counter() - start}
+    curve.summary()
+    curve.best_threshold()
+    return found
+
+
+def with_polars(path: str) -> dict:
+    import polars as pl
+
+    start = time.perf_counter()
+    positives, rows = pl.col("positives").cast(pl.Float64), pl.col("rows").cast(pl.Float64)
+    negatives = rows - positives
+    pairs = (negatives * (positives.cum_sum() - positives / 2)).sum()
+    areas = (
+        pl.scan_parquet(path)
+        .group_by("score")
+        .agg(positives=pl.col("label").sum(), rows=pl.len())
+        .sort("score", descending=True)
+        .select(
+            roc_auc=pairs / positives.sum() / negatives.sum(),
+            average_precision=(positives * positives.cum_sum() / rows.cum_sum()).sum() / positives.sum(),
+        )
+        .collect(engine="streaming")
+    )
+    return {"areas": areas.row(0), "seconds": time.perf_counter() - start}
+
+
+def on_spark(rows: str) -> dict:
+    with tempfile.TemporaryDirectory() as folder:
+        spark = start_cluster(folder)
+        try:
+            shares = (0.001, 0.01)
+            return {
+                "lines": [spark_line(spark, Path(folder) / f"{share}.parquet", int(rows), share) for share in shares]
+            }
+        finally:
+            spark.stop()
+
+
+def start_cluster(folder: str):
+    import pyspark
+    from pyspark.sql import SparkSession
+
+    os.environ.setdefault("SPARK_HOME", str(Path(pyspark.__file__).parent))
+    os.environ.update(
+        SPARK_LOCAL_IP="127.0.0.1",
+        SPARK_LOCAL_HOSTNAME="127.0.0.1",
+        SPARK_WORKER_DIR=f"{folder}/work",
+        SPARK_SCALA_VERSION="2.13",
+        PYSPARK_PYTHON=sys.executable,
+    )
+    settings = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "ERROR",
+        "spark.sql.warehouse.dir": f"{folder}/warehouse",
+        "spark.sql.shuffle.partitions": "8",
+        "spark.executor.memory": "2g",
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+    }
+    return SparkSession.builder.master("local-cluster[2,1,2048]").config(map=settings).getOrCreate()
+
+
+def spark_line(spark, path: Path, rows: int, share: float) -> dict:
+    from pyspark.ml.evaluation import BinaryClassificationEvaluator
+
+    import baserate as br
+
+    write(path, rows, share, "binormal")
+    data = spark.read.parquet(str(path))
+
+    def ours() -> list[float]:
+        curve = br.from_scores("label", "score", data=data)
+        return [curve.roc_auc, curve.average_precision]
+
+    def mllib() -> list[float]:
+        return [
+            BinaryClassificationEvaluator(rawPredictionCol="score", metricName=name).evaluate(data)
+            for name in ("areaUnderROC", "areaUnderPR")
+        ]
+
+    line = {"share": share, "exact": with_polars(str(path))["areas"]}
+    # The first run of each also warms the executors up.
+    for _ in range(2):
+        for name, contender in (("baserate", ours), ("MLlib", mllib)):
+            start = time.perf_counter()
+            areas = contender()
+            line[name] = min(line.get(name, [math.inf]), [time.perf_counter() - start, *areas])
+    return line
+
+
+CONTENDERS = {"baserate": with_baserate, "polars": with_polars, "spark": on_spark}
+
+
+def measure(contender: str, argument: object) -> dict:
+    output = subprocess.check_output([sys.executable, __file__, "--once", contender, str(argument)], text=True)
+    return json.loads(output.splitlines()[-1])
+
+
+def require_agreement(ours: list[float], theirs: list[float]) -> None:
+    # The peer's running sums are the less exact.
+    if not np.allclose(ours, theirs, rtol=0, atol=1e-9):
+        raise SystemExit(f"The areas differ: {ours} and {theirs}.")
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*cells: str) -> None:
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def parquet_line(path: Path, rows: int, share: float, kind: str) -> None:
+    write(path, rows, share, kind)
+    runs = [(measure("baserate", path), measure("polars", path))]
+    while len(runs) < REPEATS and runs[0][1]["seconds"] < SHORT_SECONDS:
+        runs.append((measure("baserate", path), measure("polars", path)))
+    require_agreement(*(found["areas"] for found in runs[0]))
+    ours, theirs = (min(found["seconds"] for found in side) for side in zip(*runs, strict=True))
+    our_peak, their_peak = (max(found["peak"] for found in side) for side in zip(*runs, strict=True))
+    ratio, memory = TARGETS[share]
+    ratio = ratio if kind == "binormal" else OTHER_SCORES_TARGET
+    met = "met" if theirs / ours >= ratio and our_peak < memory else "missed"
+    row(
+        f"{rows:,}",
+        f"{share:.0%}",
+        kind,
+        f"{ours:.2f} s, {our_peak:,.0f} MB",
+        f"{theirs:.2f} s, {their_peak:,.0f} MB",
+        f"{theirs / ours:.1f}×",
+        f"{ratio:g}×, {memory:,} MB: {met}" if rows == PARQUET_ROWS else "",
+    )
+
+
+def parquet(scale: float = 1.0) -> None:
+    print("Both areas from Parquet. baserate's peak memory includes `summary()` and `best_threshold()`.\n")
+    heading("Rows", "Positive", "Scores", "baserate", "polars group-by", "Faster by", "Target")
+    with tempfile.TemporaryDirectory() as folder:
+        for rows in (round(PARQUET_ROWS * scale), round(PARQUET_ROWS * scale / 10)):
+            for share in TARGETS:
+                for kind in SCORES:
+                    parquet_line(Path(folder) / "scores.parquet", rows, share, kind)
+    print()
+
+
+def spark(scale: float = 1.0) -> None:
+    rows = round(SPARK_ROWS * scale)
+    lines = measure("spark", rows)["lines"]
+    print(f"Both areas from {rows:,} rows on Spark, with two executors of one core each.")
+    print("MLlib's evaluator has its default of 1,000 bins, and its second area is `areaUnderPR`.\n")
+    heading("Positive", "Counted by", "Time", "ROC area", "Average precision")
+    for line in lines:
+        require_agreement(line["baserate"][1:], line["exact"])
+        for name in ("baserate", "MLlib"):
+            seconds, roc_auc, precision = line[name]
+            row(f"{line['share']:.1%}", name, f"{seconds:.1f} s", f"{roc_auc:.6f}", f"{precision:.6f}")
+    print()
+
+
+def run(scale: float = 1.0) -> None:
+    parquet(scale)
+    spark(scale)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", choices=("parquet", "spark"))
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies every number of rows")
+    parser.add_argument("--once", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.once:
+        found = CONTENDERS[arguments.once[0]](arguments.once[1])
+        print(json.dumps({**found, "peak": peak_megabytes()}))
+    else:
+        {"parquet": parquet, "spark": spark, None: run}[arguments.only](arguments.scale)
+
+
+if __name__ == "__main__":
+    main()
