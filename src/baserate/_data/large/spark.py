@@ -63,8 +63,11 @@ def _require_usable(data: Any) -> None:
                 kind=f"{type(data).__module__}.{type(data).__name__}",
             )
         )
-    if importlib.util.find_spec("pyarrow") is None:
-        raise InputError(msg("Counting on Spark needs pyarrow. Install it with: pip install 'baserate[spark]'"))
+    # PySpark asks for pandas even where it exchanges only Arrow.
+    if not all(map(importlib.util.find_spec, ("pyarrow", "pandas"))):
+        raise InputError(
+            msg("Counting on Spark needs pyarrow and pandas. Install them with: pip install 'baserate[spark]'")
+        )
     if data.isStreaming:
         raise InputError(msg("data is a streaming DataFrame, which has no last row. Pass one batch of it, or a table."))
 
