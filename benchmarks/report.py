@@ -76,7 +76,7 @@ def measure(browser, path, rows):
 
 def screenshot(browser, path, image):
     br.report(
-        br.compare("diagnosis", ["radius", "concavity"], data=WDBC, pos_label="malignant"), path, prevalences=[0.05]
+        br.compare("diagnosis", ["radius", "concavity"], data=WDBC, pos_label="malignant"), path, prevalences=[0.02]
     )
     page = open_page(browser, path)
     edge = page.locator("#pr-card").bounding_box()

@@ -2,14 +2,15 @@
 
 import csv
 import io
-import math
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from plotly.offline import get_plotlyjs
 
 import baserate as br
+from baserate._stats import resampling
 from baserate._stats.measures import MEASURES
 from baserate._text.labels import show, show_range
 
@@ -27,7 +28,8 @@ class Page:
 
     def __init__(self, browser, path, fragment="", width=1440):
         self.path, self.problems = path, []
-        self.tab = browser.new_page(viewport={"width": width, "height": 900})
+        self.tab = browser.new_page()
+        self.tab.set_viewport_size({"width": width, "height": 900})
         self.tab.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
         self.tab.on("pageerror", lambda error: self.problems.append(error.stack))
         own = (path.as_uri(), "data:", "blob:")
@@ -45,7 +47,7 @@ class Page:
         self.tab.press(f"#{name}-box", "Enter")
 
     def drawn(self):
-        self.tab.wait_for_selector("body[data-charts=drawn]")
+        self.tab.wait_for_selector("body[data-charts=drawn]", state="attached")
 
     def rows(self, table):
         script = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText))"
@@ -90,10 +92,8 @@ class Page:
 def assert_same(record, row):
     assert record.get("method") in (row["method"], "binormal"), row
     for key in ("value", "low", "high"):
-        expected = math.inf if row[key] is None else row[key]
-        found = math.inf if record.get(key) is None else record[key]
-        assert (record.get(key) is None) == (row[key] is None), (key, row)
-        assert found == pytest.approx(expected, rel=1e-9, abs=1e-14, nan_ok=True), (key, row)
+        expected = None if row[key] is None else pytest.approx(row[key], rel=1e-9, abs=1e-14, nan_ok=True)
+        assert record.get(key) == expected, (key, row)
 
 
 @pytest.fixture(scope="module")
@@ -104,20 +104,23 @@ def browser():
         pytest.skip("no chromium on PATH")
     with api.sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=program)
-        yield launched
+        yield launched.new_context()
         launched.close()
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Open a result's report, or a file already written."""
+def visit(browser, tmp_path, monkeypatch):
+    """Open a result's report, or a file already written. plotly is slow to load, so `charts=False` leaves it out."""
+    # The page and the library must agree on any number of draws, and few are quicker.
+    monkeypatch.setattr(resampling, "DIRICHLET_DRAWS", 500)
     pages = []
 
-    def visit(result, fragment="", width=1440, **options):
-        path = result
+    def visit(result, fragment="", width=1440, charts=True, **options):
+        path = tmp_path / f"page{len(pages)}.html"
         if not isinstance(result, Path):
-            path = tmp_path / f"{len(pages)}.html"
             br.report(result, path, **options)
+        text = (result if isinstance(result, Path) else path).read_text("utf-8")
+        path.write_text(text if charts else text.replace(get_plotlyjs(), "var Plotly = { react() {} };"), "utf-8")
         pages.append(Page(browser, path, fragment, width))
         return pages[-1]
 

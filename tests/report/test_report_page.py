@@ -19,7 +19,7 @@ def curve_page(tmp_path_factory):
 
 
 def test_the_keyboard_works_every_control(visit, curve_page):
-    page = visit(curve_page)
+    page = visit(curve_page, charts=False)
     press = page.tab.keyboard.press
     press("Tab")
     press("Tab")
@@ -40,7 +40,7 @@ def test_the_keyboard_works_every_control(visit, curve_page):
 
 
 def test_the_address_keeps_the_view(visit, curve_page):
-    page = visit(curve_page)
+    page = visit(curve_page, charts=False)
     page.type("prevalence", "0.37%")
     page.type("population", "500")
     page.tab.fill("#threshold-slider", "5")
@@ -51,12 +51,14 @@ def test_the_address_keeps_the_view(visit, curve_page):
     again.drawn()
     assert again.tab.evaluate("byId('cells-plot').layout.xaxis.type") == "log"
     page.tab.click("#reset")
-    nonsense = visit(curve_page, "#prevalence=7&threshold=x&group=3&score=-1&population=0&rule=constructor")
+    nonsense = visit(
+        curve_page, "#prevalence=7&threshold=x&group=3&score=-1&population=0&rule=constructor", charts=False
+    )
     assert nonsense.text(".lead") == page.text(".lead")
 
 
 def test_unclear_entries_are_refused(visit):
-    page = visit(TABLE.at_prevalence(0.01))
+    page = visit(TABLE.at_prevalence(0.01), charts=False)
     sentence = page.text("#sentence")
     for name, text in (*(("prevalence", t) for t in ("5", "1", "0,5%", "-1%", "1/0", "")), ("population", "0")):
         page.type(name, text)
@@ -97,7 +99,7 @@ def test_names_stay_text_in_the_page_and_its_downloads(visit):
 
 def test_a_downloaded_table_has_every_digit(visit):
     matrix = TABLE.at_prevalence(0.01)
-    row = next(row for row in visit(matrix).csv("moving") if row["measure"] == "ppv")
+    row = next(row for row in visit(matrix, charts=False).csv("moving") if row["measure"] == "ppv")
     assert (float(row["value"]), row["method"], row["prevalence_source"]) == (matrix.ppv, "mover", "given")
     assert float(row["low"]) == pytest.approx(matrix.interval("ppv").low, rel=1e-12)
 
@@ -107,7 +109,7 @@ def test_japanese_on_a_phone(visit):
     page.drawn()
     assert page.tab.get_attribute("html", "lang") == "ja"
     assert "混同行列" in page.text("main")
-    assert not any(word in page.text(".page") for word in (" the ", " of ", "undefined", "NaN", "{"))
+    assert not any(word in page.text(".page") for word in (" the ", " is ", "undefined", "NaN", "{"))
     assert page.tab.evaluate("document.documentElement.scrollWidth") == 360
     page.tab.locator("#methods").scroll_into_view_if_needed()
     assert 0 <= page.tab.locator("#prevalence-slider").bounding_box()["y"] < 100

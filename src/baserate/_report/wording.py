@@ -19,6 +19,7 @@ _STATIC = {
     "reset": msg("Reset"),
     "people": msg("The same people, two ways"),
     "matrix": msg("Confusion matrix"),
+    "rounded": msg("These are expected numbers. Rounded, they may not add up."),
     "tree": msg("Frequency tree"),
     "curves": msg("One curve stands still; the other moves"),
     "across": msg("Across all prevalences"),

@@ -37,8 +37,16 @@ const Binormal = (() => {
     if (separation === last.separation) return last;
     const fpr = NODES.map((z) => cumulative(-z - separation));
     const averagePrecision = (p) =>
-      Math.min(1, NODES.reduce((sum, z, i) => sum + STEP * density(z) * Measures.precision(RECALL[i], fpr[i], p), 0));
-    last = { separation, outline: { fpr, recall: RECALL }, rocArea: cumulative(separation / Math.SQRT2), averagePrecision };
+      Math.min(
+        1,
+        NODES.reduce((sum, z, i) => sum + STEP * density(z) * Measures.precision(RECALL[i], fpr[i], p), 0),
+      );
+    last = {
+      separation,
+      outline: { fpr, recall: RECALL },
+      rocArea: cumulative(separation / Math.SQRT2),
+      averagePrecision,
+    };
     return last;
   }
 

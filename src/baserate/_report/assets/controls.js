@@ -10,7 +10,10 @@ const Controls = (() => {
   /** The slider's stops, ascending. None lies at 0, which a log scale cannot reach. */
   function stops() {
     const all = [...(view.test.sample ? [View.settingOf(view.test, "sample")] : []), ...DATA.stops];
-    return all.map((stop) => ({ ...stop, p: toFloat(stop.share) })).filter(({ p }) => p > 0).sort((a, b) => a.p - b.p);
+    return all
+      .map((stop) => ({ ...stop, p: toFloat(stop.share) }))
+      .filter(({ p }) => p > 0)
+      .sort((a, b) => a.p - b.p);
   }
 
   function stepped(by) {
@@ -52,7 +55,9 @@ const Controls = (() => {
       event.preventDefault();
       change({ prevalence: stepped(STEPS[event.key]) });
     });
-    box("prevalence", "badPrevalence", (text) => (Number.isNaN(Numbers.readShare(text)) ? null : View.keyFor(Numbers.readShare(text))));
+    box("prevalence", "badPrevalence", (text) =>
+      Number.isNaN(Numbers.readShare(text)) ? null : View.keyFor(Numbers.readShare(text)),
+    );
     slider("threshold", (row) => view.test.cuts.thresholds[row]);
     box("threshold", "badThreshold", cutNear);
     for (const rate of RATES) {
@@ -60,13 +65,26 @@ const Controls = (() => {
       box(rate, "badRate", Numbers.readShare);
     }
     box("population", "badPopulation", (text) => [Numbers.readNumber(text)].find((n) => n > 0 && n < Infinity) ?? null);
-    byId("score").addEventListener("change", ({ target }) => change({ score: target.selectedIndex, threshold: null, rule: 0 }));
+    byId("score").addEventListener("change", ({ target }) =>
+      change({ score: target.selectedIndex, threshold: null, rule: 0 }),
+    );
     byId("group").addEventListener("change", ({ target }) => {
       const { tests } = DATA.groups[target.selectedIndex];
-      const score = Math.max(0, tests.findIndex((test) => test.score === view.test.score));
-      const kept = tests[score].score === view.test.score && tests[score].cuts.thresholds.includes(view.state.threshold);
-      const prevalence = view.state.prevalence === "sample" && !tests[score].sample ? stepped(1) : view.state.prevalence;
-      change({ group: target.selectedIndex, score, prevalence, threshold: kept ? view.state.threshold : null, rule: 0 });
+      const score = Math.max(
+        0,
+        tests.findIndex((test) => test.score === view.test.score),
+      );
+      const kept =
+        tests[score].score === view.test.score && tests[score].cuts.thresholds.includes(view.state.threshold);
+      const prevalence =
+        view.state.prevalence === "sample" && !tests[score].sample ? stepped(1) : view.state.prevalence;
+      change({
+        group: target.selectedIndex,
+        score,
+        prevalence,
+        threshold: kept ? view.state.threshold : null,
+        rule: 0,
+      });
     });
     document.addEventListener("click", ({ target }) => {
       const { set, csv, png } = target.closest("button")?.dataset ?? {};
@@ -75,7 +93,9 @@ const Controls = (() => {
       if (png) Downloads.png(png);
     });
     byId("reset").addEventListener("click", () => change(View.DEFAULTS));
-    byId("more").addEventListener("click", () => byId("more").setAttribute("aria-expanded", byId("controls").classList.toggle("open")));
+    byId("more").addEventListener("click", () =>
+      byId("more").setAttribute("aria-expanded", byId("controls").classList.toggle("open")),
+    );
   }
 
   /** Buttons are rebuilt only when they differ, so that one keeps the keyboard's focus after it is pressed. */
@@ -84,7 +104,10 @@ const Controls = (() => {
     const key = JSON.stringify(items.map(([text, set]) => [text, set]));
     if (holder.dataset.key !== key) {
       holder.dataset.key = key;
-      fill(id, items.map(([text, set]) => element("button", { type: "button", "data-set": JSON.stringify(set) }, text)));
+      fill(
+        id,
+        items.map(([text, set]) => element("button", { type: "button", "data-set": JSON.stringify(set) }, text)),
+      );
     }
     items.forEach(([, , pressed], i) => holder.children[i].setAttribute("aria-pressed", pressed));
   }
@@ -112,9 +135,16 @@ const Controls = (() => {
       ...(own ? [element("i", { style: along(own), title: say("sampleChip", { p: own }) })] : []),
     ]);
     const asked = DATA.stops.filter((stop) => stop.asked);
-    const offered = [...(view.test.sample ? [View.settingOf(view.test, "sample")] : []), ...asked.filter((stop, i) => i < MOST_CHIPS || stop.source !== "given")];
-    const name = ({ source, share }) => (source === "given" ? Numbers.percent(toFloat(share)) : say(`${source}Chip`, { p: toFloat(share) }));
-    chips("prevalence-chips", offered.map((stop) => [name(stop), { prevalence: stop.key }, stop.key === view.setting.key]));
+    const offered = [
+      ...(view.test.sample ? [View.settingOf(view.test, "sample")] : []),
+      ...asked.filter((stop, i) => i < MOST_CHIPS || stop.source !== "given"),
+    ];
+    const name = ({ source, share }) =>
+      source === "given" ? Numbers.percent(toFloat(share)) : say(`${source}Chip`, { p: toFloat(share) });
+    chips(
+      "prevalence-chips",
+      offered.map((stop) => [name(stop), { prevalence: stop.key }, stop.key === view.setting.key]),
+    );
   }
 
   function showThreshold() {
@@ -122,12 +152,18 @@ const Controls = (() => {
     byId("threshold-slider").max = test.cuts.thresholds.length - 1;
     set("threshold", table.threshold, test.cuts.thresholds.indexOf(table.threshold), cutOffText(view));
     const text = (mark) => say("cutOff", { cut_off: mark.described, rule: mark.rule });
-    chips("threshold-chips", test.marks.map((mark, rule) => [text(mark), { threshold: null, rule }, table.source === mark]));
+    chips(
+      "threshold-chips",
+      test.marks.map((mark, rule) => [text(mark), { threshold: null, rule }, table.source === mark]),
+    );
   }
 
   function choices(name, texts, index) {
     byId(`${name}-control`).hidden = texts.length < 2;
-    fill(name, texts.map((text) => element("option", {}, text)));
+    fill(
+      name,
+      texts.map((text) => element("option", {}, text)),
+    );
     byId(name).selectedIndex = index;
   }
 
@@ -142,8 +178,16 @@ const Controls = (() => {
       if (DATA.adjustable) set(rate, Numbers.wholePercent(state[rate]), state[rate] * 1000);
     }
     set("population", Number.isInteger(state.population) ? Numbers.count(state.population) : String(state.population));
-    choices("score", view.group.tests.map((test) => test.score), state.score);
-    choices("group", DATA.groups.map((group) => group.label), state.group);
+    choices(
+      "score",
+      view.group.tests.map((test) => test.score),
+      state.score,
+    );
+    choices(
+      "group",
+      DATA.groups.map((group) => group.label),
+      state.group,
+    );
     for (const axis of ["linear", "log"]) byId(`axis-${axis}`).setAttribute("aria-pressed", state.axis === axis);
   }
 

@@ -20,7 +20,10 @@ const named = (name, text) => (name == null ? text : say("named", { name, text }
 
 function rangeText({ low, high, method }, format = Numbers.number) {
   if (!method) return "";
-  return Number.isNaN(low) && Number.isNaN(high) ? DATA.undefined : say("range", { low: format(low), high: format(high) });
+  return Number.isNaN(low) && Number.isNaN(high)
+    ? DATA.undefined
+    : say("range", { low: format(low), high: format(high) });
 }
 
-const cutOffText = ({ test, table }) => `${test.score ?? DATA.labels[test.cuts ? "score" : "threshold"]} ${table.described}`;
+const cutOffText = ({ test, table }) =>
+  `${test.score ?? DATA.labels[test.cuts ? "score" : "threshold"]} ${table.described}`;

@@ -1,10 +1,19 @@
 // What each chart shows, in the form of `plot/_charts.py`. A figure's `key` changes whenever its lines do.
+// Its `points` and `cursor` are laid over the lines, so they move without a redraw.
 const Figures = (() => {
   const { styles } = DATA;
   const colour = (i) => styles.series[i % styles.series.length];
   const spaced = (from, to, steps) => Array.from({ length: steps + 1 }, (_, i) => from + ((to - from) * i) / steps);
   const point = (x, y, shade, name) => ({ name, x: [x], y: [y], colour: shade, dash: "points" });
-  const tableKey = ({ state }) => [state.group, state.score, state.threshold, state.rule, state.sensitivity, state.specificity];
+  const tableKey = ({ state }) => [
+    state.group,
+    state.score,
+    state.threshold,
+    state.rule,
+    state.sensitivity,
+    state.specificity,
+  ];
+  const curveKey = ({ state }) => [state.group, state.score, state.sensitivity, state.specificity];
   const nameOf = (view, result) => (view.scores.length > 1 ? result.test.score : null);
   const curveRemarks = (view) => [view.assumed && say("assumed"), !view.outline && say("noCurve")].filter(Boolean);
 
@@ -12,7 +21,10 @@ const Figures = (() => {
     return view.scores.map((result, i) => {
       const at = (name) => Measures.value(name, result.table.cells, result.setting);
       const chosen = i === view.state.score;
-      return { ...point(at(x), at(y), chosen ? styles.black : colour(i), chosen ? say("point") : null), small: !chosen };
+      return {
+        ...point(at(x), at(y), chosen ? styles.black : colour(i), chosen ? say("point") : null),
+        small: !chosen,
+      };
     });
   }
 
@@ -23,12 +35,21 @@ const Figures = (() => {
       return { name, x: [0, ...result.outline.fpr, 1], y: [0, ...result.outline.recall, 1], colour: colour(i) };
     });
     const chance = { name: say("chance"), x: [0, 1], y: [0, 1], colour: styles.grey, dash: "dot" };
-    const series = [...curves, chance, ...operatingPoints(view, "fpr", "sensitivity")];
-    return { ...DATA.charts.roc, key: tableKey(view), series, xAxis: "share", remarks: curveRemarks(view) };
+    return {
+      ...DATA.charts.roc,
+      key: curveKey(view),
+      series: [...curves, chance],
+      points: operatingPoints(view, "fpr", "sensitivity"),
+      xAxis: "share",
+      remarks: curveRemarks(view),
+    };
   }
 
   function pr(view) {
-    const line = ({ fpr, recall }, p) => ({ x: recall, y: Array.from(recall, (r, i) => Measures.precision(r, fpr[i], p)) });
+    const line = ({ fpr, recall }, p) => ({
+      x: recall,
+      y: Array.from(recall, (r, i) => Measures.precision(r, fpr[i], p)),
+    });
     const curves = view.scores.flatMap((result, i) => {
       if (!result.outline) return [];
       const area = result.areas.average_precision;
@@ -44,8 +65,9 @@ const Figures = (() => {
     const chance = { name: say("chanceLine", view), x: [0, 1], y: [view.p, view.p], colour: styles.grey, dash: "dot" };
     return {
       ...DATA.charts.pr,
-      key: [...tableKey(view), view.state.prevalence],
-      series: [...curves, chance, ...operatingPoints(view, "sensitivity", "ppv")],
+      key: [...curveKey(view), view.state.prevalence],
+      series: [...curves, chance],
+      points: operatingPoints(view, "sensitivity", "ppv"),
       xAxis: "share",
       remarks: [...curveRemarks(view), ...(view.scores.some((result) => result.unresolved) ? [say("doubtful")] : [])],
     };
@@ -76,7 +98,13 @@ const Figures = (() => {
     const figure = against(view, (grid, table) => {
       const shares = grid.map((p) => Measures.reweight(table.cells, p));
       return Object.entries(styles.cells).map(([cell, [shade, dash]]) => {
-        return { name: DATA.cellNames[cell], x: grid, y: shares.map((each) => each[cell] * population), colour: shade, dash };
+        return {
+          name: DATA.cellNames[cell],
+          x: grid,
+          y: shares.map((each) => each[cell] * population),
+          colour: shade,
+          dash,
+        };
       });
     });
     const yLabel = say("peopleAxis", { n: population });

@@ -73,7 +73,11 @@ const Measures = (() => {
     if (source.limits.even[name]) return supplied(source.limits.even[name], row, carried(name === "npv" ? 1 - p : p));
     // A cut-off chosen from the data has a second set of rates, from the rows left out of each resample.
     const each = source.rates.map((rates) =>
-      squareAndAdd(name, rates.map((columns) => columns.map((column) => pick(column, row))), p),
+      squareAndAdd(
+        name,
+        rates.map((columns) => columns.map((column) => pick(column, row))),
+        p,
+      ),
     );
     return { low: least(each.map((x) => x.low)), high: most(each.map((x) => x.high)), method: "mover" };
   }

@@ -9,11 +9,17 @@ const Summary = (() => {
     const context = [say(AT[view.setting.source], { p: view.p })];
     if (DATA.groups.length > 1) context.push(view.group.label);
     if (table.described) context.push(say("cutOff", { cut_off: cutOffText(view), rule: table.rule }));
-    fill("context", context.map((text) => element("span", {}, text)));
+    fill(
+      "context",
+      context.map((text) => element("span", {}, text)),
+    );
     const values = { population: state.population, flagged: people.flagged, tp: people.tp };
     if (Number.isNaN(people.total)) return fill("sentence", [say("noSentence")]);
     const parts = DATA.text.sentence.split(/\{(\w+):count\}/);
-    fill("sentence", parts.map((part, i) => (i % 2 ? element("strong", { class: part }, count(values[part])) : part)));
+    fill(
+      "sentence",
+      parts.map((part, i) => (i % 2 ? element("strong", { class: part }, count(values[part])) : part)),
+    );
   }
 
   function tile(name, view) {
@@ -34,7 +40,12 @@ const Summary = (() => {
     const heading = (scope, text) => element("th", { scope }, text);
     const cell = (name) => {
       const caption = DATA.cellNames[name] && element("small", {}, DATA.cellNames[name]);
-      return element("td", { class: caption ? `cell ${name}` : "margin", "data-cell": name }, element("b", {}, count(people[name])), caption);
+      return element(
+        "td",
+        { class: caption ? `cell ${name}` : "margin", "data-cell": name },
+        element("b", {}, count(people[name])),
+        caption,
+      );
     };
     const row = (text, ...names) => element("tr", {}, heading("row", text), ...names.map(cell));
     const columns = ["with_condition", "without_condition", "total"].map((key) => heading("col", DATA.labels[key]));
@@ -72,7 +83,9 @@ const Summary = (() => {
   function across(view, notesOf) {
     const each = view.scores.map((result, i) => notesOf(result, i).filter(Boolean));
     const shared = (note) => each.every((notes) => notes.includes(note));
-    return each.flatMap((notes, i) => notes.map((note) => (shared(note) ? note : named(view.scores[i].test.score, note))));
+    return each.flatMap((notes, i) =>
+      notes.map((note) => (shared(note) ? note : named(view.scores[i].test.score, note))),
+    );
   }
 
   function notes(view) {
@@ -105,7 +118,10 @@ const Summary = (() => {
 
   function show(view) {
     lead(view);
-    fill("tiles", HEADLINE.map((name) => tile(name, view)));
+    fill(
+      "tiles",
+      HEADLINE.map((name) => tile(name, view)),
+    );
     matrix(view);
     tree(view);
     notes(view);

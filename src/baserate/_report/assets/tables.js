@@ -42,7 +42,8 @@ const Tables = (() => {
 
   function measureName(name, view) {
     if (!(name in view.areas)) return labels[name] ?? name;
-    const text = name === "partial_auc" ? say("partial", { measure: labels[name], least: DATA.minSpecificity }) : labels[name];
+    const text =
+      name === "partial_auc" ? say("partial", { measure: labels[name], least: DATA.minSpecificity }) : labels[name];
     return view.assumed ? say("assumedArea", { measure: text }) : text;
   }
 
@@ -53,14 +54,27 @@ const Tables = (() => {
     const intervals = names.some((name) => lookUp(view, name)?.method);
     const corrected = (name) => (name in view.areas ? null : Measures.value(name, view.corrected, view.setting));
     const correctedText = (name) => (name in view.areas || name === "prevalence" ? "" : number(corrected(name)));
-    const correctedRecord = (name) => ({ ...record(view, view.group, name, { value: corrected(name) }), estimate: "corrected" });
+    const correctedRecord = (name) => ({
+      ...record(view, view.group, name, { value: corrected(name) }),
+      estimate: "corrected",
+    });
     const shown = (cells) => cells.filter((cell) => cell !== null);
     return {
-      headings: shown([labels.measure, labels.value, intervals ? say("interval", DATA) : null, view.corrected ? say("corrected") : null]),
+      headings: shown([
+        labels.measure,
+        labels.value,
+        intervals ? say("interval", DATA) : null,
+        view.corrected ? say("corrected") : null,
+      ]),
       keys: names,
       rows: names.map((name) => {
         const [value, range] = texts(view, name);
-        return shown([measureName(name, view), value, intervals ? range : null, view.corrected ? correctedText(name) : null]);
+        return shown([
+          measureName(name, view),
+          value,
+          intervals ? range : null,
+          view.corrected ? correctedText(name) : null,
+        ]);
       }),
       remarks: moving ? doubts([view]) : [],
       records: () => [
@@ -80,10 +94,20 @@ const Tables = (() => {
     const own = view.setting.source === "sample" && results.some((result) => result.p !== view.p);
     const names = own ? ["prevalence", ...COMPARED] : COMPARED;
     return {
-      headings: [[heading, `${labels.with_condition} / ${labels.without_condition}`], labels.threshold, ...names.map((name) => labels[name])],
+      headings: [
+        [heading, `${labels.with_condition} / ${labels.without_condition}`],
+        labels.threshold,
+        ...names.map((name) => labels[name]),
+      ],
       rows: results.map((result) => [first(result), cutOff(result), ...names.map((name) => texts(result, name))]),
-      remarks: [...(results.some((result) => result.test.areas.roc_auc.method) ? [say("beneath", DATA)] : []), ...doubts(results)],
-      records: () => results.flatMap((result) => COMPARED.map((name) => record(result, groupOf(result), name, lookUp(result, name)))),
+      remarks: [
+        ...(results.some((result) => result.test.areas.roc_auc.method) ? [say("beneath", DATA)] : []),
+        ...doubts(results),
+      ],
+      records: () =>
+        results.flatMap((result) =>
+          COMPARED.map((name) => record(result, groupOf(result), name, lookUp(result, name))),
+        ),
     };
   }
 
@@ -94,7 +118,13 @@ const Tables = (() => {
     const adjusted = all.some((each) => each.pvalue_adjusted !== null);
     const tests = adjusted ? ["pvalue", "pvalue_adjusted"] : ["pvalue"];
     return {
-      headings: [labels.score, labels.measure, say("difference"), ...(DATA.level ? [say("interval", DATA)] : []), ...tests.map((key) => labels[key])],
+      headings: [
+        labels.score,
+        labels.measure,
+        say("difference"),
+        ...(DATA.level ? [say("interval", DATA)] : []),
+        ...tests.map((key) => labels[key]),
+      ],
       textColumns: 2,
       rows: all.map((each) => [
         say("minus", { a: each.score, b: each.versus }),
@@ -104,7 +134,8 @@ const Tables = (() => {
         ...tests.map((key) => pvalue(each[key])),
       ]),
       remarks: contrasts.stops[view.setting.key] ? [] : [say("offGrid")],
-      records: () => all.map(({ label, ...each }) => ({ ...about(view, view.group), ...each, confidence_level: DATA.level })),
+      records: () =>
+        all.map(({ label, ...each }) => ({ ...about(view, view.group), ...each, confidence_level: DATA.level })),
     };
   }
 
@@ -118,7 +149,10 @@ const Tables = (() => {
       keys: names,
       rows: names.map((name) => [labels[name], ...values.map((each) => number(each[name]))]),
       remarks: view.group.calibration[view.setting.key].reliability.remarks.slice(0, 1),
-      records: () => view.scores.flatMap((result, i) => names.map((measure) => ({ ...about(result, view.group), measure, value: values[i][measure] }))),
+      records: () =>
+        view.scores.flatMap((result, i) =>
+          names.map((measure) => ({ ...about(result, view.group), measure, value: values[i][measure] })),
+        ),
     };
   }
 
@@ -145,8 +179,14 @@ const Tables = (() => {
     const heading = (cell, i) => element("th", { scope: "col", class: align(i) }, ...content(cell));
     const cell = (each, i) => element(i ? "td" : "th", { scope: i ? null : "row", class: align(i) }, ...content(each));
     const row = (cells, i) => element("tr", { "data-measure": table.keys?.[i] }, ...cells.map(cell));
-    fill(name, [element("thead", {}, element("tr", {}, ...table.headings.map(heading))), element("tbody", {}, ...table.rows.map(row))]);
-    fill(`${name}-remarks`, table.remarks.map((text) => element("p", {}, text)));
+    fill(name, [
+      element("thead", {}, element("tr", {}, ...table.headings.map(heading))),
+      element("tbody", {}, ...table.rows.map(row)),
+    ]);
+    fill(
+      `${name}-remarks`,
+      table.remarks.map((text) => element("p", {}, text)),
+    );
   }
 
   function show(view) {

@@ -51,7 +51,8 @@ const View = (() => {
   }
 
   function settingOf(test, key) {
-    if (key === "sample") return { key, source: test.sample ? "sample" : "given", share: test.sample ?? NaN, notes: [] };
+    if (key === "sample")
+      return { key, source: test.sample ? "sample" : "given", share: test.sample ?? NaN, notes: [] };
     const stop = DATA.stops.find((each) => each.key === key);
     return stop ?? { key, source: "given", share: Exact.ofGiven(Number(key)), notes: [] };
   }
@@ -95,9 +96,17 @@ const View = (() => {
       const moving = there?.areas ?? Object.fromEntries(DATA.movingAreas.map((name) => [name, null]));
       const unresolved = there ? there.unresolved : nearbyWarning(test, p);
       const assumed = test.sizes[0] === null;
-      return { outline: test.outline, areas: { ...test.areas, ...moving }, unresolved, assumed, notes: there?.notes ?? [] };
+      return {
+        outline: test.outline,
+        areas: { ...test.areas, ...moving },
+        unresolved,
+        assumed,
+        notes: there?.notes ?? [],
+      };
     }
-    const model = Binormal.through(...["sensitivity", "specificity"].map((n) => Measures.value(n, table.cells, setting)));
+    const model = Binormal.through(
+      ...["sensitivity", "specificity"].map((n) => Measures.value(n, table.cells, setting)),
+    );
     if (!model) return { outline: null, areas: {}, notes: [] };
     const areas = { roc_auc: { value: model.rocArea }, average_precision: { value: model.averagePrecision(p) } };
     return { outline: model.outline, areas, assumed: true, notes: [] };
