@@ -9,7 +9,6 @@ whole, and its time leaves out the imports. Spark runs two executors on loopback
 
 import argparse
 import json
-import math
 import os
 import resource
 import subprocess
@@ -21,6 +20,7 @@ from pathlib import Path
 import numpy as np
 
 PARQUET_ROWS, SPARK_ROWS = 100_000_000, 10_000_000
+SPARK_SHARE = 0.001
 SEPARATION = 1.5
 SCORES = {
     "binormal": lambda z: z,
@@ -91,10 +91,9 @@ def on_spark(rows: str) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         spark = start_cluster(folder)
         try:
-            shares = (0.001, 0.01)
-            return {
-                "lines": [spark_line(spark, Path(folder) / f"{share}.parquet", int(rows), share) for share in shares]
-            }
+            # A small run first, to start the executors' Python workers and warm their compilers.
+            spark_lines(spark, Path(folder) / "small.parquet", 50_000)
+            return spark_lines(spark, Path(folder) / "scores.parquet", int(rows))
         finally:
             spark.stop()
 
@@ -125,32 +124,26 @@ def start_cluster(folder: str):
     return SparkSession.builder.master("local-cluster[2,1,2048]").config(map=settings).getOrCreate()
 
 
-def spark_line(spark, path: Path, rows: int, share: float) -> dict:
+def spark_lines(spark, path: Path, rows: int) -> dict:
+    """Each contender's time and two areas."""
     from pyspark.ml.evaluation import BinaryClassificationEvaluator
 
     import baserate as br
 
-    write(path, rows, share, "binormal")
+    write(path, rows, SPARK_SHARE, "binormal")
     data = spark.read.parquet(str(path))
+    start = time.perf_counter()
+    curve = br.from_scores("label", "score", data=data)
+    areas = [curve.roc_auc, curve.average_precision]
+    ours = [time.perf_counter() - start, *areas]
+    require_agreement(areas, with_polars(str(path))["areas"])
 
-    def ours() -> list[float]:
-        curve = br.from_scores("label", "score", data=data)
-        return [curve.roc_auc, curve.average_precision]
-
-    def mllib() -> list[float]:
-        return [
-            BinaryClassificationEvaluator(rawPredictionCol="score", metricName=name).evaluate(data)
-            for name in ("areaUnderROC", "areaUnderPR")
-        ]
-
-    line = {"share": share, "exact": with_polars(str(path))["areas"]}
-    # The first run of each also warms the executors up.
-    for _ in range(2):
-        for name, contender in (("baserate", ours), ("MLlib", mllib)):
-            start = time.perf_counter()
-            areas = contender()
-            line[name] = min(line.get(name, [math.inf]), [time.perf_counter() - start, *areas])
-    return line
+    times, areas = [], []
+    for name in ("areaUnderROC", "areaUnderPR"):
+        start = time.perf_counter()
+        areas.append(BinaryClassificationEvaluator(rawPredictionCol="score", metricName=name).evaluate(data))
+        times.append(time.perf_counter() - start)
+    return {"lines": {"baserate": ours, "MLlib": [min(times), *areas]}}
 
 
 CONTENDERS = {"baserate": with_baserate, "polars": with_polars, "spark": on_spark}
@@ -212,14 +205,12 @@ def parquet(scale: float = 1.0) -> None:
 def spark(scale: float = 1.0) -> None:
     rows = round(SPARK_ROWS * scale)
     lines = measure("spark", rows)["lines"]
-    print(f"Both areas from {rows:,} rows on Spark, with two executors of one core each.")
-    print("MLlib's evaluator has its default of 1,000 bins, and its second area is `areaUnderPR`.\n")
-    heading("Positive", "Counted by", "Time", "ROC area", "Average precision")
-    for line in lines:
-        require_agreement(line["baserate"][1:], line["exact"])
-        for name in ("baserate", "MLlib"):
-            seconds, roc_auc, precision = line[name]
-            row(f"{line['share']:.1%}", name, f"{seconds:.1f} s", f"{roc_auc:.6f}", f"{precision:.6f}")
+    print(f"Both areas from {rows:,} rows, {SPARK_SHARE:.1%} positive, on Spark with two executors of one core each.")
+    print("MLlib's evaluator has its default of 1,000 bins, and gives `areaUnderPR` for average precision.")
+    print("It takes one call for each area; its time is that of the faster call alone.\n")
+    heading("Counted by", "Time", "ROC area", "Average precision")
+    for name, (seconds, roc_auc, precision) in lines.items():
+        row(name, f"{seconds:.1f} s", f"{roc_auc:.6f}", f"{precision:.6f}")
     print()
 
 
