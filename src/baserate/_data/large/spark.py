@@ -22,9 +22,9 @@ from baserate._text.messages import msg
 from baserate._text.progress import progress
 from baserate.errors import InputError
 
-# The levels go to every executor, and up to three totals for each come back. At this many, both stay within Spark's
-# default limits on a message and on a result.
-MOST_LEVELS = 5_000_000
+# Up to three totals come back for each level. At this many they fit a driver with Spark's default 1 GB, which at five
+# times as many runs out of memory and hangs.
+MOST_LEVELS = 1_000_000
 
 
 def count(data: Any, request: Request, thresholds: Sequence[float]) -> Observed:
