@@ -1,6 +1,7 @@
 """The message templates in the source, and their fields."""
 
 import ast
+import re
 import string
 from pathlib import Path
 
@@ -23,3 +24,8 @@ def fields(template):
     """Each field with its format. Japanese has no plural, so a plural form counts as a count."""
     parts = string.Formatter().parse(template)
     return {(name, "count" if "|" in spec else spec) for _, name, spec, _ in parts if name}
+
+
+def note_codes():
+    sources = (file.read_text(encoding="utf-8") for file in PACKAGE.rglob("*.py"))
+    return sorted({code for source in sources for code in re.findall(r'\b(?:Note|note)\(\s*"(\w+)"', source)})

@@ -140,6 +140,12 @@ def test_sampling_weights_count_only_by_their_ratios():
         br.from_scores(y, scores, sample_weight=weights).interval("roc_auc", method="bootstrap")
 
 
+@pytest.mark.parametrize("experiment", ["weighted_tables", "weighted_areas"])
+def test_heavy_rows_that_are_seldom_sampled_are_allowed_for(experiment):
+    found = intervals.measure(experiment, ("wide", 0.9, (30, 30)), 150)
+    assert [key for key, (covered, total, _) in found.items() if intervals.falls_short(covered, total)] == []
+
+
 def test_a_measured_prevalence_widens_what_moves():
     curve = br.from_scores(*twins.sample(0, 2000))
     for result, name in ((curve, "average_precision"), (curve.at_threshold(1), "ppv"), (curve.at_threshold(1), "f1")):

@@ -119,7 +119,7 @@ def to_numbers(name: str, values: Any) -> tuple[Numbers, tuple[Note, ...]]:
     if kind not in "biuf":
         raise InputError(msg("{name} holds values of type {kind}. Pass real numbers.", name=name, kind=array.dtype))
     missing = None if type(array) is np.ndarray else np.ma.getmaskarray(array)
-    array = np.asarray(array, array.dtype.newbyteorder("="))
+    array = np.asarray(array, array.dtype.type)  # in this machine's byte order
     return Numbers(array.view(np.int8) if kind == "b" else array, missing), ()
 
 

@@ -16,7 +16,7 @@ from baserate._stats.measures import precision
 from baserate._stats.proportions import Limits
 from baserate._stats.resampling import Draws, Statistic
 from baserate._stats.table_intervals import hull, percentiles
-from baserate._stats.tally import Steps, Tally
+from baserate._stats.tally import Shares, Tally
 from baserate._text.messages import Option, msg
 from baserate._text.progress import progress
 from baserate.errors import InputError
@@ -40,7 +40,7 @@ class Area:
     setting: Setting
     max_fpr: float = 1.0
 
-    def of(self, shares: Steps, prevalence: Any, recall: Array | None = None) -> Any:
+    def of(self, shares: Shares, prevalence: Any, recall: Array | None = None) -> Any:
         if self.name == "roc_auc":
             return 1 - areas.roc_deficit(shares)
         if self.name == "partial_auc":
@@ -143,9 +143,8 @@ def estimates(observed: Observed, wanted: Sequence[tuple[Area, float]], confiden
         if method == "delong":
             limits[i] = delong.wald(value, observed.delong_variance, confidence.level)
         elif method == "newcombe":
-            limits[i] = delong.newcombe(
-                value, observed.delong_variance, *observed.tally.effective_sizes(), confidence.level
-            )
+            variance = observed.delong_variance + delong.unseen_variance(observed.tally, value)
+            limits[i] = delong.newcombe(value, variance, *observed.tally.effective_sizes(), confidence.level)
         found.append(
             confidence.estimate(
                 area.name, limits[i], method, _roc_notes(observed.tally) if area.name == "roc_auc" else ()

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from baserate._results import checks
 from baserate._results.note import Note
 from baserate._stats.proportions import Limits
+from baserate._text import numbers
 from baserate._text.labels import label
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Estimate:
     """A measure and its two-sided confidence interval. NaN limits mean that there is no sound interval.
 
@@ -31,10 +32,15 @@ class Estimate:
     high: float
     method: str
     confidence_level: float
-    notes: tuple[Note, ...] = field(default=(), repr=False)
+    notes: tuple[Note, ...] = ()
+
+    def __repr__(self) -> str:
+        shown = {key: value for key, value in vars(self).items() if key != "notes"}
+        parts = (f"{k}={numbers.short(v) if isinstance(v, float) else repr(v)}" for k, v in shown.items())
+        return f"{type(self).__name__}({', '.join(parts)})"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Difference(Estimate):
     """One score's measure minus another's, on the same subjects.
 

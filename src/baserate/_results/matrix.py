@@ -15,6 +15,7 @@ from baserate._results.table import Table, from_rows
 from baserate._stats import thresholds
 from baserate._stats.measures import ALIASES, MEASURES, Cells, as_fraction, prevalence_for, reweight
 from baserate._stats.tally import Study
+from baserate._text import numbers
 from baserate._text.labels import label
 from baserate._text.messages import Message, Option, msg, speaking
 from baserate.errors import InputError, UndefinedMeasureWarning
@@ -47,8 +48,34 @@ class Counts:
     tn: float
 
 
+class _Measures:
+    """The measures' names, for editors and type checkers. `ConfusionMatrix.__getattr__` gives their values."""
+
+    sensitivity: float
+    recall: float
+    tpr: float
+    specificity: float
+    tnr: float
+    fpr: float
+    fnr: float
+    lr_pos: float
+    lr_neg: float
+    dor: float
+    youden: float
+    balanced_accuracy: float
+    prevalence: float
+    ppv: float
+    precision: float
+    npv: float
+    positive_rate: float
+    accuracy: float
+    f1: float
+    mcc: float
+    kappa: float
+
+
 @dataclass(frozen=True, repr=False)
-class ConfusionMatrix:
+class ConfusionMatrix(_Measures):
     """A test at one cut-off and one prevalence. A measure that is 0/0 is NaN, with a warning.
 
     Fixed by the test: `sensitivity` (also `recall` and `tpr`), `specificity` (also `tnr`), `fpr`, `fnr`, `lr_pos`,
@@ -100,7 +127,7 @@ class ConfusionMatrix:
             *(("prevalence", "ppv", "npv") if self._setting.share is not None else ()),
         ]
         parts = [] if self.threshold is None else [f"threshold={self.threshold!r}"]
-        return f"ConfusionMatrix({', '.join(parts + [f'{name}={self._value(name):.6g}' for name in names])})"
+        return f"ConfusionMatrix({', '.join(parts + [f'{name}={numbers.short(self._value(name))}' for name in names])})"
 
     @property
     def counts(self) -> Counts | None:

@@ -1,57 +1,53 @@
 """Areas under the ROC and precision-recall curves.
 
-Each is a sum over levels of a `Steps` of class shares, so the same formula serves one tally, a block of a long one,
+Each is a sum over levels of `Shares`, so the same formula serves one tally, a block of a long one,
 and a batch of resampled ones.
 """
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from baserate._stats.blocks import BLOCK, Array, in_parallel, spans
 from baserate._stats.measures import precision, ratio
-from baserate._stats.tally import Steps, Tally
+from baserate._stats.tally import Shares, Steps, Tally
 
 
 def _dot(left: Array, right: Array) -> Any:
     return np.einsum("...k,...k->...", left, right)
 
 
-def _gain(shares: Steps) -> Array:
-    gain: Array = shares.tp[..., 1:] - shares.tp[..., :-1]
-    return gain
-
-
-def summed(area: Callable[[Steps], Any], steps: Steps) -> Any:
+def summed(area: Callable[[Shares], Any], steps: Steps) -> Any:
     """An area of one tally, in bounded memory."""
     return sum(in_parallel(lambda block: area(steps.shares(block)), spans(steps.size, BLOCK // 2)))
 
 
-def outranked(shares: Steps) -> Array:
+def outranked(shares: Shares) -> Array:
     """For each level, the share of negatives that outrank it, a tie counting one half."""
     share: Array = (shares.above[..., :-1] + shares.fp[..., 1:]) / 2
     return share
 
 
-def roc_deficit(shares: Steps) -> Any:
+def roc_deficit(shares: Shares) -> Any:
     """One minus the ROC area. Summed this way round, perfect separation is exactly 1."""
-    return _dot(_gain(shares), outranked(shares))
+    return _dot(shares.gain, outranked(shares))
 
 
 def roc_auc(steps: Steps) -> float:
     return max(0.0, 1 - float(summed(roc_deficit, steps)))
 
 
-def partial_auc(shares: Steps, max_fpr: float) -> Any:
+def partial_auc(shares: Shares, max_fpr: float) -> Any:
     """The ROC area left of `max_fpr`: each level adds its rise times the mean room to its right."""
     start, end = shares.above[..., :-1], shares.fp[..., 1:]
     room = np.maximum(max_fpr - start, 0)
     crossing = (room > 0) & (end > max_fpr)
     mean_room = np.maximum(max_fpr - (start + end) / 2, 0)
     np.divide(room * room / 2, end - start, out=mean_room, where=crossing)
-    return _dot(_gain(shares), mean_room)
+    return _dot(shares.gain, mean_room)
 
 
 def mcclish(area: Any, max_fpr: float) -> Any:
@@ -60,20 +56,21 @@ def mcclish(area: Any, max_fpr: float) -> Any:
     return (1 + (area - chance) / (max_fpr - chance)) / 2
 
 
-def average_precision(shares: Steps, prevalence: Any, recall: Array | None = None) -> Any:
+def average_precision(shares: Shares, prevalence: Any, recall: Array | None = None) -> Any:
     """The mean precision over the positives. `recall` replaces the recall at which each level is judged."""
     recall = shares.tp[..., 1:] if recall is None else recall
-    gain = _gain(shares)
     precisions = precision(recall, shares.fp[..., 1:], prevalence)
-    if gain.ndim > 1 or gain[0] == 0:
-        # A resample can leave the top levels empty, and their 0/0 then carries no weight.
-        precisions[gain == 0] = 0
-    return _dot(gain, precisions)
+    total = _dot(shares.gain, precisions)
+    # A resample can leave the top levels empty, and their 0/0 then carries no weight.
+    if np.isnan(total).any():
+        np.copyto(precisions, 0, where=shares.gain == 0)
+        return _dot(shares.gain, precisions)
+    return total
 
 
-def pr_auc(shares: Steps, prevalence: Any) -> Any:
+def pr_auc(shares: Shares, prevalence: Any) -> Any:
     """The integral of precision over recall along the straight-line ROC curve, in closed form."""
-    gain = _gain(shares)
+    gain = shares.gain
     found, newly_found = prevalence * shares.tp[..., :-1], prevalence * gain
     flagged = found + (1 - prevalence) * shares.above[..., :-1]
     newly_flagged = newly_found + (1 - prevalence) * (shares.fp[..., 1:] - shares.above[..., :-1])
@@ -88,7 +85,7 @@ def pr_auc(shares: Steps, prevalence: Any) -> Any:
     return _dot(gain, mean)
 
 
-def at_prevalences(area: Callable[[Steps, float], Any], steps: Steps, prevalences: list[float]) -> Array:
+def at_prevalences(area: Callable[[Shares, float], Any], steps: Steps, prevalences: list[float]) -> Array:
     """An area at each prevalence, from one pass over the tally."""
     totals: Array = summed(lambda shares: np.array([area(shares, p) for p in prevalences]), steps)
     return np.minimum(totals, 1)
@@ -104,13 +101,13 @@ def resolution_gap(tally: Tally, prevalence: float, estimate: float, beyond: flo
     if first > 0 and (1 - prevalence) / prevalence * extra * (1 - math.log(first)) < beyond * estimate:
         return 0.0
 
-    def burdened(shares: Steps) -> Any:
-        return average_precision(Steps(shares.tp, (shares.fp + extra) / (1 + extra), shares.above), prevalence)
+    def burdened(shares: Shares) -> Any:
+        return average_precision(replace(shares, fp=(shares.fp + extra) / (1 + extra)), prevalence)
 
     gap = 1 - float(ratio(summed(burdened, tally.steps), estimate))
     return gap if gap > beyond else 0.0
 
 
-def outline(shares: Steps) -> tuple[Array, Array]:
+def outline(shares: Shares) -> tuple[Array, Array]:
     """The vertices of the ROC curve, as false positive rates and sensitivities."""
     return shares.interleaved(), np.repeat(shares.tp, 2, axis=-1)

@@ -64,6 +64,11 @@ def count_type(rows: int) -> type[np.signedinteger[Any]]:
     return np.int32 if rows < 2**31 else np.int64
 
 
+def _add_at(totals: Array, places: Array, amounts: Any) -> None:
+    # NumPy takes a path thirty times slower unless both sides have the very same dtype object.
+    np.add.at(totals, places, np.asarray(amounts, totals.dtype).view(totals.dtype))
+
+
 class Counter:
     """Running cell totals against fixed ascending levels, for cells numbered as `Locator` numbers them."""
 
@@ -78,9 +83,9 @@ class Counter:
         """Count rows of one class. Every positive must be on a level."""
         totals = self._totals[positive]
         places = cells >> 1 if positive else cells
-        np.add.at(totals, places, totals.dtype.type(1) if weights is None else weights.astype(totals.dtype, copy=False))
+        _add_at(totals, places, 1 if weights is None else weights)
         if self._squares is not None and squares is not None:
-            np.add.at(self._squares[positive], places, squares)
+            _add_at(self._squares[positive], places, squares)
 
     def tally(self, n_positive: int, n_negative: int) -> Tally:
         """The finished tally. It takes over the counter's arrays."""

@@ -7,11 +7,12 @@ import numpy as np
 
 from baserate._stats.areas import outranked
 from baserate._stats.blocks import BLOCK, Array, in_parallel, spans
+from baserate._stats.measures import MEASURES, Cells
 from baserate._stats.proportions import Limits, z_for
-from baserate._stats.tally import Steps, Tally
+from baserate._stats.tally import Shares, Steps, Tally
 
 
-def placements(shares: Steps) -> tuple[Array, Array]:
+def placements(shares: Shares) -> tuple[Array, Array]:
     """The share of the other class that each cell is rightly ordered against, in the order of `cell_totals`."""
     negative = np.empty(2 * shares.size + 1)
     negative[0::2] = shares.tp
@@ -39,6 +40,25 @@ def variance(tally: Tally, area: float) -> float:
         return np.array([(positive * (on_positive - area) ** 2).sum(), (negative * (on_negative - area) ** 2).sum()])
 
     return scaled_variance(tally, sum(in_parallel(spreads, spans(squares.size, BLOCK // 2))))
+
+
+def unseen_variance(tally: Tally, area: float) -> float:
+    """What sampling weights may hide: on a fair coin, one heavy, misranked row in each class.
+
+    It is 0 for equal weights, and fades faster than the variance as the sample grows.
+    """
+    if tally.squares is None:
+        return 0.0
+    corners = tally.landmarks(100)
+    cut = corners[np.abs(MEASURES["youden"](tally.steps.at(corners))).argmax()]
+    heaviest = Cells(*np.fmax(*tally.study(cut).row_weights()))
+    classes = (heaviest.tp, heaviest.fn), (heaviest.fp, heaviest.tn)
+    totals = tally.steps.positive, tally.steps.negative
+    excess = sum(
+        (max(usual, *weights) / total) ** 2 - (usual / total) ** 2
+        for weights, usual, total in zip(classes, tally.typical_weights(), totals, strict=True)
+    )
+    return float(excess) * max(area, 1 - area) ** 2 / 2
 
 
 def wald(value: float, variance: float, level: float, floor: float = 0.0) -> Limits:

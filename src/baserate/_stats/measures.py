@@ -124,8 +124,9 @@ ALIASES = {"recall": "sensitivity", "tpr": "sensitivity", "tnr": "specificity", 
 
 def precision(sensitivity: Any, fpr: Any, prevalence: Any) -> Any:
     """PPV straight from the two rates, for whole curves, where four arrays of cells would be wasted."""
-    found = prevalence * sensitivity
-    return ratio(found, found + (1 - prevalence) * fpr)
+    found, flagged = prevalence * sensitivity, (1 - prevalence) * fpr
+    flagged += found
+    return ratio(found, flagged)
 
 
 def prevalence_for(cells: Cells, measure: str, goal: Fraction) -> Any:

@@ -28,16 +28,18 @@ def _floats(*values: Any) -> list[Array]:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def effective(hit: Any, miss: Any, hit_square: Any, miss_square: Any) -> tuple[Any, Any]:
+def effective(hit: Any, miss: Any, hit_square: Any, miss_square: Any, unseen_weight: Any) -> tuple[Any, Any]:
     """Weighted totals as the counts of an unweighted sample that is no more informative.
 
-    Its size is the smaller of Kish's and the one that matches the proportion's linearised variance.
+    Its size is the smaller of Kish's and the one that matches the proportion's linearised variance. With one
+    side empty that variance is 0, and the size is instead how many rows of `unseen_weight` the total would make.
     """
     hit, miss, hit_square, miss_square = _floats(hit, miss, hit_square, miss_square)
     total = hit + miss
     share, rest = hit / total, miss / total
     kish = total * (total / (hit_square + miss_square))
-    size = np.fmin(kish, hit * miss / (rest**2 * hit_square + share**2 * miss_square))
+    linearised = hit * miss / (rest**2 * hit_square + share**2 * miss_square)
+    size = np.fmin(kish, np.where((hit > 0) & (miss > 0), linearised, total / unseen_weight))
     return share * size, rest * size
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from baserate._stats import areas
 from baserate._stats.blocks import Array, in_parallel, spans
-from baserate._stats.tally import Steps, Tally
+from baserate._stats.tally import Shares, Steps, Tally
 
 DIRICHLET_DRAWS = 10_000
 BOOTSTRAP_DRAWS = 2_000
@@ -26,7 +26,7 @@ class Draws:
     column. `rows` says which draws of the whole run these are.
     """
 
-    shares: Steps
+    shares: Shares
     recall: Array | None
     prevalence: Array
     rows: slice
@@ -133,7 +133,7 @@ def bootstrap(tally: Tally, statistics: Sequence[Statistic], draws: int, seed: i
     return in_batches(work, draws, len(negatives), seed, advance)
 
 
-def along(shares: Steps, *, fpr: Array | None = None, recall: Array | None = None) -> Array:
+def along(shares: Shares, *, fpr: Array | None = None, recall: Array | None = None) -> Array:
     """Each curve's sensitivity at given false positive rates, or its false positive rate at given recalls."""
     xs, ys = (np.atleast_2d(side) for side in areas.outline(shares))
     if fpr is not None:

@@ -38,7 +38,10 @@ def hits_and_misses(study: Study, name: str) -> tuple[Any, Any]:
     """A proportion's two counts; with sampling weights, its effective ones."""
     split = MEASURES[name].split or _overlap
     counts = split(study.cells)
-    return proportions.effective(*counts, *split(study.squares)) if study.squares else counts
+    if study.squares is None:
+        return counts
+    unseen = Cells(*(weight * (cell == 0) for weight, cell in zip(study.row_weights()[1], study.cells, strict=True)))
+    return proportions.effective(*counts, *split(study.squares), sum(split(unseen)))
 
 
 def _overlap(cells: Cells) -> tuple[Any, Any]:

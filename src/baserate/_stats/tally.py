@@ -68,13 +68,19 @@ class Steps:
         """Only these corners, which include the first and last. Rows between two of them become tied."""
         return Steps(self.tp[corners], self.fp[corners], self.above[corners])
 
-    def shares(self, levels: slice = slice(None)) -> "Steps":
+    def shares(self, levels: slice = slice(None)) -> "Shares":
         """The corners around these levels, as shares of each class."""
         span = slice(levels.start, None if levels.stop is None else levels.stop + 1)
         negative = self.above[..., -1:]
-        return Steps(
-            self.tp[..., span] / self.tp[..., -1:], self.fp[..., span] / negative, self.above[..., span] / negative
-        )
+        tp = self.tp[..., span] / self.tp[..., -1:]
+        return Shares(tp, self.fp[..., span] / negative, self.above[..., span] / negative, tp[..., 1:] - tp[..., :-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Shares(Steps):
+    """Steps in which each class sums to one. `gain` is the recall that each level adds."""
+
+    gain: Array
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,18 @@ class Study:
 
     cells: Cells
     squares: Cells | None = None
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def row_weights(self) -> tuple[Cells, Cells]:
+        """A row's typical weight in each cell; and what the other three cells imply for it. Unknown is 0.
+
+        The second assumes that weight varies with the test's result alike in both classes.
+        """
+        assert self.squares is not None
+        tp, fp, fn, tn = seen = Cells(*map(np.divide, self.squares, self.cells))
+        implied = Cells(fp * fn / tn, tp * tn / fn, tp * tn / fp, fp * fn / tp)
+        own, guessed = (cells.map(lambda weight: np.nan_to_num(weight, posinf=0)) for cells in (seen, implied))
+        return own, guessed
 
 
 @dataclass(frozen=True, eq=False)

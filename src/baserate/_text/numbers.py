@@ -53,6 +53,11 @@ def count(value: float) -> str:
     return f"{value:.{_decimals(abs(value), 1, 2)}f}".rstrip("0").rstrip(".")
 
 
+def short(value: float) -> str:
+    """For a repr: six digits, or more where those would read as 1."""
+    return repr(value) if f"{value:.6g}" == "1" and value != 1 else f"{value:.6g}"
+
+
 def exact(value: float) -> str:
     """The shortest text that reads back as the same number; for thresholds."""
     return str(value).removesuffix(".0")

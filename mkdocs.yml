@@ -1,0 +1,54 @@
+site_name: baserate
+site_description: What a diagnostic test or classifier is worth at any prevalence.
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions:
+  - attr_list
+  - mkdocs-click
+  - pymdownx.superfences
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            filters: ["!^_"]
+            inherited_members: true
+            members_order: source
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            separate_signature: true
+            heading_level: 3
+nav:
+  - Start: index.md
+  - Why ROC and precision-recall curves disagree: why.md
+  - ROC曲線とPR曲線が食い違う理由: why.ja.md
+  - Guides:
+      - guides/study.md
+      - guides/cut-off.md
+      - guides/compare.md
+      - guides/plan.md
+      - guides/probabilities.md
+      - guides/estimate.md
+      - guides/model-selection.md
+      - guides/large-data.md
+      - report.md
+  - Reference:
+      - methods.md
+      - coverage.md
+      - speed.md
+      - input-formats.md
+      - reference/output.md
+      - reference/api.md
+      - reference/commands.md
+      - reference/other-tools.md
+  - contributing.md

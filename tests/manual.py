@@ -1,0 +1,30 @@
+"""The examples in the manual, and the files that they use."""
+
+import re
+import shlex
+import shutil
+
+import numpy as np
+import polars as pl
+from click.testing import CliRunner
+from twins import ROOT
+
+from baserate._cli import main
+
+PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").rglob("*.md")])
+BLOCK = re.compile(r"^```(console|pycon|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"\$ baserate ((?:.*\\\n)*.*)\n")
+
+
+def lay_out_files(folder):
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    rng = np.random.default_rng(0)
+    fraud = np.arange(200_000) % 2
+    log_odds = 3 * (rng.standard_normal(len(fraud)) + 3 * fraud) - 4.5
+    pl.DataFrame({"fraud": fraud, "score": (1 / (1 + np.exp(-log_odds))).round(9)}).write_parquet(
+        folder / "scores.parquet"
+    )
+
+
+def run_command(arguments):
+    return CliRunner().invoke(main, shlex.split(arguments.replace("\\\n", "")), catch_exceptions=False)

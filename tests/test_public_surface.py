@@ -1,0 +1,83 @@
+"""The promise: nothing in public_surface.txt is ever removed or renamed. Add a line for each new name."""
+
+import dataclasses
+import inspect
+from pathlib import Path
+
+import catalogue
+import click
+from twins import WDBC
+
+import baserate as br
+from baserate._cli import main
+from baserate._stats.measures import ALIASES, MEASURES
+
+PINNED = Path(__file__).with_name("public_surface.txt")
+
+
+def arguments(name, function):
+    for position, p in enumerate(p for p in inspect.signature(function).parameters.values() if p.name != "self"):
+        place = "" if p.kind == p.KEYWORD_ONLY else f"{position}: "
+        yield f"{name}({place}{p.name}{'' if p.default is p.empty else f'={p.default!r}'})"
+
+
+def python_names():
+    for module in (br, br.plot, br.metrics, br.errors):
+        for member in module.__all__:
+            name, thing = f"{module.__name__}.{member}", getattr(module, member)
+            yield name
+            if inspect.isfunction(thing) or thing is br.Prevalence:
+                yield from arguments(name, thing)
+            if dataclasses.is_dataclass(thing):
+                for attribute in {*dir(thing), *(field.name for field in dataclasses.fields(thing))}:
+                    if not attribute.startswith("_"):
+                        yield f"{name}.{attribute}"
+                        if inspect.isfunction(method := getattr(thing, attribute, None)):
+                            yield from arguments(f"{name}.{attribute}", method)
+    yield from (f"baserate.ConfusionMatrix.{measure}" for measure in [*MEASURES, *ALIASES])
+
+
+def flags():
+    for name, command in main.commands.items():
+        for p in command.params:
+            choices = p.type.name.strip("[]").split("|") if p.type.name.startswith("[") else [""]
+            for flag in [*p.opts, *p.secondary_opts] if isinstance(p, click.Option) else ["FILE"]:
+                yield from (f"command {name} {flag} {choice}".strip() for choice in choices)
+
+
+def keys(run_json):
+    cells = "--tp 26 --fp 14 --fn 15 --tn 58"
+    commands = {
+        "sweep": ["--sensitivity 0.9 --specificity 0.8"],
+        "matrix": [cells, "--prevalence 1% --prevalence-counts 1/100"],
+        "evaluate": [WDBC, "--label diagnosis --positive malignant --score concavity --calibration"],
+        "plan": ["--roc-auc 0.8"],
+        "estimate": [cells, "--positives 30 --tested 100"],
+    }
+    for name, options in commands.items():
+        for row in run_json(name, *options)["rows"]:
+            yield from (f"json {name} {key}" for key in row)
+            yield from (
+                f"json {name} {key}={row[key]}"
+                for key in ("measure", "method", "prevalence_source", "estimate")
+                if row.get(key)
+            )
+    curve = br.from_scores([1, 0, 1, 0], [0.8, 0.6, 0.4, 0.2])
+    judged, both = curve.calibration(), br.compare([1, 0, 1, 0], {"a": [4, 3, 2, 1], "b": [4, 2, 3, 1]})
+    tables = {
+        "Curve.points": curve.points(),
+        "Curve.sweep": curve.sweep(),
+        "Curve.summary": curve.summary(),
+        "ConfusionMatrix.summary": curve.at_threshold(0.5).summary(),
+        "Comparison.summary": both.summary(),
+        "Calibration.reliability": judged.reliability(),
+        "Calibration.net_benefit": judged.net_benefit(),
+    }
+    yield from (f"table {name} {key}" for name, table in tables.items() for key in table.columns)
+    yield from (f"note {code}" for code in catalogue.note_codes())
+
+
+def test_the_public_surface_is_as_pinned(run_json):
+    present, pinned = {*python_names(), *flags(), *keys(run_json)}, set(PINNED.read_text("utf-8").splitlines())
+    assert not pinned - present, "Released names must keep working:\n" + "\n".join(sorted(pinned - present))
+    assert not present - pinned, "Pin these, or make them private:\n" + "\n".join(sorted(present - pinned))
