@@ -227,3 +227,11 @@ def test_calibration_follows_the_slider(visit):
     page.drawn()
     assert "not computed" in page.text("#calibration-remarks")
     assert page.tab.is_hidden("#decision-card")
+
+
+def test_textbook_methods_at_other_thresholds(visit):
+    curve, options = br.from_scores(*scored(40)), {"method": ["wilson", "adjusted_logit", "log"]}
+    page = visit(curve, prevalences=[0.01], charts=False, **options)
+    for threshold in (0.2, 9):
+        page.type("threshold", threshold)
+        page.agrees_with(curve.at_threshold(float(page.box("threshold"))).at_prevalence(0.01), **options)

@@ -73,21 +73,12 @@ def of_columns(study: Study, settings: Mapping[str, Setting], confidence: Confid
     return {"limits": limits, "rates": [_rates(study, confidence.level)]}
 
 
-def _column_limits(name: str, study: Study, setting: Setting, method: str, confidence: Confidence) -> Any:
-    level, first = confidence.level, _row(study, 0)
+def _column_limits(name: str, study: Study, setting: Setting, method: str, confidence: Confidence) -> Limits:
+    level, first = confidence.level, study.cells.map(lambda values: values[0])
     prevalence = setting.limits(level, confidence.seed)
-    if method not in ("exact", "wilson", "mover"):
-        # The textbook formulas take one table at a time.
-        rows = (_row(study, i) for i in range(len(study.cells.tp)))
-        return np.array([table_intervals.interval(row, name, prevalence, level, method) for row in rows], float).T
-    if prevalence and setting.survey_from(first.cells.positive, first.cells.negative):
+    if prevalence and method == "mover" and setting.survey_from(first.positive, first.negative):
         # As for a single table, when the prevalence rests on the same sample.
         return table_intervals.hull(
             *(table_intervals.interval(study, name, Limits(p, p, p), level, method) for p in prevalence)
         )
     return table_intervals.interval(study, name, prevalence, level, method)
-
-
-def _row(study: Study, i: int) -> Study:
-    squares = study.squares.map(lambda values: values[i]) if study.squares else None
-    return Study(study.cells.map(lambda values: values[i]), squares)

@@ -57,9 +57,13 @@ const Measures = (() => {
     const grid = se.map((a) => sp.map((b) => atRates(name, a, b, p)));
     const centre = grid[0][0];
     const changes = [[grid[1][0], grid[2][0]], grid[0].slice(1)].map((ends) => [0, ...ends.map((x) => x - centre)]);
+    const [fall, rise] = [least, most].map((end) => Math.hypot(...changes.map(end)));
+    const [lowest, highest] = [least(grid.flat()), most(grid.flat())];
+    // With a class empty, one rate can mask the other, and moving them in turn would miss their joint effect.
+    const masked = p === 0 || p === 1;
     return {
-      low: Math.max(centre - Math.hypot(...changes.map(least)), least(grid.flat())),
-      high: Math.min(centre + Math.hypot(...changes.map(most)), most(grid.flat())),
+      low: masked || fall === 0 ? lowest : Math.max(centre - fall, lowest),
+      high: masked || rise === 0 ? highest : Math.min(centre + rise, highest),
     };
   }
 
