@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-# The extras that `make test` installs. Add spark to run the Spark tests too.
+# The extras that `make test` installs. With test-spark, the Spark tests run too.
 TEST_EXTRAS ?= test
 
 .PHONY: demo test lint docs figures bench

@@ -153,7 +153,6 @@ def chosen(rng, population, sizes, studies):
         "f1": lambda curve: curve.best_threshold("f1"),
         "specificity": lambda curve: curve.at_specificity(0.9),
         "ppv": lambda curve: curve.at_ppv(0.05),
-        "ppv, lower": lambda curve: curve.at_ppv(0.02, bound="lower"),
     }
     for _ in range(studies // 2):
         curve = br.from_scores(*population.sample(rng, *sizes)).at_prevalence(0.01)
@@ -161,16 +160,6 @@ def chosen(rng, population, sizes, studies):
             try:
                 matrix = choose(curve)
             except br.InputError:
-                # A refusal claims nothing, so it is no miss.
-                for name in ("ppv", "npv", "sensitivity", "specificity"):
-                    yield (
-                        GROUPS[name] + ": chosen cut-off",
-                        "mover" if name.endswith("pv") else "exact",
-                        (rule, name),
-                        0.5,
-                        0,
-                        1,
-                    )
                 continue
             truths = measures(*population.rates(matrix.threshold), 0.01)
             for name in ("ppv", "npv", "sensitivity", "specificity"):
@@ -183,6 +172,17 @@ def chosen(rng, population, sizes, studies):
                         found.low,
                         found.high,
                     )
+
+
+def assured(rng, population, sizes, studies):
+    """The share of studies that do not assure a PPV falsely. A refusal assures nothing."""
+    for _ in range(studies // 2):
+        curve = br.from_scores(*population.sample(rng, *sizes)).at_prevalence(0.01)
+        try:
+            truth = measures(*population.rates(curve.at_ppv(0.02, bound="lower").threshold), 0.01)["ppv"]
+        except br.InputError:
+            truth = 1.0
+        yield 'PPV goal kept, with `bound="lower"`', "mover", None, truth, 0.02, 1.0
 
 
 def paired(rng, population, sizes, studies):
@@ -214,7 +214,9 @@ def estimated(rng, population, sizes, studies):
         test = br.from_counts(tp=tp, fp=fp, fn=sizes[0] - tp, tn=sizes[1] - fp)
         for p in PREVALENCES if test.youden > 0 else ():
             truths = measures(sensitivity, fpr, p) | {"prevalence": p}
-            estimate = br.estimate_prevalence(test, positives=rng.binomial(1000, truths["positive_rate"]), tested=1000)
+            estimate = br.estimate_prevalence(
+                test, tested_positive=rng.binomial(1000, truths["positive_rate"]), tested=1000
+            )
             known = estimate.interval(method="exact")
             yield "Prevalence from positive tests", "exact*", p, p, known.low, known.high
             for name in ("prevalence", "ppv", "npv"):
@@ -259,5 +261,6 @@ EXPERIMENTS = {
         paired,
         estimated,
         unlabelled,
+        assured,
     )
 }

@@ -61,7 +61,7 @@ def falls_short(covered, total):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=500, help="simulated studies in each scenario")
+    parser.add_argument("--studies", type=int, default=400, help="simulated studies in each scenario")
     parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()

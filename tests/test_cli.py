@@ -29,7 +29,7 @@ COMMANDS = [
     (*EXAMPLE, "--prevalence 0.001% --cost-ratio 20"),
     (*EXAMPLE, "--score texture --score concavity --prevalence 1% --at-specificity 0.9"),
     ("plan --roc-auc 0.8",),
-    ("estimate --positives 300 --tested 1000", CELLS),
+    ("estimate --tested-positive 300 --tested 1000", CELLS),
 ]
 
 
@@ -81,7 +81,7 @@ def test_sweep(run, run_json):
     assert "Of 10,000 people tested, 2,070 test positive, and 90 of those" in " ".join(
         run("sweep", RATES).stdout.split()
     )
-    assert run("sweep", RATES, "--prevalence 0.32%").stdout.splitlines()[4].split()[-2:] == ["0.014", "0.9996"]
+    assert run("sweep", RATES, "--prevalence 0.32%").stdout.splitlines()[4].split()[-2:] == ["0.014", "0.99960"]
 
 
 def test_matrix(run, run_json):
@@ -165,6 +165,17 @@ def test_subgroups(run_json, study):
     assert "rows_without_group" in codes(found)
 
 
+def test_groups_that_only_read_as_one_number_stay_apart(run):
+    text = "y,s,g\n" + "".join(f"{y},{s},{g}\n" for g in ("1.1", "1.10") for y, s in ((1, 2), (0, 1)))
+    found = json.loads(run("evaluate - --label y --score s --by g --no-intervals --format json", input=text).stdout)
+    assert {row["group"] for row in found["rows"]} == {None, "1.1", "1.10"}
+
+
+def test_the_methods_paragraph_in_japanese(run):
+    paragraph = run(*EXAMPLE, "--prevalence 1% --language ja --format markdown").stdout.partition("## 方法")[2]
+    assert paragraph.strip().startswith("解析には569例")
+
+
 def test_calibration_recalibration_and_estimation(run, run_json, study, tmp_path):
     command, frame = study
     shift = "--score p --training-prevalence 50%"
@@ -178,7 +189,7 @@ def test_calibration_recalibration_and_estimation(run, run_json, study, tmp_path
     assert written.drop("p_recalibrated").equals(pl.read_csv(command[1]))
     assert written["p_recalibrated"].to_numpy() == pytest.approx(shifted)
     assert pick(run_json("estimate", command[1], shift), "prevalence")["method"] == "likelihood"
-    assert pick(run_json("estimate --positives 2070 --tested 10000", RATES), "prevalence")["value"] == 0.01
+    assert pick(run_json("estimate --tested-positive 2070 --tested 10000", RATES), "prevalence")["value"] == 0.01
 
 
 def test_missing_rows_are_left_out_and_counted(run):
@@ -210,6 +221,7 @@ def test_a_threshold_among_censored_values_is_refused(run):
         (("matrix", CELLS, "--tp -1"), "--tp is -1"),
         (("matrix", CELLS, "--prevalence-counts 0.1"), "cases/total"),
         (("matrix", CELLS, "--method delong"), "does not apply"),
+        (("matrix", CELLS, "--method wilson --no-intervals"), "cannot be used with --no-intervals"),
         (("evaluate absent.csv --label y --score s",), "absent.csv"),
         (("evaluate", WDBC, "--label diagnosis --score radius"), "--positive malignant"),
         ((*EXAMPLE, "--score size"), "'texture'"),
@@ -224,7 +236,7 @@ def test_a_threshold_among_censored_values_is_refused(run):
         (("plan",), "exactly one"),
         (("plan --ppv 0.5 --sensitivity 0.9",), "--specificity, --prevalence"),
         (("plan --roc-auc 0.7 --prevalence 1%",), "cannot be used with --roc-auc"),
-        (("estimate --positives 1 --tested 9 --tp 3",), "--fp"),
+        (("estimate --tested-positive 1 --tested 9 --tp 3",), "--fp"),
         (("sweep", RATES, "--prevalence 5 --language ja"), "あいまい"),
         (("frobnicate",), "--help"),
     ],

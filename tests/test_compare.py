@@ -70,6 +70,13 @@ def test_pairs_use_the_rows_that_have_both():
             assert f"{kept.sum()} rows that have both" in found.notes[0].message
 
 
+def test_a_difference_names_the_prevalence_of_its_own_rows():
+    y, a, b = two_scores(0)
+    kept = ~y | (np.arange(90) < 30)
+    rows = br.compare(y, {"a": a, "b": np.where(kept, b, np.nan)}, nan_policy="omit").summary().to_dicts()
+    assert {row["prevalence"] for row in rows if row["versus"]} == {y[kept].mean()}
+
+
 def test_holm_applies_beyond_two_scores():
     y, a, b = two_scores(0)
     rows = br.compare(y, {"a": a, "b": b, "c": a + b}).summary().to_dicts()

@@ -151,6 +151,8 @@ def test_a_measured_prevalence_widens_what_moves():
     for result, name in ((curve, "average_precision"), (curve.at_threshold(1), "ppv"), (curve.at_threshold(1), "f1")):
         known, counted = (result.at_prevalence(p).interval(name) for p in (0.05, br.Prevalence(cases=5, total=100)))
         assert counted.low < known.low < known.high < counted.high
+    textbook = curve.at_prevalence(br.Prevalence(cases=5, total=100)).interval("average_precision", method="bootstrap")
+    assert [note.code for note in textbook.notes] == ["textbook_interval"]
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -110,6 +110,8 @@ def test_rates_have_no_counts_and_say_so():
         (["a", "a", "b"], ["a", "b", "b"], {"pos_label": "a"}),
         (["a", "a", "b"], [True, False, False], {"pos_label": "a"}),
         (["yes", "yes", "no"], [1, 0, 0], {}),
+        ([2, 2, 1], [True, False, False], {"pos_label": 2}),
+        ([1, 1, -1], [True, False, False], {}),
         ([1, 1, 0], ["陽性", "陰性", "陰性"], {}),
         ([0, 0, 1], [0, 1, 1], {"pos_label": 0}),
         ([1, 1, 0, 1], [1, 0, 0, None], {"nan_policy": "omit"}),

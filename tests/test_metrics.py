@@ -51,6 +51,11 @@ def test_same_results(name, options, seed):
         )
 
 
+def test_a_fold_that_lacks_a_class():
+    options = {"labels": [0, 1], "average": "macro", "zero_division": 0}
+    assert ours.f1_score([0, 0], [0, 0], **options) == theirs.f1_score([0, 0], [0, 0], **options)
+
+
 def test_where_we_differ():
     with pytest.warns(br.UndefinedMeasureWarning):
         assert math.isnan(ours.precision_score([1, 0], [0, 0]))

@@ -39,6 +39,11 @@ def test_precision_recall_points_are_not_joined_by_straight_lines():
     assert np.trapezoid(precision, recall) == pytest.approx(5 / 8 + 3 * np.log(5) / 32, abs=1e-4)
 
 
+def test_tied_positives_below_a_negative_are_drawn_as_a_curve_too():
+    recall, precision = br.plot.pr(br.from_scores([0, 1, 1, 1], [2, 1, 1, 1]), ax=axes()).lines[0].get_data()
+    assert np.interp(1 / 3, recall, precision) == pytest.approx(1 / 2, abs=1e-4)
+
+
 @pytest.mark.parametrize("panel", [br.plot.roc, br.plot.pr, br.plot.predictive_values])
 def test_bands_are_labelled_pointwise_and_can_be_left_out(panel):
     with_band, without = panel(CURVE, ax=axes()), panel(CURVE, ax=axes(), confidence_level=None)

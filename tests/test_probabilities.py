@@ -70,20 +70,31 @@ def test_calibration_refuses_what_it_cannot_judge():
 
 def test_rogan_gladen():
     test = br.from_rates(sensitivity=0.9, specificity=0.8)
-    found = br.estimate_prevalence(test, positives=300, tested=1000).interval()
+    found = br.estimate_prevalence(test, tested_positive=300, tested=1000).interval()
     apparent = stats.binomtest(300, 1000).proportion_ci()
     assert (found.value, found.low, found.high) == pytest.approx([(rate - 0.2) / 0.7 for rate in (0.3, *apparent)])
     with pytest.warns(br.InputWarning, match="clipped"):
-        clipped = br.estimate_prevalence(test, positives=190, tested=1000)
+        clipped = br.estimate_prevalence(test, tested_positive=190, tested=1000)
     assert (clipped.value, clipped.raw_prevalence) == (0, pytest.approx(-1 / 70))
     with pytest.raises(br.InputError, match="no better than chance"):
-        br.estimate_prevalence(br.from_rates(sensitivity=0.3, specificity=0.7), positives=1, tested=2)
+        br.estimate_prevalence(br.from_rates(sensitivity=0.3, specificity=0.7), tested_positive=1, tested=2)
+
+
+def test_counts_that_contradict_the_test_get_no_interval():
+    curve = br.from_scores(*model_output(0, 400, 0.5))
+    test = curve.at_threshold(0.3)
+    found = br.estimate_prevalence(test, tested_positive=5, tested=1000)
+    assert "beyond chance" in test.sweep([found]).notes[0].message
+    other = br.from_counts(tp=9, fp=2, fn=1, tn=8)
+    for estimate in (found.interval(), *(m.at_prevalence(found).interval("npv") for m in (test, other))):
+        assert (math.isnan(estimate.low), estimate.notes[0].code) == (True, "no_interval")
+    assert math.isnan(curve.at_prevalence(found).interval("average_precision").high)
 
 
 def test_an_estimate_carries_its_uncertainty_along():
     curve = br.from_scores(*model_output(0, 400, 0.5))
     test = curve.at_threshold(0.7)
-    found = br.estimate_prevalence(test, positives=2000, tested=10_000)
+    found = br.estimate_prevalence(test, tested_positive=2000, tested=10_000)
     assert found.interval().low < found.interval(method="exact").low
     assert test.at_prevalence(found).interval("ppv").method == "joint"
     others = (

@@ -52,7 +52,7 @@ def keys(run_json):
         "matrix": [cells, "--prevalence 1% --prevalence-counts 1/100"],
         "evaluate": [WDBC, "--label diagnosis --positive malignant --score concavity --calibration"],
         "plan": ["--roc-auc 0.8"],
-        "estimate": [cells, "--positives 30 --tested 100"],
+        "estimate": [cells, "--tested-positive 30 --tested 100"],
     }
     for name, options in commands.items():
         for row in run_json(name, *options)["rows"]:

@@ -138,8 +138,8 @@ def predictive_values(shared, given):
 
 def true_prevalence(shared, given):
     test = br.from_rates(sensitivity=given["sensitivity"], specificity=given["specificity"])
-    found = br.estimate_prevalence(test, positives=given["positives"], tested=given["tested"])
-    true, _, apparent = found.summary(method=given["method"], confidence_level=given["conf_level"]).to_dicts()
+    found = br.estimate_prevalence(test, tested_positive=given["positives"], tested=given["tested"])
+    _, true, apparent = found.summary(method=given["method"], confidence_level=given["conf_level"]).to_dicts()
     ends = {
         f"{name}_{end}": row[end] for name, row in (("true", true), ("apparent", apparent)) for end in ("low", "high")
     }
@@ -218,7 +218,7 @@ def expected(case):
     for note in case["notes"]:
         if note.endswith("convention."):  # 0/0 is undefined here
             values |= {name: math.nan for name in values if name.startswith(note.split(":")[0])}
-    return values | {name: values[name].clip(0, 1) for name in ("true_low", "true_high") if name in values}
+    return values
 
 
 def test_every_kind_is_checked(shared):
@@ -244,7 +244,7 @@ def test_check_values_on_asah(shared):
     textbook = c.at_prevalence(0.01).interval("average_precision", method="bootstrap")
     assert (textbook.low, textbook.high) == pytest.approx((0.17, 0.46), abs=0.02)
     shown = " ".join(str(c.at_prevalence(0.01).summary()).split())
-    assert re.search(r"average precision 0\.02\d to 0\.4\d\d \(estimate 0\.312\)", shown)
+    assert re.search(r"average precision 0\.02\d to 0\.4\d\d \(0\.312\)", shown)
     assert "72 negatives cannot resolve" in shown
     assert "At least 990" in shown
 

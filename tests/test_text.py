@@ -20,6 +20,10 @@ def test_the_japanese_catalogue_is_complete_and_has_nothing_spare():
         assert catalogue.fields(entry.msgstr) == catalogue.fields(entry.msgid), entry.msgid
 
 
+def test_no_template_is_so_bare_that_two_uses_could_share_it():
+    assert [template for template in catalogue.templates() if re.fullmatch(r"\{\w+\}", template)] == []
+
+
 def test_every_measure_has_a_label():
     assert set(MEASURES) <= set(labels.LABELS)
 
@@ -28,7 +32,7 @@ def test_every_measure_has_a_label():
     ("value", "as_number", "as_percent"),
     [
         (0.731369, "0.731", "73.1%"),
-        (0.9996, "0.9996", "99.96%"),
+        (0.9996, "0.99960", "99.96%"),
         (0.00004, "0.000040", "0.004%"),
         (0, "0.000", "0%"),
         (1, "1.000", "100%"),

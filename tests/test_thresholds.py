@@ -1,5 +1,6 @@
 """Choosing cut-offs."""
 
+import contextlib
 import math
 from fractions import Fraction
 
@@ -61,10 +62,33 @@ def test_a_lower_bound_meets_the_goal_with_confidence(name, goal):
         getattr(curve, f"at_{name}")(goal)
     safe = getattr(curve, f"at_{name}")(goal, bound="lower")
     meeting = [t for t in scores[y] if curve.at_threshold(t).interval(name).low >= goal]
-    assert safe.threshold == (max(meeting) if name == "sensitivity" else min(meeting))
+    assert safe.threshold in {"ppv": meeting, "sensitivity": [max(meeting)], "specificity": [min(meeting)]}[name]
     assert safe.interval(name).low >= goal
     with pytest.raises(br.InputError, match="best attainable"):
         getattr(curve, f"at_{name}")(0.9999, bound="lower")
+
+
+def test_noise_seldom_assures_a_ppv_by_luck():
+    rng, y, assured = np.random.default_rng(0), np.arange(400) % 2, 0
+    for _ in range(30):
+        with contextlib.suppress(br.InputError):
+            br.from_scores(y, rng.random(400)).at_prevalence(0.5).at_ppv(0.5, bound="lower")
+            assured += 1
+    assert assured <= 2
+
+
+def test_f1_where_nobody_has_the_condition():
+    for curve in (br.from_scores([1, 0, 1, 0], [4, 3, 2, 1]), br.from_binormal(roc_auc=0.8)):
+        assert curve.at_prevalence(0).best_threshold("f1").flags_nobody
+
+
+def test_cut_offs_that_need_a_word():
+    def codes(matrix):
+        return [note.code for note in matrix.notes]
+
+    assert codes(br.from_scores([1, 0], [8, 5.1]).at_threshold(0.065)) == ["threshold_outside_scores"]
+    assert codes(br.from_scores([1, 0, 0], [3, 2, 1]).best_threshold()) == ["choice_not_allowed_for"]
+    assert "censored_threshold" in codes(br.from_scores([1, 1, 0, 0], ["<5", "9", "6", "<5"]).at_sensitivity(1))
 
 
 def test_a_chosen_cut_off_pays_for_the_choice_and_a_fixed_one_does_not():

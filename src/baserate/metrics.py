@@ -45,8 +45,8 @@ def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, averag
         # A scorer hands over the probabilities of the label that sorts last, so this would silently flip them.
         raise InputError(
             msg(
-                "scikit-learn would take {last:quote} as the positive label, which does not look right. Say which it "
-                "is, for example {option}.",
+                "A scikit-learn scorer would take {last:quote} as the positive label, which does not look right. Say "
+                "which it is, for example {option}.",
                 last=classes[-1][0],
                 option=Option("pos_label", next(value for value, positive in classes if positive)),
             )
@@ -119,7 +119,7 @@ def _averaged(
 ) -> Any:
     """A measure of the positive class, or scikit-learn's average of it over `classes`."""
     if zero_division != "warn" and zero_division not in (0, 1) and zero_division == zero_division:
-        checks.choice("zero_division", zero_division, ("warn", "0", "1", "nan"))
+        checks.choice("zero_division", zero_division, ("warn", 0, 1, math.nan))
 
     def value(table: ConfusionMatrix) -> float:
         if zero_division == "warn":
@@ -159,9 +159,13 @@ def _classification(
         return _averaged(name, matrix, [], average, zero_division)
     if average is not None:
         checks.choice("average", average, ("binary", *_AVERAGES))
-    found = _sorted_classes(np.concatenate([np.ravel(y_true), np.ravel(y_pred)]), pos_label)
+    found = _sorted_classes(y_true, pos_label)
+    if len(found) < 2:
+        found = _sorted_classes(np.concatenate([np.ravel(y_true), np.ravel(y_pred)]), pos_label)
     known = {label_key(value): positive for value, positive in found}
     wanted = list(known) if labels is None else [label_key(label) for label in labels]
+    if len(known) == 1 and len(absent := set(wanted) - set(known)) == 1:
+        known[absent.pop()] = not found[0][1]  # a fold can lack a class
     if not wanted or not set(wanted) <= set(known):
         raise InputError(
             msg(

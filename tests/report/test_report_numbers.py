@@ -123,7 +123,7 @@ def test_an_area_between_stops_is_not_guessed(visit):
 def test_a_prevalence_estimated_with_the_same_test(visit):
     curve = br.from_scores(*scored(80))
     test = curve.at_threshold(float(curve.points().to_dicts()[30]["threshold"]))
-    estimated = br.estimate_prevalence(test, positives=400, tested=1000)
+    estimated = br.estimate_prevalence(test, tested_positive=400, tested=1000)
     page = visit(curve, prevalences=[estimated], charts=False)
     for threshold in (test.threshold, 1.5):
         page.type("threshold", threshold)
@@ -145,7 +145,7 @@ def test_censored_values_keep_their_wording(visit, tmp_path):
     path.write_text("ill,level\n0,<0.5\n0,<0.5\n1,0.7\n0,0.9\n1,2\n1,>50\n")
     page = visit(br.from_scores("ill", "level", data=path), confidence_level=None, charts=False)
     page.type("threshold", 50)
-    assert "= >50" in page.text("#context")
+    assert "recorded as '>50'" in page.text("#context")
     assert page.text("[data-measure=sensitivity] .value") == "33.3%"
 
 

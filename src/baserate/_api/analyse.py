@@ -12,7 +12,7 @@ from baserate._results.curve import Curve, of_sample
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.observed import Observed
 from baserate._results.prevalence import AnyPrevalence, Setting, settings_of
-from baserate._text.messages import msg
+from baserate._text.messages import Option, msg
 from baserate.errors import InputError
 
 Result = ConfusionMatrix | Curve | Comparison | Mapping[str, Curve | Comparison]
@@ -50,6 +50,8 @@ def analyse(result: Result, options: Options, prevalences: Iterable[AnyPrevalenc
     asked = [] if prevalences is None else settings_of(prevalences)
     options = replace(options, settings=list(dict.fromkeys([*moved, *asked])))
     if isinstance(result, ConfusionMatrix):
+        if threshold is not None:
+            raise InputError(msg("A table has its cut-off already. Leave {option} out.", option=Option("threshold")))
         study = result._study
         own = Setting.of_sample(study.cells.positive, study.cells.negative) if study else Setting(None, "given")
         return analysis.of_matrix(replace(result, _setting=own), options)

@@ -49,6 +49,17 @@ def plan_half_width(
         width=width,
         level=level,
     )
+    notes = [Note("plan", text)]
+    if any(value is not None and min(value, 1 - value) < width for value, _ in wanted.values()):
+        notes.append(
+            Note(
+                "plan_too_small",
+                msg(
+                    "The half-width reaches past 0 or 1, where this formula gives too few subjects. Ask for a smaller "
+                    "one."
+                ),
+            )
+        )
     cases = round(total * share)
     return Plan(
         n_positive=cases,
@@ -56,7 +67,7 @@ def plan_half_width(
         total=total,
         unrounded_total=sizes[name],
         method="buderer",
-        notes=(Note("plan", text),),
+        notes=tuple(notes),
     )
 
 
@@ -234,11 +245,13 @@ def plan_predictive_value(
         else goal.smallest(_growth(goal, negatives_per_positive, positives, negatives), _wanted(power))
     )
     if sizes is None:
+        ceiling = goal.power(positives or planning.LARGEST_CLASS, negatives or planning.LARGEST_CLASS)
         raise InputError(
             msg(
-                "No study reaches a power of {power:percent} this way. Allow more of a class that is fixed, or lower "
-                "the goal.",
+                "No study reaches a power of {power:percent} this way; the most is {ceiling:number}. Leave both class "
+                "sizes free, or lower the goal.",
                 power=_wanted(power),
+                ceiling=round(ceiling, 3),
             )
         )
     text = msg(

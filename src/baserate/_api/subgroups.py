@@ -8,7 +8,7 @@ from baserate._api.curves import comparison_of, curve_of
 from baserate._data import sources
 from baserate._data.columns import FileOptions
 from baserate._data.rows import Request, Rows
-from baserate._data.spelling import label_key
+from baserate._data.spelling import fold, label_key
 from baserate._results.comparison import Comparison
 from baserate._results.curve import Curve
 from baserate._results.note import Note
@@ -24,7 +24,9 @@ def _subgroups(rows: Rows, by: str) -> tuple[dict[str, Rows], list[Note]]:
     column = rows.columns.categories[by]
     codes: dict[object, list[int]] = {}
     for code, value in enumerate(column.values):
-        codes.setdefault(label_key(value), []).append(code)
+        key = label_key(value)
+        # As text, "1.1" and "1.10" are two groups.
+        codes.setdefault(fold(value) if isinstance(value, str) and key is not None else key, []).append(code)
     ungrouped = int(np.isin(column.codes, [-1, *codes.pop(None, [])]).sum())
     if len(codes) > _MOST_GROUPS:
         raise InputError(
@@ -35,7 +37,7 @@ def _subgroups(rows: Rows, by: str) -> tuple[dict[str, Rows], list[Note]]:
                 most=_MOST_GROUPS,
             )
         )
-    order = sorted(codes, key=lambda key: (0, key) if isinstance(key, int | float) else (1, str(key)))
+    order = sorted(codes, key=lambda key: (0, n) if isinstance(n := label_key(key), int | float) else (1, str(key)))
     masks = {str(column.values[codes[key][0]]): np.isin(column.codes, codes[key]) for key in order}
     text = msg(
         "{name:quote} is missing in {n:# row|# rows}. They count in the whole sample, but in no group.",

@@ -91,12 +91,14 @@ def _classes_of_both(columns: Columns, request: Request) -> tuple[Sequence[int],
     given = request.pos_label, request.neg_label
     own, said = ({label_key(value) for value in column.values} - {None} for column in (truth, calls))
     named = {label_key(label) for each in given for label in checks.several(each)}
-    # Predictions may speak their own well-known language, such as True and False beside 'Poor' and 'Good'.
-    if (
-        usual_positive(said) is not None
-        and not said & (own | named)
-        and (len(own) > 1 or usual_positive(own | said) is None)
-    ):
+    if len(said) > 2 and any(isinstance(key, float) for key in said):
+        raise InputError(
+            msg("{name:quote} holds scores, not yes/no results. Use from_scores(), then at_threshold().", name=name)
+        )
+    # Predictions may speak their own well-known language, such as True and False beside 'Poor' and 'Good', or 1 and 2.
+    flags = all(isinstance(value, bool | np.bool_) for value in calls.values) and not (own | named) <= {0, 1}
+    foreign = not said & (own | named) and (len(own) > 1 or usual_positive(own | said) is None)
+    if usual_positive(said) is not None and (flags or foreign):
         return labels.assign(request.label, truth, *given, columns.where), labels.assign(
             name, calls, None, None, columns.where
         )

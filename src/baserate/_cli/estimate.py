@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from baserate._api.probabilities import estimate_prevalence, estimate_prevalence_from_scores
+from baserate._api.estimates import estimate_prevalence, estimate_prevalence_from_scores
 from baserate._api.tables import from_counts, from_rates
 from baserate._cli import options, values
 from baserate._cli.printing import Block, emit
@@ -16,7 +16,7 @@ from baserate._results.prevalence import Setting
 from baserate._text.messages import Option, msg
 
 _RATES = ["sensitivity", "specificity"]
-_SURVEY = ["positives", "tested"]
+_SURVEY = ["tested_positive", "tested"]
 _FILE = ["score", "training_prevalence", "nan_policy", "encoding", "separator", "decimal", "sheet"]
 
 
@@ -31,7 +31,7 @@ def _test(given: options.Given) -> ConfusionMatrix:
 
 @click.command()
 @click.argument("file", required=False)
-@click.option("--positives", type=values.COUNT, help="How many tested positive.")
+@click.option("--tested-positive", type=values.COUNT, help="How many tested positive.")
 @click.option("--tested", type=values.COUNT, help="How many were tested.")
 @options.rates()
 @options.cells(required=False)
@@ -51,14 +51,14 @@ def estimate(file: str | None, **given: Any) -> None:
 
     \b
     Examples:
-      baserate estimate --positives 50 --tested 3330 \\
+      baserate estimate --tested-positive 50 --tested 3330 \\
         --tp 130 --fn 27 --fp 16 --tn 3308
       baserate estimate scores.csv --score p --training-prevalence 50%
     """
     test = None
     if file is None:
         options.require(given, *_SURVEY)
-        options.refuse(given, _FILE, Option("positives"))
+        options.refuse(given, _FILE, Option("tested_positive"))
         test = _test(given)
         found = estimate_prevalence(test, **options.present(given, *_SURVEY))
     else:
@@ -74,7 +74,9 @@ def estimate(file: str | None, **given: Any) -> None:
 
     def blocks() -> Iterator[Block]:
         yield msg("The prevalence is estimated at {p:percent}.", p=found.value)
-        shown = {name: e for name, e in estimates.items() if name != "raw_prevalence" or e != found.value}
+        shown = {
+            name: e for name, e in estimates.items() if name != "raw_prevalence" or found.raw_prevalence != found.value
+        }
         yield measure_grid("", shown, confidence.level)
 
     rows = [{**Setting.of(found).columns, "measure": name, **columns_of(e)} for name, e in estimates.items()]

@@ -6,7 +6,7 @@ from baserate._cli.options import Given
 from baserate._cli.program import tell
 from baserate._data.output import check_destination
 from baserate._results.analysis import Analysis
-from baserate._text.messages import msg
+from baserate._text.messages import Option, msg
 
 
 def check_outputs(given: Given) -> None:
@@ -31,6 +31,8 @@ def write_outputs(given: Given, analysis: Analysis) -> None:
         from baserate.plot import _draw, _overview
 
         _draw.save(_draw.grid(*_overview.panels(analysis)), given["plot"])
+        if given.get("by"):
+            tell(msg("The figure shows the whole sample. {option} shows each group.", option=Option("report")))
     if given["report"] is not None:
         from baserate._report import write
 

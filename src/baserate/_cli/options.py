@@ -141,6 +141,8 @@ def confidence(given: Given) -> Confidence:
 
 def analysis_options(given: Given) -> tuple[Options, list[Note]]:
     asked: list[values.Asked] = [*given["prevalence"], *given.get("prevalence_counts", ())]
+    if given.get("no_intervals") and given.get("method"):
+        refuse(given, ["method"], Option("intervals", False))
     options = Options(
         settings=list(dict.fromkeys(each.setting for each in asked)),
         confidence=confidence(given),

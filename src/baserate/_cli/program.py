@@ -31,10 +31,12 @@ def _language(arguments: Sequence[str]) -> str:
 
 
 def _usage_message(error: click.UsageError) -> object:
-    problem: object = msg("{text}", text=error.format_message())
+    problem: object = msg("The command cannot be read: {reason}", reason=error.format_message())
     if isinstance(error, click.MissingParameter) and error.param:
         name = error.param.opts[0] if isinstance(error.param, click.Option) else error.param.human_readable_name
         problem = msg("{name} is needed.", name=name)
+    elif isinstance(error, click.BadOptionUsage) and "requires" in error.message:
+        problem = msg("{name} needs a value.", name=error.option_name)
     elif isinstance(error, click.NoSuchOption):
         problem = msg("There is no option {name:quote}.", name=error.option_name)
         if error.possibilities:
@@ -48,7 +50,7 @@ def _usage_message(error: click.UsageError) -> object:
 
 def tell(text: object) -> None:
     """A paragraph on standard error. It is wrapped for a terminal, and kept on one line for a log."""
-    print(layout.wrap(str(text), "  ") if sys.stderr.isatty() else text, file=sys.stderr)
+    print(layout.wrap(str(text), "  ") if sys.stderr.isatty() else text, file=sys.stderr, flush=True)
 
 
 class Program(click.Group):

@@ -45,13 +45,13 @@ def _two_by_two(corner: Message, cells: Counts) -> Grid:
 def measure_grid(
     title: object, found: Estimates, level: float, corrected: Estimates | None = None, unresolved: bool = False
 ) -> Grid:
-    """Columns that nothing fills are left out."""
+    """Columns that nothing fills are left out. Where an estimate is in doubt, the intervals come first."""
     rows = [[str(title), str(label("value")), interval_heading(level), str(msg("corrected")), str(label("method"))]]
     for name, estimate in found.items():
         row = {"measure": name, **columns_of(estimate)}
         fixed = show(name, value_of(corrected[name])) if corrected and name != "prevalence" else ""
         rows.append([str(label(name)), *estimate_cells(row, unresolved), fixed, row["method"] or ""])
-    kept = [i for i in range(5) if any(row[i] for row in rows[1:])]
+    kept = [i for i in ((0, 2, 1, 3, 4) if unresolved else range(5)) if any(row[i] for row in rows[1:])]
     return Grid([[row[i] for i in kept] for row in rows], [i in (1, 3) for i in kept])
 
 
@@ -70,7 +70,8 @@ def _finding(finding: Finding, options: Options, brief: bool, fixed_too: bool) -
             lead.insert(0, msg("Cut-off: {rule} ({how}).", rule=rule, how=rule_text(matrix)))
         yield from lead if not curve or not brief else [sentences(lead)]
         if not brief and finding.setting.cohort and matrix.counts:
-            yield _two_by_two(msg("in the study"), matrix.counts)
+            weighted = matrix._study and matrix._study.squares
+            yield _two_by_two(msg("sums of weights") if weighted else msg("in the study"), matrix.counts)
         elif not brief:
             yield _two_by_two(msg("expected"), matrix.expected_counts(options.population))
         if brief:
@@ -116,12 +117,14 @@ def _contrasts(contrasts: Sequence[Contrast], options: Options) -> Iterator[Bloc
             rows.append(
                 [
                     str(label(contrast.measure)),
-                    *estimate_cells(row, False),
+                    *estimate_cells(row),
                     *(show(key, row[key]) for key in tests),
                     row["method"],
                 ]
             )
-        yield Grid(rows, [False, True, False, *[True] * len(tests), False])
+        right = [False, True, False, *[True] * len(tests), False]
+        kept = [i for i in range(len(right)) if options.intervals or i != 2]
+        yield Grid([[cells[i] for i in kept] for cells in rows], [right[i] for i in kept])
 
 
 def _blocks(analysis: Analysis) -> Iterator[Block]:

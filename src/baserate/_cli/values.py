@@ -90,8 +90,8 @@ def _read_prevalence(name: str, text: str) -> Asked:
     if counts is None:
         return Asked(Setting.of(value))
     caution = msg(
-        "The prevalence {text} was taken as exact. If it was counted in a sample, {option} adds its uncertainty to "
-        "the intervals.",
+        "The prevalence {text} was taken as exact. If it was counted in a sample, give matrix or evaluate {option}, "
+        "which adds its uncertainty to the intervals.",
         text=text,
         option=Option("prevalence_counts", _plain(text)),
     )
@@ -115,7 +115,6 @@ def choice(choices: Sequence[str]) -> Value:
     return Value(f"[{'|'.join(choices)}]", lambda name, text: checks.choice(name, text, choices))
 
 
-NUMBER = Value("NUMBER", read_number)
 COUNT = Value("N", lambda name, text: checks.whole(name, read_number(name, text)))
 POSITIVE = Value("N", lambda name, text: checks.positive(name, read_number(name, text)))
 SHARE = Value("SHARE", _read_share)

@@ -85,6 +85,11 @@ def _from_objects(name: str, items: list[Any]) -> tuple[Numbers, tuple[Note, ...
                 and max(map(int, present), default=0) <= np.iinfo(dtype).max
             ):
                 return Numbers(np.array(present, dtype), np.array(absent, bool)), ()
+    if len(types := {type(item) for item, gone in zip(items, absent, strict=True) if not gone}) == 1 and types <= {
+        np.float16,
+        np.float32,
+    }:
+        return Numbers(np.array(present, types.pop()), np.array(absent, bool)), ()
     seen: dict[float, Any] = {}
     for row, item in enumerate(present):
         fits = not isinstance(item, int) or item.bit_length() < 1024

@@ -18,8 +18,8 @@ from baserate.errors import InputError
 
 NAN_POLICIES = ("raise", "omit")
 # Within these, the squares and products of sampling weights neither overflow nor vanish.
-_LARGEST_WEIGHT, _SMALLEST_TOTAL = 1e100, 1e-100
-_MOST_ROWS = 2**53
+LARGEST_WEIGHT, _SMALLEST_TOTAL = 1e100, 1e-100
+MOST_ROWS = 2**53
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ class Rows:
                     value=column.censored[0].text,
                 )
             )
-        largest = _MOST_ROWS if whole else _LARGEST_WEIGHT
+        largest = MOST_ROWS if whole else LARGEST_WEIGHT
         fractional = whole and values.dtype.kind == "f"
         if (
             missing is not None
@@ -188,14 +188,8 @@ class Rows:
                 value = msg("a missing value") if missing is not None and missing[row] else values[row].item()
                 raise refuse_amount(name, value, self.columns.where(row), whole)
         parts = [_select(values, mask).astype(np.int64 if whole else np.float64, copy=False) for mask in masks]
-        if whole and sum(part.sum(dtype=float) for part in parts) > _MOST_ROWS:
-            raise InputError(
-                msg(
-                    "{name:quote} sums to more than {most:count} rows, which cannot be counted exactly.",
-                    name=name,
-                    most=_MOST_ROWS,
-                )
-            )
+        if whole and sum(part.sum(dtype=float) for part in parts) > MOST_ROWS:
+            raise too_many_rows(name)
         return list(parts)
 
     def scored(self, name: str) -> Scored:
@@ -229,7 +223,17 @@ class Rows:
         if self.request.frequency is None:
             return int(np.count_nonzero(chosen))
         frequencies = self.columns.numbers[self.request.frequency].values[chosen].astype(float)
-        return int(np.where((frequencies >= 1) & (frequencies <= _MOST_ROWS), frequencies, 1).sum())
+        return int(np.where((frequencies >= 1) & (frequencies <= MOST_ROWS), frequencies, 1).sum())
+
+
+def too_many_rows(name: str | None) -> InputError:
+    return InputError(
+        msg(
+            "{name:quote} sums to more than {most:count} rows, which cannot be counted exactly.",
+            name=name,
+            most=MOST_ROWS,
+        )
+    )
 
 
 def refuse_amount(name: str, value: object, where: Message, whole: bool) -> InputError:

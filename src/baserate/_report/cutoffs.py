@@ -10,11 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from baserate._report import limits
-from baserate._report.methods import how_chosen
 from baserate._report.packing import Json, column, fraction
 from baserate._results.analysis import Finding, Options
 from baserate._results.curve import Curve
-from baserate._results.cutoffs import CHOSEN
+from baserate._results.cutoffs import CHOSEN, rule_text
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.matrix_intervals import NO_COUNTS
 from baserate._results.note import Note
@@ -37,7 +36,7 @@ def marked(findings: Sequence[Finding]) -> list[ConfusionMatrix]:
     matrices: dict[object, ConfusionMatrix] = {}
     for finding in sorted(findings, key=lambda finding: finding.setting.cohort):
         if matrix := finding.matrix:
-            matrices.setdefault((matrix.threshold, str(how_chosen(matrix))), matrix)
+            matrices.setdefault((matrix.threshold, str(rule_text(matrix))), matrix)
     curve = findings[0].curve
     return list(matrices.values()) or ([curve.best_threshold()] if curve else [])
 
@@ -55,7 +54,7 @@ def _worded(note: Note) -> str:
 def mark(matrix: ConfusionMatrix, curve: Curve | None, settings: Mapping[str, Setting], options: Options) -> Json:
     found: Json = {"cells": list(map(fraction, matrix._cells)), "notes": list(map(_worded, matrix._notes))}
     if matrix.threshold is not None:
-        rule = how_chosen(matrix)
+        rule = rule_text(matrix)
         found |= {
             "threshold": numbers.exact(matrix.threshold),
             "described": _scale(curve).describe(matrix.threshold) if curve else numbers.exact(matrix.threshold),

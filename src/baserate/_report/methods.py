@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from baserate._results.analysis import Analysis, Finding
 from baserate._results.cutoffs import rule_text
 from baserate._results.estimate import Estimate
-from baserate._results.matrix import ConfusionMatrix
 from baserate._results.observed import Observed
 from baserate._results.prevalence import Prevalence
 from baserate._text import numbers
@@ -41,22 +40,17 @@ _HEADLINE = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "lr_pos", "
 _ROW_NOTES = {"rows_left_out", "rows_without_group", "censored_values", "paired_rows"}
 
 
-def how_chosen(matrix: ConfusionMatrix) -> Message:
-    if matrix._choice is None and matrix.threshold_rule not in (None, "fixed"):
-        return msg("chosen on the assumed curve")
-    return rule_text(matrix)
-
-
-def _about(score: str | None, group: str | None, text: object) -> Message:
+def _about(score: str | None, group: str | None, text: Message) -> Message:
     names = [name for name in (score, group) if name is not None]
-    return msg("{names:join}: {text}", names=names, text=text) if names else Message("{text}", {"text": text})
+    return msg("[{names:join}] {text}", names=names, text=text) if names else text
 
 
 def _data(finding: Finding) -> Iterator[Message]:
     source, matrix = finding.curve._source if finding.curve else None, finding.matrix
     if isinstance(source, Observed):
         yield msg(
-            "The analysis used {n:# row|# rows}: {positives:count} with the condition and {negatives:count} without.",
+            "The analysis used {n:# subject|# subjects}: {positives:count} with the condition and {negatives:count} "
+            "without.",
             n=source.tally.n_positive + source.tally.n_negative,
             positives=source.tally.n_positive,
             negatives=source.tally.n_negative,
@@ -94,7 +88,11 @@ def _rows(analysis: Analysis) -> Iterator[Message]:
     for group, scores in groups.items():
         alike = len(set(map(str, scores.values()))) == 1
         yield from (_about(None if alike else score, group, text) for score, text in scores.items())
-    yield from (_about(note.score, note.group, note.message) for note in analysis.notes if note.code in _ROW_NOTES)
+    yield from (
+        _about(note.score, note.group, Message("{note}", {"note": note}))
+        for note in analysis.notes
+        if note.code in _ROW_NOTES
+    )
     if any(map(_is_weighted, analysis.findings)):
         yield msg("Estimates use the sampling weights, and intervals use effective sample sizes.")
 
@@ -109,7 +107,7 @@ def _cut_offs(analysis: Analysis) -> Iterator[Message]:
         elif matrix.threshold is not None:
             cut_off = finding.cut_off_text if finding.curve else numbers.exact(matrix.threshold)
             text = msg(
-                "The cut-off for a positive result was {cut_off} ({rule}).", cut_off=cut_off, rule=how_chosen(matrix)
+                "The cut-off for a positive result was {cut_off} ({rule}).", cut_off=cut_off, rule=rule_text(matrix)
             )
             yield _about(None, finding.group, text)
     if any(finding.corrected for finding in analysis.findings):
@@ -128,7 +126,7 @@ def _prevalences(analysis: Analysis) -> Iterator[Message]:
             shown[numbers.percent(setting.value)] = None
     if shown:
         yield msg(
-            "Results were re-expressed at a prevalence of {prevalences:join} by reweighting the two classes.",
+            "Results were re-expressed at a prevalence of {prevalences:and} by reweighting the two classes.",
             prevalences=shown,
         )
     yield msg(
@@ -154,7 +152,7 @@ def _intervals(analysis: Analysis) -> Iterator[Message]:
 
     for method, measures in uses.items():
         yield msg(
-            "{level:percent} confidence intervals for {measures:join} used {method}.",
+            "{level:percent} confidence intervals for {measures:and} used {method}.",
             level=analysis.options.confidence.level,
             measures=[named(*each) for each in measures.items()],
             method=_METHODS.get(method, method),
@@ -164,7 +162,7 @@ def _intervals(analysis: Analysis) -> Iterator[Message]:
         yield msg("Clopper-Pearson and MOVER intervals were widened to allow for the choice of cut-off.")
     tests = dict.fromkeys(c.difference.method for contrasts in analysis.contrasts.values() for c in contrasts)
     if tests:
-        yield msg("Scores were compared on the same subjects, by {tests:join}.", tests=[_TESTS[t] for t in tests])
+        yield msg("Scores were compared on the same subjects, by {tests:and}.", tests=[_TESTS[t] for t in tests])
         yield _ALTERNATIVES[analysis.options.alternative]
     if any(c.pvalue_adjusted is not None for contrasts in analysis.contrasts.values() for c in contrasts):
         yield msg("Holm's method adjusted them for the number of pairs.")

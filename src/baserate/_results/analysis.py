@@ -154,7 +154,8 @@ class Analysis:
                     if fixed
                     else {}
                 )
-                rows.append({**contrast.columns, "group": group, "estimate": "apparent", **cut_off})
+                bare = {} if self.options.intervals else dict.fromkeys(("low", "high", "confidence_level"))
+                rows.append({**contrast.columns, "group": group, "estimate": "apparent", **cut_off, **bare})
         return [{key: row.get(key) for key in keys} for row in rows]
 
 

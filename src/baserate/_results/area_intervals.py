@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from baserate._results.estimate import Confidence, Estimate
+from baserate._results.matrix_intervals import TEXTBOOK_LIMITS
 from baserate._results.note import Note
-from baserate._results.observed import Observed
+from baserate._results.observed import AREAS_THAT_MOVE, Observed
 from baserate._results.prevalence import Setting
 from baserate._stats import areas, delong, resampling
 from baserate._stats.blocks import Array
@@ -62,13 +63,12 @@ class Area:
 
 
 def _prevalence_draws(setting: Setting, tally: Tally, confidence: Confidence, draws: int) -> list[Array | None]:
-    if setting.cohort:
+    limits = setting.limits(confidence.level, confidence.seed)
+    if limits is None:
         return [None]
-    if setting.survey_from(tally.steps.positive, tally.steps.negative):
-        # The prevalence and the curve err together in some unknown way, so allow for the worst of both at once.
-        limits = setting.limits(confidence.level, confidence.seed)
-        assert limits is not None
-        return [np.full((draws, 1), min(max(end, 1e-12), 1)) for end in limits[1:]]
+    # From one sample, the prevalence and the curve err together in some unknown way: allow for the worst of both.
+    if np.isnan(limits.low) or setting.survey_from(tally.steps.positive, tally.steps.negative):
+        return [np.full((draws, 1), np.clip(end, 1e-12, 1)) for end in limits[1:]]
     return [setting.draws(draws, confidence.seed)]
 
 
@@ -102,7 +102,7 @@ def _bootstrap(observed: Observed, wanted: Sequence[tuple[Area, float]], confide
         )
 
     def key(area: Area) -> tuple[Any, ...]:
-        moves = area.name in ("average_precision", "pr_auc")
+        moves = area.name in AREAS_THAT_MOVE
         return area.name, area.max_fpr, area.setting.value if moves else None, confidence.seed
 
     if any(key(area) not in kept for area, _ in wanted):
@@ -118,7 +118,7 @@ def _bootstrap(observed: Observed, wanted: Sequence[tuple[Area, float]], confide
     return [percentiles(value, kept[key(area)], confidence.level) for area, value in wanted]
 
 
-def _roc_notes(tally: Tally) -> list[Note]:
+def small_class_notes(tally: Tally) -> list[Note]:
     if min(tally.n_positive, tally.n_negative) > _SMALL_CLASS:
         return []
     text = msg(
@@ -145,16 +145,18 @@ def estimates(observed: Observed, wanted: Sequence[tuple[Area, float]], confiden
         elif method == "newcombe":
             variance = observed.delong_variance + delong.unseen_variance(observed.tally, value)
             limits[i] = delong.newcombe(value, variance, *observed.tally.effective_sizes(), confidence.level)
-        found.append(
-            confidence.estimate(
-                area.name, limits[i], method, _roc_notes(observed.tally) if area.name == "roc_auc" else ()
-            )
-        )
+        notes = small_class_notes(observed.tally) if area.name == "roc_auc" else []
+        if method == "bootstrap" and area.setting.measured and area.name in AREAS_THAT_MOVE:
+            notes.append(TEXTBOOK_LIMITS)
+        found.append(confidence.estimate(area.name, limits[i], method, notes))
     return found
 
 
 def _band(draws: Array, confidence: Confidence) -> tuple[Array, Array]:
-    low, high = np.nanquantile(draws, [(1 - confidence.level) / 2, (1 + confidence.level) / 2], axis=0)
+    usable = ~np.isnan(draws).any(axis=1)
+    low, high = np.quantile(
+        draws[usable] if usable.any() else draws, [(1 - confidence.level) / 2, (1 + confidence.level) / 2], axis=0
+    )
     return low, high
 
 
@@ -187,8 +189,6 @@ def pr_bands(
     for setting in settings:
         columns = _prevalence_draws(setting, tally, confidence, _BAND_DRAWS)
         # At a prevalence of none, precision is 0/0 where no negative is flagged; its limit there is 1.
-        each = [
-            _band(np.nan_to_num(precision(recall, fpr, own if p is None else p), nan=1), confidence) for p in columns
-        ]
+        each = [_band(precision(recall, fpr, np.maximum(own if p is None else p, 1e-300)), confidence) for p in columns]
         found.append((np.min([low for low, _ in each], axis=0), np.max([high for _, high in each], axis=0)))
     return found

@@ -20,7 +20,7 @@ from baserate._stats.tally import Steps, Study, Tally
 from baserate._text.messages import Option, msg, speaking
 from baserate.errors import InputError, UndefinedMeasureWarning
 
-MEASURES = ("brier", "intercept", "slope", "intercept_in_the_large")
+_NAMES = ("brier", "intercept", "slope", "intercept_in_the_large")
 _NO_FIT = Note(
     "undefined",
     msg(
@@ -185,7 +185,7 @@ class Calibration:
             return from_rows(rows, self._all_notes())
 
     def _values(self) -> dict[str, float]:
-        return dict(zip(MEASURES, (self.brier, *self._line, self._offset), strict=True))
+        return dict(zip(_NAMES, (self.brier, *self._line, self._offset), strict=True))
 
     def _all_notes(self) -> list[Note]:
         return [*self.notes, *([_NO_FIT] if math.isnan(self._line[1]) else [])]

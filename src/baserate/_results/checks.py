@@ -86,7 +86,7 @@ def part_of(part_name: str, part: Any, whole_name: str, total: Any) -> tuple[int
     return part, total
 
 
-def choice(name: str, value: Any, choices: Sequence[str]) -> str:
+def choice(name: str, value: Any, choices: Sequence[object]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     raise InputError(

@@ -118,9 +118,15 @@ class Comparison:
                 )
             )
         confidence = Confidence.of(confidence_level, None, seed)
-        return self._test(
+        (found,) = self._test(
             self._pair(score, versus), measure, (score, versus), [self._setting], alternative, confidence
-        )[0]
+        )
+        doubts = (
+            [note for note in self.notes if note.code == "unresolved" and note.score in (score, versus)]
+            if measure == "average_precision"
+            else []
+        )
+        return replace(found, notes=(*found.notes, *doubts))
 
     def summary(
         self,
@@ -209,7 +215,9 @@ class Comparison:
                 continue
             for measure in ("roc_auc", "average_precision", *(_RATES if set(names) <= set(self._thresholds) else ())):
                 for i, found in enumerate(self._test(pair, measure, names, settings, alternative, confidence)):
-                    families.setdefault((i, measure), []).append(Contrast(*names, measure, settings[i], found, None))
+                    families.setdefault((i, measure), []).append(
+                        Contrast(*names, measure, pair.setting(settings[i]), found, None)
+                    )
                     notes += found.notes
         contrasts = []
         for _, family in sorted(families.items(), key=lambda item: item[0][0]):

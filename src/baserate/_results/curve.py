@@ -12,7 +12,7 @@ from baserate._results import area_intervals, checks, cutoffs
 from baserate._results.area_intervals import METHODS, Area
 from baserate._results.calibration import Calibration
 from baserate._results.estimate import Confidence, Estimate, columns_of, notes_of
-from baserate._results.matrix import ConfusionMatrix, of_study
+from baserate._results.matrix import ConfusionMatrix
 from baserate._results.note import Note, warn
 from baserate._results.observed import AREAS_THAT_MOVE, Observed
 from baserate._results.prevalence import AnyPrevalence, Setting, settings_of
@@ -116,7 +116,9 @@ class Curve:
             for note in notes[:1]:
                 warn(note, SampleWarning if note.code == "unresolved" else UndefinedMeasureWarning)
             columns = {"prevalence": shares, "roc_auc": [self.roc_auc] * len(shares), "average_precision": values}
-            return from_columns(columns, [*notes, *self._own_notes])
+            return from_columns(
+                columns, [*notes, *self._own_notes, *(n for setting in settings for n in setting.notes)]
+            )
 
     def points(self, *, language: str | None = None) -> Table:
         """The ROC and precision-recall curves: a row for flagging nobody, then one for each distinct score."""
@@ -133,7 +135,8 @@ class Curve:
             cells = source.everywhere.steps.at(slice(None))
             notes += [] if source.samples else [_ONLY_CORNERS]
         names = "sensitivity", "specificity", "fpr", "ppv", "npv"
-        measures = {name: MEASURES[name].at(cells, self.prevalence) for name in names}
+        prevalence = math.nan if self._setting.share is None else self.prevalence
+        measures = {name: MEASURES[name].at(cells, prevalence) for name in names}
         with speaking(language):
             return from_columns({"threshold": thresholds, **measures}, notes)
 
@@ -142,7 +145,7 @@ class Curve:
         source, value = self._source, checks.number("threshold", threshold)
         if isinstance(source, Binormal):
             return cutoffs.from_model(source, value, "fixed", self._setting, [ASSUMED])
-        return of_study(source.study_at(value), source.notes, self._setting, threshold=value, threshold_rule="fixed")
+        return cutoffs.fixed(source, value, self._setting)
 
     def best_threshold(self, criterion: str = "youden", *, cost_ratio: float | None = None) -> ConfusionMatrix:
         """The table at the best cut-off. Among equally good ones the strictest is taken, and all are listed.
@@ -160,18 +163,20 @@ class Curve:
         return self._choose(cutoffs.criterion_rule(criterion, cost_ratio, self._setting), Confidence())
 
     def at_sensitivity(
-        self, sensitivity: float, *, bound: str = "estimate", confidence_level: float = 0.95
+        self, sensitivity: float, *, bound: str = "estimate", confidence_level: float = 0.95, seed: int = 0
     ) -> ConfusionMatrix:
         """The most specific cut-off with at least this sensitivity. `bound` is as in `at_ppv`."""
-        return self._constrain("sensitivity", sensitivity, bound, Confidence(checks.level(confidence_level)))
+        return self._constrain("sensitivity", sensitivity, bound, Confidence.of(confidence_level, None, seed))
 
     def at_specificity(
-        self, specificity: float, *, bound: str = "estimate", confidence_level: float = 0.95
+        self, specificity: float, *, bound: str = "estimate", confidence_level: float = 0.95, seed: int = 0
     ) -> ConfusionMatrix:
         """The most sensitive cut-off with at least this specificity. `bound` is as in `at_ppv`."""
-        return self._constrain("specificity", specificity, bound, Confidence(checks.level(confidence_level)))
+        return self._constrain("specificity", specificity, bound, Confidence.of(confidence_level, None, seed))
 
-    def at_ppv(self, ppv: float, *, bound: str = "estimate", confidence_level: float = 0.95) -> ConfusionMatrix:
+    def at_ppv(
+        self, ppv: float, *, bound: str = "estimate", confidence_level: float = 0.95, seed: int = 0
+    ) -> ConfusionMatrix:
         """The most sensitive cut-off with at least this PPV at the curve's prevalence.
 
         Args:
@@ -179,8 +184,9 @@ class Curve:
             bound: "estimate" asks it of the estimate, and warns if the lower limit misses it. "lower" asks it of
                 that limit.
             confidence_level: The level of that limit's two-sided interval.
+            seed: For the resampling by which that limit allows for the choice.
         """
-        return self._constrain("ppv", ppv, bound, Confidence(checks.level(confidence_level)))
+        return self._constrain("ppv", ppv, bound, Confidence.of(confidence_level, None, seed))
 
     def calibration(self, *, training_prevalence: float | None = None) -> Calibration:
         """How well scores that are probabilities match the risks at the curve's prevalence.
@@ -218,6 +224,8 @@ class Curve:
         confidence.require(METHODS[checks.choice("measure", measure, list(METHODS))])
         if isinstance(self._source, Binormal):
             raise InputError(_NO_SAMPLE)
+        if measure != "partial_auc" and (standardized or min_specificity != MIN_SPECIFICITY):
+            raise InputError(msg("min_specificity and standardized apply only to 'partial_auc'. Leave them out."))
         area, value = self._area(measure, min_specificity)
         (found,) = area_intervals.estimates(self._source, [(area, value)], confidence)
         if measure == "partial_auc" and checks.flag("standardized", standardized):

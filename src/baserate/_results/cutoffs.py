@@ -29,6 +29,11 @@ CHOSEN = Note(
         where=ByInterface(msg("optimism_corrected() gives"), msg("the corrected estimates give")),
     ),
 )
+_UNCORRECTABLE = Note(
+    "choice_not_allowed_for",
+    msg("The cut-off was chosen from these data, and with a single row in a class nothing can correct for that."),
+)
+_MOST_ATTEMPTS = 20
 
 
 class UnreachableError(InputError):
@@ -78,7 +83,7 @@ def rule_text(matrix: ConfusionMatrix) -> Message:
     """How the cut-off came about, as a phrase."""
     rule = matrix._choice.rule if matrix._choice else None
     if rule is None:
-        return msg("fixed in advance")
+        return msg("fixed in advance") if matrix.threshold_rule == "fixed" else msg("chosen on the assumed curve")
     if rule.goal is not None:
         return msg("chosen for {goal}", goal=_goal_text(rule))
     text = {
@@ -113,6 +118,17 @@ def _choice_notes(rule: Rule, tied: Sequence[float], nobody: bool) -> list[Note]
     return notes
 
 
+def fixed(observed: Observed, threshold: float, setting: Setting) -> ConfusionMatrix:
+    study, notes = observed.study_at(threshold), list(observed.notes)
+    if not study.cells.flagged or not study.cells.cleared:
+        text = msg(
+            "Every score lies on one side of the threshold {t:exact}. Check that it is in the scores' units.",
+            t=threshold,
+        )
+        notes.append(Note("threshold_outside_scores", text))
+    return of_study(study, notes, setting, threshold=threshold, threshold_rule="fixed")
+
+
 def from_model(
     model: Binormal, threshold: float, rule: str, setting: Setting, notes: Sequence[Note]
 ) -> ConfusionMatrix:
@@ -131,29 +147,67 @@ def choose_in_model(model: Binormal, rule: Rule, setting: Setting, notes: Sequen
     return from_model(model, threshold, rule.name, setting, [*notes, *_choice_notes(rule, (), threshold == math.inf)])
 
 
-def choose(observed: Observed, rule: Rule, setting: Setting, confidence: Confidence) -> ConfusionMatrix:
-    corners = thresholds.choose(observed.tally, rule)
-    if not corners:
-        corner, attained = thresholds.nearest_miss(observed.tally, rule)
-        raise UnreachableError(
-            msg(
-                "No cut-off gives {goal}. The best attainable is {best:number}, at the threshold {threshold:exact}. "
-                "Lower the goal.",
-                goal=_goal_text(rule),
-                best=max(attained, 0),
-                threshold=observed.threshold_at(corner),
-            )
+def _unreachable(observed: Observed, rule: Rule, corner: int, attained: float) -> UnreachableError:
+    return UnreachableError(
+        msg(
+            "No cut-off gives {goal}. The best attainable is {best:number}, at the threshold {threshold:exact}. Lower "
+            "the goal.",
+            goal=_goal_text(rule),
+            best=max(attained, 0),
+            threshold=observed.threshold_at(corner),
         )
+    )
+
+
+def _at_corners(observed: Observed, rule: Rule, corners: Sequence[int], setting: Setting) -> ConfusionMatrix:
     tied = tuple(map(observed.threshold_at, corners))
-    matrix = of_study(
+    notes = [*observed.notes, *_choice_notes(rule, tied, corners[0] == 0)]
+    if any(tied[0] == censored.stand_in for censored in observed.scale.censored):
+        text = msg(
+            "The cut-off falls on censored values, so {t:exact} only stands for their rank. It flags every score "
+            "{rule}.",
+            t=tied[0],
+            rule=observed.scale.describe(tied[0]),
+        )
+        notes.append(Note("censored_threshold", text))
+    single = min(observed.tally.n_positive, observed.tally.n_negative) == 1
+    return of_study(
         observed.study_at_corner(corners[0]),
-        [*observed.notes, *_choice_notes(rule, tied, corners[0] == 0), CHOSEN],
+        [*notes, _UNCORRECTABLE if single else CHOSEN],
         setting,
         threshold=tied[0],
         threshold_rule=rule.name,
         tied_thresholds=tied,
         _choice=Choice(observed.tally, rule, corners[0]),
     )
+
+
+def _with_assured_ppv(observed: Observed, rule: Rule, setting: Setting, confidence: Confidence) -> ConfusionMatrix:
+    """Among many cut-offs, some lower limit passes by luck. Ask for more, until the widened limit passes."""
+    assert rule.goal is not None
+    best = 0, -math.inf
+    for attempt in range(_MOST_ATTEMPTS):
+        corners = thresholds.choose(observed.tally, rule)
+        corner = (corners or thresholds.nearest_miss(observed.tally, rule))[0]
+        matrix = _at_corners(observed, rule, [corner], setting)
+        low = matrix._estimate("ppv", matrix._value("ppv"), confidence).low
+        if low >= rule.goal:
+            return matrix
+        best = (corner, low) if low > best[1] else best
+        if not corners:
+            break
+        passed = float(rule.lower_limit(observed.tally.study(corner))) - float(rule.goal)
+        rule = replace(rule, margin=passed + (float(rule.goal) - low) * 1.25**attempt)
+    raise _unreachable(observed, rule, *best)
+
+
+def choose(observed: Observed, rule: Rule, setting: Setting, confidence: Confidence) -> ConfusionMatrix:
+    if rule.name == "ppv" and rule.level is not None:
+        return _with_assured_ppv(observed, rule, setting, confidence)
+    corners = thresholds.choose(observed.tally, rule)
+    if not corners:
+        raise _unreachable(observed, rule, *thresholds.nearest_miss(observed.tally, rule))
+    matrix = _at_corners(observed, rule, corners, setting)
     if rule.goal is None or rule.level is not None or _assured(matrix, rule, confidence):
         return matrix
     text = msg(

@@ -182,9 +182,10 @@ class ConfusionMatrix(_Measures):
         """The cells, accuracy, PPV and NPV at each prevalence; by default at 29, dense near 0 and 1."""
         with speaking(language):
             size = as_fraction(checks.positive("population", population))
-            rows, undefined = [], []
+            rows, undefined, notes = [], [], list(self._notes)
             for setting in settings_of(prevalences):
                 there = replace(self, _setting=setting)
+                notes += setting.notes
                 values = {name: there._value(name) for name in ("accuracy", "ppv", "npv")}
                 undefined += [there._undefined(name) for name, value in values.items() if math.isnan(value)]
                 margins = {
@@ -196,7 +197,7 @@ class ConfusionMatrix(_Measures):
                 )
             for note in undefined[:1]:
                 warn(note, UndefinedMeasureWarning)
-            return from_rows(rows, [*self._notes, *undefined])
+            return from_rows(rows, [*notes, *undefined])
 
     def optimism_corrected(self, *, seed: int = 0) -> "ConfusionMatrix":
         """How a cut-off chosen from the data can be expected to do on new data, by the .632 bootstrap.
@@ -283,7 +284,9 @@ class ConfusionMatrix(_Measures):
 
     def _estimate(self, name: str, value: float, confidence: Confidence) -> Estimate:
         assert self._study is not None
-        return matrix_intervals.estimate(name, value, self._study, self._setting, self._choice, confidence)
+        found = matrix_intervals.estimate(name, value, self._study, self._setting, self._choice, confidence)
+        # A method that moves the estimate knows nothing of the correction.
+        return replace(found, value=value) if self._corrected else found
 
     def _estimates(self, confidence: Confidence | None) -> tuple[dict[str, Estimate | float], list[Note]]:
         """Every measure, with an interval where one is wanted and possible; and all the notes."""

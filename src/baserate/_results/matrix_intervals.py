@@ -21,7 +21,7 @@ NO_COUNTS = msg(
     "Rates alone have no counts, so there is no interval. For one, give the study's counts to {way_in}.",
     way_in=ByInterface("from_counts()", "baserate matrix"),
 )
-_TEXTBOOK_LIMITS = Note(
+TEXTBOOK_LIMITS = Note(
     "textbook_interval",
     msg("A textbook method allows neither for a cut-off chosen from the data nor for a measured prevalence."),
 )
@@ -45,10 +45,12 @@ def _limits(name: str, study: Study, setting: Setting, method: str, confidence: 
     if not MEASURES[name].moves:
         return table_intervals.interval(study, name, Limits(0.5, 0.5, 0.5), level, method)
     prevalence = setting.limits(level, seed)
+    if prevalence and np.isnan(prevalence.low):
+        return Limits(np.nan, np.nan, np.nan)
     shared = setting.survey_from(study.cells.positive, study.cells.negative)
     if shared and method == "joint":
         cells, prevalences = replace(shared[0], study=study).joint_draws(np.random.default_rng(seed), JOINT_DRAWS)
-        return percentiles(np.nan, MEASURES[name].at(cells, prevalences), level)
+        return percentiles(np.nan, MEASURES[name].at(cells, prevalences.clip(0, 1)), level)
     if shared and prevalence and method == "mover":
         # The prevalence and the rates err together in some unknown way, so allow for the worst of both at once.
         return hull(*(table_intervals.interval(study, name, Limits(p, p, p), level, method) for p in prevalence))
@@ -72,11 +74,11 @@ def estimate(
     notes = []
     if method not in DEFAULT_METHODS:
         if choice or (setting.measured and MEASURES[name].moves):
-            notes.append(_TEXTBOOK_LIMITS)
+            notes.append(TEXTBOOK_LIMITS)
     elif choice:
         widened = hull(limits, _limits(name, choice.out_of_bag(confidence.seed), setting, method, confidence))
-        # A lower limit that chose the cut-off has already paid for the choice.
-        constrained = choice.rule.level is not None and choice.rule.name == name
+        # A rate moves one way with the cut-off, so the lower limit that chose it holds as it is: a tolerance bound.
+        constrained = choice.rule.level == confidence.level and choice.rule.name == name and not MEASURES[name].moves
         limits = widened._replace(low=limits.low) if constrained else widened
     if method == "adjusted_logit":
         return confidence.estimate(name, limits, method, [*notes, _ADJUSTED])

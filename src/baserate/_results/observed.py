@@ -67,8 +67,13 @@ class Observed:
     @cached_property
     def is_yes_no(self) -> bool:
         """Whether the score is only ever 0 or 1, and so has one cut-off by nature."""
-        if self.samples is None or self.tally.steps.size > 2:
+        steps = self.tally.steps
+        if steps.size > 2:
             return False
+        if self.samples is None:
+            return bool(
+                np.isin(self.scale.thresholds(self.tally.levels), (0, 1)).all() and (steps.above == steps.fp).all()
+            )
         return all(np.isin(self.scale.thresholds(sample.scores), (0, 1)).all() for sample in self.samples)
 
     @property

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from baserate._results.area_intervals import Area
+from baserate._results.area_intervals import Area, small_class_notes
 from baserate._results.estimate import Confidence, Difference
 from baserate._results.note import Note
 from baserate._results.observed import Observed
@@ -43,6 +43,11 @@ class Pair:
     def _samples(self) -> tuple[tuple[Sample, Sample], tuple[Sample, Sample]]:
         return self.first.rows(msg("A paired test")), self.second.rows(msg("A paired test"))
 
+    def setting(self, setting: Setting) -> Setting:
+        """A cohort's prevalence is that of the shared rows."""
+        steps = self.first.tally.steps
+        return Setting.of_sample(steps.positive, steps.negative) if setting.cohort else setting
+
     def _ranked(self) -> tuple[paired.Ranked, paired.Ranked]:
         return paired.Ranked.of(self.first.tally, self._samples[0]), paired.Ranked.of(
             self.second.tally, self._samples[1]
@@ -74,20 +79,27 @@ class Pair:
     def roc_auc(self, alternative: str, confidence: Confidence) -> Difference:
         value = self.first.roc_auc - self.second.roc_auc
         variance = paired.delong_variance(*self._ranked(), self._samples[0], value)
+        variance += sum(delong.unseen_variance(score.tally, score.roc_auc) for score in (self.first, self.second))
         if not variance > 0:
             return self._difference(
                 Limits(value, math.nan, math.nan), "delong", confidence, math.nan, math.nan, [_NO_VARIANCE]
             )
         z = value / math.sqrt(variance)
         limits = delong.wald(value, variance, confidence.level, floor=-1)
-        return self._difference(limits, "delong", confidence, paired.pvalue(*paired.normal_tails(z), alternative), z)
+        return self._difference(
+            limits,
+            "delong",
+            confidence,
+            paired.pvalue(*paired.normal_tails(z), alternative),
+            z,
+            small_class_notes(self.first.tally),
+        )
 
     def average_precision(
         self, settings: Sequence[Setting], alternative: str, confidence: Confidence
     ) -> list[Difference]:
         """The difference at each prevalence, from one set of draws."""
-        own = Setting.of_sample(self.first.tally.steps.positive, self.first.tally.steps.negative)
-        areas = [Area("average_precision", own if setting.cohort else setting) for setting in settings]
+        areas = [Area("average_precision", self.setting(setting)) for setting in settings]
         groups = [area.statistics(self.first.tally, confidence, resampling.DIRICHLET_DRAWS) for area in areas]
         statistics = [statistic for group in groups for statistic in group]
         with progress(msg("Resampling for the comparison"), 1) as advance:

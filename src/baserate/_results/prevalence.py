@@ -107,6 +107,9 @@ class PrevalenceEstimate(_Measured):
             "raw_prevalence": self.raw_prevalence,
         }
         if isinstance(self._basis, Surveyed):
+            method = confidence.pick(self._basis.methods)
+            raw = self._basis.raw_limits(confidence.level, method, confidence.seed)
+            found["raw_prevalence"] = confidence.estimate("raw_prevalence", raw, method)
             found["positive_rate"] = Prevalence(cases=self._basis.positives, total=self._basis.tested)._estimate(
                 confidence
             )

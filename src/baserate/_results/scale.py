@@ -55,5 +55,7 @@ class Scale:
         """The rule that flags a row, such as ">= 0.22"."""
         for censored in self.censored:
             if threshold == censored.stand_in and censored.below == self.lower_is_positive:
-                return f"= {censored.text}"
+                return str(msg("recorded as {text:quote}", text=censored.text))
+            if threshold == censored.stand_in:
+                return str(msg("at any value, even {text:quote}", text=censored.text))
         return f"{'<=' if self.lower_is_positive else '>='} {str(threshold).removesuffix('.0')}"

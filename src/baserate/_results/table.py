@@ -24,12 +24,10 @@ def interval_heading(level: float) -> str:
     return str(msg("{level:percent} interval", level=level))
 
 
-def estimate_cells(row: Row, unresolved: bool) -> list[str]:
-    """A measure's value and interval. An estimate that the sample cannot support steps behind its interval."""
+def estimate_cells(row: Row, unresolved: bool = False) -> list[str]:
+    """A measure's value and interval. An estimate that the sample cannot support is put in brackets."""
     value, interval = show(row["measure"], row["value"]), show_range(row["measure"], row["low"], row["high"])
-    if unresolved and interval and row["measure"] in ("average_precision", "pr_auc"):
-        return [interval, str(msg("(estimate {value})", value=value))]
-    return [value, interval]
+    return [f"({value})" if unresolved and row["measure"] in ("average_precision", "pr_auc") else value, interval]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,11 +91,13 @@ class Table:
         level = next((row["confidence_level"] for row in rows if row["confidence_level"]), None)
         doubtful = {note.score for note in self.notes if note.code == "unresolved"}
         middle = [str(label("value")), interval_heading(level) if level else ""]
-        grid = [[*map(str, map(label, before)), *middle, *map(str, map(label, after))]]
+        # Where an estimate is in doubt, the intervals come first.
+        order = slice(None, None, -1 if doubtful else 1)
+        grid = [[*map(str, map(label, before)), *middle[order], *map(str, map(label, after))]]
         for row in rows:
             estimate = estimate_cells(row, row.get("score") in doubtful and not row.get("versus"))
-            grid.append([*(show(k, row[k]) for k in before), *estimate, *(show(k, row[k]) for k in after)])
-        return grid, [False] * len(before) + [True, False] + [key != "method" for key in after]
+            grid.append([*(show(k, row[k]) for k in before), *estimate[order], *(show(k, row[k]) for k in after)])
+        return grid, [False] * len(before) + [True, False][order] + [key != "method" for key in after]
 
     def __repr__(self) -> str:
         with speaking(self._language):

@@ -82,7 +82,8 @@ class Binormal:
             last = meeting[-1]
             if last >= len(grid) - 2:
                 return -math.inf
-            return float(brentq(lambda t: rule.merit(self.at(t)) - goal, grid[last + 1], grid[last], xtol=1e-14))
+            root = brentq(lambda t: rule.merit(self.at(t)) - goal, grid[last + 1], grid[last], xtol=1e-14)
+            return float(root) + 1e-12  # on the side that meets the goal
         best = int(np.argmax(merits))
         if merits[best] <= max(merits[0], merits[-1]) or best in (1, len(grid) - 2):
             return math.inf if merits[0] >= merits[-1] else -math.inf

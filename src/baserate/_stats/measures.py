@@ -66,6 +66,7 @@ def rate_cells(sensitivity: Any, specificity: Any) -> Cells:
     return Cells(sensitivity, 1 - specificity, 1 - sensitivity, specificity)
 
 
+@np.errstate(invalid="ignore")
 def reweight(cells: Cells, prevalence: Any) -> Cells:
     """The cells as shares of a population with this prevalence."""
     positive, negative = ratio(prevalence, cells.positive), ratio(1 - prevalence, cells.negative)

@@ -18,10 +18,6 @@ from baserate._stats.tally import Study
 JOINT_DRAWS = 40_000
 
 
-def _clipped(limits: Limits) -> Limits:
-    return Limits(*(float(np.clip(end, 0, 1)) for end in limits))
-
-
 @dataclass(frozen=True)
 class Counted:
     """Cases among people whose condition was known."""
@@ -60,25 +56,27 @@ class Surveyed:
         return float(rogan_gladen(Fraction(self.positives, self.tested), self.cells))
 
     def joint_draws(self, rng: "np.random.Generator", size: int) -> tuple[Cells, Array]:
-        """Draws of the test's rates, with the prevalence that each implies. NaN where the test is drawn useless."""
+        """Draws of the test's rates, with the raw prevalence that each implies; NaN for a useless test."""
         cells = self.cells.map(float)
         if self.study:
             rates = (hits_and_misses(self.study, name) for name in ("sensitivity", "specificity"))
             cells = rate_cells(*(proportions.draw(rng, hit, miss, size) for hit, miss in rates))
         apparent = proportions.draw(rng, self.positives, self.tested - self.positives, size)
-        return cells, np.where(cells.cross > 0, np.clip(rogan_gladen(apparent, cells), 0, 1), np.nan)
+        return cells, np.where(cells.cross > 0, rogan_gladen(apparent, cells), np.nan)
 
     def draws(self, rng: "np.random.Generator", size: int) -> Array:
-        return self.joint_draws(rng, size)[1]
+        return self.joint_draws(rng, size)[1].clip(0, 1)
+
+    def raw_limits(self, level: float, method: str, seed: int) -> Limits:
+        if method == "joint":
+            return percentiles(self.raw, self.joint_draws(np.random.default_rng(seed), JOINT_DRAWS)[1], level)
+        apparent = PROPORTION_METHODS[method](self.positives, self.tested - self.positives, level)
+        return Limits(self.raw, *(rogan_gladen(float(end), self.cells) for end in apparent[1:]))
 
     def limits(self, level: float, method: str, seed: int) -> Limits:
-        apparent = PROPORTION_METHODS.get(method, proportions.exact)(
-            self.positives, self.tested - self.positives, level
-        )
-        known = _clipped(Limits(self.raw, *(rogan_gladen(float(end), self.cells) for end in apparent[1:])))
-        if method != "joint":
-            return known
-        return percentiles(known.value, self.draws(np.random.default_rng(seed), JOINT_DRAWS), level)
+        """Within 0 to 1. If the raw limits lie wholly outside, the counts contradict the test, and there are none."""
+        value, low, high = np.clip(self.raw_limits(level, method, seed), 0, 1).tolist()
+        return Limits(value, low, high) if low < high else Limits(value, math.nan, math.nan)
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,8 +50,9 @@ def exact(hit: Any, miss: Any, level: float) -> Limits:
 
     hit, miss = _floats(hit, miss)
     tail = (1 - level) / 2
-    low = np.where(hit == 0, 0.0, betaincinv(hit, miss + 1, tail))
-    high = np.where(miss == 0, 1.0, betainccinv(hit + 1, miss, tail))
+    # An effective count can be a sliver of a row, whose limit would be 0 in all but its printing.
+    low = np.where(hit < 0.25, 0.0, betaincinv(hit, miss + 1, tail))
+    high = np.where(miss < 0.25, 1.0, betainccinv(hit + 1, miss, tail))
     return Limits(hit / (hit + miss), low, high)
 
 

@@ -26,8 +26,8 @@ _MOST_LEVELS = 600
 class Rule:
     """A criterion to optimise, or a measure to hold at `goal` or better.
 
-    With `level`, it is the measure's lower limit that must reach the goal. `prevalence_limits` is then as
-    `table_intervals.interval` takes it.
+    With `level`, it is the measure's lower limit that must reach the goal, with `margin` to spare.
+    `prevalence_limits` is then as `table_intervals.interval` takes it.
     """
 
     name: str
@@ -36,11 +36,15 @@ class Rule:
     goal: Fraction | None = None
     level: float | None = None
     prevalence_limits: Limits | None = None
+    margin: float = 0.0
 
     def merit(self, cells: Cells, exactly: bool = False) -> Any:
         """What a criterion maximises, or the value of the constrained measure."""
         number = Fraction if exactly else float
         prevalence = number(self.prevalence)
+        if self.name == "f1" and prevalence == 0:
+            # There F1 is 0 or 0/0 everywhere, and flagging nobody makes no error.
+            return -MEASURES["fpr"](cells)
         if self.name in MEASURES:
             return MEASURES[self.name].at(cells, prevalence)
         miss, alarm = MEASURES["fnr"](cells), MEASURES["fpr"](cells)
@@ -81,7 +85,7 @@ def _optima(tally: Tally, rule: Rule, exactly: bool) -> list[int]:
 
 def _meets(tally: Tally, rule: Rule, corners: Array, exactly: bool) -> Array:
     assert rule.goal is not None
-    goal = float(rule.goal)
+    goal = float(rule.goal) + rule.margin
     values = rule.merit(tally.steps.at(corners))
     meets: Array = values >= goal * (1 - _NEAR)
     if rule.level is not None:

@@ -7,6 +7,7 @@ English stands in the code, as the literal first argument of `msg`. Japanese sta
     {x:quote}                a user's value, in quotes
     {x:list}                 several values, each quoted unless it is a message; a long list is cut short
     {x:join}                 several messages or plain texts, all of them
+    {x:and}                  the same, with "and" before the last
     {x:# row|# rows}         a count with its singular and plural
 """
 
@@ -98,6 +99,9 @@ class _Formatter(string.Formatter):
             return format_spec.split("|")[bool(value != 1)].replace("#", numbers.count(value))
         if format_spec == "join":
             return str(msg(", ")).join(printable(str(item)) for item in value)
+        if format_spec == "and":
+            *others, last = value
+            return str(msg("{others:join} and {last}", others=others, last=last) if others else last)
         if format_spec == "list":
             items = list(value)
             shown = [item if isinstance(item, Message) else quote(item) for item in items[:_LONGEST_LIST]]

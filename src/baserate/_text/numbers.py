@@ -17,8 +17,8 @@ def _decimals(distance: float, at_least: int, digits: int) -> int:
     return max(at_least, digits - 1 - math.floor(math.log10(float(f"{distance:.{digits}g}"))))
 
 
-def number(value: float, decimals: int = 3) -> str:
-    """A measure: 0.731, 0.0043, 0.9996, 28.7."""
+def number(value: float) -> str:
+    """A measure: 0.731, 0.0043, 0.9957, 28.7."""
     if not math.isfinite(value):
         return _not_finite(value)
     size = abs(value)
@@ -27,8 +27,8 @@ def number(value: float, decimals: int = 3) -> str:
     if 0 < size < 1e-6:
         return f"{value:.1e}"
     if size < 1:
-        decimals = max(_decimals(size, decimals, decimals - 1), _decimals(1 - size, decimals, 1))
-    return f"{value + 0.0:.{decimals}f}"
+        return f"{value + 0.0:.{max(_decimals(size, 3, 2), _decimals(1 - size, 3, 2))}f}"
+    return f"{value:.3f}"
 
 
 def percent(value: float) -> str:

@@ -120,6 +120,14 @@ def predictive_values(matrix: ConfusionMatrix, confidence: Confidence | None, lo
     )
 
 
+def marked(chart: Chart, prevalence: float | None) -> Chart:
+    """A chart against prevalence, with an upright line at the one that was asked about."""
+    if prevalence is None:
+        return chart
+    line = Series(str(msg("prevalence {p:percent}", p=prevalence)), [prevalence] * 2, chart.y_range, BLACK, "dot")
+    return replace(chart, series=[*chart.series, line])
+
+
 def outline(curve: Curve) -> tuple[Array, Array]:
     """False positive rates and sensitivities along the ROC curve, thinned to what can be seen."""
     source = curve._source
@@ -130,9 +138,9 @@ def outline(curve: Curve) -> tuple[Array, Array]:
 
 
 def dense_outline(curve: Curve) -> tuple[Array, Array]:
-    """The outline with points added along its slopes, which bend when precision replaces the false positive rate."""
+    """The outline with points added along its rises, which bend when precision replaces the false positive rate."""
     fpr, recall = outline(curve)
-    pieces = np.ceil(np.diff(recall) * 400 * (np.diff(fpr) > 0)).clip(1).astype(int)
+    pieces = np.ceil(np.diff(recall) * 400 * (fpr[1:] > 0)).clip(1).astype(int)
     along = np.concatenate([i + (np.arange(1, n + 1) / n) ** 2 for i, n in enumerate(pieces)])
     # Precision is 0/0 at the origin, so start just beside it.
     along = np.sort(np.r_[np.argmax((recall > 0) | (fpr > 0)) - 1 + 1e-9, along])
@@ -155,7 +163,7 @@ def colour(index: int) -> str:
 
 
 def _point_name(matrix: ConfusionMatrix) -> str:
-    return str(msg("the test") if matrix.threshold is None else msg("at the threshold {t:.6g}", t=matrix.threshold))
+    return str(msg("the test") if matrix.threshold is None else msg("at the threshold {t:exact}", t=matrix.threshold))
 
 
 def roc(curves: Mapping[str | None, Curve], point: ConfusionMatrix | None, confidence: Confidence | None) -> Chart:
@@ -226,7 +234,7 @@ def pr(
     ]
     remarks += [str(msg("* Too few negatives for this prevalence: likely too high"))] * doubtful
     return Chart(
-        str(msg("The precision-recall curve sinks with prevalence")),
+        str(msg("Precision falls as the condition gets rarer")),
         str(label("sensitivity")),
         str(label("ppv")),
         series,

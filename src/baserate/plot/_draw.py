@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from baserate._data.output import PathLike, writing
-from baserate._text import numbers
+from baserate._text import layout, numbers
 from baserate._text.messages import msg
 from baserate._text.safe import printable
 from baserate.errors import InputError
@@ -42,7 +42,7 @@ def _text_style(size: float) -> dict[str, Any]:
 def _legend(chart: Chart, ax: Axes, lines: list[Any]) -> None:
     named = [(line, printable(series.name)) for line, series in zip(lines, chart.series, strict=True) if series.name]
     # Under the axes, where it can hide no curve. Labels are set afterwards, as one that starts with "_" is dropped.
-    short = all(len(name) <= 26 for _, name in named)
+    short = all(layout.width(name) <= 26 for _, name in named)
     legend = ax.legend(
         [line for line, _ in named],
         ["x"] * len(named),

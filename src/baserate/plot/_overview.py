@@ -47,9 +47,10 @@ def panels(analysis: Analysis) -> tuple[list[Chart], str]:
     assert matrix is not None
     curves = {f.score: f.curve for f in whole[0] if f.curve} or assumed_curves(matrix)
     settings = prevalences_to_draw(whole[0][0].setting, list(options.settings), len(curves))
+    target = lead[0].setting.value if asked else None
     charts = [
-        _charts.cells(matrix, options.population, log=False),
-        _charts.predictive_values(matrix, options.wanted, log=False),
+        _charts.marked(_charts.cells(matrix, options.population, log=False), target),
+        _charts.marked(_charts.predictive_values(matrix, options.wanted, log=False), target),
         *(
             with_reason(chart, curves)
             for chart in (

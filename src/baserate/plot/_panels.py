@@ -154,7 +154,7 @@ def overview(
     with speaking(language):
         _expect(result, ConfusionMatrix, Curve, Comparison)
         options = Options(
-            confidence=Confidence.of(confidence_level or 0.95, None, seed),
+            confidence=_confidence(confidence_level, seed) or Confidence.of(0.95, None, seed),
             intervals=confidence_level is not None,
             population=checks.positive("population", population),
         )

@@ -5,7 +5,6 @@ from baserate._results import checks
 from baserate._text.messages import msg
 from baserate.errors import InputError
 
-MOST_ROWS = 2**53
 # A score given as the label must not fill the memory before it is refused.
 _MOST_UNNAMED_LABELS = 10_000
 
@@ -30,16 +29,6 @@ def too_many_labels(request: Request) -> InputError:
             "the right column.",
             name=request.label,
             most=most_labels(request),
-        )
-    )
-
-
-def too_many_rows(name: str | None) -> InputError:
-    return InputError(
-        msg(
-            "{name:quote} sums to more than {most:count} rows, which cannot be counted exactly.",
-            name=name,
-            most=MOST_ROWS,
         )
     )
 

@@ -11,12 +11,20 @@ from baserate._data import labels
 from baserate._data.files import frame_columns
 from baserate._data.large import refusals
 from baserate._data.large.spark_columns import CHECKSUMS, Prepared
-from baserate._data.rows import LeftOut, Request, refuse_amount, require_both_classes
+from baserate._data.rows import (
+    LARGEST_WEIGHT,
+    MOST_ROWS,
+    LeftOut,
+    Request,
+    refuse_amount,
+    require_both_classes,
+    too_many_rows,
+)
 from baserate._data.spelling import label_key
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError
 
-_LARGEST = {"frequency": float(refusals.MOST_ROWS), "weight": 1e100}
+_LARGEST = {"frequency": float(MOST_ROWS), "weight": LARGEST_WEIGHT}
 
 Line = dict[str, Any]
 
@@ -46,8 +54,8 @@ def survey(prepared: Prepared, request: Request) -> Survey:
         _refuse_missing(request.scores[0], _sum(lines, "unscored"))
     for role in prepared.amounts:
         _refuse_amounts(role, prepared.names[role], positive + negative)
-        if role == "frequency" and _sum(positive + negative, "rows") > refusals.MOST_ROWS:
-            raise refusals.too_many_rows(request.frequency)
+        if role == "frequency" and _sum(positive + negative, "rows") > MOST_ROWS:
+            raise too_many_rows(request.frequency)
     require_both_classes(request, _sum(positive, "weight"), _sum(negative, "weight"))
     if prepared.from_vector:
         _require_indices(positive, negative, request)

@@ -11,7 +11,7 @@ from baserate._data.large.fingerprint import Fingerprint
 from baserate._data.large.levels import Levels
 from baserate._data.large.pipeline import pipelined
 from baserate._data.large.scan import Scan
-from baserate._data.rows import Scored, require_both_classes
+from baserate._data.rows import MOST_ROWS, Scored, require_both_classes, too_many_rows
 from baserate._results.observed import Observed
 from baserate._results.scale import Scale
 from baserate._stats import counting
@@ -81,8 +81,8 @@ def _gather(scan: Scan, labelling: survey.Labelling, advance: Advance) -> _Gathe
             weights[i] += sample.rows if sample.sampling_weights is None else sample.sampling_weights.sum()
     if fingerprint.rows != labelling.rows:
         raise refusals.changed()
-    if sum(fingerprint.sizes) > refusals.MOST_ROWS:
-        raise refusals.too_many_rows(request.frequency)
+    if sum(fingerprint.sizes) > MOST_ROWS:
+        raise too_many_rows(request.frequency)
     require_both_classes(request, *weights)
     assert levels is not None and scale is not None
     return _Gathered(levels.ascending(), scale, fingerprint)

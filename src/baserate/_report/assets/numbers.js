@@ -21,7 +21,7 @@ const Numbers = (() => {
     const size = Math.abs(x);
     if (size >= 10) return fixed(x, size < 1000 ? 1 : 0);
     if (size > 0 && size < 1e-6) return scientific(x);
-    return fixed(x, size < 1 ? Math.max(decimalsFor(size, 3, 2), decimalsFor(1 - size, 3, 1)) : 3);
+    return fixed(x, size < 1 ? Math.max(decimalsFor(size, 3, 2), decimalsFor(1 - size, 3, 2)) : 3);
   });
 
   const percent = finite((x) => {
