@@ -26,7 +26,7 @@ def race(contenders, tolerance):
     times, values = {name: [] for name in contenders}, {}
     for turn in range(300):
         for name, call in contenders.items():
-            if sum(times[name]) < SECONDS_EACH * (2 if turn < 3 else 0.1):
+            if len(times[name]) * min(times[name], default=0) < SECONDS_EACH * (2.5 if turn < 4 else 0.4):
                 start = time.perf_counter()
                 values[name] = call()
                 times[name].append(time.perf_counter() - start)

@@ -107,6 +107,15 @@ def test_frequencies_equal_repeated_rows(seed):
     assert short.at_threshold(0.5).counts == long.at_threshold(0.5).counts
 
 
+@pytest.mark.parametrize("size", [30, 200_000])
+def test_a_sweep_gives_each_prevalences_own_value(size):
+    curve = br.from_scores(*twins.sample(2, size))
+    for row in curve.sweep().to_dicts():
+        assert row["average_precision"] == pytest.approx(
+            curve.at_prevalence(row["prevalence"]).average_precision, rel=1e-13, nan_ok=True
+        )
+
+
 def test_counts_do_not_overflow():
     curve = br.from_scores([1, 0, 1, 0], [4, 3, 2, 1], frequency=[3 * 10**12] * 4)
     assert (curve.n_positive, curve.roc_auc, curve.at_threshold(2).counts.tp) == (6 * 10**12, 0.75, 6 * 10**12)

@@ -44,6 +44,8 @@ def fold(text: str) -> str:
 
 def label_key(value: object) -> object:
     """What a label is compared by, or None if it is missing. `1`, `1.0`, `"１"`, `True` and `"TRUE"` share a key."""
+    if isinstance(value, int):
+        return int(value)
     if isinstance(value, bytes):
         value = value.decode("utf-8", "backslashreplace")
     if isinstance(value, str):

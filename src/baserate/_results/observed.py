@@ -85,8 +85,9 @@ class Observed:
         return float(areas.summed(lambda shares: areas.partial_auc(shares, max_fpr), self.tally.steps))
 
     def areas_at(self, name: str, prevalences: list[float]) -> list[float]:
-        found: list[float] = areas.at_prevalences(AREAS_THAT_MOVE[name], self.tally.steps, prevalences).tolist()
-        return found
+        if name == "average_precision" and len(prevalences) > 1:
+            return areas.average_precisions(self.tally.steps, prevalences)
+        return [areas.at_prevalence(AREAS_THAT_MOVE[name], self.tally.steps, p) for p in prevalences]
 
     def rows(self, purpose: Message) -> tuple[Sample, Sample]:
         if self.samples is None:

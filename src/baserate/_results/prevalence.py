@@ -140,8 +140,9 @@ class Setting:
 
     @classmethod
     def of_sample(cls, positive: float, negative: float) -> "Setting":
-        top, rest = (count if isinstance(count, int) else Fraction(count) for count in (positive, negative))
-        return cls(Fraction(top, top + rest), "sample")
+        if isinstance(positive, int) and isinstance(negative, int):
+            return cls(Fraction(positive, positive + negative), "sample")
+        return cls(Fraction(positive) / (Fraction(positive) + Fraction(negative)), "sample")
 
     @property
     def exact(self) -> Fraction:

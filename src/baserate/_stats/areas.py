@@ -22,7 +22,9 @@ def _dot(left: Array, right: Array) -> Any:
 
 def summed(area: Callable[[Shares], Any], steps: Steps) -> Any:
     """An area of one tally, in bounded memory."""
-    return sum(in_parallel(lambda block: area(steps.shares(block)), spans(steps.size, BLOCK // 2)))
+    if steps.size <= BLOCK:
+        return area(steps.shares())
+    return sum(in_parallel(lambda block: area(steps.shares(block)), spans(steps.size)))
 
 
 def outranked(shares: Shares) -> Array:
@@ -62,7 +64,7 @@ def average_precision(shares: Shares, prevalence: Any, recall: Array | None = No
     precisions = precision(recall, shares.fp[..., 1:], prevalence)
     total = _dot(shares.gain, precisions)
     # A resample can leave the top levels empty, and their 0/0 then carries no weight.
-    if np.isnan(total).any():
+    if math.isnan(total.sum()):
         np.copyto(precisions, 0, where=shares.gain == 0)
         return _dot(shares.gain, precisions)
     return total
@@ -85,10 +87,29 @@ def pr_auc(shares: Shares, prevalence: Any) -> Any:
     return _dot(gain, mean)
 
 
-def at_prevalences(area: Callable[[Shares, float], Any], steps: Steps, prevalences: list[float]) -> Array:
-    """An area at each prevalence, from one pass over the tally."""
-    totals: Array = summed(lambda shares: np.array([area(shares, p) for p in prevalences]), steps)
-    return np.minimum(totals, 1)
+def at_prevalence(area: Callable[[Shares, float], Any], steps: Steps, prevalence: float) -> float:
+    return min(float(summed(lambda shares: area(shares, prevalence), steps)), 1.0)
+
+
+def average_precisions(steps: Steps, prevalences: list[float]) -> list[float]:
+    """`average_precision` at many prevalences, several times faster than one by one.
+
+    Precision is odds / (odds + fpr / recall), and only the odds differ between them.
+    """
+    inside = [p for p in prevalences if 0 < p < 1]
+    odds = np.array([p / (1 - p) for p in inside])
+
+    def block_sums(shares: Shares) -> Array:
+        alarms, sums = ratio(shares.fp[1:], shares.tp[1:]), np.zeros(len(odds))
+        width = max(1, 2 * BLOCK // max(len(odds), 1))
+        scratch = np.empty((len(odds), min(width, shares.size)))
+        for part in spans(shares.size, width):
+            terms = np.add(odds[:, None], alarms[part], out=scratch[:, : part.stop - part.start])
+            sums += np.divide(shares.gain[part], terms, out=terms).sum(axis=1)
+        return sums
+
+    found = dict(zip(inside, np.minimum(odds * summed(block_sums, steps), 1).tolist(), strict=True))
+    return [found[p] if p in found else at_prevalence(average_precision, steps, p) for p in prevalences]
 
 
 def resolution_gap(tally: Tally, prevalence: float, estimate: float, beyond: float) -> float:

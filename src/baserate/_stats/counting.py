@@ -98,7 +98,8 @@ class Counter:
 
 
 def _run_starts(ordered: Array) -> Array:
-    starts = np.ones(len(ordered), bool)
+    starts = np.empty(len(ordered), bool)
+    starts[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
     return starts
 
@@ -119,7 +120,7 @@ def distinct(scores: Array) -> Array:
 def _count_by_sorting(positives: Array, negatives: Array) -> Tally:
     worthwhile = len(positives) > BLOCK
     ordered, others = in_parallel(np.sort, [positives, negatives], worthwhile=worthwhile)
-    starts = np.flatnonzero(_run_starts(ordered))
+    starts = _run_starts(ordered).nonzero()[0]
     levels = ordered if len(starts) == len(ordered) else ordered[starts]
     tp, fp, above = np.zeros((3, len(levels) + 1), count_type(len(positives) + len(negatives)))
     above[-1] = len(others)
@@ -130,11 +131,9 @@ def _count_by_sorting(positives: Array, negatives: Array) -> Tally:
         near = others[first : others.searchsorted(wanted[-1], "right") + 1]
         below = near.searchsorted(wanted)
         tp[:0:-1][block] = len(ordered) - starts[block]
-        fp[:0:-1][block] = len(others) - first - below
-        if len(near):
-            tied = np.flatnonzero(near.take(below, mode="clip") == wanted)
-            below[tied] = near.searchsorted(wanted[tied], "right")
-        above[-2::-1][block] = len(others) - first - below
+        fp[:0:-1][block] = above[-2::-1][block] = len(others) - first - below
+        if len(near) and len(tied := (near.take(below, mode="clip") == wanted).nonzero()[0]):
+            above[-2::-1][block][tied] = len(others) - first - near.searchsorted(wanted[tied], "right")
 
     in_parallel(search, spans(len(levels), BLOCK // 4), worthwhile=worthwhile)
     return Tally(levels[::-1], Steps(tp, fp, above), None, len(positives), len(negatives))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from baserate._stats import delong, resampling
-from baserate._stats.blocks import Array
+from baserate._stats.blocks import BLOCK, Array, in_parallel
 from baserate._stats.counting import Sample, count_calls
 from baserate._stats.locate import Locator
 from baserate._stats.proportions import Limits, z_for
@@ -41,7 +41,10 @@ def pvalue(less: float, greater: float, alternative: str) -> float:
 
 
 def delong_variance(first: Ranked, second: Ranked, samples: Sequence[Sample], difference: float) -> float:
-    ours, theirs = (score.look_up(delong.placements(score.tally.steps.shares())) for score in (first, second))
+    def placements(score: Ranked) -> list[Array]:
+        return score.look_up(delong.placements(score.tally.steps.shares()))
+
+    ours, theirs = in_parallel(placements, [first, second], worthwhile=len(first.cells[1]) > BLOCK)
     spreads = []
     for sample, a, b in zip(samples, ours, theirs, strict=True):
         deviations = a - b - difference

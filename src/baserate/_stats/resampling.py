@@ -106,16 +106,16 @@ def dirichlet(tally: Tally, statistics: Sequence[Statistic], draws: int, seed: i
     return in_batches(work, draws, 2 * tally.steps.size + 6, seed, advance)
 
 
-def _redrawn(rng: "np.random.Generator", running: Array, draws: int) -> Array:
-    """Running totals after drawing a class's rows again, with replacement."""
+def _redrawn(rng: "np.random.Generator", running: Array, draws: int, every_row: bool = False) -> Array:
+    """Running totals after drawing a class's rows again, with replacement. `every_row` says that they rise by ones."""
     rows = int(running[-1])
     if 8 * len(running) < rows:
         counts = rng.multinomial(rows, np.diff(running, prepend=0) / rows, draws)
         return np.cumsum(counts, axis=1)
-    totals = np.zeros((draws, rows + 1), np.int64)
+    totals = np.empty((draws, rows + 1), np.int64)
     for total in totals:
-        np.cumsum(np.bincount(rng.integers(rows, size=rows), minlength=rows), out=total[1:])
-    return totals.take(running, axis=1, mode="clip")
+        np.cumsum(np.bincount(rng.integers(1, rows + 1, size=rows), minlength=rows + 1), out=total)
+    return totals if every_row else totals.take(running, axis=1, mode="clip")
 
 
 def bootstrap(tally: Tally, statistics: Sequence[Statistic], draws: int, seed: int, advance: Advance) -> list[Array]:
@@ -126,7 +126,7 @@ def bootstrap(tally: Tally, statistics: Sequence[Statistic], draws: int, seed: i
 
     def work(rng: "np.random.Generator", rows: slice) -> list[Array]:
         size = rows.stop - rows.start
-        tp, fp = _redrawn(rng, positives, size), _redrawn(rng, negatives, size)
+        tp, fp = _redrawn(rng, positives, size, steps.positive == steps.size), _redrawn(rng, negatives, size)
         batch = Draws(Steps(tp, fp[:, 0::2], fp[:, 1::2]).shares(), None, np.full((size, 1), own), rows)
         return [statistic(batch) for statistic in statistics]
 

@@ -71,8 +71,11 @@ class Steps:
     def shares(self, levels: slice = slice(None)) -> "Shares":
         """The corners around these levels, as shares of each class."""
         span = slice(levels.start, None if levels.stop is None else levels.stop + 1)
-        negative = self.above[..., -1:]
-        tp = self.tp[..., span] / self.tp[..., -1:]
+        # Plain numbers, where there is one row, are much the quicker to divide by.
+        positive, negative = (
+            side[..., -1:] if side.size > side.shape[-1] else float(side.item(-1)) for side in (self.tp, self.above)
+        )
+        tp = self.tp[..., span] / positive
         return Shares(tp, self.fp[..., span] / negative, self.above[..., span] / negative, tp[..., 1:] - tp[..., :-1])
 
 
