@@ -5,16 +5,20 @@ best of its turns. Memory is the peak that NumPy allocates beyond the inputs.
 """
 
 import argparse
+import compileall
 import platform
 import subprocess
 import sys
 import time
 import tracemalloc
 import warnings
+from pathlib import Path
 
 import large
 import numpy as np
 from workloads import SHAPES, WORKLOADS, Data
+
+import baserate
 
 SHARES = (0.01, 0.5)
 OTHER_SHAPES_TARGET = 1.5
@@ -107,6 +111,9 @@ def in_memory(names, scale):
 
 
 def start_up():
+    # An installed package has its bytecode, and so must a checkout.
+    compileall.compile_dir(Path(baserate.__file__).parent, quiet=1)
+
     def importing(code):
         return lambda: subprocess.run([sys.executable, "-c", code], check=True)
 

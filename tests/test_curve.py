@@ -13,7 +13,9 @@ from scipy import integrate, stats
 from sklearn import metrics
 
 import baserate as br
+from baserate._stats import blocks
 from baserate._stats.locate import Locator
+from baserate._stats.ordering import sort_with_rows
 
 SEEDS = range(24)
 
@@ -39,7 +41,7 @@ def test_areas_match_their_definitions(seed):
 
 @pytest.mark.parametrize(
     ("size", "share", "weighted"),
-    [(50, 0.4, True), (300_000, 0.01, False), (300_000, 0.6, False), (300_000, 0.6, True)],
+    [(50, 0.4, True), *itertools.product([300_000], [0.01, 0.6], [False, True])],
 )
 @pytest.mark.parametrize(
     "shape", [lambda s: s, lambda s: s.round(2), lambda s: 1 / (1 + np.exp(-12 * s)), lambda s: s.astype("f4")]
@@ -63,16 +65,37 @@ def test_scikit_learn_agrees_on_every_counting_path(size, share, weighted, shape
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_the_lookup_table_agrees_with_a_plain_search(seed):
-    rng = np.random.default_rng(seed)
+def awkward_scores(rng, kind):
     edges = [0.0, -0.0, np.inf, -np.inf, 5e-324, -5e-324, 1.7e308, -1.7e308, 1.0, -1.0]
-    scores = [
+    return [
         np.r_[rng.normal(size=40_000) * 10.0 ** rng.integers(-300, 300, 40_000), edges * 50],
         1 - rng.random(40_000) ** 40,
         2**62 + rng.integers(-5000, 5000, 40_000),
         rng.integers(0, 2**64, 40_000, np.uint64),
-    ][seed % 4]
+    ][kind % 4]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sorting_by_packed_rows_agrees_with_a_stable_argsort(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.choice(awkward_scores(rng, seed), [1, 256, 70_000][seed % 3])
+    ordered, rows = sort_with_rows(scores)
+    assert np.array_equal(rows, scores.argsort(kind="stable"))
+    assert np.array_equal(ordered, np.sort(scores))
+
+
+@pytest.mark.parametrize("spread", [blocks.in_parallel, blocks.pipelined])
+def test_threads_keep_the_order_and_pass_on_an_error(spread, monkeypatch):
+    monkeypatch.setattr(blocks, "thread_count", lambda: 3)
+    assert list(spread(str, range(500))) == list(map(str, range(500)))
+    with pytest.raises(ZeroDivisionError):
+        list(spread(lambda n: 1 / (n - 250), range(500)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_lookup_table_agrees_with_a_plain_search(seed):
+    rng = np.random.default_rng(seed)
+    scores = awkward_scores(rng, seed)
     levels = np.unique(rng.choice(scores, [1, 300, 30_000][seed % 3]))
     expected = np.searchsorted(levels, scores, "left") + np.searchsorted(levels, scores, "right")
     assert np.array_equal(Locator(levels, len(scores))(scores), expected)

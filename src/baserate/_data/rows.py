@@ -187,7 +187,7 @@ class Rows:
                 row = int(bad.argmax())
                 value = msg("a missing value") if missing is not None and missing[row] else values[row].item()
                 raise refuse_amount(name, value, self.columns.where(row), whole)
-        parts = [_select(values, mask).astype(np.int64 if whole else np.float64, copy=False) for mask in masks]
+        parts = [part.astype(np.int64 if whole else np.float64, copy=False) for part in _split(values, masks)]
         if whole and sum(part.sum(dtype=float) for part in parts) > MOST_ROWS:
             raise too_many_rows(name)
         return list(parts)
@@ -208,9 +208,7 @@ class Rows:
             present = ~missing[masks[0]], ~missing[masks[1]]
             masks = [mask & ~missing for mask in masks]
         lower = name in request.lower_is_positive
-        scores = in_parallel(
-            lambda mask: orient(_select(column.values, mask), lower), masks, worthwhile=len(self.classes) > 8 * BLOCK
-        )
+        scores = [orient(part, lower) for part in _split(column.values, masks)]
         frequencies, weights = (
             self._amounts(request.frequency, masks, True),
             self._amounts(request.sample_weight, masks, False),
@@ -250,6 +248,11 @@ def refuse_amount(name: str, value: object, where: Message, whole: bool) -> Inpu
     )
 
 
-def _select(values: Array, mask: Array) -> Array:
-    """A copy of the marked values. Indexing copies long runs fastest, and `compress` a scatter."""
-    return values[mask] if np.count_nonzero(mask) > 0.9 * len(mask) else values.compress(mask)
+def _split(values: Array, masks: Sequence[Array]) -> list[Array]:
+    """A copy of the values that each mask marks."""
+
+    def select(mask: Array) -> Array:
+        # Indexing copies long runs fastest, and `compress` a scatter.
+        return values[mask] if np.count_nonzero(mask) > 0.9 * len(mask) else values.compress(mask)
+
+    return in_parallel(select, masks, worthwhile=len(values) > 8 * BLOCK)

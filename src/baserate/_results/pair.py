@@ -13,6 +13,7 @@ from baserate._results.note import Note
 from baserate._results.observed import Observed
 from baserate._results.prevalence import Setting
 from baserate._stats import delong, paired, resampling
+from baserate._stats.blocks import BLOCK, in_parallel
 from baserate._stats.counting import Sample
 from baserate._stats.proportions import Limits
 from baserate._stats.table_intervals import hull, percentiles
@@ -49,9 +50,10 @@ class Pair:
         return Setting.of_sample(steps.positive, steps.negative) if setting.cohort else setting
 
     def _ranked(self) -> tuple[paired.Ranked, paired.Ranked]:
-        return paired.Ranked.of(self.first.tally, self._samples[0]), paired.Ranked.of(
-            self.second.tally, self._samples[1]
-        )
+        sides = list(zip((self.first.tally, self.second.tally), self._samples, strict=True))
+        many = self.first.tally.steps.size > BLOCK
+        first, second = in_parallel(lambda side: paired.Ranked.of(*side), sides, worthwhile=many)
+        return first, second
 
     def _difference(
         self,

@@ -12,15 +12,12 @@ from baserate._text.messages import msg
 _LARGEST_GAP = 0.25
 
 
-def is_unresolved(observed: Observed, prevalence: float, average_precision: float) -> bool:
-    return areas.resolution_gap(observed.tally, prevalence, average_precision, beyond=_LARGEST_GAP) > 0
-
-
 def resolution_notes(observed: Observed, settings: Sequence[Setting], values: Sequence[float]) -> Iterator[Note]:
     """A note for each prevalence at which one more negative, above every score, would undo the average precision."""
     negatives = observed.tally.n_negative
-    for setting, value in zip(settings, values, strict=True):
-        if is_unresolved(observed, setting.value, value):
+    verdicts = areas.unresolved(observed.tally, [setting.value for setting in settings], values, _LARGEST_GAP)
+    for setting, unresolved in zip(settings, verdicts, strict=True):
+        if unresolved:
             text = msg(
                 "{n:# negative|# negatives} cannot resolve a prevalence of {prevalence:percent}: average precision "
                 "rests on too few high-scoring negatives, and tends to run high. Trust its interval, not its estimate.",

@@ -5,8 +5,7 @@ and a batch of resampled ones.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ def _dot(left: Array, right: Array) -> Any:
 def summed(area: Callable[[Shares], Any], steps: Steps) -> Any:
     """An area of one tally, in bounded memory."""
     if steps.size <= BLOCK:
-        return area(steps.shares())
+        return area(steps.all_shares)
     return sum(in_parallel(lambda block: area(steps.shares(block)), spans(steps.size)))
 
 
@@ -91,16 +90,17 @@ def at_prevalence(area: Callable[[Shares, float], Any], steps: Steps, prevalence
     return min(float(summed(lambda shares: area(shares, prevalence), steps)), 1.0)
 
 
-def average_precisions(steps: Steps, prevalences: list[float]) -> list[float]:
+def average_precisions(steps: Steps, prevalences: list[float], extra: float = 0.0) -> list[float]:
     """`average_precision` at many prevalences, several times faster than one by one.
 
-    Precision is odds / (odds + fpr / recall), and only the odds differ between them.
+    Precision is odds / (odds + fpr / recall), and only the odds differ between them. `extra` adds that share of
+    negatives above every score, at prevalences strictly between 0 and 1.
     """
     inside = [p for p in prevalences if 0 < p < 1]
     odds = np.array([p / (1 - p) for p in inside])
 
     def block_sums(shares: Shares) -> Array:
-        alarms, sums = ratio(shares.fp[1:], shares.tp[1:]), np.zeros(len(odds))
+        alarms, sums = ratio((shares.fp[1:] + extra) / (1 + extra), shares.tp[1:]), np.zeros(len(odds))
         width = max(1, 2 * BLOCK // max(len(odds), 1))
         scratch = np.empty((len(odds), min(width, shares.size)))
         for part in spans(shares.size, width):
@@ -112,21 +112,16 @@ def average_precisions(steps: Steps, prevalences: list[float]) -> list[float]:
     return [found[p] if p in found else at_prevalence(average_precision, steps, p) for p in prevalences]
 
 
-def resolution_gap(tally: Tally, prevalence: float, estimate: float, beyond: float) -> float:
-    """The share of average precision that one more negative above every score would remove; 0 if under `beyond`."""
-    if not 0 < prevalence < 1:
-        return 0.0
+def unresolved(tally: Tally, prevalences: Sequence[float], estimates: Sequence[float], gap: float) -> list[bool]:
+    """Where one more negative, above every score, would remove more than this share of average precision."""
     extra = 1 / tally.effective_sizes()[1]
     # Level k loses at most odds * extra / recall, and those losses sum to less than a logarithm. Most stop here.
     first = float(tally.steps.tp[1]) / tally.steps.positive
-    if first > 0 and (1 - prevalence) / prevalence * extra * (1 - math.log(first)) < beyond * estimate:
-        return 0.0
-
-    def burdened(shares: Shares) -> Any:
-        return average_precision(replace(shares, fp=(shares.fp + extra) / (1 + extra)), prevalence)
-
-    gap = 1 - float(ratio(summed(burdened, tally.steps), estimate))
-    return gap if gap > beyond else 0.0
+    most = extra * (1 - math.log(first)) if first > 0 else math.inf
+    pairs = list(zip(prevalences, estimates, strict=True))
+    suspects = [p for p, estimate in pairs if 0 < p < 1 and (1 - p) / p * most >= gap * estimate]
+    burdened = dict(zip(suspects, average_precisions(tally.steps, suspects, extra), strict=True)) if suspects else {}
+    return [p in burdened and burdened[p] < (1 - gap) * estimate for p, estimate in pairs]
 
 
 def outline(shares: Shares) -> tuple[Array, Array]:

@@ -1,9 +1,11 @@
 """Work in blocks that fit the cache, spread over threads. No result depends on how many threads there are."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -16,6 +18,12 @@ _MOST_THREADS = 8
 
 def spans(length: int, size: int = BLOCK) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def float_bits(scores: Array) -> Array:
+    """Each score's bits as a float64, with -0 as 0. Large integers may round together, so these are only a guide."""
+    bits: Array = np.add(scores, 0.0, dtype=np.float64).view(np.int64)
+    return bits
 
 
 def thread_count() -> int:
@@ -31,5 +39,42 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], *, worthw
         return [work(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(work, items))
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
+
+    # Each thread, this one too, takes the next item itself. A future for each item costs more than a block's work.
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = work(item)
+        finally:
+            waiting.clear()
+
+    helpers = min(thread_count(), len(items)) - 1
+    with ThreadPoolExecutor(helpers) as pool:
+        futures = [pool.submit(drain) for _ in range(helpers)]
+        drain()
+        for future in futures:
+            future.result()
+    return [results[place] for place in range(len(items))]
+
+
+def pipelined(work: Callable[[Item], Result], items: Iterable[Item], *, worthwhile: bool = True) -> Iterator[Result]:
+    """`work` on each item, in order, with only a few items held at a time. `items` runs in the calling thread."""
+    if not worthwhile or (threads := thread_count()) < 2:
+        yield from map(work, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

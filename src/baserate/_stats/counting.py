@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from baserate._stats.blocks import BLOCK, Array, in_parallel, spans, thread_count
+from baserate._stats.blocks import BLOCK, Array, in_parallel, pipelined, spans
 from baserate._stats.locate import Locator
 from baserate._stats.measures import Cells
+from baserate._stats.ordering import distinct, run_starts, sort_with_rows
 from baserate._stats.tally import Steps, Study, Tally
 
-_ROWS_AT_ONCE = 16 * BLOCK
 # With more negatives than this to each level, looking them up beats sorting them.
 _LOOK_UP_BEYOND = 8
 
@@ -28,6 +28,10 @@ class Sample:
         return len(self.scores) if self.frequencies is None else int(self.frequencies.sum())
 
     @property
+    def is_plain(self) -> bool:
+        return self.frequencies is None and self.sampling_weights is None
+
+    @property
     def weights(self) -> Array | None:
         """What each row adds to a total, or None if that is one."""
         if self.sampling_weights is None:
@@ -39,9 +43,11 @@ class Sample:
         """What each row adds to the squared sampling weights."""
         return None if self.sampling_weights is None else self.sampling_weights * self.weights
 
+    def amounts_of(self, chosen: Array | slice) -> list[Array | None]:
+        return [None if column is None else column[chosen] for column in (self.frequencies, self.sampling_weights)]
+
     def take(self, chosen: Array | slice) -> "Sample":
-        amounts = (None if column is None else column[chosen] for column in (self.frequencies, self.sampling_weights))
-        return Sample(self.scores[chosen], *amounts)
+        return Sample(self.scores[chosen], *self.amounts_of(chosen))
 
     def split(self, flagged: Array, squared: bool = False) -> tuple[Any, Any]:
         """The totals of the flagged rows and of the rest."""
@@ -93,36 +99,23 @@ class Counter:
         def steps(totals: dict[bool, Array]) -> Steps:
             return Steps.from_cells(totals[True][::-1], totals[False][::-1])
 
-        squares = steps(self._squares) if self._squares else None
-        return Tally(self.levels[::-1], steps(self._totals), squares, n_positive, n_negative)
+        sides = [self._totals, self._squares] if self._squares else [self._totals]
+        totals, *squares = in_parallel(steps, sides, worthwhile=len(self.levels) > BLOCK)
+        return Tally(self.levels[::-1], totals, squares[0] if squares else None, n_positive, n_negative)
 
 
-def _run_starts(ordered: Array) -> Array:
-    starts = np.empty(len(ordered), bool)
-    starts[:1] = True
-    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
-    return starts
+def _sorted(sample: Sample) -> Sample:
+    if sample.is_plain:
+        return Sample(np.sort(sample.scores))
+    scores, rows = sort_with_rows(sample.scores)
+    return Sample(scores, *sample.amounts_of(rows))
 
 
-def distinct(scores: Array) -> Array:
-    """The distinct scores, ascending."""
-    if len(scores) > 2 * BLOCK and thread_count() > 1:
-        # Halves are sorted side by side; a stable sort then merges the two runs in one pass.
-        ordered = scores.copy()
-        in_parallel(np.ndarray.sort, np.array_split(ordered, 2))
-        ordered.sort(kind="stable")
-    else:
-        ordered = np.sort(scores)
-    levels: Array = ordered[_run_starts(ordered)]
-    return levels
-
-
-def _count_by_sorting(positives: Array, negatives: Array) -> Tally:
-    worthwhile = len(positives) > BLOCK
-    ordered, others = in_parallel(np.sort, [positives, negatives], worthwhile=worthwhile)
-    starts = _run_starts(ordered).nonzero()[0]
+def _count_sorted(ordered: Array, others: Array) -> Tally:
+    """From the positives' and the negatives' scores, each ascending."""
+    starts = run_starts(ordered).nonzero()[0]
     levels = ordered if len(starts) == len(ordered) else ordered[starts]
-    tp, fp, above = np.zeros((3, len(levels) + 1), count_type(len(positives) + len(negatives)))
+    tp, fp, above = np.zeros((3, len(levels) + 1), count_type(len(ordered) + len(others)))
     above[-1] = len(others)
 
     def search(block: slice) -> None:
@@ -135,25 +128,52 @@ def _count_by_sorting(positives: Array, negatives: Array) -> Tally:
         if len(near) and len(tied := (near.take(below, mode="clip") == wanted).nonzero()[0]):
             above[-2::-1][block][tied] = len(others) - first - near.searchsorted(wanted[tied], "right")
 
-    in_parallel(search, spans(len(levels), BLOCK // 4), worthwhile=worthwhile)
-    return Tally(levels[::-1], Steps(tp, fp, above), None, len(positives), len(negatives))
+    in_parallel(search, spans(len(levels), BLOCK // 4), worthwhile=len(ordered) > BLOCK)
+    return Tally(levels[::-1], Steps(tp, fp, above), None, len(ordered), len(others))
+
+
+def _counter_for(levels: Array, positives: Sample, negatives: Sample) -> Counter:
+    weighted = positives.sampling_weights is not None
+    return Counter(levels, np.float64 if weighted else count_type(positives.rows + negatives.rows), squares=weighted)
+
+
+def _count_by_sorting(*samples: Sample) -> Tally:
+    worthwhile = len(samples[0].scores) > BLOCK
+    positives, negatives = in_parallel(_sorted, samples, worthwhile=worthwhile)
+    unweighted = _count_sorted(positives.scores, negatives.scores)
+    if positives.is_plain:
+        return unweighted
+    counter = _counter_for(unweighted.levels[::-1], positives, negatives)
+
+    def weigh(positive: bool) -> None:
+        # Sorted rows fill the cells in turn, so the cells' sizes say where each row belongs.
+        sample, steps = positives if positive else negatives, unweighted.steps
+        sizes = np.diff(steps.tp if positive else steps.interleaved())[::-1]
+        start = 0
+        for block in spans(len(sizes)):
+            cells = np.arange(block.start, block.stop).repeat(sizes[block])
+            part = sample.take(slice(start, start := start + len(cells)))
+            counter.add(positive, 2 * cells + 1 if positive else cells, part.weights, part.squares)
+
+    in_parallel(weigh, [False, True], worthwhile=worthwhile)
+    return counter.tally(positives.rows, negatives.rows)
 
 
 def _count_against(levels: Array, positives: Sample, negatives: Sample) -> Tally:
-    locate = Locator(levels, len(positives.scores) + len(negatives.scores))
-    weighted = positives.sampling_weights is not None
-    counter = Counter(levels, np.float64 if weighted else count_type(positives.rows + negatives.rows), squares=weighted)
-    for sample in (positives, negatives):
-        for block in spans(len(sample.scores), _ROWS_AT_ONCE):
-            part = sample.take(block)
-            counter.add(sample is positives, locate(part.scores), part.weights, part.squares)
+    rows = len(positives.scores) + len(negatives.scores)
+    locate, counter = Locator(levels, rows), _counter_for(levels, positives, negatives)
+    parts = [
+        (side is positives, side.take(span)) for side in (positives, negatives) for span in spans(len(side.scores))
+    ]
+    located = pipelined(lambda part: locate(part[1].scores), parts, worthwhile=rows > 2 * BLOCK)
+    for (positive, part), cells in zip(parts, located, strict=True):
+        counter.add(positive, cells, part.weights, part.squares)
     return counter.tally(positives.rows, negatives.rows)
 
 
 def count(positives: Sample, negatives: Sample) -> Tally:
-    plain = positives.frequencies is None and positives.sampling_weights is None
-    if plain and len(negatives.scores) <= max(BLOCK, _LOOK_UP_BEYOND * len(positives.scores)):
-        return _count_by_sorting(positives.scores, negatives.scores)
+    if len(negatives.scores) <= max(BLOCK, _LOOK_UP_BEYOND * len(positives.scores)):
+        return _count_by_sorting(positives, negatives)
     return _count_against(distinct(positives.scores), positives, negatives)
 
 

@@ -6,7 +6,7 @@ guides the search: a score that it does not settle goes to `searchsorted`, so th
 
 import numpy as np
 
-from baserate._stats.blocks import BLOCK, Array, in_parallel, spans
+from baserate._stats.blocks import BLOCK, Array, float_bits, in_parallel, spans
 
 _MOST_SLOTS = 1 << 23
 _SLOTS_PER_LEVEL = 3
@@ -14,12 +14,6 @@ _FEWEST_SLOTS = 1 << 14
 # A float64's top 16 bits name its stretch of the number line; the next 32 say how far along that stretch it lies.
 _STRETCHES = 1 << 16
 _ALONG_BITS = 32
-
-
-def _bits(scores: Array) -> Array:
-    # Adding zero turns -0 into 0. Large integers may round together, which costs only a longer search.
-    bits: Array = np.add(scores, 0.0, dtype=np.float64).view(np.int64)
-    return bits
 
 
 class Locator:
@@ -34,7 +28,7 @@ class Locator:
     def _build_table(self) -> None:
         levels = self._levels
         blocks = spans(len(levels), 8 * BLOCK)
-        crowd = sum(np.bincount((_bits(levels[b]) >> 48) % _STRETCHES, minlength=_STRETCHES) for b in blocks)
+        crowd = sum(np.bincount((float_bits(levels[b]) >> 48) % _STRETCHES, minlength=_STRETCHES) for b in blocks)
         wanted = min(max(_SLOTS_PER_LEVEL * len(levels), _FEWEST_SLOTS), _MOST_SLOTS)
         self._steps = 1 if wanted >= 2 * len(levels) else int(4 * len(levels) / wanted).bit_length()
         # Each stretch gets slots in proportion to its levels. The bits of negative floats run backwards.
@@ -52,7 +46,7 @@ class Locator:
         self._start = np.cumsum(start, out=start)
 
     def _slots(self, scores: Array) -> Array:
-        slots = _bits(scores)
+        slots = float_bits(scores)
         stretch = slots >> 48
         stretch &= _STRETCHES - 1
         slots >>= 48 - _ALONG_BITS

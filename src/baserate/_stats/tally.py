@@ -5,6 +5,7 @@ on and between them. Scores here are oriented so that higher means positive.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,11 @@ class Steps:
         )
         tp = self.tp[..., span] / positive
         return Shares(tp, self.fp[..., span] / negative, self.above[..., span] / negative, tp[..., 1:] - tp[..., :-1])
+
+    @cached_property
+    def all_shares(self) -> "Shares":
+        """Kept, so only for short steps."""
+        return self.shares()
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from baserate._results.scale import Scale
 from baserate._stats import counting
 from baserate._stats.blocks import Array
 from baserate._stats.measures import Cells
+from baserate._stats.ordering import distinct
 from baserate._stats.tally import Study, orient
 from baserate._text.messages import msg
 from baserate._text.progress import progress
@@ -86,7 +87,7 @@ def _levels(prepared: Prepared, surveyed: Survey, scale: Scale) -> Array:
         )
     if not len(found):
         raise refusals.changed()
-    return counting.distinct(orient(found["score"].to_numpy(), scale.lower_is_positive))
+    return distinct(orient(found["score"].to_numpy(), scale.lower_is_positive))
 
 
 def _reachable(cuts: list[float], scale: Scale) -> Array:

@@ -9,13 +9,12 @@ from baserate._data.columns import Columns
 from baserate._data.large import refusals, survey, tied
 from baserate._data.large.fingerprint import Fingerprint
 from baserate._data.large.levels import Levels
-from baserate._data.large.pipeline import pipelined
 from baserate._data.large.scan import Scan
 from baserate._data.rows import MOST_ROWS, Scored, require_both_classes, too_many_rows
 from baserate._results.observed import Observed
 from baserate._results.scale import Scale
 from baserate._stats import counting
-from baserate._stats.blocks import Array, spans
+from baserate._stats.blocks import Array, pipelined, spans
 from baserate._stats.counting import Counter, Sample
 from baserate._stats.locate import Locator
 from baserate._stats.measures import Cells
