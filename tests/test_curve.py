@@ -13,7 +13,7 @@ from scipy import integrate, stats
 from sklearn import metrics
 
 import baserate as br
-from baserate._stats import blocks
+from baserate._stats import blocks, counting
 from baserate._stats.locate import Locator
 from baserate._stats.ordering import sort_with_rows
 
@@ -63,6 +63,19 @@ def test_scikit_learn_agrees_on_every_counting_path(size, share, weighted, shape
         ],
         rel=1e-11,
     )
+
+
+@pytest.mark.parametrize("by_sorting", [True, False])
+@pytest.mark.parametrize("digits", [1, 12])
+def test_rare_positives_are_counted_exactly_on_any_processor(by_sorting, digits, monkeypatch):
+    monkeypatch.setattr(counting, "sorts_quickly", lambda: by_sorting)
+    positives, negatives = np.split(np.random.default_rng(digits).normal(size=700_000).round(digits), [60])
+    tally = counting.count(counting.Sample(positives), counting.Sample(negatives))
+    levels = np.unique(positives)[::-1]
+    assert (tally.levels.tolist(), tally.n_positive, tally.n_negative) == (levels.tolist(), 60, len(negatives))
+    assert tally.steps.tp.tolist() == [0, *((positives >= level).sum() for level in levels)]
+    assert tally.steps.fp.tolist() == [0, *((negatives >= level).sum() for level in levels)]
+    assert tally.steps.above.tolist() == [(negatives > level).sum() for level in [*levels, -np.inf]]
 
 
 def awkward_scores(rng, kind):

@@ -1,6 +1,6 @@
 """From rows to a tally. Counts add across blocks of rows, which gives threads, streaming and Spark one answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,11 @@ import numpy as np
 from baserate._stats.blocks import BLOCK, Array, in_parallel, pipelined, spans
 from baserate._stats.locate import Locator
 from baserate._stats.measures import Cells
-from baserate._stats.ordering import distinct, run_starts, sort_with_rows
+from baserate._stats.ordering import distinct, run_starts, sort_with_rows, sorts_quickly
 from baserate._stats.tally import Steps, Study, Tally
 
-# With more negatives than this to each level, looking them up beats sorting them.
-_LOOK_UP_BEYOND = 8
+# With more negatives than this to each positive, sorting them all together is no longer the quickest way.
+_MANY_NEGATIVES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ def _sorted(sample: Sample) -> Sample:
     return Sample(scores, *sample.amounts_of(rows))
 
 
-def _count_sorted(ordered: Array, others: Array) -> Tally:
+def _count_sorted(ordered: Array, others: Array, *, threaded: bool = False) -> Tally:
     """From the positives' and the negatives' scores, each ascending."""
     starts = run_starts(ordered).nonzero()[0]
     levels = ordered if len(starts) == len(ordered) else ordered[starts]
@@ -128,8 +128,18 @@ def _count_sorted(ordered: Array, others: Array) -> Tally:
         if len(near) and len(tied := (near.take(below, mode="clip") == wanted).nonzero()[0]):
             above[-2::-1][block][tied] = len(others) - first - near.searchsorted(wanted[tied], "right")
 
-    in_parallel(search, spans(len(levels), BLOCK // 4), worthwhile=len(ordered) > BLOCK)
+    in_parallel(search, spans(len(levels), BLOCK // 4), worthwhile=threaded)
     return Tally(levels[::-1], Steps(tp, fp, above), None, len(ordered), len(others))
+
+
+def _count_in_pieces(positives: Array, negatives: Array) -> Tally:
+    """For plain rows with few positives: each piece of the negatives is sorted and counted by itself."""
+    ordered = np.sort(positives)
+    pieces = spans(len(negatives), max(4 * BLOCK, _MANY_NEGATIVES * len(positives)))
+    tallies = in_parallel(lambda piece: _count_sorted(ordered, np.sort(negatives[piece])), pieces)
+    dtype, steps = count_type(len(positives) + len(negatives)), [tally.steps for tally in tallies]
+    fp, above = np.sum([(each.fp, each.above) for each in steps], axis=0, dtype=dtype)
+    return replace(tallies[0], steps=Steps(steps[0].tp.astype(dtype), fp, above), n_negative=len(negatives))
 
 
 def _counter_for(levels: Array, positives: Sample, negatives: Sample) -> Counter:
@@ -140,7 +150,7 @@ def _counter_for(levels: Array, positives: Sample, negatives: Sample) -> Counter
 def _count_by_sorting(*samples: Sample) -> Tally:
     worthwhile = len(samples[0].scores) > BLOCK
     positives, negatives = in_parallel(_sorted, samples, worthwhile=worthwhile)
-    unweighted = _count_sorted(positives.scores, negatives.scores)
+    unweighted = _count_sorted(positives.scores, negatives.scores, threaded=worthwhile)
     if positives.is_plain:
         return unweighted
     counter = _counter_for(unweighted.levels[::-1], positives, negatives)
@@ -172,8 +182,10 @@ def _count_against(levels: Array, positives: Sample, negatives: Sample) -> Tally
 
 
 def count(positives: Sample, negatives: Sample) -> Tally:
-    if len(negatives.scores) <= max(BLOCK, _LOOK_UP_BEYOND * len(positives.scores)):
+    if len(negatives.scores) <= max(BLOCK, _MANY_NEGATIVES * len(positives.scores)):
         return _count_by_sorting(positives, negatives)
+    if positives.is_plain and sorts_quickly():
+        return _count_in_pieces(positives.scores, negatives.scores)
     return _count_against(distinct(positives.scores), positives, negatives)
 
 

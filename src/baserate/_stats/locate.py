@@ -1,4 +1,4 @@
-"""Find where unsorted scores fall among sorted levels, several times faster than sorting or searching for them.
+"""Find where unsorted scores fall among sorted levels, several times faster than searching for them.
 
 A table gives each score a starting place just below its own, and a few halving steps finish the job. The table only
 guides the search: a score that it does not settle goes to `searchsorted`, so the answer is exact for any scores.

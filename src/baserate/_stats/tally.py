@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from baserate._stats.blocks import Array
+from baserate._stats.blocks import Array, spans
 from baserate._stats.measures import Cells
 
 
@@ -19,6 +19,14 @@ def orient(scores: Array, lower_is_positive: bool) -> Array:
     if not lower_is_positive:
         return scores
     return 0.0 - scores if scores.dtype.kind == "f" else ~scores
+
+
+def _accumulate(cells: Array) -> None:
+    """Running totals in place. Through a copy of each block, since NumPy's own way keeps other threads waiting."""
+    for block in spans(cells.shape[-1]):
+        if block.start:
+            cells[..., block.start] += cells[..., block.start - 1]
+        cells[..., block] = cells[..., block].cumsum(axis=-1, dtype=cells.dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +44,8 @@ class Steps:
     @classmethod
     def from_cells(cls, positive: Array, negative: Array) -> "Steps":
         """From cell totals, highest first, each led by a zero. They are summed in place."""
-        np.cumsum(positive, axis=-1, dtype=positive.dtype, out=positive)
-        np.cumsum(negative, axis=-1, dtype=negative.dtype, out=negative)
+        _accumulate(positive)
+        _accumulate(negative)
         return cls(positive, negative[..., 0::2], negative[..., 1::2])
 
     @property
