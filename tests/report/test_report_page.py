@@ -104,6 +104,13 @@ def test_a_downloaded_table_has_every_digit(visit):
     assert float(row["low"]) == pytest.approx(matrix.interval("ppv").low, rel=1e-12)
 
 
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_no_measure_is_cut_off_on_a_phone(visit, language):
+    page = visit(br.from_scores(*scored(40)), width=360, language=language, prevalences=[0.0001])
+    for table in map(page.tab.locator, ("#moving", "#fixed")):
+        assert table.evaluate("table => table.offsetWidth - table.parentElement.clientWidth") <= 0
+
+
 def test_japanese_on_a_phone(visit):
     page = visit(br.from_scores(*scored(40)), width=360, language="ja", prevalences=[0.001])
     page.drawn()

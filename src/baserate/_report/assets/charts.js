@@ -60,7 +60,8 @@ const Charts = (() => {
       const tickvals = Array.from({ length: 1 + Math.floor(-figure.xRange[0] / every) }, (_, i) => 10 ** (-i * every));
       Object.assign(xaxis, { type: "log", tickvals, ticktext: tickvals.map(Numbers.percent), tickangle: 0 });
     }
-    const yaxis = { ...axis(figure.yLabel), range: padded(figure.yRange ?? [0, 1]), exponentformat: "SI" };
+    const yaxis = { ...axis(figure.yLabel), range: padded(figure.yRange ?? [0, 1]) };
+    yaxis.exponentformat = yaxis.range[1] < 1 ? "e" : "SI";
     return {
       xaxis,
       yaxis,
