@@ -52,3 +52,5 @@ nav:
       - reference/commands.md
       - reference/other-tools.md
   - contributing.md
+
+extra_css: [tables.css]
