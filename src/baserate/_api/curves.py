@@ -27,10 +27,7 @@ def curve_of(observed: Observed) -> Curve:
 
 def counted_curve(rows: Rows, name: str, notes: tuple[Note, ...]) -> tuple[Curve, tuple[Array, Array] | None]:
     scored = rows.scored(name)
-    weights = (
-        sample.rows if sample.sampling_weights is None else sample.sampling_weights.sum() for sample in scored.samples
-    )
-    require_both_classes(rows.request, *weights)
+    require_both_classes(rows.request, *(sample.mass for sample in scored.samples))
     return curve_of(Observed.counted(scored.samples, scored.scale, (*notes, *scored.left_out.notes()))), scored.present
 
 

@@ -85,10 +85,8 @@ def _from_objects(name: str, items: list[Any]) -> tuple[Numbers, tuple[Note, ...
                 and max(map(int, present), default=0) <= np.iinfo(dtype).max
             ):
                 return Numbers(np.array(present, dtype), np.array(absent, bool)), ()
-    if len(types := {type(item) for item, gone in zip(items, absent, strict=True) if not gone}) == 1 and types <= {
-        np.float16,
-        np.float32,
-    }:
+    types = {type(item) for item, gone in zip(items, absent, strict=True) if not gone}
+    if types in ({np.float16}, {np.float32}):
         return Numbers(np.array(present, types.pop()), np.array(absent, bool)), ()
     seen: dict[float, Any] = {}
     for row, item in enumerate(present):

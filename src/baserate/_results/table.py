@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from baserate._results.note import Note, unique, worded
+from baserate._results.observed import AREAS_THAT_MOVE
 from baserate._text import layout
 from baserate._text.labels import label, show, show_range
 from baserate._text.messages import current_language, msg, speaking
@@ -27,7 +28,7 @@ def interval_heading(level: float) -> str:
 def estimate_cells(row: Row, unresolved: bool = False) -> list[str]:
     """A measure's value and interval. An estimate that the sample cannot support is put in brackets."""
     value, interval = show(row["measure"], row["value"]), show_range(row["measure"], row["low"], row["high"])
-    return [f"({value})" if unresolved and row["measure"] in ("average_precision", "pr_auc") else value, interval]
+    return [f"({value})" if unresolved and row["measure"] in AREAS_THAT_MOVE else value, interval]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

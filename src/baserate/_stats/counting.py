@@ -28,6 +28,11 @@ class Sample:
         return len(self.scores) if self.frequencies is None else int(self.frequencies.sum())
 
     @property
+    def mass(self) -> float:
+        """The sum of the sampling weights, or without them the number of rows."""
+        return self.rows if self.sampling_weights is None else float(self.sampling_weights.sum())
+
+    @property
     def is_plain(self) -> bool:
         return self.frequencies is None and self.sampling_weights is None
 
@@ -66,7 +71,7 @@ def count_calls(positives: Sample, negatives: Sample, flagged_positives: Array, 
     return Study(cells(False), None if positives.sampling_weights is None else cells(True))
 
 
-def count_type(rows: int) -> type[np.signedinteger[Any]]:
+def _count_type(rows: int) -> type[np.signedinteger[Any]]:
     return np.int32 if rows < 2**31 else np.int64
 
 
@@ -78,12 +83,14 @@ def _add_at(totals: Array, places: Array, amounts: Any) -> None:
 class Counter:
     """Running cell totals against fixed ascending levels, for cells numbered as `Locator` numbers them."""
 
-    def __init__(self, levels: Array, dtype: type[np.number[Any]], *, squares: bool) -> None:
+    def __init__(self, levels: Array, rows: int, *, weighted: bool) -> None:
+        """`rows` counts frequencies in full; `weighted` is for sampling weights, whose squares are summed too."""
         self.levels = levels
+        dtype = np.float64 if weighted else _count_type(rows)
         # Each array has a spare zero at its high end, so that it can be summed in place into `Steps`.
         sizes = {True: len(levels) + 1, False: 2 * len(levels) + 2}
         self._totals = {positive: np.zeros(size, dtype) for positive, size in sizes.items()}
-        self._squares = {positive: np.zeros(size) for positive, size in sizes.items()} if squares else None
+        self._squares = {positive: np.zeros(size) for positive, size in sizes.items()} if weighted else None
 
     def add(self, positive: bool, cells: Array, weights: Array | None = None, squares: Array | None = None) -> None:
         """Count rows of one class. Every positive must be on a level."""
@@ -115,7 +122,7 @@ def _count_sorted(ordered: Array, others: Array, *, threaded: bool = False) -> T
     """From the positives' and the negatives' scores, each ascending."""
     starts = run_starts(ordered).nonzero()[0]
     levels = ordered if len(starts) == len(ordered) else ordered[starts]
-    tp, fp, above = np.zeros((3, len(levels) + 1), count_type(len(ordered) + len(others)))
+    tp, fp, above = np.zeros((3, len(levels) + 1), _count_type(len(ordered) + len(others)))
     above[-1] = len(others)
 
     def search(block: slice) -> None:
@@ -137,14 +144,13 @@ def _count_in_pieces(positives: Array, negatives: Array) -> Tally:
     ordered = np.sort(positives)
     pieces = spans(len(negatives), max(4 * BLOCK, _MANY_NEGATIVES * len(positives)))
     tallies = in_parallel(lambda piece: _count_sorted(ordered, np.sort(negatives[piece])), pieces)
-    dtype, steps = count_type(len(positives) + len(negatives)), [tally.steps for tally in tallies]
+    dtype, steps = _count_type(len(positives) + len(negatives)), [tally.steps for tally in tallies]
     fp, above = np.sum([(each.fp, each.above) for each in steps], axis=0, dtype=dtype)
     return replace(tallies[0], steps=Steps(steps[0].tp.astype(dtype), fp, above), n_negative=len(negatives))
 
 
 def _counter_for(levels: Array, positives: Sample, negatives: Sample) -> Counter:
-    weighted = positives.sampling_weights is not None
-    return Counter(levels, np.float64 if weighted else count_type(positives.rows + negatives.rows), squares=weighted)
+    return Counter(levels, positives.rows + negatives.rows, weighted=positives.sampling_weights is not None)
 
 
 def _count_by_sorting(*samples: Sample) -> Tally:
@@ -162,7 +168,8 @@ def _count_by_sorting(*samples: Sample) -> Tally:
         start = 0
         for block in spans(len(sizes)):
             cells = np.arange(block.start, block.stop).repeat(sizes[block])
-            part = sample.take(slice(start, start := start + len(cells)))
+            part = sample.take(slice(start, start + len(cells)))
+            start += len(cells)
             counter.add(positive, 2 * cells + 1 if positive else cells, part.weights, part.squares)
 
     in_parallel(weigh, [False, True], worthwhile=worthwhile)

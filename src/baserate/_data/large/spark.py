@@ -41,9 +41,7 @@ def count(data: Any, request: Request, thresholds: Sequence[float]) -> Observed:
         totals = _totals(prepared, surveyed, levels, _reachable(cuts, scale), scale)
 
     weighted = "weight" in prepared.names
-    counter = counting.Counter(
-        levels, np.float64 if weighted else counting.count_type(sum(surveyed.sizes)), squares=weighted
-    )
+    counter = counting.Counter(levels, sum(surveyed.sizes), weighted=weighted)
     for positive, size in zip((True, False), surveyed.sizes, strict=True):
         cells, rows, *weights = _of_kind(totals, executor.CELLS + positive)
         # The positives must be on the levels, and on every one of them.

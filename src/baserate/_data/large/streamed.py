@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from baserate._data.columns import Columns
 from baserate._data.large import refusals, survey, tied
 from baserate._data.large.fingerprint import Fingerprint
@@ -77,7 +75,7 @@ def _gather(scan: Scan, labelling: survey.Labelling, advance: Advance) -> _Gathe
         levels.add(scored.samples[0].scores)
         fingerprint += found[1]
         for i, sample in enumerate(scored.samples):
-            weights[i] += sample.rows if sample.sampling_weights is None else sample.sampling_weights.sum()
+            weights[i] += sample.mass
     if fingerprint.rows != labelling.rows:
         raise refusals.changed()
     if sum(fingerprint.sizes) > MOST_ROWS:
@@ -92,7 +90,7 @@ def _count_against(
 ) -> Observed:
     weighted, sizes = scan.request.sample_weight is not None, gathered.fingerprint.sizes
     locate = Locator(gathered.levels, labelling.rows)
-    counter = Counter(gathered.levels, np.float64 if weighted else counting.count_type(sum(sizes)), squares=weighted)
+    counter = Counter(gathered.levels, sum(sizes), weighted=weighted)
     cuts = set(map(gathered.scale.cut, thresholds))
 
     def work(block: Columns) -> tuple[list[tuple[bool, Array, Sample]], Fingerprint, dict[float, Study]] | None:
