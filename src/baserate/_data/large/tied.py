@@ -12,7 +12,7 @@ import numpy as np
 from baserate._data import labels
 from baserate._data.columns import Categories, Columns, Numbers
 from baserate._data.rows import Request, Rows
-from baserate._stats.blocks import Array
+from baserate._stats.blocks import Array, spans
 
 # Each table's bits and multiplier. The first is small, to stay in the cache; together they hold about 100,000 scores.
 TABLES = ((16, 0x9E3779B97F4A7C15), (17, 0xC2B2AE3D27D4EB4F), (18, 0xD6E8FEB86659FD93), (18, 0xFF51AFD7ED558CCD))
@@ -57,7 +57,7 @@ class _Table:
 
 def _counted(tables: list[_Table], keys: Array, kinds: Array) -> bool:
     for table in tables:
-        rest = table.add(keys, kinds)
+        rest = np.concatenate([part.start + table.add(keys[part], kinds[part]) for part in spans(len(keys))])
         if not len(rest):
             return True
         keys, kinds = keys[rest], kinds[rest]
