@@ -14,7 +14,8 @@ from test_large_doors import assert_counts_by_definition, assert_same_curve, ass
 
 import baserate as br
 from baserate._data import sources
-from baserate._data.large import levels, scan, streamed, survey, tied
+from baserate._data.large import levels, scan, streamed, survey
+from baserate._stats import ties
 
 
 @pytest.fixture(params=["one pass", "three passes"])
@@ -23,13 +24,13 @@ def small_blocks(request, monkeypatch):
     monkeypatch.setattr(scan, "MOST_ROWS", 7)
     monkeypatch.setattr(levels, "FIRST_CAPACITY", 4)
     # Tables this small make scores collide.
-    tables = [(bits - 12, multiplier) for bits, multiplier in tied.TABLES]
-    monkeypatch.setattr(tied, "TABLES", tables if request.param == "one pass" else ())
+    tables = [(bits - 12, multiplier) for bits, multiplier in ties.TABLES]
+    monkeypatch.setattr(ties, "TABLES", tables if request.param == "one pass" else ())
 
 
 @pytest.fixture
 def three_passes(monkeypatch):
-    monkeypatch.setattr(tied, "TABLES", ())
+    monkeypatch.setattr(ties, "TABLES", ())
 
 
 def written(frame, folder):

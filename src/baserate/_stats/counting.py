@@ -10,6 +10,7 @@ from baserate._stats.locate import Locator
 from baserate._stats.measures import Cells
 from baserate._stats.ordering import distinct, run_starts, sort_with_rows, sorts_quickly
 from baserate._stats.tally import Steps, Study, Tally
+from baserate._stats.ties import Ties, look_tied
 
 # With more negatives than this to each positive, sorting them all together is no longer the quickest way.
 _MANY_NEGATIVES = 8
@@ -188,7 +189,21 @@ def _count_against(levels: Array, positives: Sample, negatives: Sample) -> Tally
     return counter.tally(positives.rows, negatives.rows)
 
 
+def _count_tied(*classes: Array) -> Tally | None:
+    """From the positives' and the negatives' plain scores, or None if they prove too varied."""
+    ties = Ties()
+    for kind, scores in enumerate(classes):
+        for span in spans(len(scores), 4 * BLOCK):
+            if not ties.add(scores[span], np.full(span.stop - span.start, kind, np.int8)):
+                return None
+    scores, kinds, frequencies = ties.rows()
+    return _count_by_sorting(*(Sample(scores, frequencies).take(kinds == kind) for kind in range(len(classes))))
+
+
 def count(positives: Sample, negatives: Sample) -> Tally:
+    classes = positives.scores, negatives.scores
+    if positives.is_plain and look_tied(max(classes, key=len)) and (tally := _count_tied(*classes)):
+        return tally
     if len(negatives.scores) <= max(BLOCK, _MANY_NEGATIVES * len(positives.scores)):
         return _count_by_sorting(positives, negatives)
     if positives.is_plain and sorts_quickly():
