@@ -30,6 +30,11 @@ def float_bits(scores: Array) -> Array:
     return bits
 
 
+def raw_bits(values: Array) -> Array:
+    """Each value's own bits as a uint64, so that different values never share them. It may be a view."""
+    return values.view(f"u{values.itemsize}").astype(np.uint64, copy=False)
+
+
 def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # The usual way to keep a library to its share of a machine; joblib sets it for its workers.

@@ -189,15 +189,16 @@ def _count_against(levels: Array, positives: Sample, negatives: Sample) -> Tally
     return counter.tally(positives.rows, negatives.rows)
 
 
-def _count_tied(*classes: Array) -> Tally | None:
-    """From the positives' and the negatives' plain scores, or None if they prove too varied."""
+def _count_tied(positives: Array, negatives: Array) -> Tally | None:
+    """For plain rows, or None if their scores prove too varied."""
     ties = Ties()
-    for kind, scores in enumerate(classes):
+    for kind, scores in ((1, positives), (0, negatives)):
         for span in spans(len(scores), 4 * BLOCK):
             if not ties.add(scores[span], np.full(span.stop - span.start, kind, np.int8)):
                 return None
     scores, kinds, frequencies = ties.rows()
-    return _count_by_sorting(*(Sample(scores, frequencies).take(kinds == kind) for kind in range(len(classes))))
+    condensed = Sample(scores, frequencies)
+    return _count_by_sorting(condensed.take(kinds == 1), condensed.take(kinds == 0))
 
 
 def count(positives: Sample, negatives: Sample) -> Tally:

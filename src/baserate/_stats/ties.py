@@ -6,7 +6,7 @@ holds its own score, and otherwise goes on to the next table, so a collision cos
 
 import numpy as np
 
-from baserate._stats.blocks import BLOCK, Array, spans
+from baserate._stats.blocks import BLOCK, Array, raw_bits, spans
 
 # Each table's bits and multiplier. The first is small, to stay in the cache; together they hold about 100,000 scores.
 TABLES = ((16, 0x9E3779B97F4A7C15), (17, 0xC2B2AE3D27D4EB4F), (18, 0xD6E8FEB86659FD93), (18, 0xFF51AFD7ED558CCD))
@@ -58,7 +58,7 @@ class Ties:
     def add(self, scores: Array, kinds: Array) -> bool:
         """Count at least one row. False means that the scores are too varied, and that the counts are now useless."""
         self._dtype = scores.dtype
-        keys = scores.view(f"u{scores.itemsize}").astype(np.uint64, copy=False)
+        keys = raw_bits(scores)
         for table in self._tables:
             rest = np.concatenate([part.start + table.add(keys[part], kinds[part]) for part in spans(len(keys))])
             if not len(rest):

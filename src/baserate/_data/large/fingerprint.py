@@ -6,6 +6,7 @@ import numpy as np
 
 from baserate._data.columns import Columns
 from baserate._data.rows import LeftOut, Scored
+from baserate._stats.blocks import raw_bits
 from baserate._stats.counting import Sample
 
 _MULTIPLIER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
@@ -40,7 +41,7 @@ def _checksum(sample: Sample) -> int:
     hashes = None
     for column in (sample.scores, sample.frequencies, sample.sampling_weights):
         if column is not None:
-            bits = column.view(f"u{column.itemsize}").astype(np.uint64, copy=False)
+            bits = raw_bits(column)
             bits = bits if hashes is None else bits + hashes
             hashes = bits >> _HALF
             hashes ^= bits
