@@ -3,11 +3,13 @@
 `case` tells apart the settings within a scenario, such as the prevalence. A method that ends in "*" is a textbook one.
 """
 
+import itertools
+
 import numpy as np
-from populations import Population, measures
+from populations import Population, correlated, measures
 
 import baserate as br
-from baserate._results import area_intervals
+from baserate._results import along, area_intervals
 from baserate._results.estimate import Confidence
 from baserate._stats import proportions, table_intervals
 from baserate._stats.measures import MEASURES, Cells
@@ -140,9 +142,9 @@ def bands(rng, population, sizes, studies):
     heights, precisions = np.interp(fprs, *population.curve), population.precision(recalls, 0.01)
     for seed in range(studies):
         curve, confidence = br.from_scores(*population.sample(rng, *sizes)).at_prevalence(0.01), Confidence(seed=seed)
-        for each in zip(fprs, heights, *area_intervals.roc_band(curve._source, fprs, confidence), strict=True):
+        for each in zip(fprs, heights, *along.roc_band(curve._source, fprs, confidence), strict=True):
             yield "ROC band, pointwise", "dirichlet", *each
-        (band,) = area_intervals.pr_bands(curve._source, recalls, [curve._setting], confidence)
+        (band,) = along.pr_bands(curve._source, recalls, [curve._setting], confidence)
         for each in zip(recalls, precisions, *band, strict=True):
             yield "Precision-recall band, pointwise", "dirichlet", *each
 
@@ -151,6 +153,7 @@ def chosen(rng, population, sizes, studies):
     rules = {
         "youden": lambda curve: curve.best_threshold(),
         "f1": lambda curve: curve.best_threshold("f1"),
+        "sensitivity": lambda curve: curve.at_sensitivity(0.9),
         "specificity": lambda curve: curve.at_specificity(0.9),
         "ppv": lambda curve: curve.at_ppv(0.05),
     }
@@ -182,7 +185,7 @@ def assured(rng, population, sizes, studies):
             truth = measures(*population.rates(curve.at_ppv(0.02, bound="lower").threshold), 0.01)["ppv"]
         except br.InputError:
             truth = 1.0
-        yield 'PPV goal kept, with `bound="lower"`', "mover", None, truth, 0.02, 1.0
+        yield 'PPV goal kept, with `bound="lower"`', "mover_widened", None, truth, 0.02, 1.0
 
 
 def paired(rng, population, sizes, studies):
@@ -248,6 +251,70 @@ def unlabelled(rng, population, sizes, studies):
                 yield "PPV, NPV: estimated from scores", found.method, (name, p), truth, found.low, found.high
 
 
+def readings(rng, population, sizes, studies):
+    truths = {}
+    for goal in (0.9, 0.99, 0.999):
+        recall = np.interp(1 - goal, *population.curve)
+        truths["sensitivity", "at_specificity", goal] = recall
+        truths["ppv", "at_specificity", goal] = measures(recall, 1 - goal, 0.01)["ppv"]
+    for goal in (0.5, 0.9, 0.99):
+        truths["specificity", "at_sensitivity", goal] = 1 - np.interp(goal, *population.curve[::-1])
+        truths["ppv", "at_sensitivity", goal] = population.precision(goal, 0.01)
+    for seed in range(studies):
+        curve = br.from_scores(*population.sample(rng, *sizes)).at_prevalence(0.01)
+        for (name, held, goal), truth in truths.items():
+            found = curve.interval(name, seed=seed, **{held: goal})
+            quantity = f"{name.upper() if name == 'ppv' else name.capitalize()} at a given {held[3:]}"
+            yield quantity, found.method, goal, truth, found.low, found.high
+        for goal in (0.9, 0.99, 0.999):
+            found = curve.at_specificity(goal).interval("sensitivity", method="exact")
+            truth = truths["sensitivity", "at_specificity", goal]
+            yield "Sensitivity at a given specificity", "the cut-off's exact*", goal, truth, found.low, found.high
+
+
+def close_pairs(rng, population, sizes, studies):
+    """Rivals that are nearly copies, with ten times the rows: where the two share most of their unseen negatives."""
+    rival, y = Population(population.shape, population.roc_auc + 0.02), np.arange(10 * sum(sizes)) < 10 * sizes[0]
+    gains = {p: rival.area("average_precision", p) - population.area("average_precision", p) for p in (0.01, 0.001)}
+    for correlation, seed in itertools.product((0.9, 0.98, 0.999), range(studies // 2)):
+        a, b = correlated(rng, correlation, len(y))
+        both = br.compare(y, {"new": rival.scores(y, a), "old": population.scores(y, b)})
+        for p, truth in gains.items():
+            found = both.at_prevalence(p).difference("average_precision", "new", "old", seed=seed)
+            yield (
+                "Average precision: difference of near copies",
+                found.method,
+                (correlation, p),
+                truth,
+                found.low,
+                found.high,
+            )
+
+
+def referenced(rng, population, sizes, studies):
+    sensitivity, fpr = population.rates(1)
+    for seed in range(studies):
+        curve = br.from_scores(*population.sample(rng, *sizes))
+        for p in PREVALENCES if curve.roc_auc > 0.5 else ():
+            cases = rng.binomial(10_000, p)
+            scores = population.sample(rng, cases, 10_000 - cases)[1]
+            estimate = br.estimate_prevalence_from_scores(scores, reference=curve)
+            found = estimate.interval()
+            yield "Prevalence from scores and a reference", found.method, p, p, found.low, found.high
+            for name in ("ppv", "npv"):
+                found = curve.at_prevalence(estimate).at_threshold(1).interval(name, seed=seed)
+                if not np.isnan(found.value):
+                    truth = measures(sensitivity, fpr, p)[name]
+                    yield (
+                        "PPV, NPV: estimated from the same reference",
+                        found.method,
+                        (name, p),
+                        truth,
+                        found.low,
+                        found.high,
+                    )
+
+
 EXPERIMENTS = {
     each.__name__: each
     for each in (
@@ -262,5 +329,8 @@ EXPERIMENTS = {
         estimated,
         unlabelled,
         assured,
+        readings,
+        close_pairs,
+        referenced,
     )
 }

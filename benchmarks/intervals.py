@@ -17,8 +17,8 @@ from experiments import EXPERIMENTS
 from populations import Population
 from scipy.stats import binom
 
-from baserate._results import area_intervals, matrix_intervals
-from baserate._stats import prevalence, resampling, thresholds
+from baserate._results import along, matrix_intervals
+from baserate._stats import prevalence, reference, resampling
 
 TARGET = 0.93
 SCENARIOS = list(itertools.product(("equal", "wide", "five"), (0.75, 0.9), ((30, 30), (50, 200), (200, 2000))))
@@ -26,10 +26,10 @@ SCENARIOS = list(itertools.product(("equal", "wide", "five"), (0.75, 0.9), ((30,
 FEWER_DRAWS = (
     (resampling, "DIRICHLET_DRAWS", 1000),
     (resampling, "BOOTSTRAP_DRAWS", 200),
-    (area_intervals, "_BAND_DRAWS", 600),
+    (along, "_BAND_DRAWS", 600),
     (prevalence, "JOINT_DRAWS", 2000),
     (matrix_intervals, "JOINT_DRAWS", 2000),
-    (thresholds, "RESAMPLES", 50),
+    (reference, "DRAWS", 2000),
 )
 
 

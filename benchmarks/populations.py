@@ -76,6 +76,12 @@ class Population:
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
+def correlated(rng, correlation, size):
+    """Two standard normal columns."""
+    first, other = rng.standard_normal((2, size))
+    return first, correlation * first + np.sqrt(1 - correlation**2) * other
+
+
 def measures(sensitivity, fpr, prevalence):
     """Every measure of a 2x2 table, from the textbook."""
     se, sp, p = sensitivity, 1 - fpr, prevalence

@@ -24,6 +24,8 @@ def lay_out_files(folder):
     pl.DataFrame({"fraud": fraud, "score": (1 / (1 + np.exp(-log_odds))).round(9)}).write_parquet(
         folder / "scores.parquet"
     )
+    live = 3 * (rng.standard_normal(500_000) + 3 * (np.arange(500_000) < 1000)) - 4.5
+    pl.DataFrame({"score": (1 / (1 + np.exp(-live))).round(9)}).write_parquet(folder / "live.parquet")
 
 
 def run_command(arguments):

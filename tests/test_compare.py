@@ -108,3 +108,34 @@ def test_no_variance_gives_no_p_value():
     y, a, _ = two_scores(0)
     found = br.compare(y, {"a": a, "b": 2 * a}).difference("roc_auc", "a", "b")
     assert (found.value, math.isnan(found.pvalue), [note.code for note in found.notes]) == (0, True, ["no_interval"])
+
+
+def test_a_score_against_itself_differs_by_exactly_nothing():
+    y, scores = twins.sample(1, 80)
+    found = (
+        br.compare(y, {"a": scores, "b": np.exp(scores)}).at_prevalence(0.002).difference("average_precision", "a", "b")
+    )
+    assert (found.value, found.low, found.high, found.pvalue) == (0, 0, 0, 1)
+    assert found.notes[0].code == "same_ranking"
+    perfect = br.compare([1, 0, 0, 0], {"a": [9, 3, 2, 1], "b": [9, 1, 2, 3]}).difference("average_precision", "a", "b")
+    assert perfect.low < 0 < perfect.high
+
+
+def test_a_small_gain_by_a_near_copy_is_found():
+    rng, y, wins = np.random.default_rng(0), np.arange(22_000) < 2000, 0
+    for _ in range(6):
+        z, noise = rng.standard_normal((2, len(y)))
+        both = br.compare(y, {"old": z + 2.9 * y, "new": 0.98 * z + np.sqrt(1 - 0.98**2) * noise + 3.05 * y})
+        wins += both.at_prevalence(0.002).difference("average_precision", "new", "old").pvalue < 0.05
+    assert wins >= 5
+
+
+def test_a_widened_delong_test_has_its_own_name():
+    y, scores = twins.sample(0, 80)
+    both = br.compare(y, {"a": scores, "b": scores.round()}, sample_weight=np.where(scores > 0.5, 1, 4))
+
+    def row(**options):
+        return next(r for r in both.summary(**options).to_dicts() if r["versus"] and r["measure"] == "roc_auc")
+
+    assert (row()["method"], row(method="delong")["method"]) == ("delong_widened", "delong")
+    assert row()["low"] < row(method="delong")["low"]

@@ -122,3 +122,23 @@ def test_estimates_at_the_ends():
     assert br.estimate_prevalence_from_scores([0.1, 0, 0.2], training_prevalence=0.5).value == 0
     certain = br.estimate_prevalence_from_scores([1, 0, 0, 0], training_prevalence=0.3).interval()
     assert 0 < certain.low < certain.value == pytest.approx(0.25)
+
+
+def test_a_certain_probability_costs_only_what_is_undefined():
+    y, p = [1, 0, 1, 0, 1, 0, 1, 0, 1], [0.9, 0.7, 0.6, 0.2, 0.3, 1, 0, 0, 1]
+    judged, inside = br.from_scores(y, p).calibration(), br.from_scores(y[:5], p[:5]).calibration()
+    for name in ("slope", "intercept", "intercept_in_the_large"):
+        with pytest.warns(br.InputWarning, match="leave out 4 rows .* wrong in 2"):
+            assert getattr(judged, name) == pytest.approx(getattr(inside, name))
+    assert judged.brier == pytest.approx(np.mean(np.subtract(y, p) ** 2))
+    with pytest.warns(br.UndefinedMeasureWarning, match="threshold of 1"):
+        rows = judged.net_benefit([0, 0.5, 1]).to_dicts()
+    assert [row["net_benefit"] for row in rows] == pytest.approx([5 / 9, 1 / 9, np.nan], nan_ok=True)
+
+
+def test_calibration_where_it_is_undefined_leaves_the_rest(run_json, tmp_path):
+    path = tmp_path / "forest.csv"
+    path.write_text("y,p\n1,1\n1,0\n0,0\n0,1\n1,1\n")
+    found = run_json("evaluate", path, "--label y --score p --calibration --prevalence 0 --report", tmp_path / "a.html")
+    assert [row["value"] for row in found["rows"] if row["measure"] == "brier"] == [pytest.approx(0.4)]
+    assert any("Calibration is undefined at a prevalence of 0%" in note["message"] for note in found["notes"])

@@ -47,14 +47,17 @@ def flags():
 
 def keys(run_json):
     cells = "--tp 26 --fp 14 --fn 15 --tn 58"
-    commands = {
-        "sweep": ["--sensitivity 0.9 --specificity 0.8"],
-        "matrix": [cells, "--prevalence 1% --prevalence-counts 1/100"],
-        "evaluate": [WDBC, "--label diagnosis --positive malignant --score concavity --calibration"],
-        "plan": ["--roc-auc 0.8"],
-        "estimate": [cells, "--tested-positive 30 --tested 100"],
-    }
-    for name, options in commands.items():
+    marker = "--label diagnosis --positive malignant --score concavity"
+    commands = [
+        ("sweep", "--sensitivity 0.9 --specificity 0.8"),
+        ("matrix", cells, "--prevalence 1% --prevalence-counts 1/100"),
+        ("evaluate", WDBC, marker, "--calibration --threshold 0.1"),
+        ("evaluate", WDBC, marker, "--at-sensitivity 0.9"),
+        ("evaluate", WDBC, marker, "--at-specificity 0.9"),
+        ("plan", "--roc-auc 0.8"),
+        ("estimate", cells, "--tested-positive 30 --tested 100"),
+    ]
+    for name, *options in commands:
         for row in run_json(name, *options)["rows"]:
             yield from (f"json {name} {key}" for key in row)
             yield from (

@@ -1,7 +1,9 @@
 """Choosing cut-offs."""
 
 import contextlib
+import itertools
 import math
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -12,6 +14,7 @@ from scipy import stats
 import baserate as br
 
 P = Fraction(1, 10)
+BOUNDS = ("estimate", "lower")
 MERITS = {
     "youden": lambda se, fpr: se - fpr,
     "closest": lambda se, fpr: -((1 - se) ** 2) - fpr**2,
@@ -35,7 +38,7 @@ def test_criteria_and_constraints_match_a_search_of_every_cut_off(seed):
         assert curve.at_ppv(0.25).sensitivity == float(max(reach))
     else:
         best = max(twins.ppv(se, fpr, P) for _, se, fpr in points[1:])
-        with pytest.raises(br.InputError, match=f"best attainable is {float(best):.3f}"):
+        with pytest.raises(br.InputError, match=f"best attainable is {math.floor(best * 1000) / 1000:.3f}"):
             curve.at_ppv(0.25)
 
 
@@ -62,7 +65,11 @@ def test_a_lower_bound_meets_the_goal_with_confidence(name, goal):
         getattr(curve, f"at_{name}")(goal)
     safe = getattr(curve, f"at_{name}")(goal, bound="lower")
     meeting = [t for t in scores[y] if curve.at_threshold(t).interval(name).low >= goal]
-    assert safe.threshold in {"ppv": meeting, "sensitivity": [max(meeting)], "specificity": [min(meeting)]}[name]
+    assert safe.threshold in meeting
+    if name == "sensitivity":
+        assert safe.specificity == curve.at_threshold(max(meeting)).specificity
+    else:
+        assert safe.threshold == min(meeting)
     assert safe.interval(name).low >= goal
     with pytest.raises(br.InputError, match="best attainable"):
         getattr(curve, f"at_{name}")(0.9999, bound="lower")
@@ -78,8 +85,8 @@ def test_noise_seldom_assures_a_ppv_by_luck():
 
 
 def test_f1_where_nobody_has_the_condition():
-    for curve in (br.from_scores([1, 0, 1, 0], [4, 3, 2, 1]), br.from_binormal(roc_auc=0.8)):
-        assert curve.at_prevalence(0).best_threshold("f1").flags_nobody
+    assert br.from_scores([1, 0, 1, 0], [4, 3, 2, 1]).at_prevalence(0).best_threshold("f1").threshold == 4
+    assert br.from_binormal(roc_auc=0.8, prevalence=0).best_threshold("f1").flags_nobody
 
 
 def test_cut_offs_that_need_a_word():
@@ -111,3 +118,80 @@ def test_the_correction_removes_most_optimism(size, studies):
     apparent, corrected = np.mean(errors, axis=0)
     assert corrected < apparent
     assert abs(corrected) < 0.25 / math.sqrt(size)
+
+
+def test_the_correction_is_nearer_the_truth_at_the_printed_cut_off():
+    rng, y, errors = np.random.default_rng(0), np.arange(280) < 30, []
+    for _ in range(150):
+        m = br.from_scores(y, rng.normal(0.4 * y)).best_threshold()
+        truth = stats.norm.sf(m.threshold - 0.4), stats.norm.cdf(m.threshold)
+        errors.append(
+            [np.subtract((each.sensitivity, each.specificity), truth) for each in (m, m.optimism_corrected())]
+        )
+    apparent, corrected = np.sqrt(np.mean(np.square(errors), axis=0))
+    assert (corrected < apparent).all()
+    apparent, corrected = np.abs(np.mean(errors, axis=0))
+    assert (corrected < apparent).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_useless_marker_is_corrected_at_its_own_cut_off(seed):
+    best = br.from_scores(np.arange(300) < 40, np.random.default_rng(seed).random(300)).best_threshold()
+    low, high = stats.binomtest(best.counts.tn, 260).proportion_ci()
+    assert low <= best.optimism_corrected().specificity <= high
+
+
+def test_a_textbook_name_gives_the_textbook_interval():
+    chosen = br.from_scores(*twins.sample(0, 80)).best_threshold()
+    cells = chosen.counts
+    for method in ("exact", "wilson"):
+        found = chosen.interval("sensitivity", method=method)
+        expected = stats.binomtest(cells.tp, cells.tp + cells.fn).proportion_ci(method=method)
+        assert (found.low, found.high, found.method) == (
+            pytest.approx(expected.low),
+            pytest.approx(expected.high),
+            method,
+        )
+        assert [note.code for note in found.notes] == ["textbook_interval"]
+    widened = chosen.interval("sensitivity")
+    assert widened.method == "exact_widened"
+    assert widened.low < chosen.interval("sensitivity", method="exact").low
+    assert widened == chosen.interval("sensitivity", method="exact_widened")
+    there, plain = chosen.at_prevalence(0.01), br.from_counts(**vars(cells)).at_prevalence(0.01)
+    assert there.interval("ppv").method == "mover_widened"
+    assert there.interval("ppv", method="mover").low == plain.interval("ppv").low
+
+
+def test_a_constraint_takes_the_cases_that_cost_nothing():
+    curve = br.from_scores([1, 1, 1, 1, 1, 0, 1, 0, 0, 0], range(10, 0, -1))
+    assert curve.at_sensitivity(0.5).threshold == 6
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_rule_returns_a_dominated_cut_off(seed):
+    y, scores = twins.sample(seed)
+    points = twins.roc_points(y, scores)
+    for prevalence in (0, 0.1, 1):
+        curve = br.from_scores(y, scores).at_prevalence(prevalence)
+        found = [curve.best_threshold(criterion) for criterion in ("youden", "closest", "f1")]
+        found += [curve.best_threshold(criterion, cost_ratio=3) for criterion in ("closest", "cost")]
+        for name, goal, bound in itertools.product(("sensitivity", "specificity", "ppv"), (0, 0.3, 1), BOUNDS):
+            with contextlib.suppress(br.InputError):
+                found.append(getattr(curve, f"at_{name}")(goal, bound=bound))
+        for threshold in {threshold for matrix in found for threshold in matrix.tied_thresholds}:
+            se, fpr = twins.rates(y, scores, threshold)
+            assert not [t for t, s, f in points if s >= se and f <= fpr and (s, f) != (se, fpr)]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_best_attainable_is_attainable(seed):
+    y, scores = twins.sample(seed, 400)
+    curve = br.from_scores(np.r_[y, False], np.r_[scores, 9]).at_prevalence(0.002)
+    for name, bound in [("ppv", "estimate"), ("ppv", "lower"), ("sensitivity", "lower"), ("specificity", "lower")]:
+        choose = getattr(curve, f"at_{name}")
+        with pytest.raises(br.InputError, match="best attainable") as refusal:
+            choose(0.9999, bound=bound)
+        best, threshold = map(float, re.search(r"is ([\d.]+), at the threshold (\S+)\. ", str(refusal.value)).groups())
+        found = choose(best, bound=bound)
+        assert found.threshold == threshold
+        assert (found.interval(name).low if bound == "lower" else getattr(found, name)) >= best

@@ -8,11 +8,12 @@ from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWar
 
 if _TYPE_CHECKING:
     from baserate import metrics, plot
-    from baserate._api.estimates import estimate_prevalence, estimate_prevalence_from_scores
+    from baserate._api.estimates import estimate_prevalence
     from baserate._api.plans import plan_half_width, plan_predictive_value, plan_roc_auc
     from baserate._api.probabilities import recalibrate
     from baserate._api.scores import compare, from_scores
     from baserate._api.tables import from_binormal, from_counts, from_predictions, from_rates
+    from baserate._api.unlabelled import estimate_prevalence_from_scores
     from baserate._report import report
     from baserate._results.calibration import Calibration
     from baserate._results.comparison import Comparison
@@ -27,7 +28,8 @@ else:
     # Names are loaded on first use, which keeps the import quick.
     _HOMES = {
         "_api.plans": ("plan_half_width", "plan_predictive_value", "plan_roc_auc"),
-        "_api.estimates": ("estimate_prevalence", "estimate_prevalence_from_scores"),
+        "_api.estimates": ("estimate_prevalence",),
+        "_api.unlabelled": ("estimate_prevalence_from_scores",),
         "_api.probabilities": ("recalibrate",),
         "_api.scores": ("compare", "from_scores"),
         "_api.tables": ("from_binormal", "from_counts", "from_predictions", "from_rates"),

@@ -10,14 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from baserate._api.scores import from_scores
+from baserate._api.curves import counted_curve
+from baserate._api.inputs import Inputs, announce
 from baserate._api.tables import from_predictions
 from baserate._data import arrays
+from baserate._data.columns import FileOptions
 from baserate._data.labels import POSITIVE, assign
+from baserate._data.rows import Request, Rows
 from baserate._data.spelling import label_key
 from baserate._results import checks
 from baserate._results.curve import Curve
 from baserate._results.matrix import ConfusionMatrix
+from baserate._results.note import Note
 from baserate._results.prevalence import AnyPrevalence, Setting
 from baserate._stats import areas
 from baserate._stats.measures import Cells
@@ -40,7 +44,12 @@ def _sorted_classes(y_true: Any, pos_label: Any) -> list[tuple[Any, bool]]:
 def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, average: str | None) -> Curve:
     if average is not None:
         checks.choice("average", average, (*_AVERAGES, "samples"))
-    curve = from_scores(y_true, y_score, pos_label=pos_label, sample_weight=sample_weight)
+    inputs = Inputs(None, FileOptions())
+    label, score = inputs.category("y_true", y_true), inputs.number("y_score", y_score)
+    weight = inputs.optional_number("sample_weight", sample_weight)
+    columns = inputs.load()
+    rows = Rows.of(columns, Request(label, (score,), pos_label=pos_label, sample_weight=weight))
+    curve, _ = counted_curve(rows, score, columns.notes)
     if pos_label is None and not (classes := _sorted_classes(y_true, None))[-1][1]:
         # A scorer hands over the probabilities of the label that sorts last, so this would silently flip them.
         raise InputError(
@@ -51,6 +60,16 @@ def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, averag
                 option=Option("pos_label", next(value for value, positive in classes if positive)),
             )
         )
+    # The usual advice on direction names an argument that these functions lack.
+    announce(tuple(note for note in curve._own_notes if note.code not in ("low_roc_auc", "coded_like_label")))
+    if curve.roc_auc < 0.5:
+        text = msg(
+            "The ROC area is {area:number}, below one half, so these may be the other class's scores. In a scoring "
+            "dict, scikit-learn caches the probabilities of the first scorer's positive label and hands them to all. "
+            "Recode y_true so that the condition is 1, or run this scorer alone.",
+            area=curve.roc_auc,
+        )
+        announce((Note("low_roc_auc", text),))
     return curve
 
 
@@ -70,7 +89,7 @@ def roc_auc_score(
     As in scikit-learn, `average`, `multi_class` and `labels` have no effect on a binary problem.
     """
     curve = _curve(y_true, y_score, pos_label, sample_weight, average)
-    if max_fpr is None or max_fpr == 1:
+    if max_fpr is None or checks.number("max_fpr", max_fpr) == 1:
         return curve.roc_auc
     limit = checks.share("max_fpr", max_fpr, ends=False)
     return float(areas.mcclish(curve._source.partial_auc(limit), limit))
@@ -118,7 +137,7 @@ def _averaged(
     name: str, matrix: ConfusionMatrix, classes: Sequence[bool], average: str | None, zero_division: Any
 ) -> Any:
     """A measure of the positive class, or scikit-learn's average of it over `classes`."""
-    if zero_division != "warn" and zero_division not in (0, 1) and zero_division == zero_division:
+    if np.ndim(zero_division) or (zero_division not in ("warn", 0, 1) and zero_division == zero_division):
         checks.choice("zero_division", zero_division, ("warn", 0, 1, math.nan))
 
     def value(table: ConfusionMatrix) -> float:

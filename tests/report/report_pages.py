@@ -84,9 +84,12 @@ class Page:
             assert self.text(f"[data-cell={cell}] b") == show(cell, people)
 
     def areas_agree_with(self, curve, **options):
-        records = {record["measure"]: record for record in self.records("moving", "fixed")}
+        records = {(record["estimate"], record["measure"]): record for record in self.records("moving", "fixed")}
         for row in curve.summary(**options).to_dicts():
-            assert_same(records[row["measure"]], row)
+            if row["measure"] == "corrected_average_precision":
+                assert records["corrected", "average_precision"]["value"] == pytest.approx(row["value"])
+            else:
+                assert_same(records["apparent", row["measure"]], row)
 
 
 def assert_same(record, row):

@@ -68,7 +68,7 @@ def test_the_methods_paragraph_says_what_was_done():
         "used 47 subjects",
         "Left out 3 rows",
         "chosen by Youden's J",
-        ".632 bootstrap",
+        "Harrell's bootstrap",
         "1% (measured: 10 of 1,000)",
         "Clopper-Pearson",
         "Newcombe",

@@ -1,22 +1,42 @@
-"""Entry points that estimate a prevalence where nobody's condition is known."""
+"""Estimating a prevalence from a count of positive tests."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-
-from baserate._api.inputs import Inputs, announce
-from baserate._api.probabilities import probabilities_in
-from baserate._data.columns import FileOptions
-from baserate._data.rows import NAN_POLICIES, refuse_missing
+from baserate._api.inputs import announce
 from baserate._results import checks
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.note import Note
 from baserate._results.prevalence import PrevalenceEstimate
-from baserate._stats import calibration
-from baserate._stats.prevalence import Mixture, Surveyed
-from baserate._text.messages import msg, speaking
+from baserate._stats.prevalence import Adjusted, Surveyed
+from baserate._text.messages import Message, msg
 from baserate.errors import InputError
+
+
+def _clipped(raw: float) -> float:
+    return min(max(raw, 0.0), 1.0)
+
+
+def clipping_notes(basis: Adjusted, by_chance: Message, beyond_chance: Message) -> list[Note]:
+    if 0 <= basis.raw <= 1:
+        return []
+    text = msg(
+        "The estimate was {raw:percent}, and was clipped to {value:percent}. {cause}",
+        raw=basis.raw,
+        value=_clipped(basis.raw),
+        cause=beyond_chance if math.isnan(basis.limits(0.95, basis.methods[0], 0).low) else by_chance,
+    )
+    return [Note("clipped", text)]
+
+
+def adjusted_estimate(basis: Adjusted, positive_rate: float | None, notes: Sequence[Note]) -> PrevalenceEstimate:
+    return PrevalenceEstimate(
+        value=_clipped(basis.raw),
+        raw_prevalence=basis.raw,
+        positive_rate=positive_rate,
+        notes=tuple(notes),
+        _basis=basis,
+    )
 
 
 def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: int) -> PrevalenceEstimate:
@@ -51,25 +71,14 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
             )
         )
     basis = Surveyed(tested_positive, tested, test._cells, test._study)
-    raw = basis.raw
-    value = min(max(raw, 0.0), 1.0)
-    notes = []
-    if value != raw:
-        cause = msg(
-            "Chance can cause that, and so can a sensitivity or specificity that does not hold for these people."
-        )
-        if math.isnan(basis.limits(0.95, basis.methods[0], 0).low):
-            cause = msg(
-                "That is beyond chance: the test's sensitivity or specificity does not hold for these people, so "
-                "there is no sound interval."
-            )
-        text = msg(
-            "The estimate was {raw:percent}, and was clipped to {value:percent}. {cause}",
-            raw=raw,
-            value=value,
-            cause=cause,
-        )
-        notes.append(Note("clipped", text))
+    notes = clipping_notes(
+        basis,
+        msg("Chance can cause that, and so can a sensitivity or specificity that does not hold for these people."),
+        msg(
+            "That is beyond chance: the test's sensitivity or specificity does not hold for these people, so there is "
+            "no sound interval."
+        ),
+    )
     if test._study is None:
         notes.append(
             Note(
@@ -91,61 +100,4 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
             )
         )
     announce(tuple(note for note in notes if note.code != "rates_taken_as_known"))
-    return PrevalenceEstimate(
-        value=value, raw_prevalence=raw, positive_rate=tested_positive / tested, notes=tuple(notes), _basis=basis
-    )
-
-
-def estimate_prevalence_from_scores(
-    y_score: Any,
-    *,
-    training_prevalence: float,
-    data: Any = None,
-    nan_policy: str = "raise",
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    sheet: str | int | None = None,
-    language: str | None = None,
-) -> PrevalenceEstimate:
-    """The prevalence among unlabelled rows, by maximum likelihood: the point that the EM method of Saerens reaches.
-
-    It assumes that the probabilities were calibrated at `training_prevalence`, and that only the prevalence has
-    changed since. The interval ("likelihood") covers sampling error alone. Other options are those of `from_scores`.
-
-    Examples:
-        >>> scores = [0.9] * 18 + [0.1] * 82
-        >>> round(br.estimate_prevalence_from_scores(scores, training_prevalence=0.5).value, 3)
-        0.1
-    """
-    with speaking(language):
-        source = checks.share("training_prevalence", training_prevalence, ends=False)
-        checks.choice("nan_policy", nan_policy, NAN_POLICIES)
-        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
-        name = inputs.number("y_score", y_score)
-        columns = inputs.load()
-        values, notes = probabilities_in(columns, name), columns.notes
-        if len(missing := np.flatnonzero(np.isnan(values))):
-            if nan_policy == "raise":
-                raise refuse_missing(name, len(missing), [columns.where(int(row)) for row in missing[:3]])
-            notes += (Note("rows_left_out", msg("Left out {n:# row|# rows} with a missing value.", n=len(missing))),)
-        distinct, counts = np.unique(np.delete(values, missing), return_counts=True)
-        if (distinct == source).all():
-            raise InputError(
-                msg(
-                    "{name:quote} has no probability other than the training prevalence, so it says nothing about the "
-                    "new one.",
-                    name=name,
-                )
-            )
-        announce(notes)
-        mixture = Mixture(calibration.shift(distinct, source, 0.5), counts)
-        text = msg(
-            "This assumes that the probabilities were calibrated at a prevalence of {source:percent}, and that only "
-            "the prevalence has changed. The interval does not cover a failure of either.",
-            source=source,
-        )
-        notes += (Note("assumes_calibration", text),)
-        return PrevalenceEstimate(
-            value=mixture.estimate, raw_prevalence=mixture.estimate, positive_rate=None, notes=notes, _basis=mixture
-        )
+    return adjusted_estimate(basis, tested_positive / tested, notes)

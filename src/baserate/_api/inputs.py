@@ -1,6 +1,6 @@
 """Arguments that are either arrays or, with `data=`, the names of columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from baserate._data import arrays, sources
@@ -53,8 +53,23 @@ def announce(notes: tuple[Note, ...]) -> None:
         warn(note, InputWarning)
 
 
-def per_score(name: str, value: Any, scores: list[str]) -> dict[str, Any]:
+def per_score(name: str, value: Any, scores: Sequence[Any]) -> dict[str, Any]:
     """An option that is one value for every score, or a mapping for some of them."""
-    if not isinstance(value, Mapping):
+    if isinstance(value, Mapping):
+        return {checks.choice(name, score, scores): each for score, each in value.items()}
+    listed = checks.several(value)
+    if listed and all(isinstance(each, str) and each in scores for each in listed):
+        example = dict.fromkeys(listed, True if name == "lower_is_positive" else 0.5)
+    elif isinstance(value, list | tuple | set) and None not in scores:
+        example = dict(zip(scores, listed, strict=False))
+    else:
         return {} if value is None else dict.fromkeys(scores, value)
-    return {checks.choice(name, score, scores): each for score, each in value.items()}
+    raise InputError(
+        msg(
+            "{name} is {value:quote}. Give one value for all the scores, or a mapping from their names, as in "
+            "{example}.",
+            name=name,
+            value=value,
+            example=f"{name}={example}",
+        )
+    )

@@ -15,6 +15,12 @@ from baserate.errors import InputError
 _POWER = 0.8
 
 
+def _subjects(size: float) -> int:
+    if not math.isfinite(size):
+        raise InputError(msg("This goal would take more subjects than can be counted. Ask for less."))
+    return max(math.ceil(size), 1)
+
+
 def plan_half_width(
     *,
     half_width: float,
@@ -40,7 +46,7 @@ def plan_half_width(
     if not sizes:
         raise InputError(msg("Give the expected {a}, {b} or both.", a=Option("sensitivity"), b=Option("specificity")))
     name = max(sizes, key=lambda name: sizes[name])
-    total = math.ceil(sizes[name])
+    total = _subjects(sizes[name])
     text = msg(
         "A cohort of this size measures {measure} to within {width:exact}, by the normal approximation at "
         "{level:percent} confidence. The exact interval will be a little wider, and the numbers in each class will "
@@ -109,11 +115,8 @@ def plan_roc_auc(
             "negatives_per_positive", 1 if negatives_per_positive is None else negatives_per_positive
         )
         cases = planning.obuchowski_size(area, ratio, size, _wanted(power), two_sided)
-        positives, negatives, unrounded = (
-            max(math.ceil(cases), 1),
-            max(math.ceil(cases * ratio), 1),
-            cases * (1 + ratio),
-        )
+        unrounded = cases * (1 + ratio)
+        positives, negatives = _subjects(cases), _subjects(cases * ratio)
     elif n_positive is None or n_negative is None or power is not None or negatives_per_positive is not None:
         raise InputError(
             msg(
@@ -156,8 +159,9 @@ def _wanted(power: float | None) -> float:
 
 def _out_of_reach(goal: planning.Goal, true_value: float) -> Message:
     needed = planning.specificity_needed(goal.measure, goal.goal, goal.sensitivity, goal.prevalence)
+    rounded_up = math.ceil(round(min(needed, 1) * 1e7, 6)) / 1e7
     way_out = (
-        msg("It would take a specificity above {needed:.6g}.", needed=needed)
+        msg("It would take a specificity above {needed:exact}.", needed=rounded_up if rounded_up < 1 else needed)
         if needed < 1
         else msg("Not even a perfect specificity would do: it would take a higher sensitivity.")
     )
@@ -169,6 +173,36 @@ def _out_of_reach(goal: planning.Goal, true_value: float) -> Message:
         measure=label(goal.measure),
         value=true_value,
         way_out=way_out,
+    )
+
+
+def _too_little_power(
+    goal: planning.Goal, true_value: float, power: float, positives: int | None, negatives: int | None
+) -> Message:
+    largest = planning.LARGEST_CLASS
+    if goal.smallest(_growth(goal, None, None, None), power) is None:
+        return msg(
+            "A goal of {goal:exact} is so close to this test's true {measure}, {value:.6g}, that a power of "
+            "{power:percent} would take over {most:count} subjects. Lower the goal.",
+            goal=goal.goal,
+            measure=label(goal.measure),
+            value=true_value,
+            power=power,
+            most=largest,
+        )
+    if positives is None and negatives is None:
+        return msg(
+            "At this ratio, a power of {power:percent} would take over {most:count} subjects. Leave {option} out.",
+            power=power,
+            most=largest,
+            option=Option("negatives_per_positive"),
+        )
+    return msg(
+        "No study with {option} reaches a power of {power:percent}; the most is {ceiling:number}. Raise that size or "
+        "leave it out, or lower the goal.",
+        option=Option("n_positive", positives) if positives else Option("n_negative", negatives),
+        power=power,
+        ceiling=math.floor(goal.power(positives or largest, negatives or largest) * 1000) / 1000,
     )
 
 
@@ -231,8 +265,12 @@ def plan_predictive_value(
     true_value = MEASURES[measure].at(cells, as_fraction(goal.prevalence))
     if not true_value > as_fraction(goal.goal):
         raise InputError(_out_of_reach(goal, float(true_value)))
-    positives = None if n_positive is None else checks.whole("n_positive", n_positive, least=1)
-    negatives = None if n_negative is None else checks.whole("n_negative", n_negative, least=1)
+    positives = (
+        None if n_positive is None else checks.whole("n_positive", n_positive, least=1, most=planning.MOST_COUNTABLE)
+    )
+    negatives = (
+        None if n_negative is None else checks.whole("n_negative", n_negative, least=1, most=planning.MOST_COUNTABLE)
+    )
     if sum(given is not None for given in (positives, negatives, power)) == 3 or (
         negatives_per_positive is not None and (positives or negatives)
     ):
@@ -245,15 +283,7 @@ def plan_predictive_value(
         else goal.smallest(_growth(goal, negatives_per_positive, positives, negatives), _wanted(power))
     )
     if sizes is None:
-        ceiling = goal.power(positives or planning.LARGEST_CLASS, negatives or planning.LARGEST_CLASS)
-        raise InputError(
-            msg(
-                "No study reaches a power of {power:percent} this way; the most is {ceiling:number}. Leave both class "
-                "sizes free, or lower the goal.",
-                power=_wanted(power),
-                ceiling=round(ceiling, 3),
-            )
-        )
+        raise InputError(_too_little_power(goal, float(true_value), _wanted(power), positives, negatives))
     text = msg(
         "Power is the chance that the lower {level:percent} limit of {measure} reaches {goal:exact} at a prevalence of "
         "{p:percent}, if the test's true value is {value:number}.",

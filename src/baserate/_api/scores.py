@@ -76,7 +76,7 @@ def from_scores(
         )
         named = [checks.number("thresholds", threshold) for threshold in checks.several(thresholds)]
         if sources.streams(data, stream):
-            curve = curve_of(sources.count_streamed(data, request, named, inputs.options))
+            curve = curve_of(sources.count_streamed(data, request, named, inputs.options), request, score)
         else:
             columns = inputs.load()
             curve = counted_curve(Rows.of(columns, request), score, columns.notes)[0]

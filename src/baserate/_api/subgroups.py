@@ -56,11 +56,8 @@ def groups_of(
     if sources.streams(path, stream):
         if len(request.scores) > 1 or request.by is not None:
             raise needs_rows(msg("A paired test") if request.by is None else Option("by"))
-        return {
-            None: {
-                request.scores[0]: curve_of(sources.count_streamed(path, request, list(thresholds.values()), options))
-            }
-        }, []
+        (score,), named = request.scores, list(thresholds.values())
+        return {None: {score: curve_of(sources.count_streamed(path, request, named, options), request, score)}}, []
     rows = Rows.of(sources.load(path, request.numbers, request.categories, options), request)
     subgroups, notes = ({}, []) if request.by is None else _subgroups(rows, request.by)
     found: dict[str | None, Group] = {

@@ -1,23 +1,30 @@
 """`baserate estimate`"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from baserate._api.estimates import estimate_prevalence, estimate_prevalence_from_scores
+from baserate._api.estimates import estimate_prevalence
+from baserate._api.scores import from_scores
 from baserate._api.tables import from_counts, from_rates
+from baserate._api.unlabelled import estimate_prevalence_from_scores
 from baserate._cli import options, values
 from baserate._cli.printing import Block, emit
 from baserate._cli.story import measure_grid
+from baserate._results import checks
 from baserate._results.estimate import Confidence, columns_of
 from baserate._results.matrix import ConfusionMatrix
-from baserate._results.prevalence import Setting
+from baserate._results.prevalence import PrevalenceEstimate, Setting
 from baserate._text.messages import Option, msg
+from baserate.errors import InputError
 
 _RATES = ["sensitivity", "specificity"]
 _SURVEY = ["tested_positive", "tested"]
-_FILE = ["score", "training_prevalence", "nan_policy", "encoding", "separator", "decimal", "sheet"]
+_READING = ["nan_policy", "encoding", "separator", "decimal", "sheet"]
+_SCORES = ["score", "reference_score"]
+_OF_REFERENCE = ["label", "reference_score", "positive", "negative", "lower_is_positive", "weight", "frequency"]
 
 
 def _test(given: options.Given) -> ConfusionMatrix:
@@ -29,13 +36,47 @@ def _test(given: options.Given) -> ConfusionMatrix:
     return from_rates(**options.present(given, *_RATES))
 
 
-@click.command()
+def _from_file(file: str, given: options.Given) -> PrevalenceEstimate:
+    options.require(given, "score")
+    reading: dict[str, Any] = {"nan_policy": "omit"} | options.present(given, *_READING)
+    name, basis = checks.one_of(reference=given["reference"], training_prevalence=given["training_prevalence"])
+    if name != "reference":
+        options.refuse(given, _OF_REFERENCE, Option(name))
+        return estimate_prevalence_from_scores(given["score"], data=file, training_prevalence=basis, **reading)
+    options.require(given, "label")
+    if given["lower_is_positive"] is not None:
+        checks.choice("lower_is_positive", given["lower_is_positive"], [*filter(None, map(given.get, _SCORES))])
+    try:
+        reference = from_scores(
+            given["label"],
+            given["reference_score"] or given["score"],
+            data=basis,
+            pos_label=given["positive"] or None,
+            neg_label=given["negative"] or None,
+            lower_is_positive=given["lower_is_positive"] is not None,
+            sample_weight=given["weight"],
+            frequency=given["frequency"],
+            **reading,
+        )
+    except InputError as error:
+        raise InputError(msg("In the reference: {text}", text=error)) from None
+    found = estimate_prevalence_from_scores(given["score"], data=file, reference=reference, **reading)
+    notes = (replace(note, _text=msg("In the reference: {text}", text=note)) for note in reference._own_notes)
+    return replace(found, notes=(*notes, *found.notes))
+
+
+@options.command
 @click.argument("file", required=False)
 @click.option("--tested-positive", type=values.COUNT, help="How many tested positive.")
 @click.option("--tested", type=values.COUNT, help="How many were tested.")
 @options.rates()
 @options.cells(required=False)
-@click.option("--score", metavar="COLUMN", help="FILE's column of probabilities.")
+@click.option("--score", metavar="COLUMN", help="FILE's column of scores.")
+@click.option("--reference", metavar="FILE", help="Labelled scores from the same model. The next options describe it.")
+@options.labels(required=False)
+@click.option("--reference-score", metavar="COLUMN", help="Its column of scores.  [default: as --score]")
+@click.option("--lower-is-positive", metavar="COLUMN", help="The score, if its low values point to the condition.")
+@options.amounts
 @options.training_prevalence()
 @options.level
 @click.option("--method", metavar="NAME", help="exact or wilson, which take sensitivity and specificity as known.")
@@ -47,25 +88,25 @@ def estimate(file: str | None, **given: Any) -> None:
     """The true prevalence, from positive tests or unlabelled scores.
 
     With a count of positive tests, describe the test by its rates, or better by the four cells of its validation
-    study. With a FILE of probabilities, give the prevalence that they were calibrated at.
+    study. With a FILE of scores, give a labelled --reference. --training-prevalence stands in for one only if the
+    scores are well calibrated probabilities.
 
     \b
     Examples:
       baserate estimate --tested-positive 50 --tested 3330 \\
         --tp 130 --fn 27 --fp 16 --tn 3308
-      baserate estimate scores.csv --score p --training-prevalence 50%
+      baserate estimate live.csv --score p --reference test.csv --label y
     """
     test = None
     if file is None:
         options.require(given, *_SURVEY)
-        options.refuse(given, _FILE, Option("tested_positive"))
+        about_files = ["score", "reference", "training_prevalence", *_OF_REFERENCE, *_READING]
+        options.refuse(given, about_files, Option("tested_positive"))
         test = _test(given)
         found = estimate_prevalence(test, **options.present(given, *_SURVEY))
     else:
         options.refuse(given, [*_SURVEY, *_RATES, *options.CELLS], "FILE")
-        options.require(given, *_FILE[:2])
-        settings: dict[str, Any] = {"nan_policy": "omit"} | options.present(given, *_FILE[1:])
-        found = estimate_prevalence_from_scores(given["score"], data=file, **settings)
+        found = _from_file(file, given)
     confidence = options.confidence(given)
     estimates = found._estimates(confidence)
     if test:

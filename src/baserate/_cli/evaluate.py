@@ -11,7 +11,9 @@ from baserate._cli import files, options, story, values
 from baserate._data.rows import Request
 from baserate._data.spelling import fold
 from baserate._results import analysis, checks
+from baserate._results.along import Reading
 from baserate._results.analysis import Analysis
+from baserate._results.choice import READINGS
 from baserate._results.curve import MIN_SPECIFICITY, Curve
 from baserate._results.estimate import Confidence
 from baserate._results.matrix import ConfusionMatrix
@@ -71,6 +73,12 @@ def _chooser(
     return None
 
 
+def _readings(given: options.Given) -> list[Reading]:
+    """With a goal for one rate, what the curve gives at exactly that rate."""
+    goals = {held: goal for held in READINGS if (goal := given[f"at_{held}"]) is not None and 0 < goal < 1}
+    return [Reading(measure, held, goal) for held, goal in goals.items() for measure in READINGS[held]]
+
+
 def _require_a_cut_off(found: Analysis) -> None:
     """A goal that no score can meet at the prevalences asked about is an error. Any lesser miss is a note."""
     whole = [finding for finding in found.findings if finding.group is None]
@@ -79,19 +87,16 @@ def _require_a_cut_off(found: Analysis) -> None:
         raise InputError(asked[0].notes[-1].message)
 
 
-@click.command()
+@options.command
 @click.argument("file")
-@click.option("--label", metavar="COLUMN", required=True, help="The column that says who has the condition.")
+@options.labels(required=True)
 @click.option(
     "--score", metavar="COLUMN", required=True, multiple=True, help="A score or a yes/no test. Repeat it to compare."
 )
-@click.option("--positive", metavar="VALUE", multiple=True, help="The label that means the condition. Can be repeated.")
-@click.option("--negative", metavar="VALUE", multiple=True, help="The label that means its absence. Can be repeated.")
 @click.option(
     "--lower-is-positive", metavar="COLUMN", multiple=True, help="A score whose low values point to the condition."
 )
-@click.option("--weight", metavar="COLUMN", help="Sampling weights.")
-@click.option("--frequency", metavar="COLUMN", help="How many rows each row stands for.")
+@options.amounts
 @click.option("--by", metavar="COLUMN", help="Show each subgroup too, at its own prevalence and at a common one.")
 @options.people
 @click.option("--threshold", metavar="[COLUMN=]T", multiple=True, help="A cut-off that was fixed in advance.")
@@ -175,6 +180,7 @@ def evaluate(**given: Any) -> None:
         alternative=given["alternative"] or "two-sided",
         thresholds=thresholds,
         choose=_chooser(given, len(thresholds) == len(scores), chosen.confidence),
+        readings=_readings(given),
         calibration=given["calibration"] or given["training_prevalence"] is not None,
         training_prevalence=given["training_prevalence"],
     )

@@ -10,14 +10,15 @@ import click
 
 from baserate._api.tables import from_rates
 from baserate._cli import files, options
-from baserate._cli.program import tell
+from baserate._cli.printing import tell_notes
+from baserate._cli.program import parsing_notes, tell
 from baserate._results import analysis
 from baserate._text.messages import msg
 
 _EXAMPLE = {"sensitivity": 0.9, "specificity": 0.8}
 
 
-@click.command()
+@options.command
 @options.rates()
 @options.people
 @click.option("--report", metavar="FILE", help="Keep the page here, rather than in a temporary folder.")
@@ -33,6 +34,7 @@ def explore(**given: Any) -> None:
     """
     test = from_rates(**_EXAMPLE | options.present(given, *_EXAMPLE))
     chosen, notes = options.analysis_options(given)
+    tell_notes(parsing_notes())
     # The browser opens the page after this program has ended, so the folder has to stay.
     page = Path(given["report"] or Path(tempfile.mkdtemp(prefix="baserate-")) / "explore.html")
     files.write_outputs(

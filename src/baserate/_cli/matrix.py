@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import click
-
 from baserate._api.tables import from_counts
 from baserate._cli import files, options, story
 from baserate._results import analysis
 
 
-@click.command()
+@options.command
 @options.cells(required=True)
 @options.people
 @options.intervals

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from baserate._cli import values
+from baserate._cli import program, values
 from baserate._data.columns import FileOptions
 from baserate._results.analysis import Options
 from baserate._results.estimate import Confidence
@@ -27,6 +27,10 @@ CELLS = {
 }
 
 
+def command(function: Command) -> click.Command:
+    return click.command(cls=program.Command)(function)
+
+
 def together(*decorators: Decorator) -> Decorator:
     def apply(command: Command) -> Command:
         for decorator in reversed(decorators):
@@ -46,6 +50,20 @@ def rates(**settings: Any) -> Decorator:
 def cells(*, required: bool) -> Decorator:
     return together(
         *(click.option(f"--{cell}", type=values.COUNT, required=required, help=text) for cell, text in CELLS.items())
+    )
+
+
+def labels(*, required: bool) -> Decorator:
+    return together(
+        click.option(
+            "--label", metavar="COLUMN", required=required, help="The column that says who has the condition."
+        ),
+        click.option(
+            "--positive", metavar="VALUE", multiple=True, help="The label that means the condition. Can be repeated."
+        ),
+        click.option(
+            "--negative", metavar="VALUE", multiple=True, help="The label that means its absence. Can be repeated."
+        ),
     )
 
 
@@ -76,6 +94,10 @@ people = together(
         "--population", type=values.POSITIVE, default=POPULATION, show_default=True, help="How many people to count in."
     ),
 )
+amounts = together(
+    click.option("--weight", metavar="COLUMN", help="Sampling weights."),
+    click.option("--frequency", metavar="COLUMN", help="How many rows each row stands for."),
+)
 pictures = together(
     click.option("--plot", metavar="FILE", help="Draw the four panels, as PNG, SVG or PDF."),
     click.option("--report", metavar="FILE", help="Write an interactive HTML page that works offline."),
@@ -94,7 +116,8 @@ intervals = together(
         "--method",
         metavar="NAME",
         multiple=True,
-        help="Use wilson, logit, adjusted_logit, log, delong or bootstrap wherever it applies. Can be repeated.",
+        help="Use exact, wilson, mover, logit, adjusted_logit, log, delong or bootstrap wherever it applies. Can be "
+        "repeated.",
     ),
     seed,
     click.option("--no-intervals", is_flag=True, help="Give the estimates alone."),
@@ -118,7 +141,7 @@ def file_options(given: Given) -> FileOptions:
 
 def present(given: Given, *names: str) -> dict[str, Any]:
     """Those of the named options that the user gave."""
-    return {name: given[name] for name in names if given.get(name) is not None}
+    return {name: given[name] for name in names if given.get(name) not in (None, ())}
 
 
 def require(given: Given, *names: str) -> None:

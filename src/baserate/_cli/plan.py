@@ -22,7 +22,7 @@ _PLANNERS: dict[str, Callable[..., Plan]] = {
 }
 
 
-@click.command()
+@options.command
 @click.option("--half-width", type=values.SHARE, help="Goal: measure sensitivity or specificity to within this.")
 @click.option("--roc-auc", type=values.SHARE, help="Goal: show that this expected ROC area is above 0.5.")
 @click.option("--ppv", type=values.SHARE, help="Goal: a lower limit of PPV of at least this.")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from baserate._cli.program import tell
+from baserate._cli.program import parsing_notes, tell
 from baserate._results.note import Note
 from baserate._results.table import note_line
 from baserate._text import layout
@@ -73,6 +73,7 @@ def _json(rows: Sequence[Mapping[str, Any]], notes: Sequence[Note]) -> str:
 def emit(
     form: str, rows: Sequence[Mapping[str, Any]], notes: Sequence[Note], blocks: Callable[[], Iterable[Block]]
 ) -> None:
+    notes = [*parsing_notes(), *notes]
     if form == "json":
         print(_json(rows, notes))
     elif form == "csv":

@@ -5,17 +5,20 @@ import locale
 import os
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import click
 
+from baserate._results.note import Note
 from baserate._text import layout
 from baserate._text.messages import LANGUAGES, msg, speaking
 from baserate.errors import BaserateWarning, InputError
 
 BAD_INPUT = 2
 _INTERRUPTED = 130
+_NOTES = "baserate.notes"
 
 
 def _language(arguments: Sequence[str]) -> str:
@@ -51,6 +54,32 @@ def _usage_message(error: click.UsageError) -> object:
 def tell(text: object) -> None:
     """A paragraph on standard error. It is wrapped for a terminal, and kept on one line for a log."""
     print(layout.wrap(str(text), "  ") if sys.stderr.isatty() else text, file=sys.stderr, flush=True)
+
+
+class Command(click.Command):
+    """A command that notices when an option for one value is given several."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        values, _, order = self.make_parser(ctx).parse_args(list(args))
+        ctx.meta[_NOTES] = [
+            Note(
+                "option_repeated",
+                msg(
+                    "{option} takes one value, but was given {n} times. The last, {value:quote}, was used.",
+                    option=option.opts[0],
+                    n=times,
+                    value=values[option.name or ""],
+                ),
+            )
+            for option, times in Counter(order).items()
+            if times > 1 and isinstance(option, click.Option) and not option.multiple and not option.is_flag
+        ]
+        return super().parse_args(ctx, args)
+
+
+def parsing_notes() -> list[Note]:
+    notes: list[Note] = click.get_current_context().meta[_NOTES]
+    return notes
 
 
 class Program(click.Group):

@@ -8,9 +8,10 @@ import click
 from baserate._api.probabilities import recalibrate_file
 from baserate._cli import files, options, values
 from baserate._cli.printing import tell_notes
+from baserate._cli.program import parsing_notes
 
 
-@click.command()
+@options.command
 @click.argument("file")
 @click.option("--score", metavar="COLUMN", required=True, help="The column of probabilities.")
 @options.training_prevalence(required=True)
@@ -34,5 +35,6 @@ def recalibrate(file: str, score: str, output: str, **given: Any) -> None:
     replaced = Path(output).exists()
     column = f"{score}_recalibrated" if given["column"] is None else given["column"]
     prevalences = given["training_prevalence"], given["prevalence"]
+    tell_notes(parsing_notes())
     tell_notes(recalibrate_file(file, output, score, column, *prevalences, options.file_options(given)))
     files.announce(output, replaced)

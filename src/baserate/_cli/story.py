@@ -49,7 +49,7 @@ def measure_grid(
     rows = [[str(title), str(label("value")), interval_heading(level), str(msg("corrected")), str(label("method"))]]
     for name, estimate in found.items():
         row = {"measure": name, **columns_of(estimate)}
-        fixed = show(name, value_of(corrected[name])) if corrected and name != "prevalence" else ""
+        fixed = show(name, value_of(corrected[name])) if corrected and name in corrected.keys() - {"prevalence"} else ""
         rows.append([str(label(name)), *estimate_cells(row, unresolved), fixed, row["method"] or ""])
     kept = [i for i in ((0, 2, 1, 3, 4) if unresolved else range(5)) if any(row[i] for row in rows[1:])]
     return Grid([[row[i] for i in kept] for row in rows], [i in (1, 3) for i in kept])
@@ -80,8 +80,12 @@ def _finding(finding: Finding, options: Options, brief: bool, fixed_too: bool) -
             yield measure_grid(msg("moves with prevalence"), chosen(finding.measures, True), level, finding.corrected)
             if fixed_too:
                 yield measure_grid(msg("does not move"), chosen(finding.measures, False), level, finding.corrected)
+    if finding.along:
+        yield msg("Along the curve, at {point}:", point=next(iter(finding.along)).point)
+        yield measure_grid("", {reading.measure: found for reading, found in finding.along.items()}, level)
     if curve:
-        yield measure_grid(msg("over all cut-offs"), chosen(finding.areas), level, unresolved=bool(curve._unresolved))
+        corrected = finding.corrected_areas
+        yield measure_grid(msg("over all cut-offs"), chosen(finding.areas), level, corrected, bool(corrected))
     if finding.calibration:
         yield measure_grid(msg("calibration"), finding.calibration._values(), level)
 

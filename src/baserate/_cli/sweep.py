@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import click
-
 from baserate._api.tables import from_rates
 from baserate._cli import files, options
 from baserate._cli.printing import Block, Grid, emit
@@ -16,7 +14,7 @@ from baserate._text.messages import msg
 _TELLING_PREVALENCE = 0.01
 
 
-@click.command()
+@options.command
 @options.rates(required=True)
 @options.people
 @options.pictures

@@ -64,7 +64,10 @@ def _counts(text: str) -> tuple[int, int] | None:
 
 def _read_one_prevalence(name: str, text: str) -> float:
     value = read_number(name, text)
-    if 1 <= value <= 100 and not set(_plain(text)) & set("%/"):
+    bare = not set(_plain(text)) & set("%/")
+    if bare and value == 100:
+        raise InputError(msg("{option} lacks a percent sign. Write 100% for everybody.", option=Option(name, text)))
+    if bare and 1 <= value < 100:
         raise InputError(
             msg(
                 "{option} is ambiguous. Write {value:exact}% or {share:exact} for that many in a hundred, or 100% for "

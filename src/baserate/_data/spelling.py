@@ -4,7 +4,7 @@ import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from decimal import Decimal
 
 from baserate._text.messages import msg
@@ -59,6 +59,8 @@ def label_key(value: object) -> object:
         if math.isnan(value):
             return None
         return math.floor(value) if math.isfinite(value) and value == math.floor(value) else float(value)
+    if not isinstance(value, Hashable):
+        raise InputError(msg("{value:quote} cannot be a label. Give a number or a text.", value=value))
     return value
 
 

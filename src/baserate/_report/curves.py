@@ -13,7 +13,7 @@ from baserate._results.analysis import Analysis, Finding, Options
 from baserate._results.area_intervals import Area
 from baserate._results.calibration import Calibration
 from baserate._results.curve import Curve
-from baserate._results.estimate import Estimate, notes_of
+from baserate._results.estimate import Estimate, notes_of, value_of
 from baserate._results.observed import AREAS_THAT_MOVE, Observed
 from baserate._results.resolution import resolution_notes
 from baserate._stats import resampling
@@ -36,16 +36,20 @@ def outline(curve: Curve, most: int) -> Json:
     return {"fpr": column(fpr, for_drawing=True), "recall": column(recall, for_drawing=True)}
 
 
+def _fixed(finding: Finding) -> dict[str, Estimate | float]:
+    """What the whole curve gives at every prevalence alike."""
+    areas = {name: found for name, found in finding.areas.items() if name not in AREAS_THAT_MOVE}
+    return areas | {reading.key: found for reading, found in finding.along.items() if reading.measure != "ppv"}
+
+
 def fixed_areas(finding: Finding) -> Json:
-    return {name: packing.estimate(found) for name, found in finding.areas.items() if name not in AREAS_THAT_MOVE}
+    return {name: packing.estimate(found) for name, found in _fixed(finding).items()}
 
 
 def own_notes(finding: Finding) -> list[str]:
     """The notes that hold at every prevalence and threshold."""
     assert finding.curve is not None
-    of_areas = [
-        note for name, found in finding.areas.items() if name not in AREAS_THAT_MOVE for note in notes_of(found)
-    ]
+    of_areas = [note for found in _fixed(finding).values() for note in notes_of(found)]
     assumed = [note for note in finding.notes if note.code == "no_counts"][:1]
     return [note.message for note in (*finding.curve._own_notes, *of_areas, *assumed)]
 
@@ -55,9 +59,11 @@ def _on_grid(curve: Curve, stops: Stops, options: Options) -> dict[str, Json]:
     values = {name: curve._areas_at(name, [setting.value for setting in settings]) for name in AREAS_THAT_MOVE}
     wanted = [(Area(name, setting), values[name][i]) for i, setting in enumerate(settings) for name in values]
     found: Sequence[Estimate | float] = [value for _, value in wanted]
-    unresolved = {}
+    unresolved, corrected = {}, {}
     if isinstance(source, Observed):
         unresolved = {n.prevalence: n.message for n in resolution_notes(source, settings, values["average_precision"])}
+        doubtful = [setting.value for setting in settings if setting.value in unresolved]
+        corrected = dict(zip(doubtful, source.corrected_at(doubtful), strict=True))
         if options.wanted and wanted:
             found = area_intervals.estimates(source, wanted, options.wanted)
     each = iter(found)
@@ -65,6 +71,7 @@ def _on_grid(curve: Curve, stops: Stops, options: Options) -> dict[str, Json]:
         key: {
             "areas": {name: packing.estimate(next(each)) for name in values},
             "unresolved": unresolved.get(setting.value),
+            "corrected": {"average_precision": corrected[setting.value]} if setting.value in corrected else {},
             "notes": [],
         }
         for key, setting in stops.grid.items()
@@ -80,6 +87,7 @@ def at_stops(findings: Sequence[Finding], stops: Stops, options: Options) -> dic
             found[key] = {
                 "areas": {name: packing.estimate(finding.areas[name]) for name in AREAS_THAT_MOVE},
                 "unresolved": next((note.message for note in finding.notes if note.code == "unresolved"), None),
+                "corrected": {name: value_of(found) for name, found in finding.corrected_areas.items()},
                 "notes": [note.message for note in finding.notes if note.code == "goal_unreachable"],
             }
     return found

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from baserate._report.packing import Json, column
+from baserate._results import matrix_intervals
 from baserate._results.estimate import Confidence
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import Setting
@@ -53,8 +54,8 @@ def of_matrix(matrix: ConfusionMatrix, settings: Mapping[str, Setting], confiden
         found = there._estimate(name, there._value(name), confidence)
         notes = {"notes": [note.message for note in found.notes]} if found.notes else {}
         limits.setdefault(key, {})[name] = _entry(found.value, found.low, found.high, found.method) | notes
-    studies = [matrix._study, *([matrix._choice.out_of_bag(confidence.seed)] if matrix._choice else [])]
-    return {"limits": limits, "rates": [_rates(study, confidence.level) for study in studies]}
+    method, studies = matrix_intervals.spanned(matrix._study, matrix._choice, confidence)
+    return {"limits": limits, "rates": [_rates(study, confidence.level) for study in studies], "method": method}
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -70,13 +71,13 @@ def of_columns(study: Study, settings: Mapping[str, Setting], confidence: Confid
             value, low, high = _column_limits(name, study, setting, method, confidence)
             entry = _entry(value, low, high, method)
         limits.setdefault(key, {})[name] = entry
-    return {"limits": limits, "rates": [_rates(study, confidence.level)]}
+    return {"limits": limits, "rates": [_rates(study, confidence.level)], "method": "mover"}
 
 
 def _column_limits(name: str, study: Study, setting: Setting, method: str, confidence: Confidence) -> Limits:
     level, first = confidence.level, study.cells.map(lambda values: values[0])
     prevalence = setting.limits(level, confidence.seed)
-    if prevalence and method == "mover" and setting.survey_from(first.positive, first.negative):
+    if prevalence and method == "mover" and setting.rests_on(first.positive, first.negative):
         # As for a single table, when the prevalence rests on the same sample.
         return table_intervals.hull(
             *(table_intervals.interval(study, name, Limits(p, p, p), level, method) for p in prevalence)

@@ -7,6 +7,7 @@ from baserate._results.cutoffs import rule_text
 from baserate._results.estimate import Estimate
 from baserate._results.observed import Observed
 from baserate._results.prevalence import Prevalence
+from baserate._stats.table_intervals import WIDENED
 from baserate._text import numbers
 from baserate._text.labels import label
 from baserate._text.messages import Message, msg, sentences
@@ -27,6 +28,7 @@ _METHODS = {
 }
 _TESTS = {
     "delong": msg("DeLong's test for ROC areas"),
+    "delong" + WIDENED: msg("DeLong's test for ROC areas, with its variance widened for the sampling weights"),
     "dirichlet": msg("a paired Bayesian bootstrap for average precision"),
     "mcnemar": msg("McNemar's exact test for sensitivity and specificity"),
 }
@@ -111,7 +113,7 @@ def _cut_offs(analysis: Analysis) -> Iterator[Message]:
             )
             yield _about(None, finding.group, text)
     if any(finding.corrected for finding in analysis.findings):
-        yield msg("Estimates at a cut-off chosen from the data were corrected for optimism by the .632 bootstrap.")
+        yield msg("Estimates at a cut-off chosen from the data were corrected for optimism by Harrell's bootstrap.")
 
 
 def _prevalences(analysis: Analysis) -> Iterator[Message]:
@@ -151,15 +153,23 @@ def _intervals(analysis: Analysis) -> Iterator[Message]:
         return msg("{measure} at another prevalence", measure=label(name))
 
     for method, measures in uses.items():
+        described = _METHODS[method.removesuffix(WIDENED)]
+        if method.endswith(WIDENED):
+            described = msg("{method}, widened to allow for the choice of cut-off", method=described)
         yield msg(
             "{level:percent} confidence intervals for {measures:and} used {method}.",
             level=analysis.options.confidence.level,
             measures=[named(*each) for each in measures.items()],
-            method=_METHODS.get(method, method),
+            method=described,
         )
     chosen = any(finding.corrected for finding in analysis.findings)
-    if chosen and uses.keys() & {"exact", "mover"}:
-        yield msg("Clopper-Pearson and MOVER intervals were widened to allow for the choice of cut-off.")
+    for reading in analysis.options.readings[:1]:
+        yield msg("The {measure} was read off the ROC curve, whatever the cut-off.", measure=reading.label)
+    if any(finding.corrected_areas for finding in analysis.findings):
+        yield msg(
+            "Where there were too few negatives for the prevalence, average precision was also corrected by "
+            "extrapolating the top of the ROC curve on normal-deviate axes."
+        )
     tests = dict.fromkeys(c.difference.method for contrasts in analysis.contrasts.values() for c in contrasts)
     if tests:
         yield msg("Scores were compared on the same subjects, by {tests:and}.", tests=[_TESTS[t] for t in tests])

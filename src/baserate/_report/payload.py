@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from baserate._report import curves, cutoffs, formulas, limits, packing, wording
 from baserate._report.packing import Json
 from baserate._report.stops import SAMPLE, Stops
@@ -44,12 +42,12 @@ class _Test:
         if not self.curve or not isinstance(source := self.curve._source, Observed):
             return []
         steps = source.tally.steps
-        shared = [found[1] for s in self.settings.values() if (found := s.survey_from(steps.positive, steps.negative))]
+        shared = [setting for setting in self.settings.values() if setting.rests_on(steps.positive, steps.negative)]
         counted = cutoffs.counted(source, thresholds) if shared else {}
         return [
             self.curve.at_threshold(threshold)
             for threshold, study in counted.items()
-            if any(np.allclose(study.cells, other.cells, rtol=1e-9, atol=0) for other in shared)
+            if any(setting.survey_with(study) for setting in shared)
         ]
 
     def packed(self, stops: Stops, options: Options, corners: int) -> Json:

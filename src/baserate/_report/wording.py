@@ -91,6 +91,7 @@ _TEMPLATES = {
     "chance": msg("chance"),
     "rocArea": msg("ROC area {area:number}"),
     "prArea": msg("{p:percent}: average precision {area:number}"),
+    "prCorrected": msg("{text} * (corrected {area:number})"),
     "assumed": msg("Assumed curve: equal-variance binormal"),
     "doubtful": msg("* Too few negatives for this prevalence: likely too high"),
     "bands": msg("Bands: pointwise {level:percent} intervals"),
@@ -114,7 +115,7 @@ def for_script(options: Options) -> Json:
     templates = {**_TEMPLATES, "sentence": plain_sentence(test, 1)}
     return {
         "text": {key: translate(text.template) for key, text in templates.items()},
-        "labels": {key: str(text) for key, text in LABELS.items()},
+        "labels": {key: str(text) for key, text in (LABELS | {r.key: r.label for r in options.readings}).items()},
         "cellNames": {key: str(text) for key, text in _charts.CELL_NAMES.items()},
         "empty": {margin: str(text) for margin, text in _EMPTY.items()},
         "denominators": _DENOMINATORS,

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from baserate._results import area_intervals
-from baserate._results.calibration import Calibration
+from baserate._results import along, area_intervals
+from baserate._results.along import Reading
+from baserate._results.calibration import Calibration, one_class_note
 from baserate._results.comparison import Comparison, Contrast
-from baserate._results.curve import MIN_SPECIFICITY, Curve, area_estimates
+from baserate._results.curve import MIN_SPECIFICITY, Curve, area_estimates, corrected_areas
 from baserate._results.cutoffs import UnreachableError
-from baserate._results.estimate import Confidence, Estimate, columns_of
+from baserate._results.estimate import Confidence, Estimate, columns_of, notes_of
 from baserate._results.matrix import POPULATION, ConfusionMatrix
 from baserate._results.note import Note, unique
 from baserate._results.observed import Observed
@@ -36,6 +37,8 @@ EVALUATE_KEYS = (
     "versus",
     "pvalue",
     "pvalue_adjusted",
+    "at_sensitivity",
+    "at_specificity",
 )
 
 
@@ -51,6 +54,7 @@ class Options:
     alternative: str = "two-sided"
     thresholds: Mapping[Any, float] = field(default_factory=dict)
     choose: Callable[[Curve], ConfusionMatrix] | None = None
+    readings: Sequence[Reading] = ()
     calibration: bool = False
     training_prevalence: float | None = None
 
@@ -72,7 +76,13 @@ class Finding:
     corrected: Estimates = field(default_factory=dict)
     curve: Curve | None = None
     areas: Estimates = field(default_factory=dict)
+    along: Mapping[Reading, Estimate | float] = field(default_factory=dict)
     calibration: Calibration | None = None
+
+    @property
+    def corrected_areas(self) -> Estimates:
+        """Empty unless the sample cannot resolve the prevalence."""
+        return corrected_areas(self.curve, self.areas) if self.curve else {}
 
     @property
     def cut_off_text(self) -> str:
@@ -90,6 +100,9 @@ class Finding:
         if self.curve and self.curve.n_positive and self.curve.n_negative:
             yield from each({"n_positive": self.curve.n_positive, "n_negative": self.curve.n_negative})
         yield from each(self.areas, estimate="apparent")
+        yield from each(self.corrected_areas, estimate="corrected")
+        for reading, found in self.along.items():
+            yield from each({reading.key: found}, estimate="apparent", **{f"at_{reading.held}": reading.goal})
         yield from each(self.calibration._values() if self.calibration else {}, estimate="apparent")
         if self.matrix is None:
             return
@@ -190,12 +203,21 @@ def _cut_off(curve: Curve, score: str | None, options: Options) -> ConfusionMatr
 
 def _findings(curve: Curve, score: str | None, group: str | None, options: Options) -> Iterator[Finding]:
     curves = [replace(curve, _setting=setting) for setting in _settings(curve._setting, options)]
-    for there, (areas, notes) in zip(
-        curves, area_estimates(curves, options.wanted, options.min_specificity), strict=True
-    ):
-        judged = there.calibration(training_prevalence=options.training_prevalence) if options.calibration else None
-        notes.extend(judged._all_notes() if judged else [])
-        finding = Finding(score, group, there._setting, tuple(notes), curve=there, areas=areas, calibration=judged)
+    read: Sequence[Mapping[Reading, Estimate | float]] = [{}] * len(curves)
+    if options.readings and isinstance(curve._source, Observed):
+        read = along.read(curve._source, options.readings, [there._setting for there in curves], options.wanted)
+    estimates = area_estimates(curves, options.wanted, options.min_specificity)
+    for there, (areas, notes), points in zip(curves, estimates, read, strict=True):
+        judged = None
+        if options.calibration and there.prevalence in (0, 1):
+            notes.append(one_class_note(there.prevalence))
+        elif options.calibration:
+            judged = there.calibration(training_prevalence=options.training_prevalence)
+            notes.extend(judged._all_notes())
+        notes.extend(note for found in points.values() for note in notes_of(found))
+        finding = Finding(
+            score, group, there._setting, tuple(notes), curve=there, areas=areas, along=points, calibration=judged
+        )
         try:
             yield _with_matrix(finding, _cut_off(there, score, options), options)
         except UnreachableError as error:
@@ -224,10 +246,12 @@ def of_scores(
         for score, curve in scores.items()
         for f in _findings(curve, score, group, options)
     ]
-    options.confidence.require(
-        [*area_intervals.ALL_METHODS, *(m for f in findings if f.matrix for m in f.matrix._offered())]
-    )
     comparisons = {group: found for group, found in groups.items() if isinstance(found, Comparison)}
+    offering: list[ConfusionMatrix | Comparison] = [
+        *(finding.matrix for finding in findings if finding.matrix),
+        *comparisons.values(),
+    ]
+    options.confidence.require([*area_intervals.ALL_METHODS, *(m for each in offering for m in each._offered())])
     contrasts = {}
     for group, comparison in comparisons.items():
         contrasts[group], more = comparison._contrasts(

@@ -1,4 +1,4 @@
-"""Intervals for a curve's areas, and pointwise bands. One set of draws serves every area and every prevalence."""
+"""Intervals for a curve's areas. One set of draws serves every area and every prevalence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from baserate._results.estimate import Confidence, Estimate
-from baserate._results.matrix_intervals import TEXTBOOK_LIMITS
+from baserate._results.matrix_intervals import takes_prevalence_as_exact
 from baserate._results.note import Note
 from baserate._results.observed import AREAS_THAT_MOVE, Observed
 from baserate._results.prevalence import Setting
 from baserate._stats import areas, delong, resampling
 from baserate._stats.blocks import Array
-from baserate._stats.measures import precision
 from baserate._stats.proportions import Limits
 from baserate._stats.resampling import Draws, Statistic
 from baserate._stats.table_intervals import hull, percentiles
@@ -30,7 +29,6 @@ METHODS = {
 }
 ALL_METHODS = [method for methods in METHODS.values() for method in methods]
 _SMALL_CLASS = 20
-_BAND_DRAWS = 4_000
 
 
 @dataclass(frozen=True)
@@ -59,15 +57,15 @@ class Area:
         def at(prevalences: Array | None) -> Statistic:
             return lambda batch: self.of(batch.shares, _prevalence(batch, prevalences), batch.recall)
 
-        return [at(prevalences) for prevalences in _prevalence_draws(self.setting, tally, confidence, draws)]
+        return [at(prevalences) for prevalences in prevalence_draws(self.setting, tally, confidence, draws)]
 
 
-def _prevalence_draws(setting: Setting, tally: Tally, confidence: Confidence, draws: int) -> list[Array | None]:
+def prevalence_draws(setting: Setting, tally: Tally, confidence: Confidence, draws: int) -> list[Array | None]:
     limits = setting.limits(confidence.level, confidence.seed)
     if limits is None:
         return [None]
     # From one sample, the prevalence and the curve err together in some unknown way: allow for the worst of both.
-    if np.isnan(limits.low) or setting.survey_from(tally.steps.positive, tally.steps.negative):
+    if np.isnan(limits.low) or setting.rests_on(tally.steps.positive, tally.steps.negative):
         return [np.full((draws, 1), np.clip(end, 1e-12, 1)) for end in limits[1:]]
     return [setting.draws(draws, confidence.seed)]
 
@@ -91,8 +89,7 @@ def _dirichlet(observed: Observed, wanted: Sequence[tuple[Area, float]], confide
     return found
 
 
-def _bootstrap(observed: Observed, wanted: Sequence[tuple[Area, float]], confidence: Confidence) -> list[Limits]:
-    tally, size, kept = observed.tally, resampling.BOOTSTRAP_DRAWS, observed.bootstraps
+def require_counts(tally: Tally) -> None:
     if tally.squares:
         raise InputError(
             msg(
@@ -100,6 +97,11 @@ def _bootstrap(observed: Observed, wanted: Sequence[tuple[Area, float]], confide
                 option=Option("method", "bootstrap"),
             )
         )
+
+
+def _bootstrap(observed: Observed, wanted: Sequence[tuple[Area, float]], confidence: Confidence) -> list[Limits]:
+    tally, size, kept = observed.tally, resampling.BOOTSTRAP_DRAWS, observed.bootstraps
+    require_counts(tally)
 
     def key(area: Area) -> tuple[Any, ...]:
         moves = area.name in AREAS_THAT_MOVE
@@ -147,48 +149,6 @@ def estimates(observed: Observed, wanted: Sequence[tuple[Area, float]], confiden
             limits[i] = delong.newcombe(value, variance, *observed.tally.effective_sizes(), confidence.level)
         notes = small_class_notes(observed.tally) if area.name == "roc_auc" else []
         if method == "bootstrap" and area.setting.measured and area.name in AREAS_THAT_MOVE:
-            notes.append(TEXTBOOK_LIMITS)
+            notes.append(takes_prevalence_as_exact(method))
         found.append(confidence.estimate(area.name, limits[i], method, notes))
-    return found
-
-
-def _band(draws: Array, confidence: Confidence) -> tuple[Array, Array]:
-    usable = ~np.isnan(draws).any(axis=1)
-    low, high = np.quantile(
-        draws[usable] if usable.any() else draws, [(1 - confidence.level) / 2, (1 + confidence.level) / 2], axis=0
-    )
-    return low, high
-
-
-def roc_band(observed: Observed, fpr: Array, confidence: Confidence) -> tuple[Array, Array]:
-    """Pointwise limits of sensitivity at these false positive rates."""
-    tally = resampling.coarse(observed.tally)
-    statistics: list[Statistic] = [lambda batch: resampling.along(batch.shares, fpr=fpr)]
-    (draws,) = resampling.dirichlet(tally, statistics, _BAND_DRAWS, confidence.seed, lambda _: None)
-    exact, merged = (
-        resampling.along(t.steps.shares(), fpr=fpr) for t in (resampling.coarse(observed.tally, 20_000), tally)
-    )
-    return _band(np.clip(draws + (exact - merged), 0, 1), confidence)
-
-
-def pr_bands(
-    observed: Observed, recall: Array, settings: Sequence[Setting], confidence: Confidence
-) -> list[tuple[Array, Array]]:
-    """For each prevalence, pointwise limits of precision at these recalls, which must be above 0."""
-    tally = resampling.coarse(observed.tally)
-    statistics: list[Statistic] = [
-        lambda batch: resampling.along(batch.shares, recall=recall),
-        lambda batch: batch.prevalence,
-    ]
-    fpr, own = resampling.dirichlet(tally, statistics, _BAND_DRAWS, confidence.seed, lambda _: None)
-    exact, merged = (
-        resampling.along(t.steps.shares(), recall=recall) for t in (resampling.coarse(observed.tally, 20_000), tally)
-    )
-    fpr = np.clip(fpr + (exact - merged), 0, 1)
-    found = []
-    for setting in settings:
-        columns = _prevalence_draws(setting, tally, confidence, _BAND_DRAWS)
-        # At a prevalence of none, precision is 0/0 where no negative is flagged; its limit there is 1.
-        each = [_band(precision(recall, fpr, np.maximum(own if p is None else p, 1e-300)), confidence) for p in columns]
-        found.append((np.min([low for low, _ in each], axis=0), np.max([high for _, high in each], axis=0)))
     return found

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -11,21 +12,49 @@ import numpy as np
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError
 
+# Beyond these, a product or a quotient can overflow.
+_SMALLEST, _LARGEST = 1e-300, 1e300
+
+
+def _computable(name: str, value: float) -> float:
+    if value and not _SMALLEST <= value <= _LARGEST:
+        raise InputError(
+            msg(
+                "{name} is {value:.3g}, too extreme to compute with. The range is {least} to {most}.",
+                name=Option(name),
+                value=value,
+                least=_SMALLEST,
+                most=_LARGEST,
+            )
+        )
+    return value
+
+
+def _unwrapped(value: Any) -> Any:
+    """The value in an array of no dimensions."""
+    return value[()] if isinstance(value, np.ndarray) and not value.ndim else value
+
 
 def number(name: str, value: Any) -> float:
     """Any real number but NaN. An integer stays one, so that a large one keeps its last digits."""
+    value = _unwrapped(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal) or value != value:
         raise InputError(msg("{name} is {value:quote}, but it must be a number.", name=Option(name), value=value))
+    if isinstance(value, numbers.Rational) and abs(int(value.numerator)) > int(sys.float_info.max) * int(
+        value.denominator
+    ):
+        raise InputError(msg("{name} has over 308 digits, too many to compute with. Check it.", name=Option(name)))
     return int(value) if isinstance(value, numbers.Integral) else float(value)
 
 
 def share(name: str, value: Any, *, ends: bool = True) -> float:
     """A number from 0 to 1; without `ends`, strictly between them."""
+    value = _unwrapped(value)
     # A float32 of 0.9 means 0.9, not the float64 nearest to it.
     given = float(number(name, float(str(value)) if isinstance(value, np.floating) else value))
     if 0 < given < 1 or (ends and given in (0, 1)):
-        return given + 0.0
-    if 1 < given <= 100:
+        return _computable(name, given + 0.0)
+    if 1 < given < 100 or (ends and given == 100):
         raise InputError(
             msg(
                 "{name} is {value:exact}, but a share lies between 0 and 1. For {value:exact}%, pass {meant:exact}.",
@@ -49,9 +78,13 @@ def level(value: Any) -> float:
     return share("confidence_level", value, ends=False)
 
 
-def whole(name: str, value: Any, *, least: int = 0) -> int:
+def whole(name: str, value: Any, *, least: int = 0, most: int = 2**63 - 1) -> int:
     given = number(name, value)
-    if least <= given < 2**63 and given == int(given):
+    if most < given < math.inf:
+        raise InputError(
+            msg("{name} is {value:quote}, but the limit is {most:count}.", name=Option(name), value=given, most=most)
+        )
+    if least <= given <= most and given == int(given):
         return int(given)
     raise InputError(
         msg(
@@ -66,7 +99,7 @@ def whole(name: str, value: Any, *, least: int = 0) -> int:
 def positive(name: str, value: Any) -> float:
     given = number(name, value)
     if 0 < given < math.inf:
-        return given
+        return _computable(name, given)
     raise InputError(
         msg("{name} is {value:exact}, but it must be a finite number above 0.", name=Option(name), value=given)
     )
@@ -104,6 +137,7 @@ def several(value: Any) -> list[Any]:
     """None, one value or a collection of them, as a list."""
     if value is None:
         return []
+    value = _unwrapped(value)
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
 
 

@@ -12,13 +12,13 @@ from baserate._results.curve import MIN_SPECIFICITY, Curve, area_estimates
 from baserate._results.estimate import Confidence, Difference, columns_of
 from baserate._results.note import Note
 from baserate._results.observed import Observed
-from baserate._results.pair import Pair
+from baserate._results.pair import Pair, roc_methods
 from baserate._results.prevalence import AnyPrevalence, Setting
 from baserate._results.table import Table, from_rows
 from baserate._stats import paired
 from baserate._stats.blocks import Array
 from baserate._stats.measures import ALIASES
-from baserate._text.messages import Option, msg, speaking
+from baserate._text.messages import msg, speaking
 from baserate.errors import InputError
 
 _RATES = ("sensitivity", "specificity")
@@ -112,9 +112,9 @@ class Comparison:
         if measure in _RATES and not {score, versus} <= set(self._thresholds):
             raise InputError(
                 msg(
-                    "Comparing sensitivity or specificity needs a cut-off for each score, fixed in advance. Pass "
-                    "{option}.",
-                    option=Option("threshold", {score: ..., versus: ...}),
+                    "Comparing sensitivity or specificity needs a cut-off for each score, fixed in advance. Give "
+                    "compare() your own, in the form {option}.",
+                    option=f"threshold={ {name: self._thresholds.get(name, 0.5) for name in (score, versus)} }",
                 )
             )
         confidence = Confidence.of(confidence_level, None, seed)
@@ -140,21 +140,22 @@ class Comparison:
         """Each score's areas, then each pair's differences. Beyond two scores, p values also get Holm's adjustment."""
         with speaking(language):
             confidence = Confidence.of(confidence_level, method, seed)
-            confidence.require(area_intervals.ALL_METHODS)
+            confidence.require([*area_intervals.ALL_METHODS, *self._offered()])
             rows, notes = [], []
             for name, curve in self._curves.items():
                 ((estimates, own),) = area_estimates([curve], confidence, MIN_SPECIFICITY)
                 notes += [replace(note, score=name) for note in own]
-                for measure in ("roc_auc", "average_precision"):
-                    rows.append(
-                        {**curve._setting.columns, "score": name, "measure": measure, **columns_of(estimates[measure])}
-                    )
+                rows += curve._rows({area: estimates[area] for area in ("roc_auc", "average_precision")}, score=name)
             contrasts, more = self._contrasts([self._setting], alternative, confidence)
             return from_rows([*rows, *(contrast.columns for contrast in contrasts)], [*notes, *more])
 
     @property
     def _setting(self) -> Setting:
         return next(iter(self._curves.values()))._setting
+
+    def _offered(self) -> tuple[str, ...]:
+        source = next(iter(self._curves.values()))._source
+        return roc_methods(source) if isinstance(source, Observed) else ()
 
     def _pair(self, score: str, versus: str) -> Pair:
         sources = [source for name in (score, versus) if isinstance(source := self._curves[name]._source, Observed)]

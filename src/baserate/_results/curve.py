@@ -1,14 +1,14 @@
 """A score at every cut-off."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from baserate._results import area_intervals, checks, cutoffs
+from baserate._results import along, area_intervals, checks, cutoffs
 from baserate._results.area_intervals import METHODS, Area
 from baserate._results.calibration import Calibration
 from baserate._results.estimate import Confidence, Estimate, columns_of, notes_of
@@ -20,7 +20,7 @@ from baserate._results.resolution import resolution_notes
 from baserate._results.table import Table, from_columns, from_rows
 from baserate._stats import areas
 from baserate._stats.binormal import Binormal
-from baserate._stats.measures import MEASURES, as_fraction
+from baserate._stats.measures import ALIASES, MEASURES, as_fraction
 from baserate._stats.thresholds import Rule
 from baserate._text.labels import label
 from baserate._text.messages import msg, speaking
@@ -29,6 +29,11 @@ from baserate.errors import InputError, SampleWarning, UndefinedMeasureWarning
 MIN_SPECIFICITY = 0.9
 ASSUMED = Note("assumed_curve", msg("The curve is assumed, not measured: it is the equal-variance binormal one."))
 _NO_SAMPLE = msg("An assumed curve has no sample, so there is no interval. For one, give labels and scores.")
+_NEEDS_A_POINT = msg(
+    "This measure needs a point on the curve. Pass at_specificity= or at_sensitivity=, or ask the table at one "
+    "cut-off: curve.at_threshold(t).interval(...). The areas are {choices:list}.",
+    choices=METHODS,
+)
 _ONLY_CORNERS = Note(
     "corners_only", msg("These data were streamed, so only the positives' scores are listed as thresholds.")
 )
@@ -84,6 +89,17 @@ class Curve:
         return self._cautioned("average_precision", self._average_precision)
 
     @property
+    def corrected_average_precision(self) -> float:
+        """Average precision with the top of the curve extrapolated, for a sample with few negatives.
+
+        The plain estimate then runs high. With enough negatives the two agree. `interval("average_precision")` serves
+        both.
+        """
+        if isinstance(self._source, Binormal):
+            return self._average_precision
+        return self._source.corrected_at([self.prevalence])[0]
+
+    @property
     def pr_auc(self) -> float:
         """The integral of precision over recall along the straight-line ROC curve. It moves with prevalence."""
         return self._cautioned("pr_auc", self._areas_at("pr_auc", [self.prevalence])[0])
@@ -105,17 +121,28 @@ class Curve:
         return replace(self, _setting=Setting.of(prevalence))
 
     def sweep(self, prevalences: Iterable[AnyPrevalence] | None = None, *, language: str | None = None) -> Table:
-        """The ROC area and average precision at each prevalence; by default at 29, dense near 0 and 1."""
+        """The ROC area and average precision at each prevalence; by default at 29, dense near 0 and 1.
+
+        `corrected_average_precision` is filled in where the sample cannot resolve the prevalence.
+        """
         with speaking(language):
             settings = settings_of(prevalences)
             shares = [setting.value for setting in settings]
             values = self._areas_at("average_precision", shares)
             notes = [_undefined("average_precision") for value in values if math.isnan(value)]
+            corrected: dict[float, float] = {}
             if isinstance(self._source, Observed):
                 notes += resolution_notes(self._source, settings, values)
+                doubtful = [note.prevalence for note in notes if note.code == "unresolved" and note.prevalence]
+                corrected.update(zip(doubtful, self._source.corrected_at(doubtful), strict=True))
             for note in notes[:1]:
                 warn(note, SampleWarning if note.code == "unresolved" else UndefinedMeasureWarning)
-            columns = {"prevalence": shares, "roc_auc": [self.roc_auc] * len(shares), "average_precision": values}
+            columns = {
+                "prevalence": shares,
+                "roc_auc": [self.roc_auc] * len(shares),
+                "average_precision": values,
+                "corrected_average_precision": [corrected.get(share) for share in shares],
+            }
             return from_columns(
                 columns, [*notes, *self._own_notes, *(n for setting in settings for n in setting.notes)]
             )
@@ -208,24 +235,36 @@ class Curve:
         seed: int = 0,
         min_specificity: float = MIN_SPECIFICITY,
         standardized: bool = False,
+        at_sensitivity: float | None = None,
+        at_specificity: float | None = None,
     ) -> Estimate:
-        """An area with its confidence interval.
+        """An area, or a point along the curve, with its confidence interval.
 
         Args:
-            measure: "roc_auc", "partial_auc", "average_precision" or "pr_auc".
+            measure: "roc_auc", "partial_auc", "average_precision" or "pr_auc"; or a measure at a point.
             confidence_level: The nominal coverage.
             method: For the ROC area "newcombe" (the default), "delong" or "bootstrap". For the others "dirichlet"
                 (the default) or "bootstrap".
             seed: For the random methods.
             min_specificity: As in `partial_auc`.
             standardized: As in `partial_auc`.
+            at_sensitivity: For "specificity" or "ppv" where the true sensitivity is this, whatever cut-off that takes.
+            at_specificity: For "sensitivity" or "ppv" likewise: recall at a false positive rate of 1 minus this.
         """
         confidence = Confidence.of(confidence_level, method, seed)
-        confidence.require(METHODS[checks.choice("measure", measure, list(METHODS))])
         if isinstance(self._source, Binormal):
             raise InputError(_NO_SAMPLE)
         if measure != "partial_auc" and (standardized or min_specificity != MIN_SPECIFICITY):
             raise InputError(msg("min_specificity and standardized apply only to 'partial_auc'. Leave them out."))
+        if at_sensitivity is not None or at_specificity is not None:
+            reading = along.Reading.of(measure, at_sensitivity, at_specificity)
+            confidence.require(along.METHODS)
+            found = along.read(self._source, [reading], [self._setting], confidence)[0][reading]
+            assert isinstance(found, Estimate)
+            return found
+        if measure in [*MEASURES, *ALIASES]:
+            raise InputError(_NEEDS_A_POINT)
+        confidence.require(METHODS[checks.choice("measure", measure, list(METHODS))])
         area, value = self._area(measure, min_specificity)
         (found,) = area_intervals.estimates(self._source, [(area, value)], confidence)
         if measure == "partial_auc" and checks.flag("standardized", standardized):
@@ -251,9 +290,14 @@ class Curve:
             confidence = Confidence.of(confidence_level, method, seed)
             confidence.require(area_intervals.ALL_METHODS)
             ((estimates, notes),) = area_estimates([self], confidence, min_specificity)
-            return from_rows(
-                [{**self._setting.columns, "measure": k, **columns_of(e)} for k, e in estimates.items()], notes
-            )
+            return from_rows(self._rows(estimates), notes)
+
+    def _rows(self, estimates: Mapping[str, Estimate | float], **about: Any) -> list[dict[str, Any]]:
+        corrected = {f"corrected_{name}": found for name, found in corrected_areas(self, estimates).items()}
+        return [
+            {**self._setting.columns, **about, "measure": name, **columns_of(found)}
+            for name, found in {**estimates, **corrected}.items()
+        ]
 
     @property
     def _own_notes(self) -> tuple[Note, ...]:
@@ -305,7 +349,11 @@ def of_sample(observed: Observed) -> Curve:
 
 
 def max_fpr_for(min_specificity: float) -> float:
-    least = 0 if min_specificity == 0 else checks.share("min_specificity", min_specificity, ends=False)
+    least = (
+        0
+        if checks.number("min_specificity", min_specificity) == 0
+        else checks.share("min_specificity", min_specificity, ends=False)
+    )
     return float(1 - as_fraction(least))
 
 
@@ -314,6 +362,18 @@ def _undefined(name: str) -> Note:
         "{measure} is undefined at a prevalence of 0, where the strictest cut-off flags nobody.", measure=label(name)
     )
     return Note("undefined", text, prevalence=0.0)
+
+
+def corrected_areas(curve: Curve, plain: Mapping[str, Estimate | float]) -> dict[str, Estimate | float]:
+    """Where the sample cannot resolve the prevalence: the corrected estimate, in the plain one's interval."""
+    if "average_precision" not in plain or not curve._unresolved:
+        return {}
+    found, value = plain["average_precision"], curve.corrected_average_precision
+    if isinstance(found, Estimate):
+        return {
+            "average_precision": replace(found, value=value, low=min(found.low, value), high=max(found.high, value))
+        }
+    return {"average_precision": value}
 
 
 def area_estimates(

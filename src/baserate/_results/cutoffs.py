@@ -17,6 +17,7 @@ from baserate._stats import thresholds
 from baserate._stats.binormal import Binormal
 from baserate._stats.measures import MEASURES, as_fraction
 from baserate._stats.thresholds import Rule
+from baserate._text import numbers
 from baserate._text.labels import label
 from baserate._text.messages import ByInterface, Message, Option, msg
 from baserate.errors import InputError, SampleWarning
@@ -24,8 +25,8 @@ from baserate.errors import InputError, SampleWarning
 CHOSEN = Note(
     "chosen_threshold",
     msg(
-        "The cut-off was chosen from these data, which flatters it. The intervals allow for that, and {where} what to "
-        "expect on new data.",
+        "The cut-off was chosen from these data, which flatters it: {where} what to expect there on new data. "
+        "Methods that end in 'widened' allow for the choice.",
         where=ByInterface(msg("optimism_corrected() gives"), msg("the corrected estimates give")),
     ),
 )
@@ -33,7 +34,6 @@ _UNCORRECTABLE = Note(
     "choice_not_allowed_for",
     msg("The cut-off was chosen from these data, and with a single row in a class nothing can correct for that."),
 )
-_MOST_ATTEMPTS = 20
 
 
 class UnreachableError(InputError):
@@ -147,13 +147,24 @@ def choose_in_model(model: Binormal, rule: Rule, setting: Setting, notes: Sequen
     return from_model(model, threshold, rule.name, setting, [*notes, *_choice_notes(rule, (), threshold == math.inf)])
 
 
-def _unreachable(observed: Observed, rule: Rule, corner: int, attained: float) -> UnreachableError:
+def _unreachable(observed: Observed, rule: Rule) -> UnreachableError:
+    best = thresholds.best_attainable(observed.tally, rule)
+    if math.isnan(best):
+        text = msg(
+            "No cut-off gives {goal}: the prevalence has no sound interval, so neither has PPV. Give another "
+            "prevalence, or leave {option} out.",
+            goal=_goal_text(rule),
+            option=Option("bound"),
+        )
+        return UnreachableError(text)
+    offer = numbers.at_most(best)
+    (corner,) = thresholds.choose(observed.tally, replace(rule, goal=as_fraction(offer)))
     return UnreachableError(
         msg(
             "No cut-off gives {goal}. The best attainable is {best:number}, at the threshold {threshold:exact}. Lower "
             "the goal.",
             goal=_goal_text(rule),
-            best=max(attained, 0),
+            best=offer,
             threshold=observed.threshold_at(corner),
         )
     )
@@ -170,43 +181,22 @@ def _at_corners(observed: Observed, rule: Rule, corners: Sequence[int], setting:
             rule=observed.scale.describe(tied[0]),
         )
         notes.append(Note("censored_threshold", text))
-    single = min(observed.tally.n_positive, observed.tally.n_negative) == 1
+    choice = Choice(observed.tally, rule, corners[0])
     return of_study(
         observed.study_at_corner(corners[0]),
-        [*notes, _UNCORRECTABLE if single else CHOSEN],
+        [*notes, CHOSEN if choice.correctable else _UNCORRECTABLE],
         setting,
         threshold=tied[0],
         threshold_rule=rule.name,
         tied_thresholds=tied,
-        _choice=Choice(observed.tally, rule, corners[0]),
+        _choice=choice,
     )
 
 
-def _with_assured_ppv(observed: Observed, rule: Rule, setting: Setting, confidence: Confidence) -> ConfusionMatrix:
-    """Among many cut-offs, some lower limit passes by luck. Ask for more, until the widened limit passes."""
-    assert rule.goal is not None
-    best = 0, -math.inf
-    for attempt in range(_MOST_ATTEMPTS):
-        corners = thresholds.choose(observed.tally, rule)
-        corner = (corners or thresholds.nearest_miss(observed.tally, rule))[0]
-        matrix = _at_corners(observed, rule, [corner], setting)
-        low = matrix._estimate("ppv", matrix._value("ppv"), confidence).low
-        if low >= rule.goal:
-            return matrix
-        best = (corner, low) if low > best[1] else best
-        if not corners:
-            break
-        passed = float(rule.lower_limit(observed.tally.study(corner))) - float(rule.goal)
-        rule = replace(rule, margin=passed + (float(rule.goal) - low) * 1.25**attempt)
-    raise _unreachable(observed, rule, *best)
-
-
 def choose(observed: Observed, rule: Rule, setting: Setting, confidence: Confidence) -> ConfusionMatrix:
-    if rule.name == "ppv" and rule.level is not None:
-        return _with_assured_ppv(observed, rule, setting, confidence)
     corners = thresholds.choose(observed.tally, rule)
     if not corners:
-        raise _unreachable(observed, rule, *thresholds.nearest_miss(observed.tally, rule))
+        raise _unreachable(observed, rule)
     matrix = _at_corners(observed, rule, corners, setting)
     if rule.goal is None or rule.level is not None or _assured(matrix, rule, confidence):
         return matrix

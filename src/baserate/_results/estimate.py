@@ -24,7 +24,7 @@ class Estimate:
         high: The upper limit.
         method: The name of the interval's method.
         confidence_level: The interval's nominal coverage.
-        notes: Cautions about this estimate.
+        notes: Cautions about this estimate, and which question it answers where two could be confused.
     """
 
     value: float
@@ -36,6 +36,8 @@ class Estimate:
 
     def __repr__(self) -> str:
         shown = {key: value for key, value in vars(self).items() if key != "notes"}
+        if self.notes:
+            shown["notes"] = [note.code for note in self.notes]
         parts = (f"{k}={numbers.short(v) if isinstance(v, float) else repr(v)}" for k, v in shown.items())
         return f"{type(self).__name__}({', '.join(parts)})"
 

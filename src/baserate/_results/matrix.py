@@ -12,7 +12,6 @@ from baserate._results.estimate import Confidence, Estimate, columns_of, notes_o
 from baserate._results.note import Note, warn
 from baserate._results.prevalence import AnyPrevalence, Setting, settings_of
 from baserate._results.table import Table, from_rows
-from baserate._stats import thresholds
 from baserate._stats.measures import ALIASES, MEASURES, Cells, as_fraction, prevalence_for, reweight
 from baserate._stats.tally import Study
 from baserate._text import numbers
@@ -200,26 +199,27 @@ class ConfusionMatrix(_Measures):
             return from_rows(rows, [*notes, *undefined])
 
     def optimism_corrected(self, *, seed: int = 0) -> "ConfusionMatrix":
-        """How a cut-off chosen from the data can be expected to do on new data, by the .632 bootstrap.
+        """What to expect on new data at this very cut-off, which was chosen from the data. By Harrell's bootstrap.
 
         `counts` and the intervals stay those of the study. A cut-off fixed in advance is returned as it is.
         """
-        if self._choice is None or self._study is None:
+        if self._choice is None or not self._choice.correctable:
             return self
-        held_out = self._choice.out_of_bag(checks.whole("seed", seed))
-        cells = thresholds.corrected(self._study.cells, held_out.cells)
-        return self if math.isnan(cells.total) else replace(self, _cells=cells.map(Fraction), _corrected=True)
+        cells = self._choice.optimism(checks.whole("seed", seed)).corrected.cells
+        return replace(self, _cells=cells.map(Fraction), _corrected=True)
 
     def interval(
         self, measure: str, *, confidence_level: float = 0.95, method: str | None = None, seed: int = 0
     ) -> Estimate:
-        """A measure with its confidence interval.
+        """A measure at this cut-off, with its confidence interval.
 
         Args:
             measure: Any measure's name.
             confidence_level: The nominal coverage.
             method: For a proportion, "exact" (Clopper-Pearson, the default) or "wilson". Otherwise "mover" is the
                 default, beside "logit" and "adjusted_logit" (Mercaldo) for PPV and NPV, and "log" for the ratios.
+                At a cut-off chosen from the data the default is "exact_widened" or "mover_widened", and a method
+                without that ending gives the textbook's interval.
             seed: For the resampling that allows for a chosen cut-off or an estimated prevalence.
 
         Examples:
@@ -232,7 +232,7 @@ class ConfusionMatrix(_Measures):
         confidence = Confidence.of(confidence_level, method, seed)
         if self._study is None:
             raise InputError(matrix_intervals.NO_COUNTS)
-        confidence.require(matrix_intervals.offered(name, self._study, self._setting))
+        confidence.require(matrix_intervals.offered(name, self._study, self._setting, self._choice))
         return self._estimate(name, getattr(self, name), confidence)
 
     def summary(
@@ -279,8 +279,13 @@ class ConfusionMatrix(_Measures):
         return [name for name, measure in MEASURES.items() if self._setting.share is not None or not measure.moves]
 
     def _offered(self) -> list[str]:
-        study = self._study
-        return [m for name in self._names() if study for m in matrix_intervals.offered(name, study, self._setting)]
+        if self._study is None:
+            return []
+        return [
+            method
+            for name in self._names()
+            for method in matrix_intervals.offered(name, self._study, self._setting, self._choice)
+        ]
 
     def _estimate(self, name: str, value: float, confidence: Confidence) -> Estimate:
         assert self._study is not None

@@ -10,9 +10,9 @@ from baserate._results.note import Note
 from baserate._results.prevalence import Setting
 from baserate._stats import table_intervals
 from baserate._stats.measures import MEASURES
-from baserate._stats.prevalence import JOINT_DRAWS
+from baserate._stats.prevalence import JOINT_DRAWS, Surveyed
 from baserate._stats.proportions import Limits
-from baserate._stats.table_intervals import DEFAULT_METHODS, hull, percentiles
+from baserate._stats.table_intervals import WIDENED, hull, percentiles
 from baserate._stats.tally import Study
 from baserate._text.messages import ByInterface, msg
 from baserate.errors import InputError
@@ -21,23 +21,40 @@ NO_COUNTS = msg(
     "Rates alone have no counts, so there is no interval. For one, give the study's counts to {way_in}.",
     way_in=ByInterface("from_counts()", "baserate matrix"),
 )
-TEXTBOOK_LIMITS = Note(
-    "textbook_interval",
-    msg("A textbook method allows neither for a cut-off chosen from the data nor for a measured prevalence."),
-)
 _ADJUSTED = Note(
     "adjusted_estimate", msg("adjusted_logit adds to every cell, which moves the estimates of PPV and NPV too.")
 )
 
 
-def offered(name: str, study: Study, setting: Setting) -> tuple[str, ...]:
+def takes_prevalence_as_exact(method: str) -> Note:
+    text = msg("The {method} intervals are the textbook's, which take the prevalence as exact.", method=method)
+    return Note("textbook_interval", text)
+
+
+def _ignores_choice(method: str) -> Note:
+    text = msg(
+        "The {method} intervals are the textbook's, which do not allow for the choice of cut-off.", method=method
+    )
+    return Note("textbook_interval", text)
+
+
+def offered(name: str, study: Study, setting: Setting, choice: Choice | None) -> tuple[str, ...]:
     if name == "prevalence" and setting.measured:
         return setting.measured._evidence.methods
     methods = table_intervals.methods(name, setting.cohort)
-    shared = setting.survey_from(study.cells.positive, study.cells.negative)
-    if MEASURES[name].moves and shared and np.allclose(shared[1].cells, study.cells, rtol=1e-9, atol=0):
-        return ("joint", *methods)
+    if MEASURES[name].moves and setting.survey_with(study):
+        methods = ("joint", *methods)
+    if choice and choice.correctable and name != "prevalence":
+        return (methods[0] + WIDENED, *methods)
     return methods
+
+
+def spanned(study: Study, choice: Choice | None, confidence: Confidence) -> tuple[str, list[Study]]:
+    """MOVER's name here, and the studies whose limits it spans at a given prevalence."""
+    method = confidence.pick(offered("accuracy", study, Setting.of(0.5), choice))
+    if choice and method.endswith(WIDENED):
+        return method, [study, choice.optimism(confidence.seed).for_limits]
+    return method, [study]
 
 
 def _limits(name: str, study: Study, setting: Setting, method: str, confidence: Confidence) -> Limits:
@@ -47,11 +64,12 @@ def _limits(name: str, study: Study, setting: Setting, method: str, confidence: 
     prevalence = setting.limits(level, seed)
     if prevalence and np.isnan(prevalence.low):
         return Limits(np.nan, np.nan, np.nan)
-    shared = setting.survey_from(study.cells.positive, study.cells.negative)
-    if shared and method == "joint":
-        cells, prevalences = replace(shared[0], study=study).joint_draws(np.random.default_rng(seed), JOINT_DRAWS)
+    if method == "joint":
+        survey = setting.measured._evidence if setting.measured else None
+        assert isinstance(survey, Surveyed)
+        cells, prevalences = replace(survey, study=study).joint_draws(np.random.default_rng(seed), JOINT_DRAWS)
         return percentiles(np.nan, MEASURES[name].at(cells, prevalences.clip(0, 1)), level)
-    if shared and prevalence and method == "mover":
+    if prevalence and method == "mover" and setting.rests_on(study.cells.positive, study.cells.negative):
         # The prevalence and the rates err together in some unknown way, so allow for the worst of both at once.
         return hull(*(table_intervals.interval(study, name, Limits(p, p, p), level, method) for p in prevalence))
     return table_intervals.interval(study, name, prevalence, level, method)
@@ -69,17 +87,22 @@ def estimate(
                 )
             )
         return setting.measured._estimate(confidence)
-    method = confidence.pick(offered(name, study, setting))
-    limits = _limits(name, study, setting, method, confidence)
-    notes = []
-    if method not in DEFAULT_METHODS:
-        if choice or (setting.measured and MEASURES[name].moves):
-            notes.append(TEXTBOOK_LIMITS)
-    elif choice:
-        widened = hull(limits, _limits(name, choice.out_of_bag(confidence.seed), setting, method, confidence))
-        # A rate moves one way with the cut-off, so the lower limit that chose it holds as it is: a tolerance bound.
-        constrained = choice.rule.level == confidence.level and choice.rule.name == name and not MEASURES[name].moves
-        limits = widened._replace(low=limits.low) if constrained else widened
+    methods = offered(name, study, setting, choice)
+    method = confidence.pick(methods)
+    textbook = method.removesuffix(WIDENED)
+    limits = _limits(name, study, setting, textbook, confidence)
+    notes = choice.notes_on(name) if choice else []
+    if choice and method != textbook:
+        widened = hull(
+            limits, _limits(name, choice.optimism(confidence.seed).for_limits, setting, textbook, confidence)
+        )
+        # The rule has allowed for the choice in the lower limit that it tested.
+        tested = choice.rule.level == confidence.level and choice.rule.name == name
+        limits = widened._replace(low=limits.low) if tested else widened
+    elif methods[0].endswith(WIDENED):
+        notes.append(_ignores_choice(method))
+    if method in ("logit", "adjusted_logit") and setting.measured:
+        notes.append(takes_prevalence_as_exact(method))
     if method == "adjusted_logit":
         return confidence.estimate(name, limits, method, [*notes, _ADJUSTED])
     return confidence.estimate(name, limits._replace(value=value), method, notes)

@@ -10,7 +10,7 @@ import numpy as np
 
 from baserate._results.note import Note
 from baserate._results.scale import Scale
-from baserate._stats import areas, counting, delong
+from baserate._stats import areas, counting, delong, tail
 from baserate._stats.blocks import Array
 from baserate._stats.counting import Sample
 from baserate._stats.tally import Study, Tally
@@ -46,6 +46,7 @@ class Observed:
     notes: tuple[Note, ...] = ()
     # The bootstrap's draws are slow and hold both areas, so they are kept.
     bootstraps: dict[Any, Array] = field(default_factory=dict)
+    _corrected: dict[float, float] = field(default_factory=dict, init=False)
 
     @classmethod
     def counted(cls, samples: tuple[Sample, Sample], scale: Scale, notes: tuple[Note, ...] = ()) -> "Observed":
@@ -88,6 +89,12 @@ class Observed:
         if name == "average_precision" and len(prevalences) > 1:
             return areas.average_precisions(self.tally.steps, prevalences)
         return [areas.at_prevalence(AREAS_THAT_MOVE[name], self.tally.steps, p) for p in prevalences]
+
+    def corrected_at(self, prevalences: list[float]) -> list[float]:
+        """Average precision with the tail extrapolated."""
+        if new := [p for p in prevalences if p not in self._corrected]:
+            self._corrected.update(zip(new, tail.corrected_average_precisions(self.tally, new), strict=True))
+        return [self._corrected[p] for p in prevalences]
 
     def rows(self, purpose: Message) -> tuple[Sample, Sample]:
         if self.samples is None:

@@ -16,7 +16,7 @@ from baserate._stats import delong, paired, resampling
 from baserate._stats.blocks import BLOCK, in_parallel
 from baserate._stats.counting import Sample
 from baserate._stats.proportions import Limits
-from baserate._stats.table_intervals import hull, percentiles
+from baserate._stats.table_intervals import WIDENED, hull, percentiles
 from baserate._text.messages import msg
 from baserate._text.progress import progress
 
@@ -30,6 +30,14 @@ _WEIGHTED = Note(
     "no_interval",
     msg("McNemar's test needs plain counts, so with sampling weights there is no interval and no p value."),
 )
+_ALIKE = Note(
+    "same_ranking", msg("Two scores rank every subject alike, so they are taken as one test, and differ by exactly 0.")
+)
+
+
+def roc_methods(score: Observed) -> tuple[str, ...]:
+    """The tests of a difference in ROC area, the default first."""
+    return ("delong" + WIDENED, "delong") if score.tally.squares else ("delong",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,38 +87,37 @@ class Pair:
         )
 
     def roc_auc(self, alternative: str, confidence: Confidence) -> Difference:
-        value = self.first.roc_auc - self.second.roc_auc
-        variance = paired.delong_variance(*self._ranked(), self._samples[0], value)
-        variance += sum(delong.unseen_variance(score.tally, score.roc_auc) for score in (self.first, self.second))
+        value, ranked = self.first.roc_auc - self.second.roc_auc, self._ranked()
+        variance = paired.delong_variance(*ranked, self._samples[0], value)
+        method = confidence.pick(roc_methods(self.first))
+        if method.endswith(WIDENED) and not paired.rank_alike(*ranked, self._samples):
+            variance += sum(delong.unseen_variance(score.tally, score.roc_auc) for score in (self.first, self.second))
         if not variance > 0:
-            return self._difference(
-                Limits(value, math.nan, math.nan), "delong", confidence, math.nan, math.nan, [_NO_VARIANCE]
-            )
+            limits = Limits(value, math.nan, math.nan)
+            return self._difference(limits, method, confidence, math.nan, math.nan, [_NO_VARIANCE])
         z = value / math.sqrt(variance)
         limits = delong.wald(value, variance, confidence.level, floor=-1)
-        return self._difference(
-            limits,
-            "delong",
-            confidence,
-            paired.pvalue(*paired.normal_tails(z), alternative),
-            z,
-            small_class_notes(self.first.tally),
-        )
+        pvalue = paired.pvalue(*paired.normal_tails(z), alternative)
+        return self._difference(limits, method, confidence, pvalue, z, small_class_notes(self.first.tally))
 
     def average_precision(
         self, settings: Sequence[Setting], alternative: str, confidence: Confidence
     ) -> list[Difference]:
         """The difference at each prevalence, from one set of draws."""
+        ranked = self._ranked()
+        if paired.rank_alike(*ranked, self._samples):
+            return [self._difference(Limits(0, 0, 0), "dirichlet", confidence, 1, notes=[_ALIKE])] * len(settings)
         areas = [Area("average_precision", self.setting(setting)) for setting in settings]
         groups = [area.statistics(self.first.tally, confidence, resampling.DIRICHLET_DRAWS) for area in areas]
         statistics = [statistic for group in groups for statistic in group]
         with progress(msg("Resampling for the comparison"), 1) as advance:
-            merged, drawn = paired.dirichlet(*self._ranked(), self._samples[0], statistics, confidence.seed, advance)
+            merged, drawn = paired.dirichlet(*ranked, self._samples[0], statistics, confidence.seed, advance)
         draws, found = iter(drawn), []
         for area, group in zip(areas, groups, strict=True):
             value = area.exactly(self.first.tally) - area.exactly(self.second.tally)
             shift = value - (area.exactly(merged[0]) - area.exactly(merged[1]))
-            shifted = [np.clip(next(draws) + shift, -1, 1) for _ in group]
+            apart = paired.separateness(merged, area.setting.value)
+            shifted = [np.clip(next(draws) @ [1 - apart, apart] + shift, -1, 1) for _ in group]
             limits = hull(*(percentiles(value, each, confidence.level) for each in shifted))
             pvalue = max(paired.pvalue(*paired.draw_tails(each), alternative) for each in shifted)
             found.append(self._difference(limits, "dirichlet", confidence, pvalue))

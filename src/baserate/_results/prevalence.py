@@ -13,7 +13,7 @@ from baserate._results.note import Note
 from baserate._results.table import Table, from_rows
 from baserate._stats.blocks import Array
 from baserate._stats.measures import as_fraction
-from baserate._stats.prevalence import Counted, Evidence, Surveyed
+from baserate._stats.prevalence import Adjusted, Counted, Evidence, Surveyed
 from baserate._stats.proportions import Limits
 from baserate._stats.tally import Study
 from baserate._text.messages import ByInterface, Option, msg, speaking
@@ -106,10 +106,11 @@ class PrevalenceEstimate(_Measured):
             "prevalence": self._estimate(confidence),
             "raw_prevalence": self.raw_prevalence,
         }
-        if isinstance(self._basis, Surveyed):
+        if isinstance(self._basis, Adjusted):
             method = confidence.pick(self._basis.methods)
             raw = self._basis.raw_limits(confidence.level, method, confidence.seed)
             found["raw_prevalence"] = confidence.estimate("raw_prevalence", raw, method)
+        if isinstance(self._basis, Surveyed):
             found["positive_rate"] = Prevalence(cases=self._basis.positives, total=self._basis.tested)._estimate(
                 confidence
             )
@@ -184,14 +185,17 @@ class Setting:
         # A stream of its own, apart from those of the resampling batches.
         return self.measured._evidence.draws(np.random.default_rng([seed, 0, 1]), size)[:, None]
 
-    def survey_from(self, positive: float, negative: float) -> tuple[Surveyed, Study] | None:
-        """The survey behind this prevalence, if its test was validated on a sample with these class totals."""
-        evidence = self.measured._evidence if self.measured else None
-        if isinstance(evidence, Surveyed) and evidence.study:
-            cells = evidence.study.cells
-            if np.allclose([cells.positive, cells.negative], [positive, negative], rtol=1e-9, atol=0):
-                return evidence, evidence.study
-        return None
+    def rests_on(self, positive: float, negative: float) -> bool:
+        """Whether this prevalence was estimated with the help of a labelled sample with these class totals."""
+        totals = self.measured._evidence.labelled if self.measured else None
+        return totals is not None and np.allclose(totals, [positive, negative], rtol=1e-9, atol=0)
+
+    def survey_with(self, study: Study) -> bool:
+        """Whether it was estimated from positive tests, with this very table as the test's validation."""
+        survey = self.measured._evidence if self.measured else None
+        if not isinstance(survey, Surveyed) or survey.study is None:
+            return False
+        return np.allclose(survey.study.cells, study.cells, rtol=1e-9, atol=0)
 
 
 def settings_of(prevalences: Any) -> list[Setting]:

@@ -35,13 +35,13 @@ class Forecasts:
         return float((self.positive * (1 - self.probabilities) ** 2 + self.negative * self.probabilities**2).sum())
 
     def fit(self, with_slope: bool) -> tuple[float, float]:
-        """Intercept and slope of the logistic regression on logit(p). NaN where no finite fit exists."""
+        """Intercept and slope of the logistic regression on logit(p). NaN where no finite fit exists.
+
+        Probabilities of 0 and 1 have no logit, and are left out.
+        """
         from scipy.special import expit, log_expit, logit
 
         p = self.probabilities
-        if self.positive[p == 0].any() or self.negative[p == 1].any():
-            return math.nan, math.nan
-        # A certainty that came true has likelihood 1 under any positive slope.
         inside = (p > 0) & (p < 1)
         x, positive, negative = logit(p[inside]), self.positive[inside], self.negative[inside]
         ill, well = x[positive > 0], x[negative > 0]
@@ -78,7 +78,8 @@ class Forecasts:
 
 
 def net_benefit(found: Array | float, alarms: Array | float, thresholds: Array) -> Array:
-    return np.asarray(found - alarms * thresholds / (1 - thresholds))
+    """NaN at a threshold of 1, where a false alarm weighs infinitely much."""
+    return np.asarray(found - alarms * thresholds / np.where(thresholds < 1, 1 - thresholds, np.nan))
 
 
 def bin_edges(steps: Steps, bins: int) -> Array:

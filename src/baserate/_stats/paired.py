@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from baserate._stats import delong, resampling
+from baserate._stats import areas, delong, resampling
 from baserate._stats.blocks import BLOCK, Array, in_parallel
 from baserate._stats.counting import Sample, count_calls
 from baserate._stats.locate import Locator
+from baserate._stats.measures import ratio
 from baserate._stats.proportions import Limits, z_for
 from baserate._stats.tally import Tally, effective_rows
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 # Joint cells grow as the square of this.
 _MOST_LEVELS = 100
+# Up to here each score keeps its own coin. Sharing sooner lost coverage for scores that are nearly copies.
+_FEW_NEGATIVES = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +111,30 @@ def _coarse(score: Ranked) -> tuple[Tally, list[Array]]:
     return score.tally.merged(corners), score.look_up([np.repeat(groups, np.diff(corners)), negative])
 
 
+def rank_alike(first: Ranked, second: Ranked, samples: Sequence[Sequence[Sample]]) -> bool:
+    """Whether two scores put all the subjects in the same order, ties included."""
+    if not all(map(np.array_equal, first.cells, second.cells)):
+        return False
+    ours, theirs = (np.unique(np.r_[ill.scores, well.scores], return_inverse=True)[1] for ill, well in samples)
+    return np.array_equal(ours, theirs)
+
+
+def separateness(tallies: Sequence[Tally], prevalence: float) -> float:
+    """How far the two scores' unseen negatives must be allowed to differ: 0 for one coin, 1 for a coin each.
+
+    One coin misses a difference in tails that the sample has not reached. That matters the more, the fewer the
+    negatives and the more of either average precision rests on them.
+    """
+    negatives = tallies[0].effective_sizes()[1]
+    if not 0 < prevalence < 1:
+        return 1.0
+    burdens = (
+        ratio(*(areas.average_precisions(tally.steps, [prevalence], extra)[0] for extra in (0, 1 / negatives)))
+        for tally in tallies
+    )
+    return min(1.0, max(math.sqrt(_FEW_NEGATIVES / negatives), max(burdens) - 1))
+
+
 def dirichlet(
     first: Ranked,
     second: Ranked,
@@ -116,7 +143,11 @@ def dirichlet(
     seed: int,
     advance: resampling.Advance,
 ) -> tuple[list[Tally], list[Array]]:
-    """The merged tallies, and draws of each statistic's difference. Scores share the weights but not the coins."""
+    """The merged tallies, and draws of each statistic's difference.
+
+    The scores share each subject's weight. A draw has two columns: with the extra subjects' coins shared too, and with
+    each score tossing its own.
+    """
     from scipy.sparse import csr_array
 
     tallies, places = zip(*(_coarse(score) for score in (first, second)), strict=True)
@@ -137,11 +168,13 @@ def dirichlet(
         size = rows.stop - rows.start
         positive, negative = (resampling.gamma_weights(rng, cells, size) for cells in joint)
         extras = resampling.extra_weights(rng, first.tally, size)
-        a, b = (
-            resampling.with_extras(rng, positive @ margin[0], negative @ margin[1], extras, single, rows)
-            for margin, single in zip(margins, lone, strict=True)
+        weights = [(positive @ margin[0], negative @ margin[1]) for margin in margins]
+        ours, theirs = rng.integers(2, size=(2, 2, size))
+        a, alike, apart = (
+            resampling.with_extras(*weights[score], extras, coins, lone[score], rows)
+            for score, coins in ((0, ours), (1, ours), (1, theirs))
         )
-        return [statistic(a) - statistic(b) for statistic in statistics]
+        return [statistic(a)[:, None] - np.c_[statistic(alike), statistic(apart)] for statistic in statistics]
 
     width = max(len(joint[0][0]) + len(joint[1][0]), 16) // 2
     return list(tallies), resampling.in_batches(work, resampling.DIRICHLET_DRAWS, width, seed, advance)

@@ -13,13 +13,15 @@ from baserate._stats.proportions import Limits, z_for
 from baserate._stats.tally import Study
 
 LARGEST_CLASS = 10**9
+# Beyond this, floats no longer tell one outcome from the next.
+MOST_COUNTABLE = 10**15
 SIMULATIONS = 20_000
 _MOST_OUTCOMES = 400
 
 
 def buderer(value: float, half_width: float, level: float) -> float:
     """The size of the one class that a sensitivity or specificity is measured in."""
-    return z_for(level) ** 2 * value * (1 - value) / half_width**2
+    return z_for(level) ** 2 * value * (1 - value) / half_width / half_width
 
 
 def _obuchowski_spreads(roc_auc: float, ratio: float, alpha: float, two_sided: bool) -> tuple[float, float]:
@@ -102,6 +104,8 @@ class Goal:
     def smallest(self, sizes: Callable[[int], tuple[int, int]], power: float) -> tuple[int, int] | None:
         """The class sizes at which power crosses the target as `sizes` grows, or None if it never does."""
         low, high = 0, 1
+        if max(sizes(high)) > MOST_COUNTABLE:
+            return None
         while self.power(*sizes(high)) < power:
             if max(sizes(high)) > LARGEST_CLASS:
                 return None

@@ -1,6 +1,7 @@
 """Estimating a prevalence from test results or from unlabelled probabilities."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -25,6 +26,7 @@ class Counted:
     cases: int
     total: int
     methods = tuple(PROPORTION_METHODS)
+    labelled = None
 
     def limits(self, level: float, method: str, seed: int) -> Limits:
         return PROPORTION_METHODS[method](self.cases, self.total - self.cases, level)
@@ -38,8 +40,36 @@ def rogan_gladen(apparent: Any, cells: Cells) -> Any:
     return ratio(apparent - MEASURES["fpr"](cells), MEASURES["youden"](cells))
 
 
+class Adjusted(ABC):
+    """An apparent prevalence, adjusted for how each class responds. `raw` can fall outside 0 to 1."""
+
+    @property
+    @abstractmethod
+    def methods(self) -> tuple[str, ...]: ...
+
+    @property
+    @abstractmethod
+    def labelled(self) -> tuple[float, float] | None:
+        """The class totals of the sample in which those responses were measured, if there was one."""
+
+    @property
+    @abstractmethod
+    def raw(self) -> float: ...
+
+    @abstractmethod
+    def raw_limits(self, level: float, method: str, seed: int) -> Limits: ...
+
+    @abstractmethod
+    def draws(self, rng: "np.random.Generator", size: int) -> Array: ...
+
+    def limits(self, level: float, method: str, seed: int) -> Limits:
+        """Within 0 to 1. If the raw limits lie wholly outside, the data contradict each other, and there are none."""
+        value, low, high = np.clip(self.raw_limits(level, method, seed), 0, 1).tolist()
+        return Limits(value, low, high) if low < high else Limits(value, math.nan, math.nan)
+
+
 @dataclass(frozen=True)
-class Surveyed:
+class Surveyed(Adjusted):
     """Positive results from an imperfect test, whose rates are known or come from a validation `study`."""
 
     positives: int
@@ -50,6 +80,10 @@ class Surveyed:
     @property
     def methods(self) -> tuple[str, ...]:
         return ("joint", *PROPORTION_METHODS) if self.study else tuple(PROPORTION_METHODS)
+
+    @property
+    def labelled(self) -> tuple[float, float] | None:
+        return (self.study.cells.positive, self.study.cells.negative) if self.study else None
 
     @property
     def raw(self) -> float:
@@ -73,11 +107,6 @@ class Surveyed:
         apparent = PROPORTION_METHODS[method](self.positives, self.tested - self.positives, level)
         return Limits(self.raw, *(rogan_gladen(float(end), self.cells) for end in apparent[1:]))
 
-    def limits(self, level: float, method: str, seed: int) -> Limits:
-        """Within 0 to 1. If the raw limits lie wholly outside, the counts contradict the test, and there are none."""
-        value, low, high = np.clip(self.raw_limits(level, method, seed), 0, 1).tolist()
-        return Limits(value, low, high) if low < high else Limits(value, math.nan, math.nan)
-
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
@@ -90,6 +119,7 @@ class Mixture:
     balanced: Array
     counts: Array
     methods = ("likelihood",)
+    labelled = None
 
     def _density(self, prevalence: float) -> Array:
         return np.asarray(prevalence * self.balanced + (1 - prevalence) * (1 - self.balanced))
@@ -137,4 +167,4 @@ class Mixture:
         return np.interp(rng.standard_normal(size), *self._profile)
 
 
-Evidence = Counted | Surveyed | Mixture
+Evidence = Counted | Adjusted | Mixture

@@ -69,12 +69,10 @@ def extra_weights(rng: "np.random.Generator", tally: Tally, draws: int) -> Array
     return rng.exponential(np.array(tally.typical_weights())[:, None], (2, draws))
 
 
-def with_extras(
-    rng: "np.random.Generator", positive: Array, negative: Array, extras: Array, lone: Array, rows: slice
-) -> Draws:
+def with_extras(positive: Array, negative: Array, extras: Array, coins: Array, lone: Array, rows: slice) -> Draws:
     """Add a level above all the data and one below, and let a coin put each extra subject on one of them."""
     draws, levels = positive.shape
-    top = extras * rng.integers(2, size=extras.shape)
+    top = extras * coins
     bottom = extras - top
     tp, fp = np.zeros((draws, levels + 3)), np.zeros((draws, 2 * levels + 6))
     tp[:, 1], tp[:, 2:-1], tp[:, -1] = top[0], positive, bottom[0]
@@ -100,7 +98,7 @@ def dirichlet(tally: Tally, statistics: Sequence[Statistic], draws: int, seed: i
     def work(rng: "np.random.Generator", rows: slice) -> list[Array]:
         size = rows.stop - rows.start
         weights = gamma_weights(rng, positive, size), gamma_weights(rng, negative, size)
-        batch = with_extras(rng, *weights, extra_weights(rng, tally, size), lone, rows)
+        batch = with_extras(*weights, extra_weights(rng, tally, size), rng.integers(2, size=(2, size)), lone, rows)
         return [statistic(batch) for statistic in statistics]
 
     return in_batches(work, draws, 2 * tally.steps.size + 6, seed, advance)

@@ -18,7 +18,8 @@ from baserate._stats.tally import Study
 # Each likelihood ratio is one proportion over another, and decides one predictive value.
 _RATIOS = {"lr_pos": ("sensitivity", "fpr"), "lr_neg": ("fnr", "specificity")}
 _PREDICTIVE = {"ppv": "lr_pos", "npv": "lr_neg"}
-DEFAULT_METHODS = ("exact", "mover", "joint")
+# Ends the name of a method whose limits are moved out from the textbook's.
+WIDENED = "_widened"
 
 
 def methods(name: str, cohort: bool) -> tuple[str, ...]:

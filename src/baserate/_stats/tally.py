@@ -166,12 +166,20 @@ class Tally:
         found = [np.arange(each), np.array([steps.size, *include], dtype=int)]
         for running, rows in ((steps.tp, self.n_positive), (steps.fp, self.n_negative)):
             marks = running[-1] * np.r_[shares, np.geomspace(1 / rows, 1, each)]
-            found.append(_bisect(running, marks))
+            found.append(first_reaching(running, marks))
         return np.unique(np.concatenate(found))
 
+    def around(self, corner: int, most: int) -> Array:
+        """`landmarks`, with this corner and its neighbours kept too."""
+        offsets = np.geomspace(1, max(self.steps.size, 1), most // 4).astype(int)
+        return self.landmarks(most, np.clip(corner + np.r_[0, offsets, -offsets], 0, self.steps.size))
 
-def _bisect(running: Array, marks: Array) -> Array:
-    """`searchsorted`, without the copy that it makes of a long strided array of another type."""
+
+def first_reaching(running: Array, marks: Array) -> Array:
+    """The first corner at which a running total reaches each mark, or else the last.
+
+    This is `searchsorted`, without the copy that it makes of a long strided array of another type.
+    """
     low, high = np.zeros(len(marks), int), np.full(len(marks), len(running) - 1)
     while (low < high).any():
         middle = (low + high) // 2

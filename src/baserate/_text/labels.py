@@ -29,6 +29,7 @@ LABELS: dict[str, Message] = {
     "roc_auc": msg("ROC area"),
     "partial_auc": msg("partial ROC area"),
     "average_precision": msg("average precision"),
+    "corrected_average_precision": msg("corrected average precision"),
     "pr_auc": msg("interpolated PR area"),
     "brier": msg("Brier score"),
     "intercept": msg("calibration intercept"),

@@ -31,6 +31,14 @@ def number(value: float) -> str:
     return f"{value:.3f}"
 
 
+def at_most(value: float) -> float:
+    """A share rounded down to what `number` shows in full, so that a goal that it offers can be met."""
+    nearest = Decimal(number(value))
+    if float(nearest) <= value:
+        return float(nearest)
+    return at_most(float(nearest - Decimal(1).scaleb(int(nearest.as_tuple().exponent))))
+
+
 def percent(value: float) -> str:
     """A share: 36.3%, 1%, 0.05%, 99.96%."""
     if not math.isfinite(value):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from baserate._results import area_intervals
+from baserate._results import along, matrix_intervals
 from baserate._results.calibration import Calibration
 from baserate._results.curve import Curve
 from baserate._results.estimate import Confidence
@@ -101,7 +101,7 @@ def predictive_values(matrix: ConfusionMatrix, confidence: Confidence | None, lo
     for name, style in MEASURE_STYLES.items():
         band = None
         if confidence and matrix._study:
-            studies = [matrix._study, *([matrix._choice.out_of_bag(confidence.seed)] if matrix._choice else [])]
+            _, studies = matrix_intervals.spanned(matrix._study, matrix._choice, confidence)
             each = (
                 table_intervals.interval(s, name, Limits(inner, inner, inner), confidence.level, "mover")
                 for s in studies
@@ -171,7 +171,7 @@ def roc(curves: Mapping[str | None, Curve], point: ConfusionMatrix | None, confi
     for i, (name, curve) in enumerate(curves.items()):
         band = None
         if confidence and isinstance(curve._source, Observed):
-            band = _BAND_POINTS, *area_intervals.roc_band(curve._source, _BAND_POINTS, confidence)
+            band = _BAND_POINTS, *along.roc_band(curve._source, _BAND_POINTS, confidence)
         text = _named(name, msg("ROC area {area:number}", area=curve.roc_auc))
         series.insert(i, Series(text, *outline(curve), colour(i), band=band))
     if point:
@@ -192,15 +192,14 @@ def _pr_series(
     fpr, recall = dense_outline(curve)
     bands: Sequence[Any] = [None] * len(settings)
     if confidence and isinstance(curve._source, Observed):
-        bands = [
-            (_BAND_POINTS, *band) for band in area_intervals.pr_bands(curve._source, _BAND_POINTS, settings, confidence)
-        ]
+        bands = [(_BAND_POINTS, *band) for band in along.pr_bands(curve._source, _BAND_POINTS, settings, confidence)]
     series = []
     for setting, band in zip(settings, bands, strict=True):
         there = replace(curve, _setting=setting)
         text = msg("{p:percent}: average precision {area:number}", p=setting.value, area=there._average_precision)
-        mark = " *" if there._unresolved else ""
-        series.append(Series(_named(name, text) + mark, recall, precision(recall, fpr, setting.value), GREY, band=band))
+        if there._unresolved:
+            text = msg("{text} * (corrected {area:number})", text=text, area=there.corrected_average_precision)
+        series.append(Series(_named(name, text), recall, precision(recall, fpr, setting.value), GREY, band=band))
     return series
 
 

@@ -45,6 +45,12 @@ const Figures = (() => {
     };
   }
 
+  function withDoubt(text, { unresolved, correctedAreas }) {
+    const area = correctedAreas.average_precision;
+    if (!unresolved) return text;
+    return area === undefined ? `${text} *` : say("prCorrected", { text, area });
+  }
+
   function pr(view) {
     const line = ({ fpr, recall }, p) => ({
       x: recall,
@@ -54,7 +60,7 @@ const Figures = (() => {
       if (!result.outline) return [];
       const area = result.areas.average_precision;
       const text = area ? say("prArea", { p: result.p, area: area.value }) : Numbers.percent(result.p);
-      const name = named(nameOf(view, result), text) + (result.unresolved ? " *" : "");
+      const name = named(nameOf(view, result), withDoubt(text, result));
       return { name, ...line(result.outline, result.p), colour: colour(i) };
     });
     const own = view.test.sample && Exact.toFloat(view.test.sample);

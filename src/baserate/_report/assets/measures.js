@@ -75,7 +75,7 @@ const Measures = (() => {
     if (name === "prevalence") return null;
     const p = toFloat(setting.share);
     if (source.limits.even[name]) return supplied(source.limits.even[name], row, carried(name === "npv" ? 1 - p : p));
-    // A cut-off chosen from the data has a second set of rates, from the rows left out of each resample.
+    // A cut-off chosen from the data has a second set of rates, moved for the optimism of the choice.
     const each = source.rates.map((rates) =>
       squareAndAdd(
         name,
@@ -83,7 +83,7 @@ const Measures = (() => {
         p,
       ),
     );
-    return { low: least(each.map((x) => x.low)), high: most(each.map((x) => x.high)), method: "mover" };
+    return { low: least(each.map((x) => x.low)), high: most(each.map((x) => x.high)), method: source.method };
   }
 
   /** A measure's value, and its limits and method if it has an interval. */

@@ -52,8 +52,12 @@ const Tables = (() => {
   function measures(view, moving) {
     const names = [...Object.keys(DATA.measures), ...Object.keys(view.areas)].filter((name) => moves(name) === moving);
     const intervals = names.some((name) => lookUp(view, name)?.method);
-    const corrected = (name) => (name in view.areas ? null : Measures.value(name, view.corrected, view.setting));
-    const correctedText = (name) => (name in view.areas || name === "prevalence" ? "" : number(corrected(name)));
+    const corrected = (name) =>
+      name in view.areas
+        ? view.correctedAreas[name]
+        : view.corrected && Measures.value(name, view.corrected, view.setting);
+    const correctable = names.filter((name) => typeof corrected(name) === "number");
+    const correctedText = (name) => (correctable.includes(name) && name !== "prevalence" ? number(corrected(name)) : "");
     const correctedRecord = (name) => ({
       ...record(view, view.group, name, { value: corrected(name) }),
       estimate: "corrected",
@@ -64,7 +68,7 @@ const Tables = (() => {
         labels.measure,
         labels.value,
         intervals ? say("interval", DATA) : null,
-        view.corrected ? say("corrected") : null,
+        correctable.length ? say("corrected") : null,
       ]),
       keys: names,
       rows: names.map((name) => {
@@ -73,13 +77,13 @@ const Tables = (() => {
           measureName(name, view),
           value,
           intervals ? range : null,
-          view.corrected ? correctedText(name) : null,
+          correctable.length ? correctedText(name) : null,
         ]);
       }),
       remarks: moving ? doubts([view]) : [],
       records: () => [
         ...names.map((name) => record(view, view.group, name, lookUp(view, name))),
-        ...(view.corrected ? names.filter((name) => !(name in view.areas)).map(correctedRecord) : []),
+        ...correctable.map(correctedRecord),
       ],
     };
   }

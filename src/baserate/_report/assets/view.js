@@ -100,6 +100,7 @@ const View = (() => {
         outline: test.outline,
         areas: { ...test.areas, ...moving },
         unresolved,
+        correctedAreas: there?.corrected ?? {},
         assumed,
         notes: there?.notes ?? [],
       };
@@ -107,9 +108,9 @@ const View = (() => {
     const model = Binormal.through(
       ...["sensitivity", "specificity"].map((n) => Measures.value(n, table.cells, setting)),
     );
-    if (!model) return { outline: null, areas: {}, notes: [] };
+    if (!model) return { outline: null, areas: {}, correctedAreas: {}, notes: [] };
     const areas = { roc_auc: { value: model.rocArea }, average_precision: { value: model.averagePrecision(p) } };
-    return { outline: model.outline, areas, assumed: true, notes: [] };
+    return { outline: model.outline, areas, correctedAreas: {}, assumed: true, notes: [] };
   }
 
   function resultOf(test, state, threshold) {

@@ -1,0 +1,108 @@
+"""How much choosing a cut-off from the data flatters the rates at that very cut-off."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from baserate._stats.blocks import Array
+from baserate._stats.measures import Cells, rate_cells
+from baserate._stats.resampling import lone_positives
+from baserate._stats.tally import Steps, Study, Tally
+from baserate._stats.thresholds import NEAR, Rule
+
+RESAMPLES = 400
+_MOST_LEVELS = 300
+# The least share of the optimism by which limits must move out to cover, in benchmarks/intervals.py, is about a half.
+_WIDENING = 2 / 3
+
+
+@dataclass(frozen=True)
+class Optimism:
+    """The study with its rates corrected, and the study whose limits widen its own."""
+
+    corrected: Study
+    for_limits: Study
+
+
+def _chosen(rule: Rule, draws: Steps) -> Array:
+    """The corner that the rule chooses in each resample. One that cannot meet the goal takes its nearest miss."""
+    merits = np.nan_to_num(rule.merit(rate_cells(draws.tp, 1 - draws.fp)), nan=-np.inf)
+    best = merits.max(axis=1, keepdims=True)
+    meets = merits >= (best if rule.goal is None else np.minimum(best, float(rule.goal))) - NEAR
+    if rule.goal is None or rule.name == "sensitivity":
+        corners = meets.argmax(axis=1)
+    else:
+        corners = draws.size - meets[:, ::-1].argmax(axis=1)
+    rows = np.arange(len(corners))
+    # On to the last corner with no more false alarms, and back to a level that was drawn.
+    corners = (draws.fp <= draws.fp[rows, corners, None]).sum(axis=1) - 1
+    drawn: Array = (draws.tp < draws.tp[rows, corners, None]).sum(axis=1)
+    return drawn
+
+
+def _resampled(tally: Tally, rng: "np.random.Generator") -> Steps:
+    """Stratified resamples, as shares of each class."""
+    sides = []
+    for rows, weight in tally.effective_cells():
+        cells, filled = np.zeros((RESAMPLES, len(rows) + 1)), np.flatnonzero(rows)
+        counts = rng.multinomial(round(rows.sum()), rows[filled] / rows.sum(), RESAMPLES)
+        cells[:, filled + 1] = counts * weight[filled]
+        sides.append(cells)
+    return Steps.from_cells(*sides).shares()
+
+
+def _lowered(study: Study, sensitivity: float, fpr: float) -> Study:
+    """The study with so much taken off each rate, as far as its cells allow."""
+    cells = study.cells
+
+    def moved(totals: Cells) -> Cells:
+        def across(flagged: str, cleared: str, amount: float) -> float:
+            source = flagged if amount > 0 else cleared
+            held = getattr(cells, source)
+            return float(np.clip(amount / held, -1, 1) * getattr(totals, source)) if held else 0.0
+
+        missed = across("tp", "fn", sensitivity * cells.positive)
+        spared = across("fp", "tn", fpr * cells.negative)
+        return Cells(totals.tp - missed, totals.fp - spared, totals.fn + missed, totals.tn + spared)
+
+    return Study(moved(cells), moved(study.squares) if study.squares else None)
+
+
+def optimism(tally: Tally, rule: Rule, corner: int, seed: int) -> Optimism:
+    """Harrell's bootstrap: a resample's rates at its own cut-off, less the whole sample's rates there."""
+    study = tally.study(corner)
+    if corner == 0:
+        return Optimism(study, study)
+    if rule.level is not None:
+        # Resamples have the sample's size, so a goal for a limit is all but a higher goal for the estimate.
+        rule = replace(rule, level=None, goal=Fraction(float(rule.merit(study.cells))))
+    kept = tally.around(corner, _MOST_LEVELS)
+    tally, corner = tally.merged(kept), int(kept.searchsorted(corner))
+    whole, draws = tally.steps.shares(), _resampled(tally, np.random.default_rng(seed))
+    chosen, rows = _chosen(rule, draws), np.arange(RESAMPLES)
+    lone = np.r_[False, lone_positives(tally)][chosen]
+    # A lone positive on the cut-off stands for scores on both sides of it.
+    halves = lone * np.r_[0, whole.gain][chosen] / 2
+
+    def excess(drawn: Array, actual: Array, there: Array, size: float) -> float:
+        # The error at the sample's own cut-off averages 0. Taking it off removes most of the resampling noise.
+        errors = drawn[rows, chosen] - there - (drawn[:, corner] - actual[corner])
+
+        def spread(rate: Array) -> Array:
+            return np.asarray(np.sqrt((rate * size + 0.5) * ((1 - rate) * size + 0.5)))
+
+        # Optimism grows with a rate's standard error, and resamples may choose where that is another.
+        return float(errors.mean() * spread(actual[corner]) / spread(there).mean())
+
+    sizes = tally.effective_sizes()
+    excesses = np.array(
+        [
+            excess(draws.tp, whole.tp, whole.tp[chosen] - halves, sizes[0]),
+            excess(draws.fp, whole.fp, whole.fp[chosen], sizes[1]),
+        ]
+    )
+    # Among a few grades, the full correction adds more noise than it removes bias.
+    disagreement = 1 - ((np.bincount(chosen) / RESAMPLES) ** 2).sum()
+    trust = np.where(lone, 1, disagreement**2).mean()
+    return Optimism(_lowered(study, *excesses * trust), _lowered(study, *excesses * _WIDENING))
