@@ -9,8 +9,10 @@ import numpy as np
 from populations import Population, correlated, measures
 
 import baserate as br
-from baserate._results import along, area_intervals
-from baserate._results.estimate import Confidence
+from baserate._evidence.estimate import Confidence
+from baserate._evidence.evidence import Area
+from baserate._results.prevalence import base_rate
+from baserate._results.public import inner
 from baserate._stats import proportions, table_intervals
 from baserate._stats.measures import MEASURES, Cells
 from baserate._stats.tally import Study
@@ -99,8 +101,9 @@ def weighted_tables(rng, population, sizes, studies):
 
 def _area_limits(curve, wanted, seed, methods=()):
     """`wanted` lists (area, prevalence, state, truth, case). They share their draws, as in `summary`."""
-    areas = [(curve if p is None else curve.at_prevalence(p))._area(name, 0.9) for name, p, *_ in wanted]
-    found = area_intervals.estimates(curve._source, areas, Confidence(seed=seed, methods=methods))
+    own = inner(curve).prevalence
+    areas = [Area.of(name, own if p is None else base_rate(p), 0.1) for name, p, *_ in wanted]
+    found = inner(curve).evidence.area_estimates(areas, Confidence(seed=seed, methods=methods))
     for (name, _, state, truth, case), estimate in zip(wanted, found, strict=True):
         if not np.isnan(estimate.value):
             yield AREAS[name] + state, estimate.method + "*" * bool(methods), case, truth, estimate.low, estimate.high
@@ -142,9 +145,9 @@ def bands(rng, population, sizes, studies):
     heights, precisions = np.interp(fprs, *population.curve), population.precision(recalls, 0.01)
     for seed in range(studies):
         curve, confidence = br.from_scores(*population.sample(rng, *sizes)).at_prevalence(0.01), Confidence(seed=seed)
-        for each in zip(fprs, heights, *along.roc_band(curve._source, fprs, confidence), strict=True):
+        for each in zip(fprs, heights, *inner(curve).evidence.roc_band(fprs, confidence), strict=True):
             yield "ROC band, pointwise", "dirichlet", *each
-        (band,) = along.pr_bands(curve._source, recalls, [curve._setting], confidence)
+        (band,) = inner(curve).evidence.pr_bands(recalls, [base_rate(0.01)], confidence)
         for each in zip(recalls, precisions, *band, strict=True):
             yield "Precision-recall band, pointwise", "dirichlet", *each
 
@@ -188,6 +191,13 @@ def assured(rng, population, sizes, studies):
         yield 'PPV goal kept, with `bound="lower"`', "mover_widened", None, truth, 0.02, 1.0
 
 
+def _average_precision_gains(both, prevalences, seed):
+    """The first score minus the second. The prevalences share their draws, as in `evaluate`."""
+    wanted = [(tuple(both.curves), "average_precision", base_rate(p)) for p in prevalences]
+    found = inner(both).panel.compare(wanted, "two-sided", Confidence(seed=seed))
+    return zip(prevalences, (each.difference for each in found), strict=True)
+
+
 def paired(rng, population, sizes, studies):
     rival = Population(population.shape, 0.8)
     gains = {p: population.area("average_precision", p) - rival.area("average_precision", p) for p in (0.5, 0.01)}
@@ -203,10 +213,7 @@ def paired(rng, population, sizes, studies):
         for name, truth in wanted.items():
             found = both.difference(name, "a", "b")
             yield f"{(AREAS | GROUPS)[name]}: difference", found.method, name, truth, found.low, found.high
-        settings = [both.at_prevalence(p)._setting for p in gains]
-        for p, found in zip(
-            gains, both._pair("a", "b").average_precision(settings, "two-sided", Confidence(seed=seed)), strict=True
-        ):
+        for p, found in _average_precision_gains(both, gains, seed):
             yield "Average precision: difference", found.method, p, gains[p], found.low, found.high
 
 
@@ -279,8 +286,8 @@ def close_pairs(rng, population, sizes, studies):
     for correlation, seed in itertools.product((0.9, 0.98, 0.999), range(studies // 2)):
         a, b = correlated(rng, correlation, len(y))
         both = br.compare(y, {"new": rival.scores(y, a), "old": population.scores(y, b)})
-        for p, truth in gains.items():
-            found = both.at_prevalence(p).difference("average_precision", "new", "old", seed=seed)
+        for p, found in _average_precision_gains(both, gains, seed):
+            truth = gains[p]
             yield (
                 "Average precision: difference of near copies",
                 found.method,

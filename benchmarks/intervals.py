@@ -17,18 +17,18 @@ from experiments import EXPERIMENTS
 from populations import Population
 from scipy.stats import binom
 
-from baserate._results import along, matrix_intervals
-from baserate._stats import prevalence, reference, resampling
+from baserate._evidence import table
+from baserate._stats import joint, prevalence, reference, resampling
 
 TARGET = 0.93
 SCENARIOS = list(itertools.product(("equal", "wide", "five"), (0.75, 0.9), ((30, 30), (50, 200), (200, 2000))))
 # Fewer draws than the product takes. That only adds noise to the limits, which costs coverage rather than adding to it.
 FEWER_DRAWS = (
-    (resampling, "DIRICHLET_DRAWS", 1000),
+    (resampling, "DIRICHLET_DRAWS", 800),
     (resampling, "BOOTSTRAP_DRAWS", 200),
-    (along, "_BAND_DRAWS", 600),
+    (joint, "DRAWS", 1000),
     (prevalence, "JOINT_DRAWS", 2000),
-    (matrix_intervals, "JOINT_DRAWS", 2000),
+    (table, "JOINT_DRAWS", 2000),
     (reference, "DRAWS", 2000),
 )
 

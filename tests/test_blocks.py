@@ -8,9 +8,7 @@ import pytest
 
 BOOTSTRAP_FAULTS = """
 import resource, numpy as np, baserate as br
-from baserate._stats import resampling
 
-resampling.BOOTSTRAP_DRAWS = 200
 labels = np.arange(100_000) % 2
 curve = br.from_scores(labels, np.random.default_rng(0).normal(labels))
 before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
@@ -23,5 +21,5 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
 def test_each_draw_does_not_fault_its_arrays_in_again():
     # In a fresh process, because any large array freed earlier hides the fault.
     faults = int(subprocess.check_output([sys.executable, "-c", BOOTSTRAP_FAULTS]))
-    pages_in_one_array_a_draw = 200 * 50_000 * 8 // 4096
+    pages_in_one_array_a_draw = 2000 * 50_000 * 8 // 4096
     assert faults < pages_in_one_array_a_draw

@@ -65,12 +65,10 @@ def test_scikit_learn_agrees_on_every_counting_path(size, share, weighted, shape
     )
 
 
-@pytest.mark.parametrize("by_sorting", [True, False])
 @pytest.mark.parametrize("digits", [1, 12])
-def test_rare_positives_are_counted_exactly_on_any_processor(by_sorting, digits, monkeypatch):
-    monkeypatch.setattr(counting, "sorts_quickly", lambda: by_sorting)
+def test_rare_positives_are_counted_exactly(digits):
     positives, negatives = np.split(np.random.default_rng(digits).normal(size=700_000).round(digits), [60])
-    tally = counting.count(counting.Sample(positives), counting.Sample(negatives))
+    tally = counting.count(counting.ClassRows(positives), counting.ClassRows(negatives))
     levels = np.unique(positives)[::-1]
     assert (tally.levels.tolist(), tally.n_positive, tally.n_negative) == (levels.tolist(), 60, len(negatives))
     assert tally.steps.tp.tolist() == [0, *((positives >= level).sum() for level in levels)]

@@ -1,4 +1,4 @@
-"""Sample sizes and power."""
+"""ClassRows sizes and power."""
 
 import itertools
 import math

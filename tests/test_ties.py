@@ -1,4 +1,4 @@
-"""Many tied scores are counted without sorting, and no differently."""
+"""Many tied scores are counted no differently."""
 
 import numpy as np
 import pytest
@@ -20,7 +20,7 @@ POOLS = {
 
 
 def assert_counted_by_definition(positives, negatives):
-    tally = counting.count(counting.Sample(positives), counting.Sample(negatives))
+    tally = counting.count(counting.ClassRows(positives), counting.ClassRows(negatives))
     levels, positives, negatives = np.unique(positives)[::-1], np.sort(positives), np.sort(negatives)
     assert (tally.n_positive, tally.n_negative, tally.levels.dtype) == (len(positives), len(negatives), levels.dtype)
     assert np.array_equal(tally.levels, levels)
@@ -36,20 +36,23 @@ def assert_counted_by_definition(positives, negatives):
 def test_tied_scores_are_counted_exactly(pool, n_positive):
     rng = np.random.default_rng(n_positive)
     classes = np.split(rng.choice(POOLS[pool](rng), ROWS), [n_positive])
-    assert ties.look_tied(max(classes, key=len))
     assert_counted_by_definition(*classes)
 
 
-def test_scores_that_only_look_tied_are_counted_exactly():
+def test_tied_negatives_among_varied_positives_are_counted_exactly():
     rng = np.random.default_rng(0)
     positives, negatives = rng.random(900_000), rng.integers(0, 10, ROWS) / 10
-    assert ties.look_tied(negatives)
     assert not ties.Ties().add(positives, np.zeros(len(positives), np.int8))
     assert_counted_by_definition(positives, negatives)
 
 
-def test_varied_scores_do_not_look_tied():
-    assert not ties.look_tied(np.random.default_rng(0).random(ROWS))
+@pytest.mark.parametrize("pool", POOLS)
+def test_a_stream_of_tied_scores_is_condensed_exactly(pool):
+    rng, found = np.random.default_rng(0), ties.Ties()
+    scores = rng.choice(POOLS[pool](rng), 100_000)
+    assert all(found.add(part, np.zeros(len(part), np.int8)) for part in np.split(scores, 4))
+    values, _, frequencies = found.rows()
+    assert np.array_equal(np.sort(values.repeat(frequencies)), np.sort(scores))
 
 
 @pytest.mark.parametrize("dtype", [">f8", ">i4", np.float16, np.longdouble, bool])

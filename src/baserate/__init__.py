@@ -9,24 +9,28 @@ from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWar
 if _TYPE_CHECKING:
     from baserate import metrics, plot
     from baserate._api.estimates import estimate_prevalence
+    from baserate._api.evaluate import evaluate
     from baserate._api.plans import plan_half_width, plan_predictive_value, plan_roc_auc
     from baserate._api.probabilities import recalibrate
     from baserate._api.scores import compare, from_scores
     from baserate._api.tables import from_binormal, from_counts, from_predictions, from_rates
     from baserate._api.unlabelled import estimate_prevalence_from_scores
+    from baserate._evidence.estimate import Difference, Estimate
     from baserate._report import report
     from baserate._results.calibration import Calibration
     from baserate._results.comparison import Comparison
     from baserate._results.curve import Curve
-    from baserate._results.estimate import Difference, Estimate
+    from baserate._results.evaluation import Evaluation
     from baserate._results.matrix import ConfusionMatrix, Counts
-    from baserate._results.note import Note
     from baserate._results.plan import Plan
     from baserate._results.prevalence import Prevalence, PrevalenceEstimate
     from baserate._results.table import Table
+    from baserate._text.note import Note
 else:
     # Names are loaded on first use, which keeps the import quick.
     _HOMES = {
+        "_api.evaluate": ("evaluate",),
+        "_results.evaluation": ("Evaluation",),
         "_api.plans": ("plan_half_width", "plan_predictive_value", "plan_roc_auc"),
         "_api.estimates": ("estimate_prevalence",),
         "_api.unlabelled": ("estimate_prevalence_from_scores",),
@@ -37,9 +41,9 @@ else:
         "_results.calibration": ("Calibration",),
         "_results.comparison": ("Comparison",),
         "_results.curve": ("Curve",),
-        "_results.estimate": ("Difference", "Estimate"),
+        "_evidence.estimate": ("Difference", "Estimate"),
         "_results.matrix": ("ConfusionMatrix", "Counts"),
-        "_results.note": ("Note",),
+        "_text.note": ("Note",),
         "_results.plan": ("Plan",),
         "_results.prevalence": ("Prevalence", "PrevalenceEstimate"),
         "_results.table": ("Table",),
@@ -67,6 +71,7 @@ __all__ = [
     "Curve",
     "Difference",
     "Estimate",
+    "Evaluation",
     "InputError",
     "InputWarning",
     "Note",
@@ -80,6 +85,7 @@ __all__ = [
     "compare",
     "estimate_prevalence",
     "estimate_prevalence_from_scores",
+    "evaluate",
     "from_binormal",
     "from_counts",
     "from_predictions",

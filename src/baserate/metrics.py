@@ -10,22 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from baserate._api.curves import counted_curve
-from baserate._api.inputs import Inputs, announce
+from baserate._analysis import BaseRate, CurveAt, Point
+from baserate._api.inputs import announce
+from baserate._api.panels import evidence_of
 from baserate._api.tables import from_predictions
-from baserate._data import arrays
+from baserate._data import arrays, scores
 from baserate._data.columns import FileOptions
+from baserate._data.inputs import Inputs
 from baserate._data.labels import POSITIVE, assign
-from baserate._data.rows import Request, Rows
+from baserate._data.rows import Roles
 from baserate._data.spelling import label_key
-from baserate._results import checks
+from baserate._evidence.assumed import AssumedTable
 from baserate._results.curve import Curve
 from baserate._results.matrix import ConfusionMatrix
-from baserate._results.note import Note
-from baserate._results.prevalence import AnyPrevalence, Setting
+from baserate._results.prevalence import AnyPrevalence
+from baserate._results.public import inner
 from baserate._stats import areas
 from baserate._stats.measures import Cells
+from baserate._text import checks
 from baserate._text.messages import Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 __all__ = ["accuracy_score", "average_precision_score", "f1_score", "precision_score", "roc_auc_score"]
@@ -46,10 +50,12 @@ def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, averag
         checks.choice("average", average, (*_AVERAGES, "samples"))
     inputs = Inputs(None, FileOptions())
     label, score = inputs.category("y_true", y_true), inputs.number("y_score", y_score)
-    weight = inputs.optional_number("sample_weight", sample_weight)
-    columns = inputs.load()
-    rows = Rows.of(columns, Request(label, (score,), pos_label=pos_label, sample_weight=weight))
-    curve, _ = counted_curve(rows, score, columns.notes)
+    roles = Roles(
+        label, (score,), pos_label=pos_label, sample_weight=inputs.optional_number("sample_weight", sample_weight)
+    )
+    counted = scores.count(inputs, roles)
+    evidence = evidence_of(counted.whole[score], roles, score, counted.notes)
+    curve = Curve(CurveAt(evidence, evidence.own_prevalence))
     if pos_label is None and not (classes := _sorted_classes(y_true, None))[-1][1]:
         # A scorer hands over the probabilities of the label that sorts last, so this would silently flip them.
         raise InputError(
@@ -61,7 +67,7 @@ def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, averag
             )
         )
     # The usual advice on direction names an argument that these functions lack.
-    announce(tuple(note for note in curve._own_notes if note.code not in ("low_roc_auc", "coded_like_label")))
+    announce(tuple(note for note in evidence.notes if note.code not in ("low_roc_auc", "coded_like_label")))
     if curve.roc_auc < 0.5:
         text = msg(
             "The ROC area is {area:number}, below one half, so these may be the other class's scores. In a scoring "
@@ -92,7 +98,7 @@ def roc_auc_score(
     if max_fpr is None or checks.number("max_fpr", max_fpr) == 1:
         return curve.roc_auc
     limit = checks.share("max_fpr", max_fpr, ends=False)
-    return float(areas.mcclish(curve._source.partial_auc(limit), limit))
+    return float(areas.mcclish(inner(curve).area("partial_auc", limit), limit))
 
 
 def average_precision_score(
@@ -129,8 +135,8 @@ def accuracy_score(
     matrix = _matrix(y_true, y_pred, pos_label, sample_weight, prevalence)
     if normalize or math.isnan(matrix.accuracy):
         return matrix.accuracy
-    shares = matrix._shares()
-    return float((shares.tp + shares.tn) * matrix._cells.total)
+    point = inner(matrix)
+    return float((point.shares.tp + point.shares.tn) * point.cells.total)
 
 
 def _averaged(
@@ -143,17 +149,20 @@ def _averaged(
     def value(table: ConfusionMatrix) -> float:
         if zero_division == "warn":
             return float(getattr(table, name))
-        found = table._value(name)
-        return float(zero_division) if math.isnan(found) and not math.isnan(table._shares().total) else found
+        found = inner(table).value(name)
+        return float(zero_division) if math.isnan(found) and inner(table).has_shares else found
 
-    if average == "binary" or math.isnan(matrix._shares().total):
+    if average == "binary" or not inner(matrix).has_shares:
         return value(matrix)
-    shares = matrix._shares()
+    shares = inner(matrix).shares
     views = [shares if positive else Cells(*reversed(shares)) for positive in classes]
     if average == "micro":
         views = [Cells(*map(sum, zip(*views, strict=True)))]
     values = np.array(
-        [value(ConfusionMatrix(view, None, Setting.of_sample(view.positive, view.negative))) for view in views]
+        [
+            value(ConfusionMatrix(Point(AssumedTable(view), BaseRate.of_sample(view.positive, view.negative))))
+            for view in views
+        ]
     )
     if average is None:
         return values

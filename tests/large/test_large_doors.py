@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import baserate as br
+from baserate._results.public import inner
 
 LABELS = [(1, 0), (True, False), (1.0, -1.0), (" Yes", "no"), ("陽性", "陰性")]
 SCORES = [
@@ -81,7 +82,7 @@ def assert_same_curve(curve, loaded, thresholds):
     for name in ("roc_auc", "average_precision", "pr_auc", "prevalence"):
         assert getattr(curve, name) == pytest.approx(getattr(loaded, name), abs=1e-12)
     assert [(note.code, note.message) for note in curve.notes] == [(note.code, note.message) for note in loaded.notes]
-    ours, theirs = curve._source.tally, loaded._source.tally
+    ours, theirs = inner(curve).evidence.tally, inner(loaded).evidence.tally
     assert ours.levels.tolist() == theirs.levels.tolist()
     for part in ("steps", "squares") if theirs.squares else ("steps",):
         for name in ("tp", "fp", "above"):

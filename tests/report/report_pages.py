@@ -10,7 +10,6 @@ import pytest
 from plotly.offline import get_plotlyjs
 
 import baserate as br
-from baserate._stats import resampling
 from baserate._stats.measures import MEASURES
 from baserate._text.labels import show, show_range
 
@@ -112,10 +111,8 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser, tmp_path, monkeypatch):
+def visit(browser, tmp_path):
     """Open a result's report, or a file already written. plotly is slow to load, so `charts=False` leaves it out."""
-    # The page and the library must agree on any number of draws, and few are quicker.
-    monkeypatch.setattr(resampling, "DIRICHLET_DRAWS", 500)
     pages = []
 
     def visit(result, fragment="", width=1440, charts=True, **options):

@@ -10,9 +10,9 @@ import pytest
 from report_pages import scored
 
 import baserate as br
+from baserate._analysis import Question
 from baserate._api.analyse import analyse
 from baserate._report import methods_paragraph
-from baserate._results.analysis import Options
 
 TABLE = br.from_counts(tp=26, fp=14, fn=15, tn=58)
 
@@ -63,7 +63,7 @@ def test_the_methods_paragraph_says_what_was_done():
     y, score = scored(50)
     score[:3] = np.nan
     curve = br.from_scores(y, score, nan_policy="omit")
-    text = methods_paragraph(analyse(curve, Options(), [0.01, br.Prevalence(cases=10, total=1000)], None))
+    text = methods_paragraph(analyse(curve, Question(), [0.01, br.Prevalence(cases=10, total=1000)], None))
     for part in (
         "used 47 subjects",
         "Left out 3 rows",
@@ -80,6 +80,6 @@ def test_the_methods_paragraph_says_what_was_done():
 
 
 def test_the_methods_paragraph_claims_no_more_than_was_done():
-    text = methods_paragraph(analyse(br.from_scores(*scored(50)), Options(intervals=False), None, 0.5))
+    text = methods_paragraph(analyse(br.from_scores(*scored(50)), Question(intervals=False), None, 0.5))
     assert ">= 0.5 (fixed in advance)" in text
     assert not re.search("interval|bootstrap|seed|re-expressed", text, re.IGNORECASE)

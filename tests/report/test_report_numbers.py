@@ -3,7 +3,6 @@
 # ruff: noqa: F811
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +10,9 @@ from report_pages import assert_same, browser, scored, visit  # noqa: F401
 
 import baserate as br
 from baserate import _report
-from baserate._results import analysis
+from baserate._analysis import Question
+from baserate._analysis.cutoffs import Aim
+from baserate._api.analyse import analyse
 from baserate._text import numbers
 
 SURVEY = br.Prevalence(cases=10, total=1000)
@@ -173,10 +174,11 @@ def test_an_assumed_curve(visit):
 
 
 def test_cut_offs_that_depend_on_the_prevalence(visit, tmp_path):
-    curve = br.from_scores([0, 1, 1, 0, 1, 0, 1, 0, 0, 0], range(10, 0, -1))
-    options = analysis.Options(settings=[curve.at_prevalence(p)._setting for p in (0.001, 0.7)])
+    rows = [0, 1, 1, 0, 1, 0, 1, 0, 0, 0], range(10, 0, -1)
+    curve = br.from_scores(*rows)
     for goal in (0.65, 0.999):
-        found = analysis.of_scores({None: {None: curve}}, replace(options, choose=lambda c, goal=goal: c.at_ppv(goal)))
+        question = Question(aim=Aim.at_least("ppv", goal, "estimate"))
+        found = analyse(curve, question, [0.001, 0.7], None)
         _report.write(found, tmp_path / f"{goal}.html")
         page = visit(tmp_path / f"{goal}.html", charts=False)
         assert "No cut-off gives" in page.text("#warnings")

@@ -1,65 +1,88 @@
 """From any result to the `Analysis` that a figure or a report is drawn from."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
+from baserate._analysis import Analysis, BaseRate, Question, asking
+from baserate._analysis.analysis import Group
 from baserate._api.inputs import per_score
-from baserate._results import analysis
-from baserate._results.analysis import Analysis, Options
 from baserate._results.comparison import Comparison
-from baserate._results.curve import Curve, of_sample
+from baserate._results.curve import Curve
+from baserate._results.evaluation import Evaluation
 from baserate._results.matrix import ConfusionMatrix
-from baserate._results.observed import Observed
-from baserate._results.prevalence import AnyPrevalence, Setting, settings_of
-from baserate._text.messages import Option, msg
+from baserate._results.prevalence import AnyPrevalence, base_rates
+from baserate._results.public import inner
+from baserate._text import checks
+from baserate._text.messages import Option, msg, speaking
 from baserate.errors import InputError
 
-Result = ConfusionMatrix | Curve | Comparison | Mapping[str, Curve | Comparison]
+Result = Evaluation | ConfusionMatrix | Curve | Comparison | Mapping[str, Curve | Comparison]
 
 
-def _as_studied(result: Curve | Comparison) -> Comparison | Mapping[str | None, Curve]:
-    def own(curve: Curve) -> Curve:
-        return (
-            of_sample(curve._source)
-            if isinstance(curve._source, Observed)
-            else replace(curve, _setting=Setting(None, "given"))
-        )
+def speaking_for(result: object, language: str | None) -> AbstractContextManager[None]:
+    """An evaluation keeps its language unless another is asked for."""
+    return speaking(inner(result).language if language is None and isinstance(result, Evaluation) else language)
 
+
+def _fixed(threshold: Any, scores: Iterable[Any]) -> dict[Any, float]:
+    return {name: checks.number("threshold", t) for name, t in per_score("threshold", threshold, list(scores)).items()}
+
+
+def _asked_again(analysis: Analysis, question: Question, asked: list[BaseRate], threshold: Any) -> Analysis:
+    """An evaluation's own question, but for the options that differ from their defaults. Nothing is counted again."""
+    own, usual = analysis.question, Question()
+    changes = {name: value for name, value in vars(question).items() if value != getattr(usual, name)}
+    if "confidence" in changes:
+        named = {
+            key: value for key, value in vars(question.confidence).items() if value != getattr(usual.confidence, key)
+        }
+        changes["confidence"] = replace(own.confidence, **named)
+    if asked:
+        changes["prevalences"] = list(dict.fromkeys([*asked, *(() if analysis.common_prevalence else own.prevalences)]))
+    if threshold is not None:
+        changes["thresholds"] = {**own.thresholds, **_fixed(threshold, analysis.groups[None].scores)}
+    if not changes:
+        return analysis
+    remarks = [note for note in analysis.remarks if note.code != "common_prevalence"]
+    unasked = replace(own, prevalences=()) if analysis.common_prevalence else own
+    return asking.of_scores(analysis.groups, replace(unasked, **changes), remarks)
+
+
+def _group(result: Curve | Comparison) -> Group:
     if isinstance(result, Comparison):
-        return replace(result, _curves={name: own(curve) for name, curve in result._curves.items()})
-    return {None: own(result)}
+        return Group(inner(result).panel.scores, inner(result).panel)
+    return Group({None: inner(result).evidence})
 
 
-def analyse(result: Result, options: Options, prevalences: Iterable[AnyPrevalence] | None, threshold: Any) -> Analysis:
+def analyse(
+    result: Result, question: Question, prevalences: Iterable[AnyPrevalence] | None, threshold: Any
+) -> Analysis:
     """The result at its study's prevalence, at the one that it was moved to, and at `prevalences`.
 
     A mapping holds subgroups under their names.
     """
+    asked = [] if prevalences is None else base_rates(prevalences)
+    if isinstance(result, Evaluation):
+        return _asked_again(inner(result).analysis, question, asked, threshold)
     parts: Mapping[Any, Any] = result if isinstance(result, Mapping) else {None: result}
     kinds = (Curve, Comparison) if isinstance(result, Mapping) else (ConfusionMatrix, Curve, Comparison)
     if not parts or not all(isinstance(part, kinds) for part in parts.values()):
         raise InputError(
             msg(
-                "A {kind} cannot be shown. Pass a ConfusionMatrix, Curve or Comparison, or a mapping from groups to "
-                "curves.",
+                "A {kind} cannot be shown. Pass an Evaluation, ConfusionMatrix, Curve or Comparison, or a mapping from "
+                "groups to curves.",
                 kind=type(result).__name__,
             )
         )
-    moved = [part._setting for part in parts.values() if part._setting.share is not None and not part._setting.cohort]
-    asked = [] if prevalences is None else settings_of(prevalences)
-    options = replace(options, settings=list(dict.fromkeys([*moved, *asked])))
+    moved = [p for part in parts.values() if (p := inner(part).prevalence).known and not p.cohort]
+    question = replace(question, prevalences=list(dict.fromkeys([*moved, *asked])))
     if isinstance(result, ConfusionMatrix):
         if threshold is not None:
             raise InputError(msg("A table has its cut-off already. Leave {option} out.", option=Option("threshold")))
-        study = result._study
-        own = Setting.of_sample(study.cells.positive, study.cells.negative) if study else Setting(None, "given")
-        return analysis.of_matrix(replace(result, _setting=own), options)
-    first = next(iter(parts.values()))
-    scores: list[Any] = list(first._curves) if isinstance(first, Comparison) else [None]
-    fixed = {
-        **(first._thresholds if isinstance(first, Comparison) else {}),
-        **per_score("threshold", threshold, scores),
-    }
-    groups = {None if name is None else str(name): _as_studied(part) for name, part in parts.items()}
-    return analysis.of_scores(groups, replace(options, thresholds=fixed))
+        return asking.of_table(inner(result), question)
+    groups = {None if name is None else str(name): _group(part) for name, part in parts.items()}
+    first = next(iter(groups.values()))
+    fixed = {**(first.panel.thresholds if first.panel else {}), **_fixed(threshold, first.scores)}
+    return asking.of_scores(groups, replace(question, thresholds=fixed))

@@ -1,42 +1,30 @@
 """Estimating a prevalence from a count of positive tests."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import replace
 
+from baserate._analysis import Confidence
 from baserate._api.inputs import announce
-from baserate._results import checks
+from baserate._evidence.base_rate import Measurement
 from baserate._results.matrix import ConfusionMatrix
-from baserate._results.note import Note
 from baserate._results.prevalence import PrevalenceEstimate
-from baserate._stats.prevalence import Adjusted, Surveyed
+from baserate._results.public import inner
+from baserate._text import checks
 from baserate._text.messages import Message, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 
-def _clipped(raw: float) -> float:
-    return min(max(raw, 0.0), 1.0)
-
-
-def clipping_notes(basis: Adjusted, by_chance: Message, beyond_chance: Message) -> list[Note]:
-    if 0 <= basis.raw <= 1:
+def clipping_notes(found: Measurement, by_chance: Message, beyond_chance: Message) -> list[Note]:
+    if found.basis.raw == found.value:
         return []
     text = msg(
         "The estimate was {raw:percent}, and was clipped to {value:percent}. {cause}",
-        raw=basis.raw,
-        value=_clipped(basis.raw),
-        cause=beyond_chance if math.isnan(basis.limits(0.95, basis.methods[0], 0).low) else by_chance,
+        raw=found.basis.raw,
+        value=found.value,
+        cause=beyond_chance if math.isnan(found.estimate(Confidence()).low) else by_chance,
     )
     return [Note("clipped", text)]
-
-
-def adjusted_estimate(basis: Adjusted, positive_rate: float | None, notes: Sequence[Note]) -> PrevalenceEstimate:
-    return PrevalenceEstimate(
-        value=_clipped(basis.raw),
-        raw_prevalence=basis.raw,
-        positive_rate=positive_rate,
-        notes=tuple(notes),
-        _basis=basis,
-    )
 
 
 def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: int) -> PrevalenceEstimate:
@@ -61,25 +49,26 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
             )
         )
     tested_positive, tested = checks.part_of("tested_positive", tested_positive, "tested", tested)
-    if not test._cells.cross > 0:
+    point = inner(test)
+    if not point.cells.cross > 0:
         raise InputError(
             msg(
                 "With sensitivity {se:number} and specificity {sp:number}, the test is no better than chance, so its "
                 "results say nothing about prevalence. The two must sum to more than 1.",
-                se=test._value("sensitivity"),
-                sp=test._value("specificity"),
+                se=point.value("sensitivity"),
+                sp=point.value("specificity"),
             )
         )
-    basis = Surveyed(tested_positive, tested, test._cells, test._study)
+    found = point.table.survey(point.cells, tested_positive, tested)
     notes = clipping_notes(
-        basis,
+        found,
         msg("Chance can cause that, and so can a sensitivity or specificity that does not hold for these people."),
         msg(
             "That is beyond chance: the test's sensitivity or specificity does not hold for these people, so there is "
             "no sound interval."
         ),
     )
-    if test._study is None:
+    if not point.table.observed:
         notes.append(
             Note(
                 "rates_taken_as_known",
@@ -89,7 +78,7 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
                 ),
             )
         )
-    if test._choice is not None:
+    if point.table.chosen_by:
         notes.append(
             Note(
                 "choice_not_allowed_for",
@@ -100,4 +89,4 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
             )
         )
     announce(tuple(note for note in notes if note.code != "rates_taken_as_known"))
-    return adjusted_estimate(basis, tested_positive / tested, notes)
+    return PrevalenceEstimate(replace(found, notes=tuple(notes)))

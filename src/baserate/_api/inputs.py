@@ -1,51 +1,14 @@
-"""Arguments that are either arrays or, with `data=`, the names of columns."""
+"""What the entry points share: options for each score, and warnings about the input."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from baserate._data import arrays, sources
-from baserate._data.columns import Columns, FileOptions
-from baserate._results import checks
-from baserate._results.note import Note, warn
+from baserate._data.inputs import Inputs
+from baserate._data.rows import NAN_POLICIES, Roles
+from baserate._text import checks
 from baserate._text.messages import msg
+from baserate._text.note import Note, warn
 from baserate.errors import InputError, InputWarning
-
-
-class Inputs:
-    """Collects a function's column arguments, and gives each the name that messages will call it by."""
-
-    def __init__(self, data: Any, options: FileOptions) -> None:
-        self.data, self.options = data, options
-        self._numbers: dict[str, Any] = {}
-        self._categories: dict[str, Any] = {}
-
-    def _add(self, kind: dict[str, Any], argument: str, value: Any) -> str:
-        if self.data is not None and not isinstance(value, str):
-            raise InputError(
-                msg(
-                    "With data=, {name} is the name of a column, but a {kind} arrived.",
-                    name=argument,
-                    kind=type(value).__name__,
-                )
-            )
-        name: str = argument if self.data is None else value
-        kind[name] = value
-        return name
-
-    def number(self, argument: str, value: Any) -> str:
-        return self._add(self._numbers, argument, value)
-
-    def optional_number(self, argument: str, value: Any) -> str | None:
-        return None if value is None else self.number(argument, value)
-
-    def category(self, argument: str, value: Any) -> str:
-        return self._add(self._categories, argument, value)
-
-    def load(self) -> Columns:
-        if self.data is None:
-            sources.refuse_file_options(self.options)
-            return arrays.from_arrays(self._numbers, self._categories)
-        return sources.load(self.data, list(self._numbers), list(self._categories), self.options)
 
 
 def announce(notes: tuple[Note, ...]) -> None:
@@ -72,4 +35,34 @@ def per_score(name: str, value: Any, scores: Sequence[Any]) -> dict[str, Any]:
             value=value,
             example=f"{name}={example}",
         )
+    )
+
+
+def roles_of(
+    inputs: Inputs,
+    label: str,
+    columns: Mapping[str, str],
+    lower_is_positive: Any,
+    pos_label: Any,
+    neg_label: Any,
+    sample_weight: Any,
+    frequency: Any,
+    nan_policy: str,
+    by: Sequence[str] = (),
+) -> Roles:
+    """`columns` gives each score's column, under its name."""
+    directions = per_score("lower_is_positive", lower_is_positive, list(columns))
+    lower = {name for name, value in directions.items() if checks.flag("lower_is_positive", value)}
+    if {columns[name] for name in lower} & {column for name, column in columns.items() if name not in lower}:
+        raise InputError(msg("One column is given two directions. Make a copy of it for the second."))
+    return Roles(
+        label,
+        tuple(columns.values()),
+        frozenset(columns[name] for name in lower),
+        pos_label,
+        neg_label,
+        inputs.optional_number("sample_weight", sample_weight),
+        inputs.optional_number("frequency", frequency),
+        checks.choice("nan_policy", nan_policy, NAN_POLICIES),
+        tuple(by),
     )

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 
-from baserate._results import checks
-from baserate._results.note import Note
 from baserate._results.plan import Plan
 from baserate._stats import planning
 from baserate._stats.measures import MEASURES, as_fraction, rate_cells
+from baserate._text import checks
 from baserate._text.labels import label
 from baserate._text.messages import Message, Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 _POWER = 0.8

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from baserate._api.inputs import Inputs
 from baserate._data.columns import Columns, FileOptions
+from baserate._data.inputs import Inputs
 from baserate._data.rows import absent
-from baserate._results import checks
-from baserate._results.note import Note
-from baserate._results.prevalence import AnyPrevalence, Setting
+from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._stats import calibration
+from baserate._text import checks
 from baserate._text.messages import msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 
@@ -42,7 +42,7 @@ def probabilities_in(columns: Columns, name: str) -> NDArray[np.float64]:
 
 def _shifted(columns: Columns, name: str, training_prevalence: float, prevalence: AnyPrevalence) -> NDArray[np.float64]:
     source = checks.share("training_prevalence", training_prevalence, ends=False)
-    target = checks.share("prevalence", Setting.of(prevalence).value, ends=False)
+    target = checks.share("prevalence", base_rate(prevalence).value, ends=False)
     return calibration.shift(probabilities_in(columns, name), source, target)
 
 
@@ -67,7 +67,7 @@ def recalibrate_file(
     column: str,
     training_prevalence: float,
     prevalence: float,
-    options: FileOptions,
+    **reading: Any,
 ) -> list[Note]:
     """Write `source` again with the shifted probabilities as one more column."""
     from baserate._data.files import append_column
@@ -83,4 +83,7 @@ def recalibrate_file(
             notes.append(Note("missing_scores", text))
         return shifted
 
-    return [*append_column(source, destination, score=score, name=column, compute=compute, options=options), *notes]
+    return [
+        *append_column(source, destination, score=score, name=column, compute=compute, options=FileOptions(**reading)),
+        *notes,
+    ]

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from baserate._api.curves import comparison_of, counted_curve, curve_of
-from baserate._api.inputs import Inputs, announce, per_score
-from baserate._data import sources
+from baserate._analysis import CurveAt
+from baserate._api.inputs import announce, per_score, roles_of
+from baserate._api.panels import evidence_of, panel_of, scores_of
+from baserate._data import scores as counting
 from baserate._data.columns import FileOptions
-from baserate._data.rows import NAN_POLICIES, Request, Rows
-from baserate._results import checks
-from baserate._results.comparison import Comparison
+from baserate._data.inputs import Inputs
+from baserate._results.comparison import Comparison, PanelAt
 from baserate._results.curve import Curve
-from baserate._results.observed import needs_rows
+from baserate._text import checks
 from baserate._text.messages import msg, speaking
 from baserate.errors import InputError
 
@@ -64,24 +64,15 @@ def from_scores(
     with speaking(language):
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
         label, score = inputs.category("y_true", y_true), inputs.number("y_score", y_score)
-        request = Request(
-            label,
-            (score,),
-            frozenset([score] if checks.flag("lower_is_positive", lower_is_positive) else ()),
-            pos_label,
-            neg_label,
-            inputs.optional_number("sample_weight", sample_weight),
-            inputs.optional_number("frequency", frequency),
-            checks.choice("nan_policy", nan_policy, NAN_POLICIES),
+        lower = checks.flag("lower_is_positive", lower_is_positive)
+        roles = roles_of(
+            inputs, label, {score: score}, lower, pos_label, neg_label, sample_weight, frequency, nan_policy
         )
         named = [checks.number("thresholds", threshold) for threshold in checks.several(thresholds)]
-        if sources.streams(data, stream):
-            curve = curve_of(sources.count_streamed(data, request, named, inputs.options), request, score)
-        else:
-            columns = inputs.load()
-            curve = counted_curve(Rows.of(columns, request), score, columns.notes)[0]
-        announce(curve._own_notes)
-        return curve
+        counted = counting.count(inputs, roles, named, stream)
+        evidence = evidence_of(counted.whole[score], roles, score, counted.notes)
+        announce(evidence.notes)
+        return Curve(CurveAt(evidence, evidence.own_prevalence))
 
 
 def compare(
@@ -122,25 +113,11 @@ def compare(
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
         label = inputs.category("y_true", y_true)
         columns = {name: inputs.number(f"y_scores[{name!r}]", values) for name, values in scores.items()}
-        directions = per_score("lower_is_positive", lower_is_positive, list(scores))
-        lower = {name for name, value in directions.items() if checks.flag("lower_is_positive", value)}
-        if {columns[name] for name in lower} & {column for name, column in columns.items() if name not in lower}:
-            raise InputError(msg("One column is given two directions. Make a copy of it for the second."))
-        request = Request(
-            label,
-            tuple(columns.values()),
-            frozenset(columns[name] for name in lower),
-            pos_label,
-            neg_label,
-            inputs.optional_number("sample_weight", sample_weight),
-            inputs.optional_number("frequency", frequency),
-            checks.choice("nan_policy", nan_policy, NAN_POLICIES),
+        roles = roles_of(
+            inputs, label, columns, lower_is_positive, pos_label, neg_label, sample_weight, frequency, nan_policy
         )
-        if sources.streams(data, stream):
-            raise needs_rows(msg("A paired test"))
-        loaded = inputs.load()
-        comparison = comparison_of(
-            Rows.of(loaded, request), columns, per_score("threshold", threshold, list(scores)), loaded.notes
-        )
-        announce(tuple(note for curve in comparison._curves.values() for note in curve._own_notes))
-        return comparison
+        fixed = per_score("threshold", threshold, list(scores))
+        counted = counting.count(inputs, roles, stream=stream)
+        panel = panel_of(scores_of(counted, None, roles, columns, counted.notes), fixed)
+        announce(tuple(note for score in panel.scores.values() for note in score.notes))
+        return Comparison(PanelAt.of(panel))

@@ -6,25 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from baserate._api.inputs import Inputs, announce
+from baserate._analysis import BaseRate, CurveAt, Point
+from baserate._api.inputs import announce
 from baserate._data import labels
 from baserate._data.columns import Categories, Columns, FileOptions, Numbers
-from baserate._data.rows import NAN_POLICIES, Request, Rows
+from baserate._data.inputs import Inputs
+from baserate._data.rows import NAN_POLICIES, Roles, Rows
 from baserate._data.spelling import label_key, usual_positive
-from baserate._results import checks
+from baserate._evidence.assumed import Assumed, AssumedTable
+from baserate._evidence.base_rate import UNKNOWN
+from baserate._evidence.design import Design
+from baserate._evidence.designs import design_of
+from baserate._evidence.independent import Independent
+from baserate._evidence.table import SampledTable
 from baserate._results.curve import Curve
-from baserate._results.matrix import ConfusionMatrix, of_study
-from baserate._results.prevalence import AnyPrevalence, Setting
+from baserate._results.matrix import ConfusionMatrix
+from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._stats.binormal import Binormal
 from baserate._stats.counting import count_calls
 from baserate._stats.measures import Cells, as_fraction, rate_cells
 from baserate._stats.tally import Study
+from baserate._text import checks
 from baserate._text.messages import msg, speaking
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 
-def _setting(prevalence: AnyPrevalence | None) -> Setting:
-    return Setting(None, "given") if prevalence is None else Setting.of(prevalence)
+def _optional(prevalence: AnyPrevalence | None) -> BaseRate:
+    return UNKNOWN if prevalence is None else base_rate(prevalence)
+
+
+def _observed(study: Study, design: Design, notes: tuple[Note, ...] = ()) -> ConfusionMatrix:
+    table = SampledTable(study, design)
+    return ConfusionMatrix(Point(table, table.own_prevalence, notes))
 
 
 def from_rates(*, sensitivity: float, specificity: float, prevalence: AnyPrevalence | None = None) -> ConfusionMatrix:
@@ -36,7 +50,7 @@ def from_rates(*, sensitivity: float, specificity: float, prevalence: AnyPrevale
         (0.043, 0.801)
     """
     rates = checks.share("sensitivity", sensitivity), checks.share("specificity", specificity)
-    return ConfusionMatrix(rate_cells(*map(as_fraction, rates)), None, _setting(prevalence))
+    return ConfusionMatrix(Point(AssumedTable(rate_cells(*map(as_fraction, rates))), _optional(prevalence)))
 
 
 def from_counts(*, tp: int, fp: int, fn: int, tn: int) -> ConfusionMatrix:
@@ -49,7 +63,7 @@ def from_counts(*, tp: int, fp: int, fn: int, tn: int) -> ConfusionMatrix:
     cells = Cells(*(checks.whole(name, n) for name, n in zip(Cells._fields, (tp, fp, fn, tn), strict=True)))
     if not cells.total:
         raise InputError(msg("All four counts are 0. A table needs at least one subject."))
-    return of_study(Study(cells))
+    return _observed(Study(cells), Independent())
 
 
 def from_binormal(
@@ -70,7 +84,8 @@ def from_binormal(
         (0.93336, 0.31756)
     """
     if roc_auc is not None and sensitivity is None and specificity is None:
-        return Curve(Binormal.with_area(checks.share("roc_auc", roc_auc, ends=False)), _setting(prevalence))
+        model = Binormal.with_area(checks.share("roc_auc", roc_auc, ends=False))
+        return Curve(CurveAt(Assumed(model), _optional(prevalence)))
     if roc_auc is not None or sensitivity is None or specificity is None:
         raise InputError(msg("Give either roc_auc, or both sensitivity and specificity."))
     rates = checks.share("sensitivity", sensitivity), checks.share("specificity", specificity)
@@ -81,14 +96,14 @@ def from_binormal(
                 "from_rates()."
             )
         )
-    return Curve(Binormal.through(*rates), _setting(prevalence))
+    return Curve(CurveAt(Assumed(Binormal.through(*rates)), _optional(prevalence)))
 
 
-def _classes_of_both(columns: Columns, request: Request) -> tuple[Sequence[int], Sequence[int]]:
+def _classes_of_both(columns: Columns, roles: Roles) -> tuple[Sequence[int], Sequence[int]]:
     """The class of each true value and of each predicted one."""
-    name = request.scores[0]
-    truth, calls = columns.categories[request.label], columns.categories[name]
-    given = request.pos_label, request.neg_label
+    name = roles.scores[0]
+    truth, calls = columns.categories[roles.label], columns.categories[name]
+    given = roles.pos_label, roles.neg_label
     own, said = ({label_key(value) for value in column.values} - {None} for column in (truth, calls))
     named = {label_key(label) for each in given for label in checks.several(each)}
     if len(said) > 2 and any(isinstance(key, float) for key in said):
@@ -99,17 +114,15 @@ def _classes_of_both(columns: Columns, request: Request) -> tuple[Sequence[int],
     flags = all(isinstance(value, bool | np.bool_) for value in calls.values) and not (own | named) <= {0, 1}
     foreign = not said & (own | named) and (len(own) > 1 or usual_positive(own | said) is None)
     if usual_positive(said) is not None and (flags or foreign):
-        return labels.assign(request.label, truth, *given, columns.where), labels.assign(
+        return labels.assign(roles.label, truth, *given, columns.where), labels.assign(
             name, calls, None, None, columns.where
         )
     if len(own) > 1 or named & own:
-        labels.assign(request.label, truth, *given, columns.where)
+        labels.assign(roles.label, truth, *given, columns.where)
     shift = len(truth.values)
     codes = np.concatenate([truth.codes, np.where(calls.codes < 0, -1, calls.codes.astype(np.int32) + shift)])
     joined = Categories(codes, [*truth.values, *calls.values], {**truth.stored, **calls.stored})
-    classes = labels.assign(
-        f"{request.label}, {name}", joined, *given, lambda row: columns.where(row % len(truth.codes))
-    )
+    classes = labels.assign(f"{roles.label}, {name}", joined, *given, lambda row: columns.where(row % len(truth.codes)))
     return classes[:shift], classes[shift:]
 
 
@@ -137,7 +150,7 @@ def from_predictions(
     """
     with speaking(language):
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
-        request = Request(
+        roles = Roles(
             label=inputs.category("y_true", y_true),
             scores=(inputs.category("y_pred", y_pred),),
             pos_label=pos_label,
@@ -146,14 +159,14 @@ def from_predictions(
             frequency=inputs.optional_number("frequency", frequency),
             nan_policy=checks.choice("nan_policy", nan_policy, NAN_POLICIES),
         )
-        columns, name = inputs.load(), request.scores[0]
-        true_classes, called_classes = _classes_of_both(columns, request)
+        columns, name = inputs.load(), roles.scores[0]
+        true_classes, called_classes = _classes_of_both(columns, roles)
         called = labels.classes_of(columns.categories[name], called_classes)
         columns = replace(columns, numbers={**columns.numbers, name: Numbers(called, called == labels.MISSING)})
-        scored = Rows.of(columns, request, true_classes).scored(name)
-        study = count_calls(*scored.samples, *(sample.scores == labels.POSITIVE for sample in scored.samples))
+        scored = Rows.of(columns, roles, true_classes).scored(name)
+        study = count_calls(*scored.by_class, *(side.scores == labels.POSITIVE for side in scored.by_class))
         if not study.cells.total:
             raise InputError(msg("There are no usable rows. Labels and predictions are needed."))
         notes = (*columns.notes, *scored.left_out.notes())
         announce(notes)
-        return of_study(study, notes)
+        return _observed(study, design_of(roles), notes)

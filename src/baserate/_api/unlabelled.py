@@ -5,22 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from baserate._api.estimates import adjusted_estimate, clipping_notes
-from baserate._api.inputs import Inputs, announce
+from baserate._api.estimates import clipping_notes
+from baserate._api.inputs import announce
 from baserate._api.probabilities import probabilities_in
 from baserate._data.columns import Columns, FileOptions, Numbers
+from baserate._data.inputs import Inputs
 from baserate._data.rows import NAN_POLICIES, absent, refuse_missing
-from baserate._results import checks
+from baserate._evidence.base_rate import Measurement
+from baserate._evidence.sampled import Sampled
 from baserate._results.curve import Curve
-from baserate._results.note import Note
-from baserate._results.observed import Observed
 from baserate._results.prevalence import PrevalenceEstimate
+from baserate._results.public import inner
 from baserate._stats import calibration
 from baserate._stats.blocks import Array
 from baserate._stats.prevalence import Mixture
-from baserate._stats.reference import referenced
 from baserate._stats.tally import orient
+from baserate._text import checks
 from baserate._text.messages import Option, msg, speaking
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 _ASSUMED = Note(
@@ -47,11 +49,11 @@ def _usable_rows(columns: Columns, name: str, nan_policy: str) -> tuple[Array | 
     return ~missing, (*columns.notes, Note("rows_left_out", text))
 
 
-def _labelled(reference: Any) -> Observed:
-    if not isinstance(reference, Curve) or not isinstance(reference._source, Observed):
-        raise InputError(
-            msg("reference is {value:quote}. Pass the result of from_scores on labelled rows.", value=reference)
-        )
+def _labelled(reference: Any) -> Sampled:
+    refusal = msg("reference is {value:quote}. Pass the result of from_scores on labelled rows.", value=reference)
+    if not isinstance(reference, Curve):
+        raise InputError(refusal)
+    evidence = inner(reference).evidence.sampled(refusal)
     if reference.roc_auc <= 0.5:
         raise InputError(
             msg(
@@ -62,10 +64,10 @@ def _labelled(reference: Any) -> Observed:
                 label=Option("pos_label"),
             )
         )
-    return reference._source
+    return evidence
 
 
-def _on_one_scale(column: Numbers, name: str, reference: Observed) -> tuple[Array, Array]:
+def _on_one_scale(column: Numbers, name: str, reference: Sampled) -> tuple[Array, Array]:
     """The scores and the reference's levels, of one type and oriented alike."""
     scale, scores = reference.scale, column.values
     levels = scale.thresholds(reference.tally.levels)
@@ -91,18 +93,19 @@ def _on_one_scale(column: Numbers, name: str, reference: Observed) -> tuple[Arra
         )
 
 
-def _by_reference(column: Numbers, name: str, reference: Observed, notes: tuple[Note, ...]) -> PrevalenceEstimate:
+def _by_reference(column: Numbers, name: str, reference: Sampled, notes: tuple[Note, ...]) -> PrevalenceEstimate:
     scores, levels = _on_one_scale(column, name, reference)
-    basis = referenced(replace(reference.tally, levels=levels), scores)
+    basis = reference.design.as_reference(replace(reference.tally, levels=levels), scores)
+    found = Measurement(basis, reference.sample)
     cautions = clipping_notes(
-        basis,
+        found,
         msg("Chance can cause that, and so can scores that have drifted from the reference's."),
         msg("That is beyond chance: the scores have drifted from the reference's, so there is no sound interval."),
     )
     if not basis.fits:
         cautions.append(_MISFIT)
     announce((*notes, *cautions))
-    return adjusted_estimate(basis, None, [*notes, *cautions, _ASSUMED])
+    return PrevalenceEstimate(replace(found, notes=(*notes, *cautions, _ASSUMED)))
 
 
 def _by_calibration(values: Array, name: str, source: float, notes: tuple[Note, ...]) -> PrevalenceEstimate:
@@ -125,9 +128,7 @@ def _by_calibration(values: Array, name: str, source: float, notes: tuple[Note, 
     )
     notes += (Note("assumes_calibration", text),)
     announce(notes)
-    return PrevalenceEstimate(
-        value=mixture.estimate, raw_prevalence=mixture.estimate, positive_rate=None, notes=notes, _basis=mixture
-    )
+    return PrevalenceEstimate(Measurement(mixture, notes=notes))
 
 
 def estimate_prevalence_from_scores(
@@ -160,11 +161,7 @@ def estimate_prevalence_from_scores(
     with speaking(language):
         checks.one_of(reference=reference, training_prevalence=training_prevalence)
         checks.choice("nan_policy", nan_policy, NAN_POLICIES)
-        basis = (
-            checks.share("training_prevalence", training_prevalence, ends=False)
-            if reference is None
-            else _labelled(reference)
-        )
+        labelled = None if reference is None else _labelled(reference)
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
         name = inputs.number("y_score", y_score)
         columns = inputs.load()
@@ -172,6 +169,7 @@ def estimate_prevalence_from_scores(
         column = replace(columns.numbers[name], values=columns.numbers[name].values[usable], missing=None)
         if not len(column.values):
             raise InputError(msg("{name:quote} has no scores. At least one is needed.", name=name))
-        if isinstance(basis, Observed):
-            return _by_reference(column, name, basis, notes)
-        return _by_calibration(probabilities_in(columns, name)[usable], name, basis, notes)
+        if labelled:
+            return _by_reference(column, name, labelled, notes)
+        source = checks.share("training_prevalence", training_prevalence, ends=False)
+        return _by_calibration(probabilities_in(columns, name)[usable], name, source, notes)

@@ -1,53 +1,53 @@
 """`baserate estimate`"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import click
 
-from baserate._api.estimates import estimate_prevalence
-from baserate._api.scores import from_scores
-from baserate._api.tables import from_counts, from_rates
-from baserate._api.unlabelled import estimate_prevalence_from_scores
+import baserate as br
+from baserate._analysis import Confidence
 from baserate._cli import options, values
-from baserate._cli.printing import Block, emit
-from baserate._cli.story import measure_grid
-from baserate._results import checks
-from baserate._results.estimate import Confidence, columns_of
-from baserate._results.matrix import ConfusionMatrix
-from baserate._results.prevalence import PrevalenceEstimate, Setting
+from baserate._cli.printing import emit
+from baserate._results.prevalence import base_rate
+from baserate._results.public import inner
+from baserate._results.table import measure_rows
+from baserate._tables.blocks import Block
+from baserate._tables.grids import measure_grid
+from baserate._text import checks
 from baserate._text.messages import Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 _RATES = ["sensitivity", "specificity"]
 _SURVEY = ["tested_positive", "tested"]
-_READING = ["nan_policy", "encoding", "separator", "decimal", "sheet"]
+_READING = ["nan_policy", *options.READING]
 _SCORES = ["score", "reference_score"]
 _OF_REFERENCE = ["label", "reference_score", "positive", "negative", "lower_is_positive", "weight", "frequency"]
 
 
-def _test(given: options.Given) -> ConfusionMatrix:
+def _test(given: options.Given) -> "br.ConfusionMatrix":
     if options.present(given, *options.CELLS):
         options.refuse(given, _RATES, msg("the validation counts"))
         options.require(given, *options.CELLS)
-        return from_counts(**options.present(given, *options.CELLS))
+        return br.from_counts(**options.present(given, *options.CELLS))
     options.require(given, *_RATES)
-    return from_rates(**options.present(given, *_RATES))
+    return br.from_rates(**options.present(given, *_RATES))
 
 
-def _from_file(file: str, given: options.Given) -> PrevalenceEstimate:
+def _from_file(file: str, given: options.Given) -> tuple["br.PrevalenceEstimate", list[Note]]:
+    """The estimate, and the notes on reading its reference."""
     options.require(given, "score")
     reading: dict[str, Any] = {"nan_policy": "omit"} | options.present(given, *_READING)
     name, basis = checks.one_of(reference=given["reference"], training_prevalence=given["training_prevalence"])
     if name != "reference":
         options.refuse(given, _OF_REFERENCE, Option(name))
-        return estimate_prevalence_from_scores(given["score"], data=file, training_prevalence=basis, **reading)
+        return br.estimate_prevalence_from_scores(given["score"], data=file, training_prevalence=basis, **reading), []
     options.require(given, "label")
     if given["lower_is_positive"] is not None:
         checks.choice("lower_is_positive", given["lower_is_positive"], [*filter(None, map(given.get, _SCORES))])
     try:
-        reference = from_scores(
+        reference = br.from_scores(
             given["label"],
             given["reference_score"] or given["score"],
             data=basis,
@@ -60,9 +60,10 @@ def _from_file(file: str, given: options.Given) -> PrevalenceEstimate:
         )
     except InputError as error:
         raise InputError(msg("In the reference: {text}", text=error)) from None
-    found = estimate_prevalence_from_scores(given["score"], data=file, reference=reference, **reading)
-    notes = (replace(note, _text=msg("In the reference: {text}", text=note)) for note in reference._own_notes)
-    return replace(found, notes=(*notes, *found.notes))
+    found = br.estimate_prevalence_from_scores(given["score"], data=file, reference=reference, **reading)
+    return found, [
+        Note(note.code, msg("In the reference: {text}", text=note)) for note in inner(reference).evidence.notes
+    ]
 
 
 @options.command
@@ -98,20 +99,22 @@ def estimate(file: str | None, **given: Any) -> None:
       baserate estimate live.csv --score p --reference test.csv --label y
     """
     test = None
+    notes: list[Note] = []
     if file is None:
         options.require(given, *_SURVEY)
         about_files = ["score", "reference", "training_prevalence", *_OF_REFERENCE, *_READING]
         options.refuse(given, about_files, Option("tested_positive"))
         test = _test(given)
-        found = estimate_prevalence(test, **options.present(given, *_SURVEY))
+        found = br.estimate_prevalence(test, **options.present(given, *_SURVEY))
     else:
         options.refuse(given, [*_SURVEY, *_RATES, *options.CELLS], "FILE")
-        found = _from_file(file, given)
+        found, notes = _from_file(file, given)
     confidence = options.confidence(given)
-    estimates = found._estimates(confidence)
+    estimates = inner(found).estimates(confidence)
     if test:
-        there = test.at_prevalence(found)._estimates(Confidence(confidence.level, confidence.seed))[0]
-        estimates |= {name: there[name] for name in ("ppv", "npv")}
+        estimates |= inner(test.at_prevalence(found)).estimates(
+            ("ppv", "npv"), Confidence(confidence.level, confidence.seed)
+        )
 
     def blocks() -> Iterator[Block]:
         yield msg("The prevalence is estimated at {p:percent}.", p=found.value)
@@ -120,5 +123,4 @@ def estimate(file: str | None, **given: Any) -> None:
         }
         yield measure_grid("", shown, confidence.level)
 
-    rows = [{**Setting.of(found).columns, "measure": name, **columns_of(e)} for name, e in estimates.items()]
-    emit(given["format"], rows, found.notes, blocks)
+    emit(given["format"], lambda: measure_rows(base_rate(found), estimates), [*notes, *found.notes], blocks)

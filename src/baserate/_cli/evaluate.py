@@ -1,28 +1,26 @@
 """`baserate evaluate`"""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from baserate._api.subgroups import groups_of
-from baserate._cli import files, options, story, values
-from baserate._data.rows import Request
+import baserate as br
+from baserate._analysis import ALTERNATIVES, CRITERIA
+from baserate._analysis.curve import MIN_SPECIFICITY
+from baserate._cli import files, options, printing, values
 from baserate._data.spelling import fold
-from baserate._results import analysis, checks
-from baserate._results.along import Reading
-from baserate._results.analysis import Analysis
-from baserate._results.choice import READINGS
-from baserate._results.curve import MIN_SPECIFICITY, Curve
-from baserate._results.estimate import Confidence
-from baserate._results.matrix import ConfusionMatrix
-from baserate._stats.paired import ALTERNATIVES
-from baserate._stats.thresholds import CRITERIA
+from baserate._results.public import inner
+from baserate._text import checks
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError
 
-_CONSTRAINTS = ("at_sensitivity", "at_specificity", "at_ppv")
+# The options that the library takes under the same name and as they are.
+_PASSED_ON = (
+    *("by", "population", "criterion", "cost_ratio", "at_sensitivity", "at_specificity", "at_ppv", "bound"),
+    *("min_specificity", "alternative", "calibration", "training_prevalence", "confidence_level", "method", "seed"),
+    *("frequency", "stream", *options.READING),
+)
 
 
 def _score_named(option: str, name: str, scores: Sequence[str]) -> str:
@@ -54,39 +52,6 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str]) -> dict[str, float]
     return found
 
 
-def _chooser(
-    given: options.Given, all_fixed: bool, confidence: Confidence
-) -> Callable[[Curve], ConfusionMatrix] | None:
-    criterion_options = ["criterion", "cost_ratio"]
-    if all_fixed:
-        options.refuse(given, [*criterion_options, *_CONSTRAINTS, "bound"], Option("threshold"))
-    if constraints := options.present(given, *_CONSTRAINTS):
-        name, goal = constraints.popitem()
-        options.refuse(given, [*criterion_options, *(other for other in _CONSTRAINTS if other != name)], Option(name))
-        return lambda curve: curve._constrain(name.removeprefix("at_"), goal, given["bound"] or "estimate", confidence)
-    if given["bound"]:
-        raise InputError(
-            msg("{option} needs one of {others:join}.", option=Option("bound"), others=list(map(Option, _CONSTRAINTS)))
-        )
-    if options.present(given, *criterion_options):
-        return lambda curve: curve.best_threshold(given["criterion"] or "cost", cost_ratio=given["cost_ratio"])
-    return None
-
-
-def _readings(given: options.Given) -> list[Reading]:
-    """With a goal for one rate, what the curve gives at exactly that rate."""
-    goals = {held: goal for held in READINGS if (goal := given[f"at_{held}"]) is not None and 0 < goal < 1}
-    return [Reading(measure, held, goal) for held, goal in goals.items() for measure in READINGS[held]]
-
-
-def _require_a_cut_off(found: Analysis) -> None:
-    """A goal that no score can meet at the prevalences asked about is an error. Any lesser miss is a note."""
-    whole = [finding for finding in found.findings if finding.group is None]
-    asked = [finding for finding in whole if not finding.setting.cohort] or whole
-    if not any(finding.matrix for finding in asked):
-        raise InputError(asked[0].notes[-1].message)
-
-
 @options.command
 @click.argument("file")
 @options.labels(required=True)
@@ -97,8 +62,13 @@ def _require_a_cut_off(found: Analysis) -> None:
     "--lower-is-positive", metavar="COLUMN", multiple=True, help="A score whose low values point to the condition."
 )
 @options.amounts
-@click.option("--by", metavar="COLUMN", help="Show each subgroup too, at its own prevalence and at a common one.")
-@options.people
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    multiple=True,
+    help="Show each subgroup too, at its own prevalence and at a common one. Repeat it to cross columns.",
+)
+@options.prevalences
 @click.option("--threshold", metavar="[COLUMN=]T", multiple=True, help="A cut-off that was fixed in advance.")
 @click.option("--criterion", type=values.choice(CRITERIA), help="Choose the best cut-off by this.  [default: youden]")
 @click.option("--cost-ratio", type=values.POSITIVE, help="The cost of a missed case over that of a false alarm.")
@@ -147,44 +117,21 @@ def evaluate(**given: Any) -> None:
         --positive malignant --score radius --prevalence 1%
     """
     files.check_outputs(given)
-    scores = given["score"]
-    for i, score in enumerate(scores):
-        if score in scores[:i]:
-            raise InputError(
-                msg(
-                    "{name:quote} is given more than once in {option}. Give it once.",
-                    name=score,
-                    option=Option("y_score"),
-                )
-            )
-    if len(scores) == 1:
-        options.refuse(given, ["alternative"], msg("a single score"))
-    request = Request(
-        label=given["label"],
-        scores=scores,
-        lower_is_positive=frozenset(
-            _score_named("lower_is_positive", name, scores) for name in given["lower_is_positive"]
-        ),
+    scores, (prevalences, notes) = given["score"], options.asked(given)
+    found = br.evaluate(
+        given["label"],
+        scores,
+        data=given["file"],
+        prevalences=prevalences,
+        threshold=_thresholds(given["threshold"], scores),
+        intervals=not given["no_intervals"],
         pos_label=given["positive"] or None,
         neg_label=given["negative"] or None,
+        lower_is_positive={
+            _score_named("lower_is_positive", name, scores): True for name in given["lower_is_positive"]
+        },
         sample_weight=given["weight"],
-        frequency=given["frequency"],
         nan_policy=given["nan_policy"] or "omit",
-        by=given["by"],
+        **options.present(given, *_PASSED_ON),
     )
-    thresholds = _thresholds(given["threshold"], scores)
-    chosen, notes = options.analysis_options(given)
-    chosen = replace(
-        chosen,
-        min_specificity=given["min_specificity"],
-        alternative=given["alternative"] or "two-sided",
-        thresholds=thresholds,
-        choose=_chooser(given, len(thresholds) == len(scores), chosen.confidence),
-        readings=_readings(given),
-        calibration=given["calibration"] or given["training_prevalence"] is not None,
-        training_prevalence=given["training_prevalence"],
-    )
-    groups, about_the_data = groups_of(given["file"], request, thresholds, given["stream"], options.file_options(given))
-    found = analysis.of_scores(groups, chosen, [*about_the_data, *notes])
-    _require_a_cut_off(found)
-    story.present(given, found, analysis.EVALUATE_KEYS)
+    printing.present(given, inner(found).analysis.with_remarks(notes))

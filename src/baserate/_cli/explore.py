@@ -2,17 +2,15 @@
 
 import tempfile
 import webbrowser
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from baserate._api.tables import from_rates
+import baserate as br
 from baserate._cli import files, options
 from baserate._cli.printing import tell_notes
 from baserate._cli.program import parsing_notes, tell
-from baserate._results import analysis
 from baserate._text.messages import msg
 
 _EXAMPLE = {"sensitivity": 0.9, "specificity": 0.8}
@@ -20,7 +18,7 @@ _EXAMPLE = {"sensitivity": 0.9, "specificity": 0.8}
 
 @options.command
 @options.rates()
-@options.people
+@options.prevalences
 @click.option("--report", metavar="FILE", help="Keep the page here, rather than in a temporary folder.")
 @options.language
 def explore(**given: Any) -> None:
@@ -32,13 +30,11 @@ def explore(**given: Any) -> None:
     Example:
       baserate explore
     """
-    test = from_rates(**_EXAMPLE | options.present(given, *_EXAMPLE))
-    chosen, notes = options.analysis_options(given)
+    test = br.from_rates(**_EXAMPLE | options.present(given, *_EXAMPLE))
+    found = options.analysed(test, given, intervals=False)
     tell_notes(parsing_notes())
     # The browser opens the page after this program has ended, so the folder has to stay.
     page = Path(given["report"] or Path(tempfile.mkdtemp(prefix="baserate-")) / "explore.html")
-    files.write_outputs(
-        {"plot": None, "report": str(page)}, analysis.of_matrix(test, replace(chosen, intervals=False), notes)
-    )
+    files.write_outputs({"plot": None, "report": str(page)}, found)
     if not webbrowser.open(page.resolve().as_uri()):
         tell(msg("No browser was found. Open that file in one."))

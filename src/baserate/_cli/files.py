@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from baserate._analysis import Analysis
 from baserate._cli.options import Given
 from baserate._cli.program import tell
-from baserate._data.output import check_destination
-from baserate._results.analysis import Analysis
 from baserate._text.messages import Option, msg
+from baserate._text.output import check_destination
 
 
 def check_outputs(given: Given) -> None:
@@ -31,11 +31,11 @@ def write_outputs(given: Given, analysis: Analysis) -> None:
         from baserate.plot import _draw, _overview
 
         _draw.save(_draw.grid(*_overview.panels(analysis)), given["plot"])
-        if given.get("by"):
-            tell(msg("The figure shows the whole sample. {option} shows each group.", option=Option("report")))
     if given["report"] is not None:
         from baserate._report import write
 
         write(analysis, given["report"])
+    if given["plot"] is not None and given.get("by"):
+        tell(msg("The figure shows the whole sample. {option} shows each group.", option=Option("report")))
     for path, replaced in existed.items():
         announce(path, replaced)

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from baserate._api.tables import from_counts
-from baserate._cli import files, options, story
-from baserate._results import analysis
+import baserate as br
+from baserate._cli import files, options, printing
 
 
 @options.command
 @options.cells(required=True)
-@options.people
+@options.prevalences
 @options.intervals
 @options.pictures
 @options.output
@@ -21,5 +20,5 @@ def matrix(**given: Any) -> None:
       baserate matrix --tp 26 --fp 14 --fn 15 --tn 58 --prevalence 1%
     """
     files.check_outputs(given)
-    test = from_counts(**options.present(given, *options.CELLS))
-    story.present(given, analysis.of_matrix(test, *options.analysis_options(given)), analysis.MATRIX_KEYS)
+    test = br.from_counts(**options.present(given, *options.CELLS))
+    printing.present(given, options.analysed(test, given, intervals=not given["no_intervals"]))

@@ -1,23 +1,26 @@
 """Options that several commands share, and what they become."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from baserate._analysis import Analysis, Confidence, Question
+from baserate._analysis.question import POPULATION
 from baserate._cli import program, values
-from baserate._data.columns import FileOptions
-from baserate._results.analysis import Options
-from baserate._results.estimate import Confidence
-from baserate._results.matrix import POPULATION
-from baserate._results.note import Note
+from baserate._text import checks
 from baserate._text.messages import LANGUAGES, Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
+
+if TYPE_CHECKING:
+    from baserate import ConfusionMatrix
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 Given = Mapping[str, Any]
 
+READING = ("encoding", "separator", "decimal", "sheet")
 FORMATS = ("table", "json", "csv", "markdown")
 CELLS = {
     "tp": "With the condition, and testing positive.",
@@ -88,7 +91,7 @@ output = together(
     ),
     language,
 )
-people = together(
+prevalences = together(
     click.option("--prevalence", type=values.PREVALENCE, multiple=True, help="As 0.01, 1% or 1/100. Can be repeated."),
     click.option(
         "--population", type=values.POSITIVE, default=POPULATION, show_default=True, help="How many people to count in."
@@ -135,10 +138,6 @@ reading = together(
 )
 
 
-def file_options(given: Given) -> FileOptions:
-    return FileOptions(given["encoding"], given["separator"], given["decimal"], given["sheet"])
-
-
 def present(given: Given, *names: str) -> dict[str, Any]:
     """Those of the named options that the user gave."""
     return {name: given[name] for name in names if given.get(name) not in (None, ())}
@@ -151,10 +150,7 @@ def require(given: Given, *names: str) -> None:
 
 def refuse(given: Given, names: list[str], beside: object) -> None:
     """An option that would be ignored is an error."""
-    if unused := [Option(name) for name in present(given, *names)]:
-        raise InputError(
-            msg("{options:join} cannot be used with {beside}. Leave it out.", options=unused, beside=beside)
-        )
+    checks.unused(present(given, *names), names, beside)
 
 
 def confidence(given: Given) -> Confidence:
@@ -162,14 +158,17 @@ def confidence(given: Given) -> Confidence:
     return Confidence.of(method=given.get("method"), **chosen)
 
 
-def analysis_options(given: Given) -> tuple[Options, list[Note]]:
-    asked: list[values.Asked] = [*given["prevalence"], *given.get("prevalence_counts", ())]
-    if given.get("no_intervals") and given.get("method"):
+def asked(given: Given) -> tuple[list[Any], list[Note]]:
+    """The prevalences, and what should be said about how they were read."""
+    found: list[values.Asked] = [*given["prevalence"], *given.get("prevalence_counts", ())]
+    return list(dict.fromkeys(each.prevalence for each in found)), [note for each in found for note in each.notes]
+
+
+def analysed(test: "ConfusionMatrix", given: Given, *, intervals: bool) -> Analysis:
+    from baserate._api.analyse import analyse
+
+    if not intervals:
         refuse(given, ["method"], Option("intervals", False))
-    options = Options(
-        settings=list(dict.fromkeys(each.setting for each in asked)),
-        confidence=confidence(given),
-        intervals=not given.get("no_intervals"),
-        population=given["population"],
-    )
-    return options, [note for each in asked for note in each.notes]
+    question = Question(confidence=confidence(given), intervals=intervals, population=given["population"])
+    prevalences, notes = asked(given)
+    return analyse(test, question, prevalences or None, None).with_remarks(notes)

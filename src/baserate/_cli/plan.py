@@ -8,9 +8,10 @@ import click
 
 from baserate._api import plans
 from baserate._cli import options, values
-from baserate._cli.printing import Block, Grid, emit
-from baserate._results import checks
+from baserate._cli.printing import emit
 from baserate._results.plan import Plan
+from baserate._tables.blocks import Block, Grid
+from baserate._text import checks
 from baserate._text.labels import label, show
 from baserate._text.messages import Option, msg
 
@@ -66,4 +67,4 @@ def plan(format: str, **given: Any) -> None:
         cells = [[str(label(key)), show(key, value)] for key, value in row.items() if value is not None]
         yield Grid([[str(msg("plan")), ""], *cells], [False, True])
 
-    emit(format, [row], found.notes, blocks)
+    emit(format, lambda: [row], found.notes, blocks)

@@ -1,52 +1,27 @@
 """One result, in each format: results to standard output, and notes to standard error."""
 
 import csv
+import io
 import json
 import math
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from baserate._analysis import Analysis
+from baserate._cli import files
+from baserate._cli.options import Given
 from baserate._cli.program import parsing_notes, tell
-from baserate._results.note import Note
-from baserate._results.table import note_line
-from baserate._text import layout
-from baserate._text.safe import for_markdown, for_spreadsheet, printable
+from baserate._tables import story
+from baserate._tables.blocks import Block, Heading, as_markdown, as_text, note_line
+from baserate._text import progress
+from baserate._text.messages import msg
+from baserate._text.note import Note
+from baserate._text.safe import for_spreadsheet
 
 SCHEMA = 1
-
-
-@dataclass(frozen=True)
-class Heading:
-    text: object
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Cells under a row of headings, and which columns are set flush right."""
-
-    cells: Sequence[Sequence[str]]
-    right: Sequence[bool]
-
-
-# Any other block is a paragraph.
-Block = Heading | Grid | object
-
-
-def _as_text(block: Block) -> str:
-    if isinstance(block, Grid):
-        return "\n".join(layout.fitted(block.cells, block.right))
-    if isinstance(block, Heading):
-        text = layout.wrap(printable(str(block.text)))
-        return f"{text}\n{'=' * max(map(layout.width, text.splitlines()))}"
-    return layout.wrap(printable(str(block)))
-
-
-def _as_markdown(block: Block) -> str:
-    if isinstance(block, Grid):
-        return "\n".join(layout.markdown(block.cells, block.right))
-    return f"## {for_markdown(str(block.text))}" if isinstance(block, Heading) else for_markdown(str(block))
+Rows = Sequence[Mapping[str, Any]]
 
 
 def _strict(value: Any) -> Any:
@@ -55,41 +30,63 @@ def _strict(value: Any) -> Any:
     return value
 
 
-def _json(rows: Sequence[Mapping[str, Any]], notes: Sequence[Note]) -> str:
+def _json_list(records: Rows) -> str:
+    # Python's own indenting is several times slower, so each record is laid out by its separators.
+    encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",\n      ", ": ")).encode
+    fields = (encode({key: _strict(value) for key, value in record.items()})[1:-1] for record in records)
+    return "[\n" + ",\n".join(f"    {{\n      {each}\n    }}" for each in fields) + "\n  ]" if records else "[]"
+
+
+def _json(rows: Rows, notes: Sequence[Note]) -> str:
     keys = "code", "message", "score", "group", "prevalence"
-    document = {
-        "schema": SCHEMA,
-        "rows": [{key: _strict(value) for key, value in row.items()} for row in rows],
-        "notes": [{key: getattr(note, key) for key in keys} for note in notes],
-    }
-    text = json.dumps(document, indent=2, allow_nan=False, ensure_ascii=False)
+    worded = [{key: getattr(note, key) for key in keys} for note in notes]
+    text = f'{{\n  "schema": {SCHEMA},\n  "rows": {_json_list(rows)},\n  "notes": {_json_list(worded)}\n}}\n'
     # Escapes keep the document valid in any encoding, and keep a terminal from obeying anything in a name.
     unicode = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
-    return "".join(
-        c if c == "\n" or (c.isprintable() and (unicode or c.isascii())) else json.dumps(c)[1:-1] for c in text
-    )
+    return re.sub(r"[^\n -~]", lambda c: c[0] if unicode and c[0].isprintable() else _escaped(c[0]), text)
 
 
-def emit(
-    form: str, rows: Sequence[Mapping[str, Any]], notes: Sequence[Note], blocks: Callable[[], Iterable[Block]]
-) -> None:
+def _escaped(char: str) -> str:
+    return json.dumps(char)[1:-1]
+
+
+def _csv(rows: Rows) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(rows[0])
+    writer.writerows([for_spreadsheet(v) if isinstance(v, str) else _strict(v) for v in row.values()] for row in rows)
+    return text.getvalue()
+
+
+def emit(form: str, rows: Callable[[], Rows], notes: Sequence[Note], blocks: Callable[[], Iterable[Block]]) -> None:
     notes = [*parsing_notes(), *notes]
-    if form == "json":
-        print(_json(rows, notes))
-    elif form == "csv":
-        writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(
-            {k: for_spreadsheet(v) if isinstance(v, str) else _strict(v) for k, v in row.items()} for row in rows
-        )
+    if form in ("json", "csv"):
+        text = _json(rows(), notes) if form == "json" else _csv(rows())
     else:
-        print("\n\n".join(map(_as_markdown if form == "markdown" else _as_text, blocks())))
-    sys.stdout.flush()
-    if notes and sys.stdout.isatty():
-        print(file=sys.stderr)
-    tell_notes(notes)
+        text = (as_markdown if form == "markdown" else as_text)(blocks()) + "\n"
+    with progress.aside():
+        sys.stdout.write(text)
+        sys.stdout.flush()
+        if notes and sys.stdout.isatty():
+            print(file=sys.stderr)
+        tell_notes(notes)
 
 
 def tell_notes(notes: Iterable[Note]) -> None:
     for note in notes:
         tell(note_line(note))
+
+
+def present(given: Given, analysis: Analysis) -> None:
+    """Write the files that were asked for, then print the analysis."""
+
+    def blocks() -> Iterable[Block]:
+        yield from story.blocks(analysis)
+        if given["format"] == "markdown":
+            from baserate._report import methods_paragraph
+
+            yield from (Heading(msg("Methods")), methods_paragraph(analysis))
+
+    notes = analysis.notes() if given["format"] in ("json", "csv") else analysis.notes(story.detail_of(analysis))
+    files.write_outputs(given, analysis)
+    emit(given["format"], analysis.rows, notes, blocks)

@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 
 import click
 
-from baserate._results.note import Note
-from baserate._text import layout
+from baserate._text import layout, progress
 from baserate._text.messages import LANGUAGES, msg, speaking
+from baserate._text.note import Note
 from baserate.errors import BaserateWarning, InputError
 
 BAD_INPUT = 2
@@ -53,11 +53,12 @@ def _usage_message(error: click.UsageError) -> object:
 
 def tell(text: object) -> None:
     """A paragraph on standard error. It is wrapped for a terminal, and kept on one line for a log."""
-    print(layout.wrap(str(text), "  ") if sys.stderr.isatty() else text, file=sys.stderr, flush=True)
+    with progress.aside():
+        print(layout.wrap(str(text), "  ") if sys.stderr.isatty() else text, file=sys.stderr, flush=True)
 
 
 class Command(click.Command):
-    """A command that notices when an option for one value is given several."""
+    """A command that shows progress, and notices when an option for one value is given several."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         values, _, order = self.make_parser(ctx).parse_args(list(args))
@@ -75,6 +76,10 @@ class Command(click.Command):
             if times > 1 and isinstance(option, click.Option) and not option.multiple and not option.is_flag
         ]
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with progress.progress(msg("Working")):
+            return super().invoke(ctx)
 
 
 def parsing_notes() -> list[Note]:

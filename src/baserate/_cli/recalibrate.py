@@ -36,5 +36,5 @@ def recalibrate(file: str, score: str, output: str, **given: Any) -> None:
     column = f"{score}_recalibrated" if given["column"] is None else given["column"]
     prevalences = given["training_prevalence"], given["prevalence"]
     tell_notes(parsing_notes())
-    tell_notes(recalibrate_file(file, output, score, column, *prevalences, options.file_options(given)))
+    tell_notes(recalibrate_file(file, output, score, column, *prevalences, **options.present(given, *options.READING)))
     files.announce(output, replaced)

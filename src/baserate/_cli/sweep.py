@@ -1,14 +1,14 @@
 """`baserate sweep`"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-from baserate._api.tables import from_rates
+import baserate as br
 from baserate._cli import files, options
-from baserate._cli.printing import Block, Grid, emit
-from baserate._results import analysis
-from baserate._results.matrix import plain_sentence
+from baserate._cli.printing import emit
+from baserate._results.public import inner
+from baserate._tables import grids
+from baserate._tables.blocks import Block, Grid
 from baserate._text.messages import msg
 
 _TELLING_PREVALENCE = 0.01
@@ -16,7 +16,7 @@ _TELLING_PREVALENCE = 0.01
 
 @options.command
 @options.rates(required=True)
-@options.people
+@options.prevalences
 @options.pictures
 @options.output
 def sweep(**given: Any) -> None:
@@ -29,10 +29,9 @@ def sweep(**given: Any) -> None:
       baserate sweep --sensitivity 0.9 --specificity 0.8 --plot sweep.png
     """
     files.check_outputs(given)
-    test = from_rates(sensitivity=given["sensitivity"], specificity=given["specificity"])
-    chosen, notes = options.analysis_options(given)
-    prevalences: Any = chosen.settings or None
-    table = test.sweep(prevalences, population=chosen.population)
+    test = br.from_rates(sensitivity=given["sensitivity"], specificity=given["specificity"])
+    prevalences, notes = options.asked(given)
+    table = test.sweep(prevalences or None, population=given["population"])
 
     def blocks() -> Iterator[Block]:
         example = test.at_prevalence(prevalences[0] if prevalences else _TELLING_PREVALENCE)
@@ -41,15 +40,16 @@ def sweep(**given: Any) -> None:
             se=test.sensitivity,
             sp=test.specificity,
             p=example.prevalence,
-            sentence=plain_sentence(example, chosen.population),
+            sentence=inner(example).sentence(given["population"]),
         )
-        cells, right = table._grid(whole=True)
-        cells[0][1:3], cells[0][-2] = [str(msg("cases")), str(msg("others"))], str(msg("PPV"))
-        yield Grid(cells, right)
+        grid = grids.of_rows(table.to_dicts(), table.columns)
+        headings = list(grid.cells[0])
+        headings[1:3], headings[-2] = [str(msg("cases")), str(msg("others"))], str(msg("PPV"))
+        yield Grid([headings, *grid.cells[1:]], grid.right)
         yield msg(
             "Cases have the condition and the others do not. PPV (precision) is the share of positive tests that are "
             "right."
         )
 
-    files.write_outputs(given, analysis.of_matrix(test, replace(chosen, intervals=False), notes))
-    emit(given["format"], table.to_dicts(), [*notes, *table.notes], blocks)
+    files.write_outputs(given, options.analysed(test, given, intervals=False))
+    emit(given["format"], table.to_dicts, [*notes, *table.notes], blocks)

@@ -8,11 +8,10 @@ from typing import Any
 
 import click
 
-from baserate._results import checks
-from baserate._results.note import Note
-from baserate._results.prevalence import Prevalence, Setting
-from baserate._text import numbers
+from baserate._results.prevalence import Prevalence
+from baserate._text import checks, numbers
 from baserate._text.messages import Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 
@@ -84,14 +83,14 @@ def _read_one_prevalence(name: str, text: str) -> float:
 class Asked:
     """A prevalence from the command line, with anything that should be said about how it was read."""
 
-    setting: Setting
+    prevalence: float | Fraction | Prevalence
     notes: tuple[Note, ...] = ()
 
 
 def _read_prevalence(name: str, text: str) -> Asked:
     value, counts = _read_one_prevalence(name, text), _counts(text)
     if counts is None:
-        return Asked(Setting.of(value))
+        return Asked(value)
     caution = msg(
         "The prevalence {text} was taken as exact. If it was counted in a sample, give matrix or evaluate {option}, "
         "which adds its uncertainty to the intervals.",
@@ -99,10 +98,9 @@ def _read_prevalence(name: str, text: str) -> Asked:
         option=Option("prevalence_counts", _plain(text)),
     )
     # "1/100" is how people write a rate; any other numerator looks like a count.
-    return Asked(
-        Setting.of(Fraction(*counts)),
-        (Note("prevalence_taken_as_exact", caution, prevalence=value),) * (counts[0] != 1),
-    )
+    if counts[0] == 1:
+        return Asked(Fraction(*counts))
+    return Asked(Fraction(*counts), (Note("prevalence_taken_as_exact", caution, prevalence=value),))
 
 
 def _read_counted(name: str, text: str) -> Asked:
@@ -111,7 +109,7 @@ def _read_counted(name: str, text: str) -> Asked:
         raise InputError(
             msg("{name} is {value:quote}, but it must be cases/total, such as 10/1000.", name=Option(name), value=text)
         )
-    return Asked(Setting.of(Prevalence(cases=counts[0], total=counts[1])))
+    return Asked(Prevalence(cases=counts[0], total=counts[1]))
 
 
 def choice(choices: Sequence[str]) -> Value:

@@ -10,9 +10,9 @@ import numpy as np
 
 from baserate._data.columns import Categories, Columns, Numbers, at_index
 from baserate._data.spelling import find_column
-from baserate._results.note import Note
 from baserate._stats.blocks import Array
 from baserate._text.messages import msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from baserate._results.censoring import Censored
-from baserate._results.note import Note
+from baserate._data.censoring import Censored
 from baserate._text.messages import Message, msg
+from baserate._text.note import Note
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 
 from baserate._data.columns import Categories
 from baserate._data.spelling import label_key, usual_positive
-from baserate._results import checks
 from baserate._stats.blocks import Array
+from baserate._text import checks
 from baserate._text.messages import ByInterface, Message, Option, msg
 from baserate.errors import InputError
 

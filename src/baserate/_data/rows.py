@@ -8,12 +8,12 @@ import numpy as np
 
 from baserate._data import labels
 from baserate._data.columns import Columns, Numbers
-from baserate._results.note import Note
-from baserate._results.scale import Scale
+from baserate._data.scale import Scale
 from baserate._stats.blocks import BLOCK, Array, in_parallel
-from baserate._stats.counting import Sample
+from baserate._stats.counting import ClassRows
 from baserate._stats.tally import orient
 from baserate._text.messages import Message, Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 NAN_POLICIES = ("raise", "omit")
@@ -23,8 +23,8 @@ MOST_ROWS = 2**53
 
 
 @dataclass(frozen=True)
-class Request:
-    """Which columns to use, and how to read them."""
+class Roles:
+    """Which column plays which part, and how to read them."""
 
     label: str
     scores: tuple[str, ...]
@@ -34,7 +34,7 @@ class Request:
     sample_weight: str | None = None
     frequency: str | None = None
     nan_policy: str = "raise"
-    by: str | None = None
+    by: tuple[str, ...] = ()
 
     @property
     def numbers(self) -> list[str]:
@@ -44,7 +44,7 @@ class Request:
 
     @property
     def categories(self) -> list[str]:
-        return list(dict.fromkeys(name for name in (self.label, self.by) if name is not None))
+        return list(dict.fromkeys([self.label, *self.by]))
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,9 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class Scored:
-    """One score's usable rows. `present` is as `Comparison` keeps it, or None if no labelled row lacks the score."""
+    """One score's usable rows. `present` is as in `CountedScore`."""
 
-    samples: tuple[Sample, Sample]
+    by_class: tuple[ClassRows, ClassRows]
     scale: Scale
     left_out: LeftOut
     present: tuple[Array, Array] | None
@@ -104,7 +104,7 @@ def refuse_missing(name: str, count: int, places: Sequence[Message]) -> InputErr
     )
 
 
-def require_both_classes(request: Request, positives: float, negatives: float) -> None:
+def require_both_classes(roles: Roles, positives: float, negatives: float) -> None:
     """Takes each class's total weight."""
     if not positives and not negatives:
         raise InputError(msg("There are no usable rows. Labels and scores are needed from both classes."))
@@ -113,7 +113,7 @@ def require_both_classes(request: Request, positives: float, negatives: float) -
             msg(
                 "{name:quote} has no {absent} among the usable rows, and a curve needs both classes. Check the labels "
                 "and {option}.",
-                name=request.label,
+                name=roles.label,
                 absent=msg("negatives") if positives else msg("positives"),
                 option=Option("pos_label"),
             )
@@ -129,21 +129,21 @@ def require_both_classes(request: Request, positives: float, negatives: float) -
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Columns with each row's class. `kept` marks the rows in play: those of a group, without those of no weight."""
+    """Columns with each row's class. `kept` marks the rows in play, which those of no weight are not."""
 
     columns: Columns
-    request: Request
+    roles: Roles
     classes: Array
     kept: Array | None = None
 
     @classmethod
-    def of(cls, columns: Columns, request: Request, classes: Sequence[int] | None = None) -> "Rows":
+    def of(cls, columns: Columns, roles: Roles, classes: Sequence[int] | None = None) -> "Rows":
         """`classes` gives the class of each label value, if the label rule has been applied already."""
-        column = columns.categories[request.label]
+        column = columns.categories[roles.label]
         if classes is None:
-            classes = labels.assign(request.label, column, request.pos_label, request.neg_label, columns.where)
-        rows = cls(columns, request, labels.classes_of(column, classes))
-        for name in (request.frequency, request.sample_weight):
+            classes = labels.assign(roles.label, column, roles.pos_label, roles.neg_label, columns.where)
+        rows = cls(columns, roles, labels.classes_of(column, classes))
+        for name in (roles.frequency, roles.sample_weight):
             if name is not None and not (values := columns.numbers[name].values).all():
                 missing = columns.numbers[name].missing
                 rows = rows.within(values != 0 if missing is None else (values != 0) | missing)
@@ -152,9 +152,21 @@ class Rows:
     def within(self, chosen: Array) -> "Rows":
         return replace(self, kept=chosen if self.kept is None else self.kept & chosen)
 
+    def take(self, chosen: Array) -> "Rows":
+        """The rows at these positions. They lose their places, so check the whole first."""
+
+        def taken(mask: Array | None) -> Array | None:
+            return None if mask is None else mask[chosen]
+
+        numbers = {
+            name: Numbers(column.values[chosen], taken(column.missing), column.censored)
+            for name, column in self.columns.numbers.items()
+        }
+        return Rows(Columns(numbers, {}), self.roles, self.classes[chosen], taken(self.kept))
+
     def _checked_missing(self, name: str, missing: Array) -> Array:
         missing = missing if self.kept is None else missing & self.kept
-        if self.request.nan_policy == "raise" and missing.any():
+        if self.roles.nan_policy == "raise" and missing.any():
             rows = np.flatnonzero(missing)
             raise refuse_missing(name, len(rows), [self.columns.where(int(row)) for row in rows[:3]])
         return missing
@@ -193,12 +205,12 @@ class Rows:
         return list(parts)
 
     def scored(self, name: str) -> Scored:
-        column, request = self.columns.numbers[name], self.request
+        column, roles = self.columns.numbers[name], self.roles
         masks = [self.classes == labels.POSITIVE, self.classes == labels.NEGATIVE]
         left_out, present = LeftOut(), None
         if np.count_nonzero(masks[0]) + np.count_nonzero(masks[1]) < len(self.classes):
             left_out = LeftOut(
-                unlabelled=self._count(self._checked_missing(request.label, self.classes == labels.MISSING))
+                unlabelled=self._count(self._checked_missing(roles.label, self.classes == labels.MISSING))
             )
         if self.kept is not None:
             masks = [mask & self.kept for mask in masks]
@@ -207,20 +219,20 @@ class Rows:
             left_out += LeftOut(self._count(missing & masks[0]), self._count(missing & masks[1]))
             present = ~missing[masks[0]], ~missing[masks[1]]
             masks = [mask & ~missing for mask in masks]
-        lower = name in request.lower_is_positive
+        lower = name in roles.lower_is_positive
         scores = [orient(part, lower) for part in _split(column.values, masks)]
         frequencies, weights = (
-            self._amounts(request.frequency, masks, True),
-            self._amounts(request.sample_weight, masks, False),
+            self._amounts(roles.frequency, masks, True),
+            self._amounts(roles.sample_weight, masks, False),
         )
-        samples = Sample(scores[0], frequencies[0], weights[0]), Sample(scores[1], frequencies[1], weights[1])
-        return Scored(samples, Scale(column.values.dtype, lower, column.censored), left_out, present)
+        by_class = ClassRows(scores[0], frequencies[0], weights[0]), ClassRows(scores[1], frequencies[1], weights[1])
+        return Scored(by_class, Scale(column.values.dtype, lower, column.censored), left_out, present)
 
     def _count(self, chosen: Array) -> int:
         """How many rows these stand for. One whose frequency is unusable counts once."""
-        if self.request.frequency is None:
+        if self.roles.frequency is None:
             return int(np.count_nonzero(chosen))
-        frequencies = self.columns.numbers[self.request.frequency].values[chosen].astype(float)
+        frequencies = self.columns.numbers[self.roles.frequency].values[chosen].astype(float)
         return int(np.where((frequencies >= 1) & (frequencies <= MOST_ROWS), frequencies, 1).sum())
 
 

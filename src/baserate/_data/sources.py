@@ -6,9 +6,9 @@ from typing import Any
 
 from baserate._data import arrays
 from baserate._data.columns import Columns, FileOptions
-from baserate._data.rows import Request
-from baserate._results import checks
-from baserate._results.observed import Observed
+from baserate._data.counted import CountedScore
+from baserate._data.rows import Roles
+from baserate._text import checks
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError
 
@@ -69,18 +69,18 @@ def streams(data: Any, stream: bool | None) -> bool:
     return False
 
 
-def count_streamed(data: Any, request: Request, thresholds: Sequence[float], options: FileOptions) -> Observed:
-    """Count the request's one score, with the named thresholds exact."""
+def count_streamed(data: Any, roles: Roles, thresholds: Sequence[float], options: FileOptions) -> CountedScore:
+    """Count the roles's one score, with the named thresholds exact."""
     if not is_path(data):
         refuse_file_options(options)
     if _is_spark(data):
         from baserate._data.large import spark
 
-        return spark.count(data, request, thresholds)
+        return spark.count(data, roles, thresholds)
     from baserate._data.large import streamed
     from baserate._data.large.scan import Scan
 
-    scan = Scan.of_parquet(data, request, options) if is_path(data) else Scan.of_query(data, request)
+    scan = Scan.of_parquet(data, roles, options) if is_path(data) else Scan.of_query(data, roles)
     return streamed.count(scan, thresholds)
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from baserate._api.analyse import Result, analyse
-from baserate._data.output import PathLike, check_destination, writing
-from baserate._results import checks
-from baserate._results.analysis import Analysis, Options
-from baserate._results.estimate import Confidence
-from baserate._results.matrix import POPULATION, ConfusionMatrix
+from baserate._analysis import Analysis, Confidence, Question
+from baserate._analysis.question import POPULATION
+from baserate._api.analyse import Result, analyse, speaking_for
+from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence
-from baserate._text.messages import Option, msg, speaking
+from baserate._text import checks
+from baserate._text.messages import Option, msg
+from baserate._text.output import PathLike, check_destination, writing
 from baserate.errors import InputError
 
 
@@ -40,8 +40,9 @@ def report(
     """Write one HTML file, which works offline, where the reader drags the prevalence and watches the results move.
 
     Args:
-        result: A `ConfusionMatrix`, `Curve` or `Comparison`, or a mapping from subgroups' names to curves or
-            comparisons.
+        result: An `Evaluation`, `ConfusionMatrix`, `Curve` or `Comparison`, or a mapping from subgroups' names to
+            curves or comparisons. An evaluation keeps its own options, but for those that are changed from their
+            defaults here.
         path: The file to write.
         prevalences: Prevalences to offer beside the study's own and the one that `result` was moved to. The page opens
             at that one, or else at the first of these.
@@ -58,9 +59,9 @@ def report(
     Raises:
         InputError: If an option does not fit the result, or the file cannot be written.
     """
-    with speaking(language):
+    with speaking_for(result, language):
         check_destination(path)
-        options = Options(
+        question = Question(
             confidence=Confidence.of(0.95 if confidence_level is None else confidence_level, method, seed),
             intervals=confidence_level is not None,
             population=checks.positive("population", population),
@@ -82,4 +83,4 @@ def report(
                     other=Option("calibration", True),
                 )
             )
-        write(analyse(result, options, prevalences, threshold), path)
+        write(analyse(result, question, prevalences, threshold), path)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from baserate._results.estimate import Estimate, columns_of
+from baserate._analysis import Estimate, columns_of
 
 Json = dict[str, Any]
 BYTES_PER_NUMBER = 8 * 4 / 3

@@ -2,9 +2,9 @@
 
 from importlib import resources
 
+from baserate._analysis import Analysis
 from baserate._report import packing, payload, wording
 from baserate._report.methods import methods_paragraph
-from baserate._results.analysis import Analysis
 from baserate._text.messages import current_language
 from baserate._version import __version__
 

@@ -1,18 +1,14 @@
 """Everything that the script knows: counts and limits, and never a row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from baserate._report import curves, cutoffs, formulas, limits, packing, wording
+from baserate._analysis import EVERYTHING, Analysis, BaseRate, Section, Test, explore
+from baserate._report import curves, cutoffs, formulas, packing, wording
 from baserate._report.packing import Json
 from baserate._report.stops import SAMPLE, Stops
-from baserate._results.analysis import Analysis, Finding, Options
-from baserate._results.curve import Curve
-from baserate._results.matrix import ConfusionMatrix
-from baserate._results.observed import Observed
-from baserate._results.prevalence import Setting
-from baserate._results.table import note_line
+from baserate._tables.blocks import note_line
 from baserate._text.messages import msg
+from baserate._text.progress import progress
 from baserate._text.safe import printable
 
 _FEWEST_CUTS = 20
@@ -20,109 +16,89 @@ _OUTLINE_CORNERS = 400
 _ALL_OUTLINE_CORNERS = 4_000
 
 
-@dataclass(frozen=True)
-class _Test:
-    """One score, or the one table, in one group. `settings` are the prevalences whose limits Python must supply."""
-
-    findings: Sequence[Finding]
-    marks: Sequence[ConfusionMatrix]
-    settings: dict[str, Setting]
-
-    @classmethod
-    def of(cls, findings: Sequence[Finding], stops: Stops) -> "_Test":
-        own = findings[0].setting
-        return cls(findings, cutoffs.marked(findings), ({SAMPLE: own} if own.cohort else {}) | stops.measured)
-
-    @property
-    def curve(self) -> Curve | None:
-        return self.findings[0].curve
-
-    def surveyed(self, thresholds: Sequence[float]) -> list[ConfusionMatrix]:
-        """The cut-offs whose very table lies behind an estimated prevalence. They have a method of their own."""
-        if not self.curve or not isinstance(source := self.curve._source, Observed):
-            return []
-        steps = source.tally.steps
-        shared = [setting for setting in self.settings.values() if setting.rests_on(steps.positive, steps.negative)]
-        counted = cutoffs.counted(source, thresholds) if shared else {}
-        return [
-            self.curve.at_threshold(threshold)
-            for threshold, study in counted.items()
-            if any(setting.survey_with(study) for setting in shared)
-        ]
-
-    def packed(self, stops: Stops, options: Options, corners: int) -> Json:
-        first = self.findings[0]
-        found: Json = {
-            "score": None if first.score is None else printable(str(first.score)),
-            "sample": packing.fraction(self.settings[SAMPLE].exact) if SAMPLE in self.settings else None,
-            "marks": [cutoffs.mark(matrix, self.curve, self.settings, options) for matrix in self.marks],
-            "notes": [],
-        }
-        if self.curve:
-            found |= {
-                "sizes": [self.curve.n_positive, self.curve.n_negative],
-                "notes": curves.own_notes(first),
-                "outline": curves.outline(self.curve, corners),
-                "areas": curves.fixed_areas(first),
-                "stops": curves.at_stops(self.findings, stops, options),
-            }
-        return found
+def _uncertain(test: Test, stops: Stops) -> dict[str, BaseRate]:
+    """The prevalences that are not exact. The script cannot reweight an interval to them."""
+    own = test.first.prevalence
+    return ({SAMPLE: own} if own.cohort else {}) | stops.measured
 
 
-def _cuts_that_fit(tests: Sequence[_Test], options: Options, room: int) -> int:
+def _test(test: Test, stops: Stops, corners: int) -> Json:
+    first = test.first
+    found: Json = {
+        "score": None if first.score is None else printable(str(first.score)),
+        "sample": packing.fraction(first.prevalence.exact) if first.prevalence.cohort else None,
+        "marks": [cutoffs.mark(point, first, _uncertain(test, stops)) for point in explore.marked(test)],
+        "notes": [],
+    }
+    return found | curves.of_score(test, stops, corners) if first.evidence else found
+
+
+def _cuts_that_fit(tests: Sequence[Test], stops: Stops, room: int) -> int:
     """Many scores or groups share the room, so each gets fewer cut-offs."""
     # Beside the limits: four cells, two rates with their limits, two moved estimates, and the threshold's text.
-    numbers = sum(14 + (2 * len(list(limits.wanted(test.settings))) if options.intervals else 0) for test in tests)
+    numbers = 14 * len(tests)
+    if tests[0].first.question.intervals:
+        numbers += sum(
+            2 for test in tests for each in explore.supplied(_uncertain(test, stops)) if each.form != "rates"
+        )
     return max(_FEWEST_CUTS, min(cutoffs.MOST_CUTS, int(room / (numbers * packing.BYTES_PER_NUMBER))))
 
 
-def _add_cuts(tests: Sequence[_Test], packed: Sequence[Json], options: Options, most: int) -> None:
-    for score in dict.fromkeys(test.findings[0].score for test in tests):
-        mine = [(t, t.curve, p) for t, p in zip(tests, packed, strict=True) if t.curve and t.findings[0].score == score]
-        if not mine:
-            continue
-        by_group = {test.findings[0].group: curve for test, curve, _ in mine}
-        thresholds = cutoffs.shared_thresholds(by_group, [m for test, _, _ in mine for m in test.marks], most)
-        for test, curve, found in mine:
-            found["cuts"] = cutoffs.cuts(curve, thresholds, test.settings, options)
-            found["surveyed"] = [cutoffs.mark(m, curve, test.settings, options) for m in test.surveyed(thresholds)]
+def _add_cuts(packed: dict[Test, Json], stops: Stops, most: int) -> None:
+    by_score: dict[str | None, list[Test]] = {}
+    for test in packed:
+        if test.first.evidence:
+            by_score.setdefault(test.first.score, []).append(test)
+    for tests in by_score.values():
+        thresholds = explore.shared_thresholds(tests, most)
+        for test in tests:
+            packed[test].update(cutoffs.cuts(test.first, thresholds, _uncertain(test, stops)))
+
+
+def _groups(analysis: Analysis, packed: dict[Test, Json], stops: Stops) -> list[Json]:
+    tests: dict[str | None, list[Json]] = {}
+    for test, found in packed.items():
+        tests.setdefault(test.first.group, []).append(found)
+    sections: dict[str | None, list[Section]] = {}
+    for section in analysis.sections:
+        sections.setdefault(section.group, []).append(section)
+    return [
+        {
+            "name": None if group is None else printable(group),
+            "label": str(msg("whole sample")) if group is None else printable(group),
+            "tests": found,
+            "contrasts": curves.contrasts(analysis, sections[group], stops),
+            "calibration": curves.calibration(sections[group], stops, analysis.question, on_grid=i == 0),
+        }
+        for i, (group, found) in enumerate(tests.items())
+    ]
 
 
 def build(analysis: Analysis, room: int) -> Json:
     """The page's data, in about `room` bytes or less."""
-    options, stops = analysis.options, Stops.of(analysis)
-    by_test: dict[tuple[str | None, str | None], list[Finding]] = {}
-    for finding in analysis.findings:
-        by_test.setdefault((finding.group, finding.score), []).append(finding)
-    tests = [_Test.of(findings, stops) for findings in by_test.values()]
-    corners = max(40, min(_OUTLINE_CORNERS, _ALL_OUTLINE_CORNERS // len(tests)))
-    packed = [test.packed(stops, options, corners) for test in tests]
-    groups = [
-        {
-            "name": None if group is None else printable(group),
-            "label": str(msg("whole sample")) if group is None else printable(group),
-            "tests": [found for (within, _), found in zip(by_test, packed, strict=True) if within == group],
-            "contrasts": curves.contrasts(analysis, group, stops),
-            "calibration": curves.calibration(
-                [f for f in analysis.findings if f.group == group], stops, options, on_grid=i == 0
-            ),
-        }
-        for i, group in enumerate(dict.fromkeys(group for group, _ in by_test))
-    ]
-    first = tests[0]
+    analysis.complete(EVERYTHING)
+    question, stops = analysis.question, Stops.of(analysis)
+    # With one class and no cut-off, there is nothing to show.
+    tests = [test for test in analysis.tests if explore.marked(test)]
+    corners, packed = max(40, min(_OUTLINE_CORNERS, _ALL_OUTLINE_CORNERS // len(tests))), {}
+    with progress(msg("Writing the report"), len(tests)) as advance:
+        for test in tests:
+            packed[test] = _test(test, stops, corners)
+            advance(1)
+    first = tests[0].first
     data = {
-        "adjustable": first.curve is None and first.marks[0]._study is None,
-        "level": options.confidence.level if options.intervals else None,
-        "population": options.population,
-        "start": stops.start(SAMPLE in first.settings),
+        "adjustable": first.evidence is None and first.point is not None and not first.point.table.observed,
+        "level": question.confidence.level if question.intervals else None,
+        "population": question.population,
+        "start": stops.start(first.prevalence.cohort),
         "stops": stops.packed(),
         "measures": formulas.measures(),
         "margins": formulas.margins(),
-        "groups": groups,
+        "groups": _groups(analysis, packed, stops),
         "notes": [
             note.message if note.score is note.group is None else note_line(note) for note in analysis.other_notes
         ],
-        **wording.for_script(options),
+        **wording.for_script(question),
     }
-    _add_cuts(tests, packed, options, _cuts_that_fit(tests, options, room - len(packing.dumps(data).encode())))
+    _add_cuts(packed, stops, _cuts_that_fit(tests, stops, room - len(packing.dumps(data).encode())))
     return data

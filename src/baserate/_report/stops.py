@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
+from baserate._analysis import Analysis, BaseRate
 from baserate._report import packing
 from baserate._report.packing import Json
-from baserate._results.analysis import Analysis
-from baserate._results.prevalence import Setting
 from baserate._text import numbers
 
 SAMPLE = "sample"
@@ -18,45 +17,45 @@ _USUAL_START = "0.01"
 
 @dataclass(frozen=True)
 class Stops:
-    """Settings under the keys that name them in the page's address. The sample's own differs by test, so is apart."""
+    """Prevalences under the keys that name them in the page's address. The sample's own differs by test."""
 
-    asked: dict[str, Setting]
-    grid: dict[str, Setting]
+    asked: dict[str, BaseRate]
+    grid: dict[str, BaseRate]
 
     @classmethod
     def of(cls, analysis: Analysis) -> "Stops":
-        asked: dict[str, Setting] = {}
-        for setting in dict.fromkeys(finding.setting for finding in analysis.findings):
-            if setting.measured:
-                asked[f"measured{1 + sum(bool(each.measured) for each in asked.values())}"] = setting
-            elif setting.share is not None and not setting.cohort:
-                asked.setdefault(numbers.exact(setting.value), setting)
-        return cls(asked, {key: Setting.of(p) for p in _GRID if (key := numbers.exact(p)) not in asked})
+        asked: dict[str, BaseRate] = {}
+        for prevalence in dict.fromkeys(finding.prevalence for finding in analysis.findings):
+            if prevalence.measured:
+                asked[f"measured{1 + sum(bool(each.measured) for each in asked.values())}"] = prevalence
+            elif prevalence.known and not prevalence.cohort:
+                asked.setdefault(numbers.exact(prevalence.value), prevalence)
+        return cls(asked, {key: BaseRate.given(p) for p in _GRID if (key := numbers.exact(p)) not in asked})
 
     @property
-    def measured(self) -> dict[str, Setting]:
-        return {key: setting for key, setting in self.asked.items() if setting.measured}
+    def measured(self) -> dict[str, BaseRate]:
+        return {key: prevalence for key, prevalence in self.asked.items() if prevalence.measured}
 
-    def key(self, setting: Setting) -> str | None:
-        if setting.share is None:
+    def key(self, prevalence: BaseRate) -> str | None:
+        if not prevalence.known:
             return None
-        if setting.measured:
-            return next(key for key, each in self.asked.items() if each == setting)
-        return SAMPLE if setting.cohort else numbers.exact(setting.value)
+        if prevalence.measured:
+            return next(key for key, each in self.asked.items() if each == prevalence)
+        return SAMPLE if prevalence.cohort else numbers.exact(prevalence.value)
 
     def start(self, has_sample: bool) -> str:
         """Where the page opens. A prevalence of none or all shows little, so it comes last."""
-        inner = [key for key, setting in self.asked.items() if 0 < setting.value < 1]
+        inner = [key for key, prevalence in self.asked.items() if 0 < prevalence.value < 1]
         return next(iter(inner or self.asked), SAMPLE if has_sample else _USUAL_START)
 
     def packed(self) -> list[Json]:
         return [
             {
                 "key": key,
-                "share": packing.fraction(setting.exact),
-                "source": setting.source,
+                "share": packing.fraction(prevalence.exact),
+                "source": prevalence.source,
                 "asked": key in self.asked,
-                "notes": [note.message for note in setting.notes],
+                "notes": [note.message for note in prevalence.notes],
             }
-            for key, setting in {**self.asked, **self.grid}.items()
+            for key, prevalence in {**self.asked, **self.grid}.items()
         ]

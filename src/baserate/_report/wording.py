@@ -1,10 +1,10 @@
 """Every word on the page. The script fills in the fields of its templates as `messages` would."""
 
+from baserate._analysis import AREAS_THAT_MOVE, Question
+from baserate._analysis.point import DENOMINATORS, EMPTY_MARGINS
 from baserate._api.tables import from_rates
 from baserate._report.packing import Json
-from baserate._results.analysis import Options
-from baserate._results.matrix import _DENOMINATORS, _EMPTY, plain_sentence
-from baserate._results.observed import AREAS_THAT_MOVE
+from baserate._results.public import inner
 from baserate._text import numbers
 from baserate._text.labels import LABELS
 from baserate._text.messages import msg, translate
@@ -103,25 +103,25 @@ def for_template() -> dict[str, str]:
     return {key: str(text) for key, text in _STATIC.items()}
 
 
-def for_script(options: Options) -> Json:
+def for_script(question: Question) -> Json:
     # The figures' own titles, axes and styles. The script supplies the lines, so any test will do here.
-    test = from_rates(sensitivity=0.5, specificity=0.5, prevalence=0.5)
+    test = inner(from_rates(sensitivity=0.5, specificity=0.5, prevalence=0.5))
     charts = {
         "roc": _charts.roc({}, None, None),
         "pr": _charts.pr({}, [], None, None),
         "cells": _charts.cells(test, 1, log=False),
         "values": _charts.predictive_values(test, None, log=False),
     }
-    templates = {**_TEMPLATES, "sentence": plain_sentence(test, 1)}
+    templates = {**_TEMPLATES, "sentence": test.sentence(1)}
     return {
         "text": {key: translate(text.template) for key, text in templates.items()},
-        "labels": {key: str(text) for key, text in (LABELS | {r.key: r.label for r in options.readings}).items()},
+        "labels": {key: str(text) for key, text in (LABELS | {r.key: r.label for r in question.readings}).items()},
         "cellNames": {key: str(text) for key, text in _charts.CELL_NAMES.items()},
-        "empty": {margin: str(text) for margin, text in _EMPTY.items()},
-        "denominators": _DENOMINATORS,
+        "empty": {margin: str(text) for margin, text in EMPTY_MARGINS.items()},
+        "denominators": DENOMINATORS,
         "undefined": numbers.UNDEFINED,
         "movingAreas": list(AREAS_THAT_MOVE),
-        "minSpecificity": options.min_specificity,
+        "minSpecificity": question.min_specificity,
         "charts": {key: {"title": c.title, "xLabel": c.x_label, "yLabel": c.y_label} for key, c in charts.items()},
         "styles": {
             "series": _charts.SERIES_COLOURS,

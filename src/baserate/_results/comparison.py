@@ -1,58 +1,41 @@
 """Several scores measured on the same subjects."""
 
-import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from baserate._results import area_intervals, checks
-from baserate._results.curve import MIN_SPECIFICITY, Curve, area_estimates
-from baserate._results.estimate import Confidence, Difference, columns_of
-from baserate._results.note import Note
-from baserate._results.observed import Observed
-from baserate._results.pair import Pair, roc_methods
-from baserate._results.prevalence import AnyPrevalence, Setting
+from baserate._analysis import ALTERNATIVES, HEADLINE, BaseRate, Confidence, CurveAt
+from baserate._analysis.contrasts import contrasts
+from baserate._evidence.estimate import Difference
+from baserate._evidence.panel import Panel
+from baserate._results.curve import Curve, area_rows
+from baserate._results.prevalence import AnyPrevalence, base_rate
+from baserate._results.public import Public
 from baserate._results.table import Table, from_rows
-from baserate._stats import paired
-from baserate._stats.blocks import Array
 from baserate._stats.measures import ALIASES
+from baserate._text import checks
 from baserate._text.messages import msg, speaking
+from baserate._text.note import Note
 from baserate.errors import InputError
 
-_RATES = ("sensitivity", "specificity")
 
+@dataclass(frozen=True, eq=False)
+class PanelAt:
+    """A panel, and each of its scores' curves."""
 
-class NoPairsError(InputError):
-    """Two scores share no subject in one of the classes."""
+    panel: Panel
+    curves: Mapping[str, CurveAt]
 
-
-@dataclass(frozen=True)
-class Contrast:
-    """One difference within a family of them."""
-
-    score: str
-    versus: str
-    measure: str
-    setting: Setting
-    difference: Difference
-    pvalue_adjusted: float | None
+    @classmethod
+    def of(cls, panel: Panel, prevalence: BaseRate | None = None) -> "PanelAt":
+        return cls(panel, {name: CurveAt(s, prevalence or s.own_prevalence) for name, s in panel.scores.items()})
 
     @property
-    def columns(self) -> dict[str, Any]:
-        tests = {"versus": self.versus, "pvalue": self.difference.pvalue, "pvalue_adjusted": self.pvalue_adjusted}
-        return {
-            **self.setting.columns,
-            "score": self.score,
-            "measure": self.measure,
-            **columns_of(self.difference),
-            **tests,
-        }
+    def prevalence(self) -> BaseRate:
+        return next(iter(self.curves.values())).prevalence
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Public[PanelAt]):
     """Several scores on the same subjects. Each pair is compared on the rows that have both.
 
     Examples:
@@ -62,27 +45,22 @@ class Comparison:
         (0.333, 0.11)
     """
 
-    _curves: Mapping[str, Curve]
-    _thresholds: Mapping[str, float]
-    # For a score with missing values: which of all the positives, and of all the negatives, have it.
-    _present: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)
-
     def __repr__(self) -> str:
-        return f"Comparison({dict(self._curves)!r})"
+        return f"Comparison({self.curves!r})"
 
     @property
     def curves(self) -> dict[str, Curve]:
         """Each score's own curve, on all the rows that have it."""
-        return dict(self._curves)
+        return {name: Curve(curve) for name, curve in self._inner.curves.items()}
 
     @property
     def notes(self) -> tuple[Note, ...]:
         """Every score's notes."""
-        return tuple(replace(note, score=name) for name, curve in self._curves.items() for note in curve.notes)
+        return tuple(replace(note, score=name) for name, curve in self._inner.curves.items() for note in curve.notes)
 
     def at_prevalence(self, prevalence: AnyPrevalence) -> "Comparison":
         """The same scores where this share of people has the condition."""
-        return replace(self, _curves={name: curve.at_prevalence(prevalence) for name, curve in self._curves.items()})
+        return Comparison(PanelAt.of(self._inner.panel, base_rate(prevalence)))
 
     def difference(
         self,
@@ -105,27 +83,26 @@ class Comparison:
             confidence_level: The nominal coverage.
             seed: For the draws.
         """
-        measure = checks.choice("measure", ALIASES.get(measure, measure), ("roc_auc", "average_precision", *_RATES))
-        checks.choice("score", score, list(self._curves))
-        checks.choice("versus", versus, [name for name in self._curves if name != score])
-        checks.choice("alternative", alternative, paired.ALTERNATIVES)
-        if measure in _RATES and not {score, versus} <= set(self._thresholds):
+        panel, measures = self._inner.panel, ("roc_auc", "average_precision", "sensitivity", "specificity")
+        measure = checks.choice("measure", ALIASES.get(measure, measure), measures)
+        checks.choice("score", score, list(panel.scores))
+        checks.choice("versus", versus, [name for name in panel.scores if name != score])
+        checks.choice("alternative", alternative, ALTERNATIVES)
+        pair, confidence = (score, versus), Confidence.of(confidence_level, None, seed)
+        if measure not in panel.measures(pair):
             raise InputError(
                 msg(
                     "Comparing sensitivity or specificity needs a cut-off for each score, fixed in advance. Give "
                     "compare() your own, in the form {option}.",
-                    option=f"threshold={ {name: self._thresholds.get(name, 0.5) for name in (score, versus)} }",
+                    option=f"threshold={ {name: panel.thresholds.get(name, 0.5) for name in pair} }",
                 )
             )
-        confidence = Confidence.of(confidence_level, None, seed)
-        (found,) = self._test(
-            self._pair(score, versus), measure, (score, versus), [self._setting], alternative, confidence
-        )
-        doubts = (
-            [note for note in self.notes if note.code == "unresolved" and note.score in (score, versus)]
-            if measure == "average_precision"
-            else []
-        )
+        if reason := panel.without_pairs(pair):
+            raise InputError(reason)
+        found = panel.compare([(pair, measure, self._inner.prevalence)], alternative, confidence)[0].difference
+        if measure != "average_precision":
+            return found
+        doubts = (replace(doubt.note, score=name) for name in pair if (doubt := self._inner.curves[name].doubt))
         return replace(found, notes=(*found.notes, *doubts))
 
     def summary(
@@ -140,89 +117,13 @@ class Comparison:
         """Each score's areas, then each pair's differences. Beyond two scores, p values also get Holm's adjustment."""
         with speaking(language):
             confidence = Confidence.of(confidence_level, method, seed)
-            confidence.require([*area_intervals.ALL_METHODS, *self._offered()])
+            panel, curves = self._inner.panel, self._inner.curves
+            confidence.require([*next(iter(curves.values())).methods, *panel.design.paired_roc_methods])
+            checks.choice("alternative", alternative, ALTERNATIVES)
             rows, notes = [], []
-            for name, curve in self._curves.items():
-                ((estimates, own),) = area_estimates([curve], confidence, MIN_SPECIFICITY)
-                notes += [replace(note, score=name) for note in own]
-                rows += curve._rows({area: estimates[area] for area in ("roc_auc", "average_precision")}, score=name)
-            contrasts, more = self._contrasts([self._setting], alternative, confidence)
-            return from_rows([*rows, *(contrast.columns for contrast in contrasts)], [*notes, *more])
-
-    @property
-    def _setting(self) -> Setting:
-        return next(iter(self._curves.values()))._setting
-
-    def _offered(self) -> tuple[str, ...]:
-        source = next(iter(self._curves.values()))._source
-        return roc_methods(source) if isinstance(source, Observed) else ()
-
-    def _pair(self, score: str, versus: str) -> Pair:
-        sources = [source for name in (score, versus) if isinstance(source := self._curves[name]._source, Observed)]
-        masks = [self._present.get(name) for name in (score, versus)]
-        if all(mask is None for mask in masks):
-            return Pair(sources[0], sources[1], ())
-        both = [np.logical_and.reduce([mask[i] for mask in masks if mask is not None]) for i in (0, 1)]
-        if not all(shared.any() for shared in both):
-            raise NoPairsError(
-                msg("{a:quote} and {b:quote} cannot be compared: in one class, no row has both.", a=score, b=versus)
-            )
-
-        def on_shared_rows(source: Observed, mask: tuple[Array, Array] | None) -> Observed:
-            samples = source.rows(msg("A paired test"))
-            positives, negatives = (samples[i].take(both[i] if mask is None else both[i][mask[i]]) for i in (0, 1))
-            return Observed.counted((positives, negatives), source.scale)
-
-        first, second = map(on_shared_rows, sources, masks)
-        text = msg(
-            "{a:quote} and {b:quote} are compared on the {n:count} rows that have both ({positives:count} positive, "
-            "{negatives:count} negative).",
-            a=score,
-            b=versus,
-            n=first.tally.n_positive + first.tally.n_negative,
-            positives=first.tally.n_positive,
-            negatives=first.tally.n_negative,
-        )
-        return Pair(first, second, (Note("paired_rows", text),))
-
-    def _test(
-        self,
-        pair: Pair,
-        measure: str,
-        names: tuple[str, str],
-        settings: Sequence[Setting],
-        alternative: str,
-        confidence: Confidence,
-    ) -> list[Difference]:
-        if measure == "average_precision":
-            return pair.average_precision(settings, alternative, confidence)
-        if measure == "roc_auc":
-            return [pair.roc_auc(alternative, confidence)] * len(settings)
-        thresholds = self._thresholds[names[0]], self._thresholds[names[1]]
-        return [pair.rate(measure, thresholds, alternative, confidence)] * len(settings)
-
-    def _contrasts(
-        self, settings: Sequence[Setting], alternative: str, confidence: Confidence
-    ) -> tuple[list[Contrast], list[Note]]:
-        """Every earlier score minus every later one. The pairs of one measure at one prevalence are a family."""
-        checks.choice("alternative", alternative, paired.ALTERNATIVES)
-        families: dict[tuple[int, str], list[Contrast]] = {}
-        notes: list[Note] = []
-        for names in itertools.combinations(self._curves, 2):
-            try:
-                pair = self._pair(*names)
-            except NoPairsError as error:
-                notes.append(Note("no_pairs", str(error)))
-                continue
-            for measure in ("roc_auc", "average_precision", *(_RATES if set(names) <= set(self._thresholds) else ())):
-                for i, found in enumerate(self._test(pair, measure, names, settings, alternative, confidence)):
-                    families.setdefault((i, measure), []).append(
-                        Contrast(*names, measure, pair.setting(settings[i]), found, None)
-                    )
-                    notes += found.notes
-        contrasts = []
-        for _, family in sorted(families.items(), key=lambda item: item[0][0]):
-            adjusted = paired.holm([contrast.difference.pvalue for contrast in family])
-            many = len(self._curves) > 2
-            contrasts += [replace(c, pvalue_adjusted=p) if many else c for c, p in zip(family, adjusted, strict=True)]
-        return contrasts, notes
+            for name, curve in curves.items():
+                found = curve.estimates(HEADLINE.areas, 1.0, confidence)
+                rows += area_rows(curve, found, score=name)
+                notes += [replace(note, score=name) for note in curve.notes_on(found, confidence)]
+            differences = contrasts(panel, [self._inner.prevalence], alternative, confidence)
+            return from_rows([*rows, *(each.columns for each in differences.at[0])], [*notes, *differences.notes])

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from baserate._results.note import Note
 from baserate._results.table import Table, from_rows
 from baserate._text.messages import speaking
+from baserate._text.note import Note
 
 
 @dataclass(frozen=True, kw_only=True)

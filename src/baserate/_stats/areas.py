@@ -80,9 +80,10 @@ def pr_auc(shares: Shares, prevalence: Any) -> Any:
         growth = newly_flagged / flagged
         stay = np.log1p(growth) / growth
         mean = stay * (found / flagged) + (1 - stay) * (newly_found / newly_flagged)
-        odd = np.nonzero(np.isnan(mean))
-        mean[odd] = np.where(flagged[odd] > 0, found[odd] / flagged[odd], newly_found[odd] / newly_flagged[odd])
-    mean[gain == 0] = 0
+        # It stays put where nothing is newly flagged, or nothing was before.
+        odd = ..., np.flatnonzero(np.isnan(np.atleast_2d(mean)).any(axis=0))
+        steady = np.where(flagged[odd] > 0, found[odd] / flagged[odd], newly_found[odd] / newly_flagged[odd])
+    mean[odd] = np.where(gain[odd] == 0, 0, np.where(np.isnan(mean[odd]), steady, mean[odd]))
     return _dot(gain, mean)
 
 

@@ -77,7 +77,7 @@ class Binormal:
         if rule.goal is not None:
             goal = float(rule.goal)
             meeting = np.flatnonzero(merits >= goal)
-            if not len(meeting) or goal == 1 > rule.prevalence:
+            if not len(meeting) or (goal == 1 and rule.prevalence < 1):
                 return None
             last = meeting[-1]
             if last >= len(grid) - 2:

@@ -15,10 +15,6 @@ Result = TypeVar("Result")
 BLOCK = 1 << 16
 _MOST_THREADS = 8
 
-# glibc hands freed arrays of a block's size back to the system, and faulting them in again can triple a loop's time.
-# It stops once a larger array has been freed. This one is never touched, so it costs nothing.
-np.empty(256 * BLOCK, np.uint8)
-
 
 def spans(length: int, size: int = BLOCK) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

@@ -1,6 +1,6 @@
 """From rows to a tally. Counts add across blocks of rows, which gives threads, streaming and Spark one answer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,15 @@ import numpy as np
 from baserate._stats.blocks import BLOCK, Array, in_parallel, pipelined, spans
 from baserate._stats.locate import Locator
 from baserate._stats.measures import Cells
-from baserate._stats.ordering import distinct, run_starts, sort_with_rows, sorts_quickly
+from baserate._stats.ordering import distinct, run_starts, sort_with_rows
 from baserate._stats.tally import Steps, Study, Tally
-from baserate._stats.ties import Ties, look_tied
 
 # With more negatives than this to each positive, sorting them all together is no longer the quickest way.
 _MANY_NEGATIVES = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ClassRows:
     """The rows of one class."""
 
     scores: Array
@@ -52,8 +51,8 @@ class Sample:
     def amounts_of(self, chosen: Array | slice) -> list[Array | None]:
         return [None if column is None else column[chosen] for column in (self.frequencies, self.sampling_weights)]
 
-    def take(self, chosen: Array | slice) -> "Sample":
-        return Sample(self.scores[chosen], *self.amounts_of(chosen))
+    def take(self, chosen: Array | slice) -> "ClassRows":
+        return ClassRows(self.scores[chosen], *self.amounts_of(chosen))
 
     def split(self, flagged: Array, squared: bool = False) -> tuple[Any, Any]:
         """The totals of the flagged rows and of the rest."""
@@ -64,7 +63,9 @@ class Sample:
         return amounts[flagged].sum().item(), amounts[~flagged].sum().item()
 
 
-def count_calls(positives: Sample, negatives: Sample, flagged_positives: Array, flagged_negatives: Array) -> Study:
+def count_calls(
+    positives: ClassRows, negatives: ClassRows, flagged_positives: Array, flagged_negatives: Array
+) -> Study:
     def cells(squared: bool) -> Cells:
         (tp, fn), (fp, tn) = positives.split(flagged_positives, squared), negatives.split(flagged_negatives, squared)
         return Cells(tp, fp, fn, tn)
@@ -112,11 +113,11 @@ class Counter:
         return Tally(self.levels[::-1], totals, squares[0] if squares else None, n_positive, n_negative)
 
 
-def _sorted(sample: Sample) -> Sample:
-    if sample.is_plain:
-        return Sample(np.sort(sample.scores))
-    scores, rows = sort_with_rows(sample.scores)
-    return Sample(scores, *sample.amounts_of(rows))
+def _sorted(side: ClassRows) -> ClassRows:
+    if side.is_plain:
+        return ClassRows(np.sort(side.scores))
+    scores, rows = sort_with_rows(side.scores)
+    return ClassRows(scores, *side.amounts_of(rows))
 
 
 def _count_sorted(ordered: Array, others: Array, *, threaded: bool = False) -> Tally:
@@ -140,23 +141,13 @@ def _count_sorted(ordered: Array, others: Array, *, threaded: bool = False) -> T
     return Tally(levels[::-1], Steps(tp, fp, above), None, len(ordered), len(others))
 
 
-def _count_in_pieces(positives: Array, negatives: Array) -> Tally:
-    """For plain rows with few positives: each piece of the negatives is sorted and counted by itself."""
-    ordered = np.sort(positives)
-    pieces = spans(len(negatives), max(4 * BLOCK, _MANY_NEGATIVES * len(positives)))
-    tallies = in_parallel(lambda piece: _count_sorted(ordered, np.sort(negatives[piece])), pieces)
-    dtype, steps = _count_type(len(positives) + len(negatives)), [tally.steps for tally in tallies]
-    fp, above = np.sum([(each.fp, each.above) for each in steps], axis=0, dtype=dtype)
-    return replace(tallies[0], steps=Steps(steps[0].tp.astype(dtype), fp, above), n_negative=len(negatives))
-
-
-def _counter_for(levels: Array, positives: Sample, negatives: Sample) -> Counter:
+def _counter_for(levels: Array, positives: ClassRows, negatives: ClassRows) -> Counter:
     return Counter(levels, positives.rows + negatives.rows, weighted=positives.sampling_weights is not None)
 
 
-def _count_by_sorting(*samples: Sample) -> Tally:
-    worthwhile = len(samples[0].scores) > BLOCK
-    positives, negatives = in_parallel(_sorted, samples, worthwhile=worthwhile)
+def by_sorting(*by_class: ClassRows) -> Tally:
+    worthwhile = len(by_class[0].scores) > BLOCK
+    positives, negatives = in_parallel(_sorted, by_class, worthwhile=worthwhile)
     unweighted = _count_sorted(positives.scores, negatives.scores, threaded=worthwhile)
     if positives.is_plain:
         return unweighted
@@ -164,12 +155,12 @@ def _count_by_sorting(*samples: Sample) -> Tally:
 
     def weigh(positive: bool) -> None:
         # Sorted rows fill the cells in turn, so the cells' sizes say where each row belongs.
-        sample, steps = positives if positive else negatives, unweighted.steps
+        side, steps = positives if positive else negatives, unweighted.steps
         sizes = np.diff(steps.tp if positive else steps.interleaved())[::-1]
         start = 0
         for block in spans(len(sizes)):
             cells = np.arange(block.start, block.stop).repeat(sizes[block])
-            part = sample.take(slice(start, start + len(cells)))
+            part = side.take(slice(start, start + len(cells)))
             start += len(cells)
             counter.add(positive, 2 * cells + 1 if positive else cells, part.weights, part.squares)
 
@@ -177,7 +168,7 @@ def _count_by_sorting(*samples: Sample) -> Tally:
     return counter.tally(positives.rows, negatives.rows)
 
 
-def _count_against(levels: Array, positives: Sample, negatives: Sample) -> Tally:
+def by_lookup(levels: Array, positives: ClassRows, negatives: ClassRows) -> Tally:
     rows = len(positives.scores) + len(negatives.scores)
     locate, counter = Locator(levels, rows), _counter_for(levels, positives, negatives)
     parts = [
@@ -189,29 +180,13 @@ def _count_against(levels: Array, positives: Sample, negatives: Sample) -> Tally
     return counter.tally(positives.rows, negatives.rows)
 
 
-def _count_tied(positives: Array, negatives: Array) -> Tally | None:
-    """For plain rows, or None if their scores prove too varied."""
-    ties = Ties()
-    for kind, scores in ((1, positives), (0, negatives)):
-        for span in spans(len(scores), 4 * BLOCK):
-            if not ties.add(scores[span], np.full(span.stop - span.start, kind, np.int8)):
-                return None
-    scores, kinds, frequencies = ties.rows()
-    condensed = Sample(scores, frequencies)
-    return _count_by_sorting(condensed.take(kinds == 1), condensed.take(kinds == 0))
-
-
-def count(positives: Sample, negatives: Sample) -> Tally:
-    classes = positives.scores, negatives.scores
-    if positives.is_plain and look_tied(max(classes, key=len)) and (tally := _count_tied(*classes)):
-        return tally
+def count(positives: ClassRows, negatives: ClassRows) -> Tally:
+    """By whichever way is the faster for these sizes, in benchmarks/counting.py."""
     if len(negatives.scores) <= max(BLOCK, _MANY_NEGATIVES * len(positives.scores)):
-        return _count_by_sorting(positives, negatives)
-    if positives.is_plain and sorts_quickly():
-        return _count_in_pieces(positives.scores, negatives.scores)
-    return _count_against(distinct(positives.scores), positives, negatives)
+        return by_sorting(positives, negatives)
+    return by_lookup(distinct(positives.scores), positives, negatives)
 
 
-def count_everywhere(positives: Sample, negatives: Sample) -> Tally:
+def count_everywhere(positives: ClassRows, negatives: ClassRows) -> Tally:
     """A tally with a level at every distinct score of either class."""
-    return _count_against(distinct(np.concatenate([positives.scores, negatives.scores])), positives, negatives)
+    return by_lookup(distinct(np.concatenate([positives.scores, negatives.scores])), positives, negatives)

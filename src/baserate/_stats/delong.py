@@ -47,8 +47,6 @@ def unseen_variance(tally: Tally, area: float) -> float:
 
     It is 0 for equal weights, and fades faster than the variance as the sample grows.
     """
-    if tally.squares is None:
-        return 0.0
     corners = tally.landmarks(100)
     cut = corners[np.abs(MEASURES["youden"](tally.steps.at(corners))).argmax()]
     heaviest = Cells(*np.fmax(*tally.study(cut).row_weights()))
@@ -68,7 +66,6 @@ def wald(value: float, variance: float, level: float, floor: float = 0.0) -> Lim
 
 def newcombe(area: float, delong_variance: float, n_positive: float, n_negative: float, level: float) -> Limits:
     """Newcombe's score interval, widened where the data vary more than its model."""
-    from scipy.optimize import brentq
 
     def shape(theta: float) -> float:
         spread = (1 - theta) / (2 - theta) + theta / (1 + theta)
@@ -87,6 +84,11 @@ def newcombe(area: float, delong_variance: float, n_positive: float, n_negative:
             closeness = 1.0 if estimate == 1 else (estimate - theta) / (1 - theta)
             return (estimate - theta) * closeness - scale * theta * shape(theta)
 
-        return float(brentq(excess, 0, estimate, xtol=1e-15))
+        # By halving, since importing a solver would take longer than a small job does.
+        low, high = 0.0, estimate
+        for _ in range(52):
+            middle = (low + high) / 2
+            low, high = (middle, high) if excess(middle) > 0 else (low, middle)
+        return low
 
     return Limits(area, lower(area), 1 - lower(1 - area))

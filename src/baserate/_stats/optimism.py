@@ -6,8 +6,9 @@ from fractions import Fraction
 import numpy as np
 
 from baserate._stats.blocks import Array
+from baserate._stats.dice import Dice, Stream
 from baserate._stats.measures import Cells, rate_cells
-from baserate._stats.resampling import lone_positives
+from baserate._stats.resampling import lone_positives, running_weights
 from baserate._stats.tally import Steps, Study, Tally
 from baserate._stats.thresholds import NEAR, Rule
 
@@ -41,15 +42,13 @@ def _chosen(rule: Rule, draws: Steps) -> Array:
     return drawn
 
 
-def _resampled(tally: Tally, rng: "np.random.Generator") -> Steps:
-    """Stratified resamples, as shares of each class."""
-    sides = []
-    for rows, weight in tally.effective_cells():
-        cells, filled = np.zeros((RESAMPLES, len(rows) + 1)), np.flatnonzero(rows)
-        counts = rng.multinomial(round(rows.sum()), rows[filled] / rows.sum(), RESAMPLES)
-        cells[:, filled + 1] = counts * weight[filled]
-        sides.append(cells)
-    return Steps.from_cells(*sides).shares()
+def _resampled(tally: Tally, dice: Dice) -> Steps:
+    """Resamples, as shares of each class. Each row is drawn a Poisson number of times."""
+    positive, negative = running_weights(tally, dice, Stream.POISSON, RESAMPLES)
+    if not (both := (positive[-1] > 0) & (negative[-1] > 0)).all():
+        positive, negative = positive[:, both], negative[:, both]
+    tp, fp = positive / positive[-1], negative / negative[-1]
+    return Steps(tp.T, fp[0::2].T, fp[1::2].T)
 
 
 def _lowered(study: Study, sensitivity: float, fpr: float) -> Study:
@@ -69,7 +68,7 @@ def _lowered(study: Study, sensitivity: float, fpr: float) -> Study:
     return Study(moved(cells), moved(study.squares) if study.squares else None)
 
 
-def optimism(tally: Tally, rule: Rule, corner: int, seed: int) -> Optimism:
+def optimism(tally: Tally, rule: Rule, corner: int, dice: Dice) -> Optimism:
     """Harrell's bootstrap: a resample's rates at its own cut-off, less the whole sample's rates there."""
     study = tally.study(corner)
     if corner == 0:
@@ -79,8 +78,8 @@ def optimism(tally: Tally, rule: Rule, corner: int, seed: int) -> Optimism:
         rule = replace(rule, level=None, goal=Fraction(float(rule.merit(study.cells))))
     kept = tally.around(corner, _MOST_LEVELS)
     tally, corner = tally.merged(kept), int(kept.searchsorted(corner))
-    whole, draws = tally.steps.shares(), _resampled(tally, np.random.default_rng(seed))
-    chosen, rows = _chosen(rule, draws), np.arange(RESAMPLES)
+    whole, draws = tally.steps.shares(), _resampled(tally, dice)
+    chosen, rows = _chosen(rule, draws), np.arange(len(draws.tp))
     lone = np.r_[False, lone_positives(tally)][chosen]
     # A lone positive on the cut-off stands for scores on both sides of it.
     halves = lone * np.r_[0, whole.gain][chosen] / 2
@@ -103,6 +102,6 @@ def optimism(tally: Tally, rule: Rule, corner: int, seed: int) -> Optimism:
         ]
     )
     # Among a few grades, the full correction adds more noise than it removes bias.
-    disagreement = 1 - ((np.bincount(chosen) / RESAMPLES) ** 2).sum()
+    disagreement = 1 - ((np.bincount(chosen) / len(chosen)) ** 2).sum()
     trust = np.where(lone, 1, disagreement**2).mean()
     return Optimism(_lowered(study, *excesses * trust), _lowered(study, *excesses * _WIDENING))

@@ -5,12 +5,6 @@ import numpy as np
 from baserate._stats.blocks import BLOCK, Array, float_bits, in_parallel, spans, thread_count
 
 
-def sorts_quickly() -> bool:
-    """False where NumPy sorts with AVX-512, which on AMD's Zen 4 takes over four times as long as with AVX2."""
-    found = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", ())
-    return not any(name.startswith(("AVX512", "X86_V4")) for name in found)
-
-
 def run_starts(ordered: Array) -> Array:
     """Whether each score is the first of its value."""
     starts = np.empty(len(ordered), bool)

@@ -1,4 +1,4 @@
-"""Sample sizes and power."""
+"""ClassRows sizes and power."""
 
 import math
 from collections.abc import Callable

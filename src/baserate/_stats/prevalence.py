@@ -26,7 +26,10 @@ class Counted:
     cases: int
     total: int
     methods = tuple(PROPORTION_METHODS)
-    labelled = None
+
+    @property
+    def raw(self) -> float:
+        return self.cases / self.total
 
     def limits(self, level: float, method: str, seed: int) -> Limits:
         return PROPORTION_METHODS[method](self.cases, self.total - self.cases, level)
@@ -46,11 +49,6 @@ class Adjusted(ABC):
     @property
     @abstractmethod
     def methods(self) -> tuple[str, ...]: ...
-
-    @property
-    @abstractmethod
-    def labelled(self) -> tuple[float, float] | None:
-        """The class totals of the sample in which those responses were measured, if there was one."""
 
     @property
     @abstractmethod
@@ -80,10 +78,6 @@ class Surveyed(Adjusted):
     @property
     def methods(self) -> tuple[str, ...]:
         return ("joint", *PROPORTION_METHODS) if self.study else tuple(PROPORTION_METHODS)
-
-    @property
-    def labelled(self) -> tuple[float, float] | None:
-        return (self.study.cells.positive, self.study.cells.negative) if self.study else None
 
     @property
     def raw(self) -> float:
@@ -119,7 +113,6 @@ class Mixture:
     balanced: Array
     counts: Array
     methods = ("likelihood",)
-    labelled = None
 
     def _density(self, prevalence: float) -> Array:
         return np.asarray(prevalence * self.balanced + (1 - prevalence) * (1 - self.balanced))
@@ -129,7 +122,7 @@ class Mixture:
         return float((self.counts * np.log(self._density(prevalence))).sum())
 
     @cached_property
-    def estimate(self) -> float:
+    def raw(self) -> float:
         from scipy.optimize import brentq
 
         @np.errstate(divide="ignore", over="ignore")
@@ -142,7 +135,7 @@ class Mixture:
 
     @cached_property
     def _peak(self) -> float:
-        return self._log_likelihood(self.estimate)
+        return self._log_likelihood(self.raw)
 
     def _distance(self, prevalence: float) -> float:
         """The root of the deviance, capped so that an impossible prevalence stays finite."""
@@ -153,18 +146,18 @@ class Mixture:
 
         if self._distance(end) <= z:
             return end
-        return float(brentq(lambda p: self._distance(p) - z, self.estimate, end, xtol=1e-14, rtol=1e-10))
+        return float(brentq(lambda p: self._distance(p) - z, self.raw, end, xtol=1e-14, rtol=1e-10))
 
     def limits(self, level: float, method: str, seed: int) -> Limits:
-        return Limits(self.estimate, self._reach(z_for(level), 0.0), self._reach(z_for(level), 1.0))
+        return Limits(self.raw, self._reach(z_for(level), 0.0), self._reach(z_for(level), 1.0))
 
     @cached_property
     def _profile(self) -> tuple[Array, Array]:
         grid = np.linspace(math.sqrt(self._reach(5, 0.0)), math.sqrt(self._reach(5, 1.0)), 48) ** 2
-        return np.array([math.copysign(self._distance(p), p - self.estimate) for p in grid]), grid
+        return np.array([math.copysign(self._distance(p), p - self.raw) for p in grid]), grid
 
     def draws(self, rng: "np.random.Generator", size: int) -> Array:
         return np.interp(rng.standard_normal(size), *self._profile)
 
 
-Evidence = Counted | Adjusted | Mixture
+Basis = Counted | Adjusted | Mixture

@@ -17,7 +17,6 @@ from baserate._stats.blocks import Array
 from baserate._stats.measures import rate_cells
 from baserate._stats.prevalence import Adjusted, rogan_gladen
 from baserate._stats.proportions import Limits
-from baserate._stats.resampling import gamma_weights
 from baserate._stats.table_intervals import percentiles
 from baserate._stats.tally import Tally
 
@@ -40,10 +39,6 @@ class Referenced(Adjusted):
     @property
     def methods(self) -> tuple[str, ...]:
         return ("joint",)
-
-    @property
-    def labelled(self) -> tuple[float, float]:
-        return self.reference.steps.positive, self.reference.steps.negative
 
     @cached_property
     def _shares(self) -> Array:
@@ -91,8 +86,8 @@ class Referenced(Adjusted):
         positive, negative = self.reference.effective_cells()
         samples = [(_in_cells(positive[0]), _in_cells(positive[1])), negative, (self.counts, np.ones(len(self.counts)))]
         means = []
-        for cells, typical in zip(samples, (*self.reference.typical_weights(), 1.0), strict=True):
-            weights, extra = gamma_weights(rng, cells, size), rng.exponential(typical, size)
+        for (rows, weight), typical in zip(samples, (*self.reference.typical_weights(), 1.0), strict=True):
+            weights, extra = rng.standard_gamma(rows, (size, len(rows))) * weight, rng.exponential(typical, size)
             ends = rng.choice(self._response[[0, -1]], size)
             means.append((weights @ self._response + extra * ends) / (weights.sum(axis=1) + extra))
         return self._adjusted(*means)
@@ -131,4 +126,4 @@ def referenced(tally: Tally, scores: Array) -> Referenced:
     below = np.stack([ordered.searchsorted(tops, "right"), ordered.searchsorted(bottoms, "left")], axis=1).ravel()
     # Levels that were rounded to a narrower type may coincide.
     below = np.minimum.accumulate(below)
-    return Referenced(tally.merged(corners), -np.diff(np.r_[len(scores), below, 0]).astype(float))
+    return Referenced(tally.merged(corners), (-np.diff(np.r_[len(scores), below, 0])).astype(float))

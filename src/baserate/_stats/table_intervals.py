@@ -4,7 +4,6 @@ A prevalence of None means a cohort, whose own prevalence is as uncertain as its
 `Limits` of no width.
 """
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -72,20 +71,15 @@ def _predictive_value(study: Study, name: str, prevalence: Limits, level: float)
 
 def _square_and_add(measure: Measure, sensitivity: Limits, specificity: Limits, prevalence: Limits) -> Limits:
     """MOVER for any measure: move each input to its limits in turn, and combine the changes as independent errors."""
-    inputs = (sensitivity, specificity, prevalence)
-    centre = [limits.value for limits in inputs]
-
-    def at(values: Any) -> Any:
-        return measure.at(rate_cells(values[0], values[1]), values[2])
-
-    value = at(centre)
-    falls = rises = 0.0
-    for i, limits in enumerate(inputs):
-        low, high = (at([*centre[:i], end, *centre[i + 1 :]]) - value for end in limits[1:])
-        falls += np.fmin(np.fmin(low, high), 0) ** 2
-        rises += np.fmax(np.fmax(low, high), 0) ** 2
+    # Each input's estimate and two limits lie along an axis of its own.
+    inputs = np.array(np.broadcast_arrays(*sensitivity, *specificity, *prevalence), float)
+    grid = measure.at(rate_cells(inputs[0:3, None, None], inputs[None, 3:6, None]), inputs[None, None, 6:9])
+    grid = np.broadcast_to(grid, (3, 3, 3, *inputs.shape[1:]))
+    value = grid[0, 0, 0]
+    changes = np.array([grid[:, 0, 0], grid[0, :, 0], grid[0, 0, :]]) - value
+    falls, rises = ((end.reduce(changes, axis=1, initial=0) ** 2).sum(axis=0) for end in (np.fmin, np.fmax))
     # Nothing can lie beyond what the inputs' limits allow all at once.
-    extremes = np.array([at(corner) for corner in itertools.product(*inputs)])
+    extremes = grid.reshape(27, *value.shape)
     least, most = np.fmin.reduce(extremes), np.fmax.reduce(extremes)
     # With a class empty, one input can mask another, and moving them in turn would miss their joint effect.
     masked = (prevalence.value == 0) | (prevalence.value == 1)

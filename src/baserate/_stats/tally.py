@@ -4,6 +4,8 @@ Only the positives' distinct scores, the *levels*, can be corners of a ROC curve
 on and between them. Scores here are oriented so that higher means positive.
 """
 
+import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -107,6 +109,20 @@ class Study:
     cells: Cells
     squares: Cells | None = None
 
+    @classmethod
+    def stacked(cls, studies: Sequence["Study"]) -> "Study":
+        """Many tables as one whose cells are arrays."""
+        squares = [study.squares for study in studies if study.squares]
+        cells = Cells(*np.array([study.cells for study in studies], float).T)
+        return cls(cells, Cells(*np.array(squares, float).T) if squares else None)
+
+    def __add__(self, other: "Study") -> "Study":
+        def total(ours: Cells, theirs: Cells) -> Cells:
+            return Cells(*map(operator.add, ours, theirs))
+
+        squares = total(self.squares, other.squares) if self.squares and other.squares else None
+        return Study(total(self.cells, other.cells), squares)
+
     @np.errstate(divide="ignore", invalid="ignore")
     def row_weights(self) -> tuple[Cells, Cells]:
         """A row's typical weight in each cell; and what the other three cells imply for it. Unknown is 0.
@@ -132,6 +148,22 @@ class Tally:
 
     def study(self, corners: Any) -> Study:
         return Study(self.steps.at(corners), self.squares.at(corners) if self.squares else None)
+
+    def study_at(self, corner: int) -> Study:
+        """In plain numbers, which are whole for counts."""
+        cells = self.steps.at(corner)
+        if self.squares is None:
+            return Study(cells.map(int))
+        return Study(cells.map(float), self.squares.at(corner).map(float))
+
+    def between(self, corners: Array) -> Study:
+        """The tables of tests that each flag only the rows between two neighbouring corners."""
+
+        def cells(steps: Steps) -> Cells:
+            tp, fp = np.diff(steps.tp[corners]).astype(float), np.diff(steps.fp[corners]).astype(float)
+            return Cells(tp, fp, steps.positive - tp, steps.negative - fp)
+
+        return Study(cells(self.steps), cells(self.squares) if self.squares else None)
 
     def merged(self, corners: Array) -> "Tally":
         squares = self.squares.merged(corners) if self.squares else None

@@ -2,17 +2,17 @@
 
 import bisect
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from baserate._stats import table_intervals
 from baserate._stats.blocks import BLOCK, Array, spans
 from baserate._stats.measures import MEASURES, Cells
 from baserate._stats.proportions import Limits
-from baserate._stats.tally import Steps, Study, Tally
+from baserate._stats.tally import Steps, Tally
 
 CRITERIA = ("youden", "closest", "f1", "cost")
 # Floats this close are settled in exact fractions. Sums of sampling weights have no exact value, so they count as tied.
@@ -51,10 +51,14 @@ class Rule:
         miss_cost, alarm_cost = number(self.cost_ratio) * prevalence, 1 - prevalence
         return -(miss_cost * miss + alarm_cost * alarm) / (miss_cost + alarm_cost)
 
-    def lower_limit(self, study: Study) -> Any:
-        assert self.level is not None
-        method = table_intervals.methods(self.name, self.prevalence_limits is None)[0]
-        return table_intervals.interval(study, self.name, self.prevalence_limits, self.level, method).low
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """A tally's corners. `lower_limits` gives those of a rule's measure; `exact` says that the cells are counts."""
+
+    tally: Tally
+    lower_limits: Callable[[Rule, Array], Array]
+    exact: bool
 
 
 def _exact_merit(steps: Steps, rule: Rule, corner: int) -> Any:
@@ -79,27 +83,27 @@ def _optima(tally: Tally, rule: Rule, exactly: bool) -> list[int]:
     return [corner for corner, merit in zip(near, merits, strict=True) if merit == best]
 
 
-def _meets(tally: Tally, rule: Rule, corners: Array, exactly: bool) -> Array:
+def _meets(candidates: Candidates, rule: Rule, corners: Array) -> Array:
     assert rule.goal is not None
-    goal = float(rule.goal)
+    tally, goal = candidates.tally, float(rule.goal)
     values = rule.merit(tally.steps.at(corners))
     meets: Array = values >= goal * (1 - NEAR)
     if rule.level is not None:
-        meets[meets] = rule.lower_limit(tally.study(corners[meets])) >= goal
-    elif exactly:
+        meets[meets] = candidates.lower_limits(rule, corners[meets]) >= goal
+    elif candidates.exact:
         for i in np.flatnonzero(meets & (values <= goal * (1 + NEAR))):
             meets[i] = _exact_merit(tally.steps, rule, corners[i]) >= rule.goal
     return meets
 
 
-def _meeting(tally: Tally, rule: Rule, exactly: bool) -> list[int]:
-    steps = tally.steps
+def _meeting(candidates: Candidates, rule: Rule) -> list[int]:
+    steps = candidates.tally.steps
     strict_first = rule.name == "sensitivity"
     # Limits are slow to compute, so they are taken a few at a time, from the end that is preferred.
     blocks = spans(steps.size + 1, BLOCK if rule.level is None else 64 + steps.size // 4096)
     for block in blocks if strict_first else reversed(blocks):
         corners = np.arange(block.start, block.stop)
-        if len(found := corners[_meets(tally, rule, corners, exactly)]):
+        if len(found := corners[_meets(candidates, rule, corners)]):
             return [int(found[0 if strict_first else -1])]
     return []
 
@@ -116,13 +120,14 @@ def _hardest_test(tally: Tally, rule: Rule) -> Rule:
     return replace(rule, level=1 - (1 - rule.level) / chances)
 
 
-def choose(tally: Tally, rule: Rule) -> list[int]:
+def choose(candidates: Candidates, rule: Rule) -> list[int]:
     """The best corners, the strictest first. None at all if the goal cannot be met."""
-    exactly, hardest = tally.squares is None, _hardest_test(tally, rule)
+    tally = candidates.tally
+    hardest = _hardest_test(tally, rule)
     if rule.goal is None:
-        corners = _optima(tally, rule, exactly)
-    elif hardest is rule or _meeting(tally, hardest, exactly):
-        corners = _meeting(tally, rule, exactly)
+        corners = _optima(tally, rule, candidates.exact)
+    elif hardest is rule or _meeting(candidates, hardest):
+        corners = _meeting(candidates, rule)
     else:
         corners = []
     # A later corner with no more false alarms finds more cases for nothing.
@@ -130,14 +135,15 @@ def choose(tally: Tally, rule: Rule) -> list[int]:
     return list(dict.fromkeys(bisect.bisect_right(alarms, alarms[corner]) - 1 for corner in corners))
 
 
-def best_attainable(tally: Tally, rule: Rule) -> float:
+def best_attainable(candidates: Candidates, rule: Rule) -> float:
     """The highest goal that `choose` can meet, or NaN if it can meet none."""
+    tally = candidates.tally
     rule, best = _hardest_test(tally, rule), -math.inf
     for block in spans(tally.steps.size + 1, 1024 if rule.level else BLOCK):
         corners = np.arange(block.start, block.stop)
         values = rule.merit(tally.steps.at(corners))
         if rule.level is not None:
             # A lower limit cannot beat the best so far unless its estimate does.
-            values = rule.lower_limit(tally.study(corners[values > best]))
+            values = candidates.lower_limits(rule, corners[values > best])
         best = float(np.fmax.reduce(values, initial=best))
     return best if best >= 0 else math.nan

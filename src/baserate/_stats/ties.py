@@ -1,4 +1,4 @@
-"""Heavily tied scores, counted in one pass without sorting.
+"""Heavily tied scores in a stream, counted in one pass without sorting.
 
 Each score is hashed to a slot, which belongs to the first score that reached it. A row is counted only in a slot that
 holds its own score, and otherwise goes on to the next table, so a collision costs time but never merges two scores.
@@ -6,7 +6,7 @@ holds its own score, and otherwise goes on to the next table, so a collision cos
 
 import numpy as np
 
-from baserate._stats.blocks import BLOCK, Array, raw_bits, spans
+from baserate._stats.blocks import Array, raw_bits, spans
 
 # Each table's bits and multiplier. The first is small, to stay in the cache; together they hold about 100,000 scores.
 TABLES = ((16, 0x9E3779B97F4A7C15), (17, 0xC2B2AE3D27D4EB4F), (18, 0xD6E8FEB86659FD93), (18, 0xFF51AFD7ED558CCD))
@@ -70,12 +70,3 @@ class Ties:
         """Scores, kinds and frequencies, in no order."""
         keys, kinds, sizes = map(np.concatenate, zip(*(table.rows() for table in self._tables), strict=True))
         return keys.astype(f"u{self._dtype.itemsize}").view(self._dtype), kinds, sizes
-
-
-def look_tied(scores: Array) -> bool:
-    """Whether the scores are many, and few in a sample of them stand alone. It only chooses the quicker path."""
-    # A long double does not fit in a key.
-    if len(scores) < 16 * BLOCK or scores.itemsize > 8:
-        return False
-    sample = scores[:: len(scores) // (BLOCK // 4)]
-    return 4 * int(np.count_nonzero(np.unique(sample, return_counts=True)[1] == 1)) < len(sample)

@@ -14,6 +14,8 @@ _WORD = re.compile(
 
 
 def width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     from rich.cells import cell_len
 
     return cell_len(text)

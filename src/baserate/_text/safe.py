@@ -8,6 +8,8 @@ _LONGEST_QUOTE = 60
 
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey and a figure cannot draw."""
+    if text.isprintable():
+        return text
     return "".join(
         char.encode("unicode_escape").decode() if unicodedata.category(char) in {"Cc", "Cf", "Cs", "Zl", "Zp"} else char
         for char in text

@@ -6,18 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from baserate._results import along, matrix_intervals
-from baserate._results.calibration import Calibration
-from baserate._results.curve import Curve
-from baserate._results.estimate import Confidence
-from baserate._results.matrix import ConfusionMatrix
-from baserate._results.observed import Observed
-from baserate._results.prevalence import Setting
-from baserate._stats import areas, table_intervals
-from baserate._stats.binormal import Binormal
-from baserate._stats.blocks import Array
-from baserate._stats.measures import MEASURES, precision, reweight
-from baserate._stats.proportions import Limits
+from baserate._analysis import BaseRate, Confidence, CurveAt, Judged, Point, lines
+from baserate._analysis.calibration import BINS
 from baserate._text import numbers
 from baserate._text.labels import label
 from baserate._text.messages import msg
@@ -44,9 +34,6 @@ CELL_NAMES = {
     "tn": msg("true negatives"),
 }
 
-_MOST_CORNERS = 600
-_BAND_POINTS = np.linspace(0, 1, 101)[1:]
-
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -57,7 +44,11 @@ class Series:
     y: Any
     colour: str
     dash: str = "solid"
-    band: tuple[Array, Array, Array] | None = None
+    band: tuple[Any, Any, Any] | None = None
+
+    @classmethod
+    def of(cls, name: str | None, line: lines.Line, colour: str, dash: str = "solid") -> "Series":
+        return cls(name, line.x, line.y, colour, dash, line.band)
 
 
 @dataclass(frozen=True)
@@ -79,35 +70,20 @@ def _band_remark(series: Sequence[Series], confidence: Confidence | None) -> lis
     return [str(msg("Bands: pointwise {level:percent} intervals", level=confidence.level))]
 
 
-def _prevalence_grid(log: bool) -> Array:
-    return np.geomspace(1e-4, 1, 241) if log else np.unique(np.r_[np.linspace(0, 1, 201), np.geomspace(1e-4, 0.05, 40)])
-
-
-def cells(matrix: ConfusionMatrix, population: float, log: bool) -> Chart:
-    grid = _prevalence_grid(log)
-    shares = reweight(matrix._cells.map(float), grid)._asdict()
-    series = [
-        Series(str(CELL_NAMES[cell]), grid, shares[cell] * population, *style) for cell, style in CELL_STYLES.items()
-    ]
+def cells(point: Point, population: float, log: bool) -> Chart:
+    found = lines.cells_against_prevalence(point, population, log)
+    series = [Series.of(str(CELL_NAMES[cell]), found[cell], *style) for cell, style in CELL_STYLES.items()]
     title, people = msg("The four cells move with prevalence"), msg("people, of {n:count} tested", n=population)
     return Chart(
         str(title), str(label("prevalence")), str(people), series, "log" if log else "prevalence", (0, population)
     )
 
 
-def predictive_values(matrix: ConfusionMatrix, confidence: Confidence | None, log: bool) -> Chart:
-    grid, series = _prevalence_grid(log), []
-    inner = grid[(grid > 0) & (grid < 1)]
-    for name, style in MEASURE_STYLES.items():
-        band = None
-        if confidence and matrix._study:
-            _, studies = matrix_intervals.spanned(matrix._study, matrix._choice, confidence)
-            each = (
-                table_intervals.interval(s, name, Limits(inner, inner, inner), confidence.level, "mover")
-                for s in studies
-            )
-            band = inner, *table_intervals.hull(*each)[1:]
-        series.append(Series(str(label(name)), grid, MEASURES[name].at(matrix._cells.map(float), grid), *style, band))
+def predictive_values(point: Point, confidence: Confidence | None, log: bool) -> Chart:
+    series = [
+        Series.of(str(label(name)), lines.measure_against_prevalence(point, name, confidence, log), *style)
+        for name, style in MEASURE_STYLES.items()
+    ]
     title = msg("Accuracy is linear in prevalence; PPV is not")
     axis = "log" if log else "prevalence"
     return Chart(
@@ -128,29 +104,8 @@ def marked(chart: Chart, prevalence: float | None) -> Chart:
     return replace(chart, series=[*chart.series, line])
 
 
-def outline(curve: Curve) -> tuple[Array, Array]:
-    """False positive rates and sensitivities along the ROC curve, thinned to what can be seen."""
-    source = curve._source
-    if isinstance(source, Binormal):
-        points = source.at(source.grid(400, 6))
-        return np.r_[0, points.fp, 1], np.r_[0, points.tp, 1]
-    return areas.outline(source.tally.steps.merged(source.tally.landmarks(_MOST_CORNERS)).shares())
-
-
-def dense_outline(curve: Curve) -> tuple[Array, Array]:
-    """The outline with points added along its rises, which bend when precision replaces the false positive rate."""
-    fpr, recall = outline(curve)
-    pieces = np.ceil(np.diff(recall) * 400 * (fpr[1:] > 0)).clip(1).astype(int)
-    along = np.concatenate([i + (np.arange(1, n + 1) / n) ** 2 for i, n in enumerate(pieces)])
-    # Precision is 0/0 at the origin, so start just beside it.
-    along = np.sort(np.r_[np.argmax((recall > 0) | (fpr > 0)) - 1 + 1e-9, along])
-    fpr, recall = (np.interp(along, np.arange(len(side)), side) for side in (fpr, recall))
-    shown = (recall > 0) | (fpr > 0)
-    return fpr[shown], recall[shown]
-
-
-def _assumed(curves: Mapping[str | None, Curve]) -> list[str]:
-    assumed = any(isinstance(curve._source, Binormal) for curve in curves.values())
+def _assumed(curves: Mapping[str | None, CurveAt]) -> list[str]:
+    assumed = any(curve.assumed for curve in curves.values())
     return [str(msg("Assumed curve: equal-variance binormal"))] if assumed else []
 
 
@@ -162,20 +117,17 @@ def colour(index: int) -> str:
     return SERIES_COLOURS[index % len(SERIES_COLOURS)]
 
 
-def _point_name(matrix: ConfusionMatrix) -> str:
-    return str(msg("the test") if matrix.threshold is None else msg("at the threshold {t:exact}", t=matrix.threshold))
+def _point_name(point: Point) -> str:
+    return str(msg("the test") if point.threshold is None else msg("at the threshold {t:exact}", t=point.threshold))
 
 
-def roc(curves: Mapping[str | None, Curve], point: ConfusionMatrix | None, confidence: Confidence | None) -> Chart:
+def roc(curves: Mapping[str | None, CurveAt], point: Point | None, confidence: Confidence | None) -> Chart:
     series = [Series(str(msg("chance")), [0, 1], [0, 1], GREY, "dot")]
     for i, (name, curve) in enumerate(curves.items()):
-        band = None
-        if confidence and isinstance(curve._source, Observed):
-            band = _BAND_POINTS, *along.roc_band(curve._source, _BAND_POINTS, confidence)
-        text = _named(name, msg("ROC area {area:number}", area=curve.roc_auc))
-        series.insert(i, Series(text, *outline(curve), colour(i), band=band))
+        text = _named(name, msg("ROC area {area:number}", area=curve.area("roc_auc")))
+        series.insert(i, Series.of(text, lines.roc(curve, confidence), colour(i)))
     if point:
-        series.append(Series(_point_name(point), [point._value("fpr")], [point._value("sensitivity")], BLACK, "points"))
+        series.append(Series(_point_name(point), [point.value("fpr")], [point.value("sensitivity")], BLACK, "points"))
     title, x_label = msg("The ROC curve is the same at every prevalence"), msg("false positive rate (1 - specificity)")
     return Chart(
         str(title),
@@ -187,51 +139,50 @@ def roc(curves: Mapping[str | None, Curve], point: ConfusionMatrix | None, confi
 
 
 def _pr_series(
-    name: str | None, curve: Curve, settings: Sequence[Setting], confidence: Confidence | None
+    name: str | None, curve: CurveAt, prevalences: Sequence[BaseRate], confidence: Confidence | None
 ) -> list[Series]:
-    fpr, recall = dense_outline(curve)
-    bands: Sequence[Any] = [None] * len(settings)
-    if confidence and isinstance(curve._source, Observed):
-        bands = [(_BAND_POINTS, *band) for band in along.pr_bands(curve._source, _BAND_POINTS, settings, confidence)]
     series = []
-    for setting, band in zip(settings, bands, strict=True):
-        there = replace(curve, _setting=setting)
-        text = msg("{p:percent}: average precision {area:number}", p=setting.value, area=there._average_precision)
-        if there._unresolved:
-            text = msg("{text} * (corrected {area:number})", text=text, area=there.corrected_average_precision)
-        series.append(Series(_named(name, text), recall, precision(recall, fpr, setting.value), GREY, band=band))
+    for prevalence, line in zip(prevalences, lines.precision_recall(curve, prevalences, confidence), strict=True):
+        there = curve.at(prevalence)
+        text = msg(
+            "{p:percent}: average precision {area:number}", p=prevalence.value, area=there.area("average_precision")
+        )
+        if there.doubt:
+            text = msg("{text} * (corrected {area:number})", text=text, area=there.doubt.corrected)
+        series.append(Series.of(_named(name, text), line, GREY))
     return series
 
 
 def pr(
-    curves: Mapping[str | None, Curve],
-    settings: Sequence[Setting],
-    point: ConfusionMatrix | None,
+    curves: Mapping[str | None, CurveAt],
+    prevalences: Sequence[BaseRate],
+    point: Point | None,
     confidence: Confidence | None,
 ) -> Chart:
     """One score gets a colour for each prevalence. Several keep their own colours, and prevalences get dashes."""
     series: list[Series] = []
     for i, (name, curve) in enumerate(curves.items()):
-        for j, each in enumerate(_pr_series(name if len(curves) > 1 else None, curve, settings, confidence)):
+        for j, each in enumerate(_pr_series(name if len(curves) > 1 else None, curve, prevalences, confidence)):
             series.append(
                 replace(each, colour=colour(j))
                 if len(curves) == 1
                 else replace(each, colour=colour(i), dash=("solid", "dash")[j % 2])
             )
-    doubtful = any(replace(curve, _setting=setting)._unresolved for curve in curves.values() for setting in settings)
-    for j, setting in enumerate(settings):
+    doubtful = any(curve.at(prevalence).doubt for curve in curves.values() for prevalence in prevalences)
+    for j, prevalence in enumerate(prevalences):
         shade = colour(j) if len(curves) <= 1 else GREY
-        series.append(Series(None, [0, 1], [setting.value] * 2, shade, "dot"))
+        series.append(Series(None, [0, 1], [prevalence.value] * 2, shade, "dot"))
         if point:
-            there = replace(point, _setting=setting)
-            text = None if curves else numbers.percent(setting.value)
-            series.append(Series(text, [there._value("sensitivity")], [there._value("ppv")], shade, "points"))
+            there = point.at(prevalence)
+            text = None if curves else numbers.percent(prevalence.value)
+            series.append(Series(text, [there.value("sensitivity")], [there.value("ppv")], shade, "points"))
     remarks = [
         *_assumed(curves),
         str(msg("Dotted: chance, which equals the prevalence")),
         *_band_remark(series, confidence),
     ]
-    remarks += [str(msg("* Too few negatives for this prevalence: likely too high"))] * doubtful
+    if doubtful:
+        remarks.append(str(msg("* Too few negatives for this prevalence: likely too high")))
     return Chart(
         str(msg("Precision falls as the condition gets rarer")),
         str(label("sensitivity")),
@@ -241,16 +192,16 @@ def pr(
     )
 
 
-def _shift_remark(judged: Calibration) -> str:
+def _shift_remark(judged: Judged) -> str:
     if judged.training_prevalence is None:
         return str(msg("Probabilities as given, not shifted"))
     return str(msg("Probabilities shifted from {source:percent} first", source=judged.training_prevalence))
 
 
-def reliability(judged: Mapping[str | None, Calibration], confidence: Confidence | None) -> Chart:
+def reliability(judged: Mapping[str | None, Judged], confidence: Confidence | None) -> Chart:
     series = []
     for i, (name, each) in enumerate(judged.items()):
-        bins = each.reliability(confidence_level=(confidence or Confidence()).level)._columns
+        bins = each.reliability(BINS, confidence or Confidence())
         band = (bins["predicted"], bins["low"], bins["high"]) if confidence else None
         text = _named(name, msg("Brier score {brier:number}", brier=each.brier))
         series += [
@@ -260,13 +211,13 @@ def reliability(judged: Mapping[str | None, Calibration], confidence: Confidence
     top = min(1.0, 1.1 * max(float(np.max([each.x, each.y])) for each in series))
     series.append(Series(str(msg("ideal")), [0, top], [0, top], GREY, "dot"))
     first = next(iter(judged.values()))
-    title = msg("Reliability at a prevalence of {p:percent}", p=first.prevalence)
+    title = msg("Reliability at a prevalence of {p:percent}", p=first.prevalence.value)
     remarks = [_shift_remark(first), *_band_remark(series, confidence)]
     return Chart(str(title), str(label("predicted")), str(label("observed")), series, "free", (0, top), remarks)
 
 
-def decision_curve(judged: Mapping[str | None, Calibration]) -> Chart:
-    tables = {name: each.net_benefit()._columns for name, each in judged.items()}
+def decision_curve(judged: Mapping[str | None, Judged]) -> Chart:
+    tables = {name: each.net_benefit() for name, each in judged.items()}
     series = [
         Series(name or str(msg("the model")), t["threshold"], t["net_benefit"], colour(i))
         for i, (name, t) in enumerate(tables.items())
@@ -274,8 +225,8 @@ def decision_curve(judged: Mapping[str | None, Calibration]) -> Chart:
     table, first = next(iter(tables.values())), next(iter(judged.values()))
     for key, dash in (("net_benefit_all", "dash"), ("net_benefit_none", "dot")):
         series.append(Series(str(label(key)), table["threshold"], table[key], GREY, dash))
-    title = msg("Decision curve at a prevalence of {p:percent}", p=first.prevalence)
-    span = -first.prevalence / 2, first.prevalence
+    title = msg("Decision curve at a prevalence of {p:percent}", p=first.prevalence.value)
+    span = -first.prevalence.value / 2, first.prevalence.value
     return Chart(
         str(title), str(msg("risk threshold")), str(label("net_benefit")), series, "free", span, [_shift_remark(first)]
     )

@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from baserate._data.output import PathLike, writing
 from baserate._text import layout, numbers
 from baserate._text.messages import msg
+from baserate._text.output import PathLike, writing
 from baserate._text.safe import printable
 from baserate.errors import InputError
 from baserate.plot._charts import GREY, Chart

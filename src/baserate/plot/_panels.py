@@ -3,23 +3,28 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from baserate._api.analyse import analyse
-from baserate._data.output import PathLike
-from baserate._results import checks
-from baserate._results.analysis import Options
+from baserate._analysis import Confidence, CurveAt, Judged, Point, Question
+from baserate._analysis.question import POPULATION
+from baserate._api.analyse import analyse, speaking_for
 from baserate._results.calibration import Calibration
 from baserate._results.comparison import Comparison
 from baserate._results.curve import Curve
-from baserate._results.estimate import Confidence
-from baserate._results.matrix import POPULATION, ConfusionMatrix
-from baserate._results.prevalence import AnyPrevalence, settings_of
-from baserate._text.messages import msg, speaking
+from baserate._results.evaluation import Evaluation
+from baserate._results.matrix import ConfusionMatrix
+from baserate._results.prevalence import AnyPrevalence, base_rates
+from baserate._results.public import inner
+from baserate._text import checks
+from baserate._text.messages import Option, msg
+from baserate._text.output import PathLike
 from baserate.errors import InputError
 from baserate.plot import _charts, _overview
+from baserate.plot._overview import Subject
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+Shown = Evaluation | ConfusionMatrix | Curve | Comparison
 
 
 def _draw_on(chart: _charts.Chart, ax: "Axes | None") -> "Axes":
@@ -28,8 +33,18 @@ def _draw_on(chart: _charts.Chart, ax: "Axes | None") -> "Axes":
     return draw(chart, ax)
 
 
-def _confidence(level: float | None, seed: int) -> Confidence | None:
-    return None if level is None else Confidence.of(level, None, seed)
+def _question(level: float | None, seed: int, population: float = POPULATION) -> Question:
+    return Question(
+        confidence=Confidence.of(0.95 if level is None else level, None, seed),
+        intervals=level is not None,
+        population=checks.positive("population", population),
+    )
+
+
+def _asked(result: object, level: float | None = 0.95, seed: int = 0, population: float = POPULATION) -> Question:
+    """An evaluation's own options hold, but for those that are changed here."""
+    question = _question(level, seed, population)
+    return analyse(result, question, None, None).question if isinstance(result, Evaluation) else question
 
 
 def _expect(result: object, *kinds: type) -> None:
@@ -43,20 +58,40 @@ def _expect(result: object, *kinds: type) -> None:
         )
 
 
-def _table(result: ConfusionMatrix | Curve) -> ConfusionMatrix:
-    _expect(result, ConfusionMatrix, Curve)
-    return result.best_threshold() if isinstance(result, Curve) else result
+def _point(result: Evaluation | ConfusionMatrix | Curve) -> Point:
+    _expect(result, Evaluation, ConfusionMatrix, Curve)
+    if isinstance(result, Evaluation):
+        return Subject.of(inner(result).analysis).point
+    return inner(result.best_threshold() if isinstance(result, Curve) else result)
 
 
-def _curves(result: ConfusionMatrix | Curve | Comparison) -> tuple[Mapping[str | None, Curve], ConfusionMatrix | None]:
-    _expect(result, ConfusionMatrix, Curve, Comparison)
+def _curves(result: Shown) -> tuple[Mapping[str | None, CurveAt], Point | None]:
+    _expect(result, Evaluation, ConfusionMatrix, Curve, Comparison)
+    if isinstance(result, Evaluation):
+        subject = Subject.of(inner(result).analysis)
+        return subject.curves, subject.point
     if isinstance(result, ConfusionMatrix):
-        return _overview.assumed_curves(result), result
-    return ({None: result} if isinstance(result, Curve) else dict(result._curves.items())), None
+        return _overview.assumed_curves(inner(result)), inner(result)
+    return ({None: inner(result)} if isinstance(result, Curve) else dict(inner(result).curves.items())), None
+
+
+def _judged(result: Evaluation | Calibration) -> Mapping[str | None, Judged]:
+    _expect(result, Evaluation, Calibration)
+    if isinstance(result, Calibration):
+        return {None: inner(result)}
+    judged = Subject.of(inner(result).analysis).judged
+    if not judged:
+        raise InputError(
+            msg(
+                "This evaluation did not judge probabilities. Make it with {option}.",
+                option=Option("calibration", True),
+            )
+        )
+    return judged
 
 
 def cells(
-    result: ConfusionMatrix | Curve,
+    result: Evaluation | ConfusionMatrix | Curve,
     *,
     population: float = POPULATION,
     log: bool = False,
@@ -64,12 +99,12 @@ def cells(
     language: str | None = None,
 ) -> "Axes":
     """The four cells against prevalence, on a log axis if asked. A curve is taken at Youden's cut-off."""
-    with speaking(language):
-        return _draw_on(_charts.cells(_table(result), checks.positive("population", population), log), ax)
+    with speaking_for(result, language):
+        return _draw_on(_charts.cells(_point(result), _asked(result, population=population).population, log), ax)
 
 
 def predictive_values(
-    result: ConfusionMatrix | Curve,
+    result: Evaluation | ConfusionMatrix | Curve,
     *,
     log: bool = False,
     confidence_level: float | None = 0.95,
@@ -78,12 +113,14 @@ def predictive_values(
     language: str | None = None,
 ) -> "Axes":
     """Accuracy, PPV and NPV against prevalence. A curve is taken at Youden's cut-off."""
-    with speaking(language):
-        return _draw_on(_charts.predictive_values(_table(result), _confidence(confidence_level, seed), log), ax)
+    with speaking_for(result, language):
+        return _draw_on(
+            _charts.predictive_values(_point(result), _asked(result, confidence_level, seed).wanted, log), ax
+        )
 
 
 def roc(
-    result: ConfusionMatrix | Curve | Comparison,
+    result: Shown,
     *,
     confidence_level: float | None = 0.95,
     seed: int = 0,
@@ -91,15 +128,15 @@ def roc(
     language: str | None = None,
 ) -> "Axes":
     """The ROC curve. A table gets its point, and the binormal curve through it, marked as assumed."""
-    with speaking(language):
+    with speaking_for(result, language):
         curves, point = _curves(result)
         return _draw_on(
-            _overview.with_reason(_charts.roc(curves, point, _confidence(confidence_level, seed)), curves), ax
+            _overview.with_reason(_charts.roc(curves, point, _asked(result, confidence_level, seed).wanted), curves), ax
         )
 
 
 def pr(
-    result: ConfusionMatrix | Curve | Comparison,
+    result: Shown,
     *,
     prevalences: Iterable[AnyPrevalence] | None = None,
     confidence_level: float | None = 0.95,
@@ -108,34 +145,45 @@ def pr(
     language: str | None = None,
 ) -> "Axes":
     """Precision-recall curves, each with its chance line and area; by default at the result's own prevalence."""
-    with speaking(language):
+    with speaking_for(result, language):
         curves, point = _curves(result)
-        if prevalences is None:
-            prevalences = _overview.USUAL_PREVALENCES if result._setting.share is None else None
-        settings = [result._setting] if prevalences is None else settings_of(prevalences)
+        if prevalences is not None:
+            drawn = base_rates(prevalences)
+        elif isinstance(result, Evaluation):
+            drawn = Subject.of(inner(result).analysis).prevalences
+        else:
+            own = (point or next(iter(curves.values()))).prevalence
+            drawn = [own] if own.known else list(_overview.USUAL_PREVALENCES)
         return _draw_on(
-            _overview.with_reason(_charts.pr(curves, settings, point, _confidence(confidence_level, seed)), curves), ax
+            _overview.with_reason(
+                _charts.pr(curves, drawn, point, _asked(result, confidence_level, seed).wanted), curves
+            ),
+            ax,
         )
 
 
 def reliability(
-    result: Calibration, *, confidence_level: float | None = 0.95, ax: "Axes | None" = None, language: str | None = None
+    result: Evaluation | Calibration,
+    *,
+    confidence_level: float | None = 0.95,
+    ax: "Axes | None" = None,
+    language: str | None = None,
 ) -> "Axes":
     """Observed against predicted risk."""
-    with speaking(language):
-        _expect(result, Calibration)
-        return _draw_on(_charts.reliability({None: result}, _confidence(confidence_level, 0)), ax)
+    with speaking_for(result, language):
+        return _draw_on(_charts.reliability(_judged(result), _asked(result, confidence_level).wanted), ax)
 
 
-def decision_curve(result: Calibration, *, ax: "Axes | None" = None, language: str | None = None) -> "Axes":
+def decision_curve(
+    result: Evaluation | Calibration, *, ax: "Axes | None" = None, language: str | None = None
+) -> "Axes":
     """Net benefit against the risk threshold, beside treating all and treating none."""
-    with speaking(language):
-        _expect(result, Calibration)
-        return _draw_on(_charts.decision_curve({None: result}), ax)
+    with speaking_for(result, language):
+        return _draw_on(_charts.decision_curve(_judged(result)), ax)
 
 
 def overview(
-    result: ConfusionMatrix | Curve | Comparison,
+    result: Shown,
     path: PathLike | None = None,
     *,
     prevalences: Iterable[AnyPrevalence] | None = None,
@@ -147,18 +195,15 @@ def overview(
 ) -> "Figure":
     """The four panels on one figure, saved to `path` (PNG, SVG or PDF) if it is given.
 
-    A curve's first two panels are drawn at `threshold`, or else at Youden's cut-off.
+    A curve's first two panels are drawn at `threshold`, or else at Youden's cut-off. Of an evaluation, every figure
+    shows the whole sample, with the first score's cut-off.
     """
     from baserate.plot import _draw
 
-    with speaking(language):
-        _expect(result, ConfusionMatrix, Curve, Comparison)
-        options = Options(
-            confidence=_confidence(confidence_level, seed) or Confidence.of(0.95, None, seed),
-            intervals=confidence_level is not None,
-            population=checks.positive("population", population),
-        )
-        figure = _draw.grid(*_overview.panels(analyse(result, options, prevalences, threshold)))
+    with speaking_for(result, language):
+        _expect(result, Evaluation, ConfusionMatrix, Curve, Comparison)
+        question = _question(confidence_level, seed, population)
+        figure = _draw.grid(*_overview.panels(analyse(result, question, prevalences, threshold)))
         if path is not None:
             _draw.save(figure, path)
         return figure

@@ -24,10 +24,10 @@ from baserate._data.files.read import find_source, with_rows
 from baserate._data.files.request import Request, checked
 from baserate._data.files.source import COLUMNAR, Source, guarded, local
 from baserate._data.files.workbook import read_workbook
-from baserate._data.output import PathLike, check_destination, writing
 from baserate._data.spelling import fold
-from baserate._results.note import Note
 from baserate._text.messages import msg
+from baserate._text.note import Note
+from baserate._text.output import PathLike, check_destination, writing
 from baserate._text.progress import progress
 from baserate.errors import InputError
 

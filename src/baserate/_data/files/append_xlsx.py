@@ -6,8 +6,8 @@ import re
 import shutil
 import zipfile
 from collections.abc import Sequence
+from html import escape
 from typing import IO
-from xml.sax.saxutils import escape
 
 from baserate._data.files.book import Book
 from baserate._data.files.sheet_xml import Row, column_letters, column_number, walk_xlsx
@@ -80,7 +80,7 @@ def _spliced(xml: bytes, column: int, contents: dict[int, str | float]) -> bytes
 
 def _cell(x: str, reference: str, content: str | float) -> bytes:
     if isinstance(content, str):
-        cell = f'<{x}c r="{reference}" t="inlineStr"><{x}is><{x}t>{escape(content)}</{x}t></{x}is></{x}c>'
+        cell = f'<{x}c r="{reference}" t="inlineStr"><{x}is><{x}t>{escape(content, quote=False)}</{x}t></{x}is></{x}c>'
     else:
         cell = f'<{x}c r="{reference}"><{x}v>{content!r}</{x}v></{x}c>'
     return cell.encode("ascii", "xmlcharrefreplace")

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baserate._results.censoring import Censored
-from baserate._results.note import Note
+from baserate._data.censoring import Censored
 from baserate._text.messages import Message, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 BOUND = r"^(<=|>=|=<|=>|<|>) *| *(未満|以下|以上|超過|超)$"

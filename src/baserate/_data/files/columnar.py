@@ -13,8 +13,8 @@ from baserate._data.columns import Columns
 from baserate._data.files.frames import frame_columns
 from baserate._data.files.request import Request
 from baserate._data.files.source import Source, damaged, encrypted, guarded, local, named, signature
-from baserate._data.output import PathLike
 from baserate._text.messages import Message, msg
+from baserate._text.output import PathLike
 from baserate.errors import InputError
 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"

@@ -11,8 +11,8 @@ import numpy as np
 
 from baserate._data.files import limits
 from baserate._data.files.source import Source, long_line
-from baserate._results.note import Note
 from baserate._text.messages import Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 BLOCK_BYTES = 8 * limits.MIB

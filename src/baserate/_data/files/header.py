@@ -11,8 +11,8 @@ from baserate._data.files import limits
 from baserate._data.files.numerals import GRAMMARS
 from baserate._data.files.request import SEPARATORS, Request
 from baserate._data.files.source import empty
-from baserate._results.note import Note
 from baserate._text.messages import Message, Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 _SAMPLE_ROWS = 200

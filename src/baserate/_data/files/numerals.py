@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from baserate._data.columns import Numbers
 from baserate._data.files.censored import BOUND, rank_censored
 from baserate._data.spelling import label_key, usual_positive
-from baserate._results.note import Note
 from baserate._text.messages import Message, Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 # Up to here a float holds every integer.

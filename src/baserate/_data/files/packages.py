@@ -14,8 +14,8 @@ from baserate._data.files.numerals import NumberColumn
 from baserate._data.files.request import Request
 from baserate._data.files.source import Source, damaged
 from baserate._data.spelling import label_key, usual_positive
-from baserate._results.note import Note
 from baserate._text.messages import Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 

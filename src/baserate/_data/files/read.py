@@ -11,8 +11,8 @@ from baserate._data.files.packages import read_package
 from baserate._data.files.request import Request, checked
 from baserate._data.files.source import COLUMNAR, Source, guarded, local, named, open_source
 from baserate._data.files.workbook import read_workbook
-from baserate._data.output import PathLike
 from baserate._text.messages import Option, msg
+from baserate._text.output import PathLike
 from baserate._text.progress import progress
 from baserate.errors import InputError
 

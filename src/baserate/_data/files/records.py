@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from baserate._data.files import limits
 from baserate._data.files.decoding import Text, count
 from baserate._data.files.header import Layout
-from baserate._results.note import Note
 from baserate._text.messages import msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 _WHOLE = re.compile(r"\s*[<>+-]?[0-9]+")

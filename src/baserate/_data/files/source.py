@@ -14,8 +14,8 @@ from typing import IO, Literal, cast
 import polars as pl
 
 from baserate._data.files import limits
-from baserate._data.output import PathLike
 from baserate._text.messages import Message, msg
+from baserate._text.output import PathLike
 from baserate.errors import InputError
 
 Kind = Literal["text", "jsonl", "parquet", "arrow", "arrows", "workbook", "sav", "por", "dta", "sas7bdat", "xport"]

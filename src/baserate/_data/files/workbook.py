@@ -16,8 +16,8 @@ from baserate._data.files.header import column_names, find_header, is_blank, ski
 from baserate._data.files.request import Request
 from baserate._data.files.source import empty
 from baserate._data.spelling import fold
-from baserate._results.note import Note
 from baserate._text.messages import Message, Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 

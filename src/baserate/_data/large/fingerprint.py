@@ -7,7 +7,7 @@ import numpy as np
 from baserate._data.columns import Columns
 from baserate._data.rows import LeftOut, Scored
 from baserate._stats.blocks import raw_bits
-from baserate._stats.counting import Sample
+from baserate._stats.counting import ClassRows
 
 _MULTIPLIER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
@@ -23,7 +23,7 @@ class Fingerprint:
 
     @classmethod
     def of(cls, block: Columns, scored: Scored) -> "Fingerprint":
-        (labels,), (positives, negatives) = block.categories.values(), scored.samples
+        (labels,), (positives, negatives) = block.categories.values(), scored.by_class
         checksums = _checksum(positives), _checksum(negatives)
         return cls(len(labels.codes), (positives.rows, negatives.rows), checksums, scored.left_out)
 
@@ -36,10 +36,10 @@ class Fingerprint:
         )
 
 
-def _checksum(sample: Sample) -> int:
+def _checksum(side: ClassRows) -> int:
     """A sum over rows, of a hash that ties each row's score to its weights."""
     hashes = None
-    for column in (sample.scores, sample.frequencies, sample.sampling_weights):
+    for column in (side.scores, side.frequencies, side.sampling_weights):
         if column is not None:
             bits = raw_bits(column)
             bits = bits if hashes is None else bits + hashes

@@ -1,7 +1,7 @@
 """What streaming and Spark both refuse."""
 
-from baserate._data.rows import Request
-from baserate._results import checks
+from baserate._data.rows import Roles
+from baserate._text import checks
 from baserate._text.messages import msg
 from baserate.errors import InputError
 
@@ -18,17 +18,17 @@ def changed() -> InputError:
     )
 
 
-def most_labels(request: Request) -> int:
-    return _MOST_UNNAMED_LABELS + len(checks.several(request.pos_label)) + len(checks.several(request.neg_label))
+def most_labels(roles: Roles) -> int:
+    return _MOST_UNNAMED_LABELS + len(checks.several(roles.pos_label)) + len(checks.several(roles.neg_label))
 
 
-def too_many_labels(request: Request) -> InputError:
+def too_many_labels(roles: Roles) -> InputError:
     return InputError(
         msg(
             "{name:quote} has more than {most:count} different values, but a label has two classes. Check that it is "
             "the right column.",
-            name=request.label,
-            most=most_labels(request),
+            name=roles.label,
+            most=most_labels(roles),
         )
     )
 

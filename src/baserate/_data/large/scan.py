@@ -17,10 +17,10 @@ from baserate._data.files.numerals import NumberColumn
 from baserate._data.files.read import find_source, with_rows
 from baserate._data.files.request import checked
 from baserate._data.large import refusals
-from baserate._data.output import PathLike
-from baserate._data.rows import Request
+from baserate._data.rows import Roles
 from baserate._data.spelling import find_column
 from baserate._text.messages import Message, Option, msg
+from baserate._text.output import PathLike
 from baserate.errors import InputError
 
 FEWEST_ROWS, MOST_ROWS = 1 << 16, 1 << 18
@@ -52,49 +52,49 @@ def has_more_rows(frame: pl.LazyFrame, than: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """The request's columns. `where` tells a row's place, and `guard` words the engine's errors."""
+    """The columns that have a role. `where` tells a row's place, and `guard` words the engine's errors."""
 
     frame: pl.LazyFrame
-    request: Request
+    roles: Roles
     where: Callable[[int], Message] = at_index
     guard: Callable[[], AbstractContextManager[None]] = running_query
     rows: int | None = None
     stamps: dict[Path, object] = field(default_factory=dict)
 
     @classmethod
-    def of_query(cls, frame: pl.LazyFrame, request: Request) -> "Scan":
+    def of_query(cls, frame: pl.LazyFrame, roles: Roles) -> "Scan":
         with running_query():
-            return cls(_usable(frame, request), request)
+            return cls(_usable(frame, roles), roles)
 
     @classmethod
-    def of_parquet(cls, path: PathLike, request: Request, options: FileOptions) -> "Scan":
+    def of_parquet(cls, path: PathLike, roles: Roles, options: FileOptions) -> "Scan":
         source = find_source(path, checked(options))
         with reading(path):
             stamps = {file: _stamp(file) for file in parquet_files(path) or ()}
-            frame = _usable(scan_parquet(path), request)
+            frame = _usable(scan_parquet(path), roles)
             rows = frame.select(pl.len()).collect().item()
         if not rows:
             with_rows(Columns({}, {}), source)
-        return cls(frame, request, at_row, lambda: reading(path), rows, stamps)
+        return cls(frame, roles, at_row, lambda: reading(path), rows, stamps)
 
     def blocks(self, advance: Callable[[float], None], *, labels_only: bool = False) -> Iterator[Columns]:
         """One pass over the rows, in order."""
-        numbers, start = [] if labels_only else self.request.numbers, 0
+        numbers, start = [] if labels_only else self.roles.numbers, 0
         with self._watched():
-            batches = narrowed(self.frame, [self.request.label, *numbers]).collect_batches(engine="streaming")
+            batches = narrowed(self.frame, [self.roles.label, *numbers]).collect_batches(engine="streaming")
             for batch in _resized(batches):
-                yield self._columns(batch, numbers, start)
+                yield self.converted(batch, numbers, start)
                 start += len(batch)
                 advance(len(batch))
 
-    def _columns(self, batch: pl.DataFrame, numbers: Sequence[str], start: int) -> Columns:
+    def converted(self, batch: pl.DataFrame, numbers: Sequence[str], start: int) -> Columns:
         def where(row: int) -> Message:
             return self.where(start + row)
 
         def series(name: str) -> pl.Series:
             return batch.to_series(find_column(name, batch.columns))
 
-        label = self.request.label
+        label = self.roles.label
         return Columns(
             {name: series_numbers(_plain(series(name), name), NumberColumn(name, where)) for name in numbers},
             {label: _two_integers(series(label)) or series_categories(series(label), label)},
@@ -154,11 +154,11 @@ def _stamp(file: Path) -> object:
     return status.st_size, status.st_mtime_ns
 
 
-def _usable(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
-    """The request's columns, once their types are known to mean the same in every block."""
-    frame = narrowed(frame, [request.label, *request.numbers])
+def _usable(frame: pl.LazyFrame, roles: Roles) -> pl.LazyFrame:
+    """The columns that have a role, once their types are known to mean the same in every block."""
+    frame = narrowed(frame, [roles.label, *roles.numbers])
     empty = pl.DataFrame(schema=frame.collect_schema())
-    for name in request.numbers:
+    for name in roles.numbers:
         # Decimal marks and limits of measurement are decided from a whole column.
         if empty.dtypes[find_column(name, empty.columns)] in (pl.String, pl.Categorical, pl.Enum):
             raise InputError(
@@ -169,7 +169,7 @@ def _usable(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
                     option=Option("stream", False),
                 )
             )
-    Scan(frame, request)._columns(empty, request.numbers, 0)
+    Scan(frame, roles).converted(empty, roles.numbers, 0)
     return frame
 
 

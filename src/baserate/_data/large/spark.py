@@ -8,12 +8,12 @@ import numpy as np
 from pyspark.sql import functions as sql
 
 from baserate._data import labels
+from baserate._data.counted import CountedScore
 from baserate._data.large import executor, refusals
 from baserate._data.large.spark_columns import CHECKSUMS, Prepared, prepare
 from baserate._data.large.spark_survey import Survey, survey
-from baserate._data.rows import Request
-from baserate._results.observed import Observed
-from baserate._results.scale import Scale
+from baserate._data.rows import Roles
+from baserate._data.scale import Scale
 from baserate._stats import counting
 from baserate._stats.blocks import Array
 from baserate._stats.measures import Cells
@@ -28,13 +28,13 @@ from baserate.errors import InputError
 MOST_LEVELS = 1_000_000
 
 
-def count(data: Any, request: Request, thresholds: Sequence[float]) -> Observed:
+def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> CountedScore:
     _require_usable(data)
-    prepared = prepare(data, request)
-    scale = Scale(prepared.dtype, request.scores[0] in request.lower_is_positive)
+    prepared = prepare(data, roles)
+    scale = Scale(prepared.dtype, roles.scores[0] in roles.lower_is_positive)
     cuts = sorted(set(map(scale.cut, thresholds)))
     with progress(msg("Counting on Spark"), 3) as advance:
-        surveyed = survey(prepared, request)
+        surveyed = survey(prepared, roles)
         advance(1)
         levels = _levels(prepared, surveyed, scale)
         advance(1)
@@ -51,7 +51,7 @@ def count(data: Any, request: Request, thresholds: Sequence[float]) -> Observed:
     places, checksums, *_ = _of_kind(totals, executor.CHECKSUMS)
     if checksums[places.argsort()].tolist() != surveyed.checksums:
         raise refusals.changed()
-    return Observed(counter.tally(*surveyed.sizes), scale, None, _named(totals, cuts), surveyed.left_out.notes())
+    return CountedScore(counter.tally(*surveyed.sizes), scale, None, _named(totals, cuts), surveyed.left_out.notes())
 
 
 def _require_usable(data: Any) -> None:

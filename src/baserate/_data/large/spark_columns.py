@@ -7,7 +7,7 @@ import numpy as np
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
-from baserate._data.rows import Request
+from baserate._data.rows import Roles
 from baserate._data.spelling import find_column
 from baserate._text.messages import msg
 from baserate.errors import InputError
@@ -55,7 +55,7 @@ class Prepared:
         return kept
 
 
-def prepare(data: DataFrame, request: Request) -> Prepared:
+def prepare(data: DataFrame, roles: Roles) -> Prepared:
     fields = data.schema.fields
     header = [field.name for field in fields]
     # Spark reads dots and backticks in a name as syntax, and ignores case, so columns are taken by position.
@@ -65,9 +65,9 @@ def prepare(data: DataFrame, request: Request) -> Prepared:
         position = find_column(name, header)
         return name, sql.col(f"c{position}"), fields[position].dataType
 
-    label, spelling = _label(*column(request.label))
-    roles = {"score": request.scores[0], "frequency": request.frequency, "weight": request.sample_weight}
-    names = {role: name for role, name in roles.items() if name is not None}
+    label, spelling = _label(*column(roles.label))
+    parts = {"score": roles.scores[0], "frequency": roles.frequency, "weight": roles.sample_weight}
+    names = {role: name for role, name in parts.items() if name is not None}
     numbers = {role: _number(*column(name), vectors=role == "score") for role, name in names.items()}
     chosen = [label.alias("label"), spelling.alias("spelling")]
     for role, number in numbers.items():

@@ -15,7 +15,7 @@ from baserate._data.rows import (
     LARGEST_WEIGHT,
     MOST_ROWS,
     LeftOut,
-    Request,
+    Roles,
     refuse_amount,
     require_both_classes,
     too_many_rows,
@@ -39,26 +39,26 @@ class Survey:
     sizes: tuple[int, int]
 
 
-def survey(prepared: Prepared, request: Request) -> Survey:
-    most = refusals.most_labels(request)
+def survey(prepared: Prepared, roles: Roles) -> Survey:
+    most = refusals.most_labels(roles)
     totals = [total.alias(name) for name, total in _totals(prepared).items()]
     lines = prepared.frame.groupBy("spelling").agg(*totals).limit(most + 1).toArrow().to_pylist()
     if len(lines) > most:
-        raise refusals.too_many_labels(request)
+        raise refusals.too_many_labels(roles)
     for role, name in prepared.names.items():
         if any(line[f"unfit_{role}"] for line in lines):
             raise _not_two_entries(name) if role == "score" and prepared.from_vector else refusals.too_large(name)
-    positive, negative, unlabelled = _by_class(sorted(lines, key=lambda line: line["spelling"] or ""), request)
-    if request.nan_policy == "raise":
-        _refuse_missing(request.label, _sum(unlabelled, "kept"))
-        _refuse_missing(request.scores[0], _sum(lines, "unscored"))
+    positive, negative, unlabelled = _by_class(sorted(lines, key=lambda line: line["spelling"] or ""), roles)
+    if roles.nan_policy == "raise":
+        _refuse_missing(roles.label, _sum(unlabelled, "kept"))
+        _refuse_missing(roles.scores[0], _sum(lines, "unscored"))
     for role in prepared.amounts:
         _refuse_amounts(role, prepared.names[role], positive + negative)
         if role == "frequency" and _sum(positive + negative, "rows") > MOST_ROWS:
-            raise too_many_rows(request.frequency)
-    require_both_classes(request, _sum(positive, "weight"), _sum(negative, "weight"))
+            raise too_many_rows(roles.frequency)
+    require_both_classes(roles, _sum(positive, "weight"), _sum(negative, "weight"))
     if prepared.from_vector:
-        _require_indices(positive, negative, request)
+        _require_indices(positive, negative, roles)
 
     unscored = [int(_sum(part, "unscored_rows")) for part in (positive, negative)]
     usable = prepared.kept & sql.col("score").isNotNull()
@@ -105,14 +105,14 @@ def _sum(lines: list[Line], name: str) -> Any:
     return sum(line[name] or 0 for line in lines)
 
 
-def _by_class(lines: list[Line], request: Request) -> tuple[list[Line], list[Line], list[Line]]:
+def _by_class(lines: list[Line], roles: Roles) -> tuple[list[Line], list[Line], list[Line]]:
     """The positive, the negative and the unlabelled lines."""
     values = pl.DataFrame({"label": [line["label"] for line in lines]})
     column = frame_columns(values, numbers=[], categories=["label"]).categories["label"]
     sizes = [0] * (len(column.values) + 1)
     for code, line in zip(column.codes.tolist(), lines, strict=True):
         sizes[code] += line["size"]
-    classes = labels.assign(request.label, column, request.pos_label, request.neg_label, None, lambda: sizes[:-1])
+    classes = labels.assign(roles.label, column, roles.pos_label, roles.neg_label, None, lambda: sizes[:-1])
     kinds = labels.classes_of(column, classes).tolist()
     positive, negative, unlabelled = (
         [line for line, kind in zip(lines, kinds, strict=True) if kind == wanted]
@@ -151,7 +151,7 @@ def _not_two_entries(name: str) -> InputError:
     )
 
 
-def _require_indices(positive: list[Line], negative: list[Line], request: Request) -> None:
+def _require_indices(positive: list[Line], negative: list[Line], roles: Roles) -> None:
     """Nothing in a vector says which label an entry belongs to, unless the labels are its indices."""
     if [{label_key(line["label"]) for line in part} for part in (positive, negative)] != [{1}, {0}]:
         raise InputError(
@@ -159,8 +159,8 @@ def _require_indices(positive: list[Line], negative: list[Line], request: Reques
                 "{name:quote} is a vector, whose entry 1 is the score only if {label:quote} is 1 for the condition and "
                 "0 otherwise. Here the condition is {values:list}. Select the condition's entry with "
                 "pyspark.ml.functions.vector_to_array, and name that column.",
-                name=request.scores[0],
-                label=request.label,
+                name=roles.scores[0],
+                label=roles.label,
                 values=[line["label"] for line in positive],
             )
         )

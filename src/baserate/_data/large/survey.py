@@ -8,7 +8,7 @@ import numpy as np
 from baserate._data import labels
 from baserate._data.columns import Categories, Columns
 from baserate._data.large import refusals
-from baserate._data.rows import Request, Rows, Scored, absent, refuse_missing
+from baserate._data.rows import Roles, Rows, Scored, absent, refuse_missing
 from baserate._text.messages import Message
 from baserate.errors import InputError
 
@@ -20,21 +20,21 @@ _FEW = 8
 class Labelling:
     """The class of every label value in the source. `positives` and `rows` count the stored rows, usable or not."""
 
-    request: Request
+    roles: Roles
     classes: Mapping[object, int]
     positives: int
     rows: int
 
     def rows_of(self, block: Columns) -> Rows:
-        values = block.categories[self.request.label].values
+        values = block.categories[self.roles.label].values
         if not all(value in self.classes for value in values):
             raise refusals.changed()
-        return Rows.of(block, self.request, [self.classes[value] for value in values])
+        return Rows.of(block, self.roles, [self.classes[value] for value in values])
 
     def scored(self, block: Columns) -> Scored | None:
         """The block's usable rows, or None if it has a fault. Only `first_fault` can word that for the whole source."""
         try:
-            return self.rows_of(block).scored(self.request.scores[0])
+            return self.rows_of(block).scored(self.roles.scores[0])
         except InputError:
             return None
 
@@ -48,26 +48,24 @@ def _sizes(column: Categories) -> list[tuple[int, int]]:
     return list(zip(sizes[codes >= 0].tolist(), firsts[codes >= 0].tolist(), strict=True))
 
 
-def label(blocks: Iterable[Columns], request: Request) -> Labelling:
+def label(blocks: Iterable[Columns], roles: Roles) -> Labelling:
     sizes: dict[object, int] = {}
     places: list[Message] = []
     rows = 0
     for block in blocks:
-        column = block.categories[request.label]
+        column = block.categories[roles.label]
         rows += len(column.codes)
         for value, (size, first) in zip(column.values, _sizes(column), strict=True):
             if value not in sizes:
                 places.append(block.where(first))
             sizes[value] = sizes.get(value, 0) + size
-        if len(sizes) > refusals.most_labels(request):
-            raise refusals.too_many_labels(request)
+        if len(sizes) > refusals.most_labels(roles):
+            raise refusals.too_many_labels(roles)
     # One row for each value stands in for the column, so that an error can say where a stray label first occurs.
     firsts, counts = Categories(np.arange(len(sizes)), list(sizes)), list(sizes.values())
-    classes = labels.assign(
-        request.label, firsts, request.pos_label, request.neg_label, places.__getitem__, lambda: counts
-    )
+    classes = labels.assign(roles.label, firsts, roles.pos_label, roles.neg_label, places.__getitem__, lambda: counts)
     positives = sum(size for size, kind in zip(counts, classes, strict=True) if kind == labels.POSITIVE)
-    return Labelling(request, dict(zip(sizes, classes, strict=True)), positives, rows)
+    return Labelling(roles, dict(zip(sizes, classes, strict=True)), positives, rows)
 
 
 def first_fault(blocks: Iterable[Columns], labelling: Labelling) -> InputError:
@@ -75,24 +73,24 @@ def first_fault(blocks: Iterable[Columns], labelling: Labelling) -> InputError:
 
     As in memory, missing labels come first, then missing scores, frequencies and weights, wherever each occurs.
     """
-    request, (score,) = labelling.request, labelling.request.scores
-    lenient = replace(request, nan_policy="omit")
+    roles, (score,) = labelling.roles, labelling.roles.scores
+    lenient = replace(roles, nan_policy="omit")
     counts = [0, 0]
     places: tuple[list[Message], list[Message]] = [], []
     amounts: dict[int, InputError] = {}
     for block in blocks:
         rows = labelling.rows_of(block)
         for i, missing in enumerate((rows.classes == labels.MISSING, absent(block.numbers[score]))):
-            if missing is not None and request.nan_policy == "raise":
+            if missing is not None and roles.nan_policy == "raise":
                 found = np.flatnonzero(missing if rows.kept is None else missing & rows.kept)
                 counts[i] += len(found)
                 places[i].extend(block.where(row) for row in found[: 3 - len(places[i])].tolist())
         for i, checked in enumerate((replace(lenient, sample_weight=None), lenient)):
             try:
-                replace(rows, request=checked).scored(score)
+                replace(rows, roles=checked).scored(score)
             except InputError as error:
                 amounts.setdefault(i, error)
-    for name, count, first in zip((request.label, score), counts, places, strict=True):
+    for name, count, first in zip((roles.label, score), counts, places, strict=True):
         if count:
             return refuse_missing(name, count, first)
     return amounts[min(amounts)] if amounts else refusals.changed()

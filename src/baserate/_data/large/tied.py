@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from baserate._data import labels
 from baserate._data.columns import Categories, Columns, Numbers
-from baserate._data.rows import Request, Rows
+from baserate._data.rows import Roles, Rows
 from baserate._stats.ties import KINDS, Ties
 
 
-def condensed(blocks: Iterable[Columns], request: Request) -> Rows | None:
+def condensed(blocks: Iterable[Columns], roles: Roles) -> Rows | None:
     """Rows with frequencies that stand for all the blocks' rows, or None as soon as they prove too varied."""
-    (score,) = request.scores
+    (score,) = roles.scores
     ties, empty = Ties(), True
     codes: dict[object, int] = {}
     for block in blocks:
-        column, scores = block.categories[request.label], block.numbers[score]
+        column, scores = block.categories[roles.label], block.numbers[score]
         known = [codes.setdefault(value, len(codes)) for value in column.values]
         if len(codes) >= KINDS or scores.missing is not None:
             return None
@@ -27,5 +27,5 @@ def condensed(blocks: Iterable[Columns], request: Request) -> Rows | None:
     values, kinds, sizes = ties.rows()
     frequency = f"{score} frequency"
     numbers = {score: Numbers(values), frequency: Numbers(sizes)}
-    columns = Columns(numbers, {request.label: Categories(kinds - 1, list(codes))})
-    return Rows.of(columns, replace(request, frequency=frequency))
+    columns = Columns(numbers, {roles.label: Categories(kinds - 1, list(codes))})
+    return Rows.of(columns, replace(roles, frequency=frequency))

@@ -15,7 +15,7 @@ const Figures = (() => {
   ];
   const curveKey = ({ state }) => [state.group, state.score, state.sensitivity, state.specificity];
   const nameOf = (view, result) => (view.scores.length > 1 ? result.test.score : null);
-  const curveRemarks = (view) => [view.assumed && say("assumed"), !view.outline && say("noCurve")].filter(Boolean);
+  const curveRemarks = (view) => [view.assumed && say("assumed"), !view.outline && !view.test.sizes && say("noCurve")].filter(Boolean);
 
   function operatingPoints(view, x, y) {
     return view.scores.map((result, i) => {

@@ -1,4 +1,4 @@
-// Reweighting: a table's measures and their limits at any prevalence. `_report/limits.py` says what Python supplies.
+// Reweighting: a table's measures and their limits at any prevalence. Python decides which interval applies.
 const Measures = (() => {
   const { apply, evaluate, toFloat } = Exact;
   const CELLS = ["tp", "fp", "fn", "tn"];
@@ -67,23 +67,22 @@ const Measures = (() => {
     };
   }
 
+  // How an entry of each form reaches the prevalence p.
+  const FORMS = {
+    same: (entry, { row }) => supplied(entry, row),
+    odds: (entry, { row }, p) => supplied(entry, row, carried(p)),
+    inverse_odds: (entry, { row }, p) => supplied(entry, row, carried(1 - p)),
+    rates(entry, { row, source }, p, name) {
+      const atRow = (rates) => rates.map((columns) => columns.map((column) => pick(column, row)));
+      const each = source.rates.map((rates) => squareAndAdd(name, atRow(rates), p));
+      return { ...entry, low: least(each.map((x) => x.low)), high: most(each.map((x) => x.high)) };
+    },
+  };
+
   function limits(name, table, setting) {
-    const { row, source } = table;
-    if (!source.limits) return null;
-    if (!DATA.measures[name].moves) return supplied(source.limits.fixed[name], row);
-    if (setting.source !== "given") return supplied(source.limits[setting.key][name], row);
-    if (name === "prevalence") return null;
-    const p = toFloat(setting.share);
-    if (source.limits.even[name]) return supplied(source.limits.even[name], row, carried(name === "npv" ? 1 - p : p));
-    // A cut-off chosen from the data has a second set of rates, moved for the optimism of the choice.
-    const each = source.rates.map((rates) =>
-      squareAndAdd(
-        name,
-        rates.map((columns) => columns.map((column) => pick(column, row))),
-        p,
-      ),
-    );
-    return { low: least(each.map((x) => x.low)), high: most(each.map((x) => x.high)), method: source.method };
+    const entries = table.source.limits;
+    const entry = entries?.any[name] ?? entries?.[setting.source === "given" ? "given" : setting.key][name];
+    return entry ? FORMS[entry.form](entry, table, toFloat(setting.share), name) : null;
   }
 
   /** A measure's value, and its limits and method if it has an interval. */

@@ -105,6 +105,8 @@ const View = (() => {
         notes: there?.notes ?? [],
       };
     }
+    // A group with one class has rows, but no curve.
+    if (test.sizes) return { outline: null, areas: test.areas, correctedAreas: {}, notes: [] };
     const model = Binormal.through(
       ...["sensitivity", "specificity"].map((n) => Measures.value(n, table.cells, setting)),
     );

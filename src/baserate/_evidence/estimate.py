@@ -1,17 +1,21 @@
 """A number with its interval, and the options that decide how intervals are made."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
-from baserate._results import checks
-from baserate._results.note import Note
+from baserate._stats.dice import Dice
 from baserate._stats.proportions import Limits
-from baserate._text import numbers
+from baserate._text import checks, numbers
 from baserate._text.labels import label
 from baserate._text.messages import Option, msg
+from baserate._text.note import Note
 from baserate.errors import InputError
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -67,6 +71,15 @@ class Confidence:
     seed: int = 0
     methods: tuple[str, ...] = ()
 
+    @property
+    def key(self) -> Hashable:
+        """For remembering a result without holding on to the dice."""
+        return self.level, self.seed, self.methods
+
+    @cached_property
+    def dice(self) -> Dice:
+        return Dice(self.seed)
+
     @classmethod
     def of(cls, confidence_level: Any, method: Any, seed: Any) -> "Confidence":
         return cls(checks.level(confidence_level), checks.whole("seed", seed), tuple(checks.several(method)))
@@ -101,6 +114,21 @@ class Confidence:
         else:
             low, high = min(low, value), max(high, value)
         return Estimate(value=value, low=low, high=high, method=method, confidence_level=self.level, notes=tuple(notes))
+
+
+def once(
+    memory: dict[Any, Any], kind: Hashable, keys: Sequence[Key], make: Callable[[list[Key]], Iterable[Value]]
+) -> list[Value]:
+    """The value of each key. Those that `memory` lacks are made together, so that they can share their work."""
+    known: dict[Key, Value] = memory.setdefault(kind, {})
+    if new := [key for key in dict.fromkeys(keys) if key not in known]:
+        known.update(zip(new, make(new), strict=True))
+    return [known[key] for key in keys]
+
+
+def takes_prevalence_as_exact(method: str) -> Note:
+    text = msg("The {method} intervals are the textbook's, which take the prevalence as exact.", method=method)
+    return Note("textbook_interval", text)
 
 
 def columns_of(estimate: Estimate | float) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 import numbers
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -151,3 +151,11 @@ def one_of(**options: Any) -> tuple[str, Any]:
             )
         )
     return given[0]
+
+
+def unused(given: Mapping[str, Any], names: Iterable[str], beside: object) -> None:
+    """An option that would be ignored is an error."""
+    if options := [Option(name) for name in names if given.get(name) is not None]:
+        raise InputError(
+            msg("{options:join} cannot be used with {beside}. Leave it out.", options=options, beside=beside)
+        )

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from baserate._results import checks
-from baserate._results.censoring import Censored
+from baserate._data.censoring import Censored
 from baserate._stats.blocks import Array
 from baserate._stats.tally import orient
+from baserate._text import checks
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError
 

@@ -1,0 +1,132 @@
+"""Whole commands beside their peers, start-up included. Prints Markdown tables.
+
+Contenders take turns within one run, and each one's best time counts. It needs R with pROC.
+"""
+
+import argparse
+import compileall
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import baserate
+
+PROC_ONE = """
+suppressMessages(library(pROC)); d <- read.csv(commandArgs(TRUE)[1]); r <- roc(d$outcome, d$s100b, quiet = TRUE)
+print(ci.auc(r)); print(ci.coords(r, "best", best.policy = "random", progress = "none"))
+"""
+PROC_PAIRS = """
+suppressMessages(library(pROC)); d <- read.csv(commandArgs(TRUE)[1])
+curves <- lapply(d[-1], function(s) roc(d$y, s, quiet = TRUE)); print(lapply(curves, ci.auc))
+print(combn(curves, 2, function(pair) roc.test(pair[[1]], pair[[2]])$p.value))
+"""
+POLARS_GROUPS = """
+import sys, polars as pl, polars_ds
+rows = pl.read_csv(sys.argv[1]).with_columns(pl.col("y").cast(pl.UInt32))
+print(rows.group_by("g").agg(polars_ds.query_binary_metrics("y", "m0")))
+"""
+SHARE = 0.2
+
+
+def written(folder, rows, markers=1, groups=None):
+    """Correlated binormal markers, a fifth of the rows positive."""
+    rng = np.random.default_rng(0)
+    y, common = rng.random(rows) < SHARE, rng.standard_normal(rows)
+    columns = {f"m{i}": ((common + rng.standard_normal(rows)) / np.sqrt(2) + 1.5 * y).round(6) for i in range(markers)}
+    grouping = {"g": rng.integers(groups, size=rows)} if groups else {}
+    path = folder / f"{rows}-{markers}-{groups}.csv"
+    pl.DataFrame({"y": y.astype(int), **columns, **grouping}).write_csv(path)
+    return path
+
+
+def evaluate(path, markers=1, options=""):
+    scores = [f"--score=m{i}" for i in range(markers)]
+    return [sys.executable, "-m", "baserate", "evaluate", path, "--label=y", *scores, *options.split()]
+
+
+def race(commands, turns):
+    times = {name: [] for name in commands}
+    for _ in range(turns):
+        for name, command in commands.items():
+            start = time.perf_counter()
+            subprocess.run(command, check=True, capture_output=True)
+            times[name].append(time.perf_counter() - start)
+    return {name: min(each) for name, each in times.items()}
+
+
+def beside(peer, command, jobs, turns):
+    times = race({peer: command, **jobs}, turns)
+    for job in jobs:
+        print(
+            f"| {job} | {times[job]:.2f} s | {peer} | {times[peer]:.2f} s | {times[job] / times[peer]:.1f} |",
+            flush=True,
+        )
+
+
+def peers(folder, turns):
+    print("| Job | Time | Beside | Time | Ratio |\n|:--|--:|:--|--:|--:|")
+    asah = folder / "asah.csv"
+    subprocess.run(["Rscript", "-e", "write.csv(pROC::aSAH, commandArgs(TRUE)[1])", asah], check=True)
+    one = [sys.executable, "-m", "baserate", "evaluate", asah, "--label=outcome", "--positive=Poor", "--score=s100b"]
+    jobs = {"aSAH, one marker, at 1%": [*one, "--prevalence=1%"]}
+    beside(
+        "pROC: `ci.auc` and `ci.coords`", ["Rscript", "-e", PROC_ONE.replace("\n", ";").strip(";"), asah], jobs, turns
+    )
+    markers = written(folder, 10_000, 10)
+    jobs = {"10 markers on 10,000 rows, all pairs": evaluate(markers, 10, "--prevalence=1%")}
+    beside("The same with one marker", evaluate(markers, 1, "--prevalence=1%"), jobs, turns)
+    beside(
+        "pROC: 10 `ci.auc`, 45 `roc.test`",
+        ["Rscript", "-e", PROC_PAIRS.replace("\n", ";").strip(";"), markers],
+        jobs,
+        turns,
+    )
+    groups = written(folder, 100_000, groups=100)
+    jobs = {
+        "100 groups in 100,000 rows": evaluate(groups, 1, "--by=g"),
+        "The same as JSON, with every measure": evaluate(groups, 1, "--by=g --format=json"),
+        "The same with `--no-intervals`": evaluate(groups, 1, "--by=g --no-intervals"),
+    }
+    beside("polars-ds group-by", [sys.executable, "-c", POLARS_GROUPS, groups], jobs, turns)
+
+
+def growth(folder, turns):
+    print("\n| Ten times the | From | Time | To | Time | Ratio |\n|:--|:--|--:|:--|--:|--:|")
+    sizes = {
+        "Rows": ((10_000, 10), (100_000, 10)),
+        "Markers": ((10_000, 10), (10_000, 100)),
+        "Groups and rows": ((100_000, 1, 100), (1_000_000, 1, 1000)),
+    }
+    for name, pair in sizes.items():
+        commands = {
+            size: evaluate(written(folder, *size), size[1], "--by=g" if size[2:] else "--prevalence=1%")
+            for size in pair
+        }
+        times = race(commands, max(1, turns // 4))
+        cells = (
+            f"{size[0]:,} rows, {size[-1]:,} {'groups' if size[2:] else 'markers'} | {times[size]:.1f} s"
+            for size in pair
+        )
+        print(f"| {name} | {' | '.join(cells)} | {times[pair[1]] / times[pair[0]]:.1f} |", flush=True)
+
+
+def main():
+    parts = {"peers": peers, "growth": growth}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--turns", type=int, default=5)
+    arguments = parser.parse_args()
+    # An installed package has its bytecode, and so must a checkout.
+    compileall.compile_dir(Path(baserate.__file__).parent, quiet=1)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in arguments.only:
+            parts[name](Path(folder), arguments.turns)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""From a question and the evidence to finished records: only those that are asked for, and each once.
+
+Renderers take everything from here, and compute nothing.
+"""
+
+from baserate._analysis.analysis import Analysis, Section, Test
+from baserate._analysis.calibration import Judged
+from baserate._analysis.contrasts import Contrast
+from baserate._analysis.curve import CurveAt
+from baserate._analysis.finding import EVERYTHING, HEADLINE, Detail, Estimates, Finding
+from baserate._analysis.point import Point
+from baserate._analysis.question import Question
+from baserate._evidence.base_rate import BaseRate
+from baserate._evidence.estimate import Confidence, Estimate, columns_of, notes_of, value_of
+from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE, Table
+from baserate._stats.measures import MEASURES
+from baserate._stats.paired import ALTERNATIVES
+from baserate._stats.table_intervals import WIDENED
+from baserate._stats.thresholds import CRITERIA
+
+__all__ = [
+    "ALTERNATIVES",
+    "AREAS",
+    "AREAS_THAT_MOVE",
+    "CRITERIA",
+    "EVERYTHING",
+    "HEADLINE",
+    "MEASURES",
+    "WIDENED",
+    "Analysis",
+    "BaseRate",
+    "Confidence",
+    "Contrast",
+    "CurveAt",
+    "Detail",
+    "Estimate",
+    "Estimates",
+    "Finding",
+    "Judged",
+    "Point",
+    "Question",
+    "Section",
+    "Table",
+    "Test",
+    "columns_of",
+    "notes_of",
+    "value_of",
+]

@@ -1,0 +1,118 @@
+"""From a curve and an aim to a table at one cut-off, with what its user should know about the choice."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from baserate._analysis.curve import CurveAt
+from baserate._analysis.point import FIXED, Point
+from baserate._evidence.along import Reading
+from baserate._evidence.base_rate import BaseRate
+from baserate._evidence.estimate import Confidence
+from baserate._evidence.evidence import Chosen, Evidence
+from baserate._evidence.goals import READINGS, goal_text, moves_with_prevalence
+from baserate._stats.measures import as_fraction
+from baserate._stats.thresholds import CRITERIA, Rule
+from baserate._text import checks
+from baserate._text.messages import Option, msg
+from baserate._text.note import Note
+from baserate.errors import InputError
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What a cut-off is chosen for, at whichever prevalence. `assured` asks the goal of the lower limit."""
+
+    name: str
+    cost_ratio: Fraction | None = None
+    goal: Fraction | None = None
+    assured: bool = False
+
+    @classmethod
+    def best(cls, criterion: str, cost_ratio: float | None) -> "Aim":
+        checks.choice("criterion", criterion, CRITERIA)
+        if (cost_ratio is None and criterion == "cost") or (cost_ratio is not None and criterion in ("youden", "f1")):
+            raise InputError(
+                msg(
+                    "{criterion} and {ratio} go together. The ratio is the cost of a missed case over that of a false "
+                    "alarm.",
+                    criterion=Option("criterion", "cost"),
+                    ratio=Option("cost_ratio"),
+                )
+            )
+        return cls(criterion, None if cost_ratio is None else as_fraction(checks.positive("cost_ratio", cost_ratio)))
+
+    @classmethod
+    def at_least(cls, name: str, goal: float, bound: str) -> "Aim":
+        share = as_fraction(checks.share(name, goal))
+        return cls(name, goal=share, assured=checks.choice("bound", bound, ("estimate", "lower")) == "lower")
+
+    @property
+    def readings(self) -> list[Reading]:
+        """With a goal for one rate, what the curve gives at exactly that rate."""
+        if self.goal is None or not 0 < self.goal < 1:
+            return []
+        return [Reading(measure, self.name, float(self.goal)) for measure in READINGS.get(self.name, ())]
+
+    def rule(self, prevalence: BaseRate, confidence: Confidence) -> Rule:
+        moves = moves_with_prevalence(self.name, self.cost_ratio)
+        rule = Rule(self.name, prevalence.exact if moves else Fraction(1, 2), self.cost_ratio, self.goal)
+        if not self.assured:
+            return rule
+        return replace(rule, level=confidence.level, prevalence_limits=prevalence.limits(confidence) if moves else None)
+
+
+YOUDEN = Aim("youden")
+
+
+def at_threshold(evidence: Evidence, threshold: float, prevalence: BaseRate) -> Point:
+    table, notes = evidence.table_at(threshold), list(evidence.notes)
+    if table.observed and not (table.cells.flagged and table.cells.cleared):
+        text = msg(
+            "Every score lies on one side of the threshold {t:exact}. Check that it is in the scores' units.",
+            t=threshold,
+        )
+        notes.append(Note("threshold_outside_scores", text))
+    return Point(table, prevalence, tuple(notes), threshold, FIXED)
+
+
+def _choice_notes(evidence: Evidence, rule: Rule, chosen: Chosen) -> list[Note]:
+    prevalence = float(rule.prevalence) if moves_with_prevalence(rule.name, rule.cost_ratio) else None
+    threshold, notes = chosen.thresholds[0], []
+    if math.isinf(threshold) and not chosen.table.cells.flagged:
+        text = msg("Flagging nobody is best here: no cut-off does better by this rule.")
+        notes.append(Note("flags_nobody", text, prevalence=prevalence))
+    if len(chosen.thresholds) > 1:
+        text = msg(
+            "These cut-offs are equally good: {thresholds:list}. The strictest is used.", thresholds=chosen.thresholds
+        )
+        notes.append(Note("tied_thresholds", text, prevalence=prevalence))
+    if any(threshold == censored.stand_in for censored in evidence.scale.censored):
+        text = msg(
+            "The cut-off falls on censored values, so {t:exact} only stands for their rank. It flags every score "
+            "{rule}.",
+            t=threshold,
+            rule=evidence.scale.describe(threshold),
+        )
+        notes.append(Note("censored_threshold", text))
+    return notes
+
+
+def choose(curve: CurveAt, aim: Aim, confidence: Confidence) -> Point:
+    evidence, rule = curve.evidence, aim.rule(curve.prevalence, confidence)
+    chosen = evidence.choose(rule)
+    notes = [*evidence.notes, *_choice_notes(evidence, rule, chosen), *chosen.notes]
+    if rule.goal is not None and rule.level is None:
+        found = chosen.table.interval(rule.name, curve.prevalence, confidence)
+        if found and not float(found.limits.low) >= rule.goal:
+            text = msg(
+                "The cut-off gives {goal} in this sample, but the lower {level:percent} limit misses that goal, and "
+                "new data may too. To meet it with confidence, pass {option}.",
+                goal=goal_text(rule),
+                level=confidence.level,
+                option=Option("bound", "lower"),
+            )
+            notes.append(
+                Note("goal_not_assured", text, prevalence=curve.prevalence.value if rule.name == "ppv" else None)
+            )
+    return Point(chosen.table, curve.prevalence, tuple(notes), chosen.thresholds[0], rule.name, chosen.thresholds)

@@ -1,0 +1,103 @@
+"""Records for a reader who moves the prevalence and the threshold after the analysis has run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from baserate._analysis import cutoffs
+from baserate._analysis.analysis import Test
+from baserate._analysis.curve import CurveAt
+from baserate._analysis.finding import Detail, Finding
+from baserate._analysis.point import Point
+from baserate._evidence.base_rate import EVEN, BaseRate
+from baserate._evidence.evidence import AREAS_THAT_MOVE, Evidence, Table
+from baserate._stats.measures import MEASURES, Cells
+
+MOVING_AREAS = Detail((), tuple(AREAS_THAT_MOVE))
+ANY, GIVEN = "any", "given"
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """One measure's interval, for the prevalences that `key` names: ANY, GIVEN, or a key of the caller's.
+
+    `form` says how it reaches a given prevalence. "same": it is there already. "odds" and "inverse_odds": it is at one
+    half, where its odds are a likelihood ratio, and Bayes' rule carries it. "rates": MOVER combines the table's
+    `rates`.
+    """
+
+    key: str
+    name: str
+    prevalence: BaseRate
+    form: str
+
+
+def supplied(prevalences: Mapping[str, BaseRate]) -> Iterator[Supplied]:
+    """The intervals from which a table's can be had at these prevalences, and at any given one."""
+    for name, measure in MEASURES.items():
+        if not measure.moves:
+            yield Supplied(ANY, name, EVEN, "same")
+            continue
+        yield from (Supplied(key, name, prevalence, "same") for key, prevalence in prevalences.items())
+        if name != "prevalence":
+            yield Supplied(GIVEN, name, EVEN, {"ppv": "odds", "npv": "inverse_odds"}.get(name, "rates"))
+
+
+def marked(test: Test) -> list[Point]:
+    """A test's distinct cut-offs, those for the prevalences asked for first. Youden's stands in if there is none."""
+    points: dict[object, Point] = {}
+    for finding in sorted(test.findings, key=lambda finding: finding.prevalence.cohort):
+        if point := finding.point:
+            points.setdefault((point.threshold, str(point.how)), point)
+    curve = test.first.curve
+    if points or curve is None:
+        return list(points.values())
+    return [cutoffs.choose(curve, cutoffs.YOUDEN, test.first.question.confidence)]
+
+
+def shared_thresholds(tests: Sequence[Test], most: int) -> list[float]:
+    """One list for a score in all its groups, so that the groups can be compared at any threshold on it."""
+    sources = [test.first.evidence for test in tests if test.first.evidence]
+    if tests[0].first.group is None and sources[0].knows_every_score:
+        sources = sources[:1]
+    kept = {point.threshold for test in tests for point in marked(test) if point.threshold is not None}
+    each = max(10, (most - len(kept)) // len(sources) - 2)
+    others = sorted({t for source in sources for t in source.some_thresholds(each)} - kept)
+    room = max(2, most - len(kept))
+    if len(others) > room:
+        others = [others[i] for i in np.linspace(0, len(others) - 1, room).round().astype(int)]
+    return sorted([*kept, *others])
+
+
+def validating(
+    evidence: Evidence, thresholds: Sequence[float], table: Table, prevalences: Sequence[BaseRate]
+) -> list[Point]:
+    """Those of the cut-offs whose very table lies behind an estimated prevalence. They have a method of their own."""
+    measured = [prevalence for prevalence in prevalences if prevalence.measured]
+    return [
+        cutoffs.at_threshold(evidence, threshold, evidence.own_prevalence)
+        for threshold, *cells in zip(thresholds, *table.cells, strict=True)
+        if table.observed and any(prevalence.validated_by(Cells(*cells)) for prevalence in measured)
+    ]
+
+
+def curves_at(test: Test, prevalences: Sequence[BaseRate]) -> list[Finding]:
+    """The test's curve at more prevalences, with the areas that move worked out in one pass."""
+    first = test.first
+    assert first.evidence is not None
+    findings = [
+        Finding(
+            replace(first.question, aim=None),
+            first.score,
+            first.group,
+            each,
+            first.evidence,
+            CurveAt(first.evidence, each),
+            None,
+        )
+        for each in prevalences
+    ]
+    if findings:
+        Test(None, findings).resample(MOVING_AREAS)
+    return findings

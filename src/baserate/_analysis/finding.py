@@ -1,0 +1,144 @@
+"""One test or score, in one group, at one prevalence."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from baserate._analysis.calibration import Judged
+from baserate._analysis.curve import CurveAt
+from baserate._analysis.point import Point
+from baserate._analysis.question import Question
+from baserate._evidence.along import Reading
+from baserate._evidence.assumed import NO_SAMPLE
+from baserate._evidence.base_rate import BaseRate
+from baserate._evidence.estimate import Estimate, columns_of, notes_of, once
+from baserate._evidence.evidence import AREAS, Evidence
+from baserate._stats.measures import MEASURES, Cells
+from baserate._text.labels import label
+from baserate._text.note import Note
+
+Estimates = Mapping[str, Estimate | float]
+
+
+@dataclass(frozen=True)
+class Detail:
+    """What an output shows. Nothing else is computed for it."""
+
+    measures: tuple[str, ...]
+    areas: tuple[str, ...]
+
+
+EVERYTHING = Detail(tuple(MEASURES), AREAS)
+HEADLINE = Detail(("ppv", "npv", "sensitivity", "specificity"), ("roc_auc", "average_precision"))
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A lone table has no `evidence`, and a group with one class no `curve`. `refusal` says why there is no `point`."""
+
+    question: Question
+    score: str | None
+    group: str | None
+    prevalence: BaseRate
+    evidence: Evidence | None
+    curve: CurveAt | None
+    point: Point | None
+    refusal: Note | None = None
+    calibration: Judged | None = None
+    remarks: tuple[Note, ...] = ()
+    _memory: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def one_class(self) -> bool:
+        return self.evidence is not None and self.curve is None
+
+    @property
+    def sizes(self) -> tuple[int, int] | None:
+        return self.evidence.sizes if self.evidence else None
+
+    @property
+    def cut_off_text(self) -> str:
+        """The rule that flags a row, such as "s100b >= 0.22"."""
+        assert self.evidence and self.point and self.point.threshold is not None
+        return f"{self.score or label('score')} {self.evidence.scale.describe(self.point.threshold)}"
+
+    @property
+    def corrected_point(self) -> Point | None:
+        def make(_: object) -> list[Point | None]:
+            return [self.point.corrected(self.question.confidence) if self.point else None]
+
+        return once(self._memory, "corrected point", [None], make)[0]
+
+    def _estimates(self, kind: str, point: Point | None, detail: Detail) -> Estimates:
+        if point is None:
+            return {}
+        names = point.names(detail.measures)
+        found = once(self._memory, kind, names, lambda new: point.estimates(new, self.question.wanted).values())
+        return dict(zip(names, found, strict=True))
+
+    def measures(self, detail: Detail) -> Estimates:
+        return self._estimates("apparent", self.point, detail)
+
+    def corrected(self, detail: Detail) -> Estimates:
+        """Empty unless the data chose the cut-off."""
+        return self._estimates("corrected", self.corrected_point, detail)
+
+    def areas(self, detail: Detail) -> Estimates:
+        if self.curve is None:
+            return dict.fromkeys(detail.areas if self.one_class else (), math.nan)
+        return self.curve.estimates(detail.areas, self.question.max_fpr, self.question.wanted)
+
+    def corrected_areas(self, detail: Detail) -> Estimates:
+        """Empty unless the sample cannot resolve the prevalence."""
+        return self.curve.corrected(self.areas(detail)) if self.curve else {}
+
+    @property
+    def readings(self) -> list[Reading]:
+        return [each.at(self.prevalence) for each in self.question.readings] if self.curve else []
+
+    @property
+    def along(self) -> dict[Reading, Estimate | float]:
+        """What the curve gives at exactly the rate that the cut-off was chosen for."""
+        if not self.curve or not self.readings:
+            return {}
+        found = self.curve.evidence.sampled(NO_SAMPLE).readings(self.readings, self.question.wanted)
+        return dict(zip(self.readings, found, strict=True))
+
+    def notes(self, detail: Detail) -> list[Note]:
+        wanted = self.question.wanted
+        if self.evidence and self.one_class:
+            # The analysis says once why most measures are undefined.
+            return [*self.evidence.notes, *self.prevalence.notes]
+        return [
+            *(self.curve.notes_on(self.areas(detail), wanted) if self.curve else ()),
+            *self.remarks,
+            *(self.calibration.notes_on_values if self.calibration else ()),
+            *(note for found in self.along.values() for note in notes_of(found)),
+            *(self.point.notes_on(self.measures(detail), wanted) if self.point else ()),
+            *([self.refusal] if self.refusal else ()),
+        ]
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        about = {**self.prevalence.columns, "score": self.score, "group": self.group}
+
+        def each(estimates: Estimates, **more: Any) -> Iterator[dict[str, Any]]:
+            return ({**about, "measure": name, **columns_of(value), **more} for name, value in estimates.items())
+
+        if self.sizes:
+            yield from each({"n_positive": self.sizes[0], "n_negative": self.sizes[1]})
+        yield from each(self.areas(EVERYTHING), estimate="apparent")
+        yield from each(self.corrected_areas(EVERYTHING), estimate="corrected")
+        for reading, found in self.along.items():
+            yield from each({reading.key: found}, estimate="apparent", **{f"at_{reading.held}": reading.goal})
+        yield from each(self.calibration.values if self.calibration else {}, estimate="apparent")
+        if self.point is None:
+            return
+        cut_off = {"threshold": self.point.threshold, "threshold_rule": self.point.rule}
+        if self.point.counts and self.prevalence.cohort:
+            yield from each(dict(zip(Cells._fields, self.point.counts, strict=True)), **cut_off, estimate="apparent")
+        for kind, point in (("apparent", self.point), ("corrected", self.corrected_point)):
+            if point:
+                people = zip(Cells._fields, point.people(self.question.population), strict=True)
+                measures = {**self._estimates(kind, point, EVERYTHING), **{f"expected_{cell}": n for cell, n in people}}
+                yield from each(measures, **cut_off, estimate=kind)

@@ -1,0 +1,149 @@
+"""A test at one cut-off and one prevalence."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+from baserate._evidence.assumed import NO_COUNTS
+from baserate._evidence.base_rate import BaseRate
+from baserate._evidence.estimate import Confidence, Estimate, notes_of
+from baserate._evidence.evidence import Table
+from baserate._evidence.goals import rule_text
+from baserate._stats.measures import MEASURES, Cells, as_fraction, reweight
+from baserate._text.labels import label
+from baserate._text.messages import Message, msg
+from baserate._text.note import Note
+
+EMPTY_MARGINS = {
+    "positive": msg("nobody has the condition (tp + fn = 0)"),
+    "negative": msg("everybody has the condition (fp + tn = 0)"),
+    "flagged": msg("nobody tested positive (tp + fp = 0)"),
+    "cleared": msg("nobody tested negative (fn + tn = 0)"),
+}
+DENOMINATORS = {"ppv": "flagged", "npv": "cleared", "specificity": "negative", "fpr": "negative"}
+FIXED, BORROWED = "fixed", "whole_sample"
+_GIVEN_RULES = {FIXED: msg("fixed in advance"), BORROWED: msg("chosen in the whole sample")}
+
+
+@dataclass(frozen=True)
+class Point:
+    """`corrected_cells` replace the table's in the estimates. The intervals stay the table's."""
+
+    table: Table
+    prevalence: BaseRate
+    remarks: tuple[Note, ...] = ()
+    threshold: float | None = None
+    rule: str | None = None
+    tied: tuple[float, ...] = ()
+    corrected_cells: Cells | None = None
+
+    def at(self, prevalence: BaseRate) -> "Point":
+        return replace(self, prevalence=prevalence)
+
+    def corrected(self, confidence: Confidence) -> "Point | None":
+        """What to expect on new data, if the choice of cut-off flatters this."""
+        cells = self.table.corrected(confidence)
+        return None if cells is None else replace(self, corrected_cells=cells.map(Fraction))
+
+    @property
+    def cells(self) -> Cells:
+        return self.corrected_cells or self.table.exact_cells
+
+    @property
+    def counts(self) -> Cells | None:
+        return self.table.cells if self.table.observed else None
+
+    @cached_property
+    def shares(self) -> Cells:
+        # A cohort needs no rates, so it has predictive values even when a class is empty.
+        if self.prevalence.cohort:
+            total = self.cells.total
+            return self.cells.map(lambda cell: cell / total)
+        return reweight(self.cells, self.prevalence.exact)
+
+    @property
+    def has_shares(self) -> bool:
+        """False where a class is empty, and so cannot be reweighted."""
+        return not any(map(math.isnan, self.shares))
+
+    @property
+    def flags_nobody(self) -> bool:
+        return bool(self.cells.flagged == 0)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return (*self.remarks, *self.prevalence.notes)
+
+    @property
+    def how(self) -> Message:
+        """How the cut-off came about, as a phrase."""
+        if rule := self.table.chosen_by:
+            return rule_text(rule)
+        return _GIVEN_RULES.get(self.rule or FIXED, msg("chosen on the assumed curve"))
+
+    def people(self, population: float) -> Cells:
+        size = as_fraction(population)
+        return self.shares.map(lambda share: float(share * size))
+
+    def sentence(self, population: float) -> Message:
+        people = self.people(population)
+        return msg(
+            "Of {population:count} people tested, {flagged:count} test positive, and {tp:count} of those have the "
+            "condition.",
+            population=population,
+            flagged=people.flagged,
+            tp=people.tp,
+        )
+
+    def value(self, name: str) -> float:
+        if name == "prevalence":
+            return self.prevalence.value
+        return float(MEASURES[name](self.shares if MEASURES[name].moves else self.cells))
+
+    def undefined(self, name: str) -> Note:
+        moves = MEASURES[name].moves
+        # Where a class is empty there is nothing to reweight, and that is the cause.
+        reweighted = moves and self.has_shares
+        cells = self.shares if reweighted else self.cells
+        margins = list(EMPTY_MARGINS)
+        if reweighted or not moves:
+            margins.insert(0, DENOMINATORS.get(name, "positive"))
+        reason = EMPTY_MARGINS[next(margin for margin in margins if getattr(cells, margin) == 0)]
+        text = msg("{measure} is undefined: {reason}.", measure=label(name), reason=reason)
+        return Note("undefined", text, prevalence=self.prevalence.value if moves else None)
+
+    def names(self, among: Iterable[str] = MEASURES) -> list[str]:
+        """The measures that exist here."""
+        return [name for name in among if self.prevalence.known or not MEASURES[name].moves]
+
+    @property
+    def methods(self) -> list[str]:
+        return [method for name in self.names() for method in self.table.methods(name, self.prevalence)]
+
+    def estimate(self, name: str, confidence: Confidence) -> Estimate | float:
+        value, found = self.value(name), self.table.interval(name, self.prevalence, confidence)
+        if found is None:
+            return value
+        # The one method that moves the estimate knows nothing of the correction.
+        moved = found.moves_estimate
+        estimate = confidence.estimate(
+            name, found.limits if moved else found.limits._replace(value=value), found.method, found.notes
+        )
+        return replace(estimate, value=value) if moved and self.corrected_cells else estimate
+
+    def estimates(self, names: Iterable[str], confidence: Confidence | None) -> dict[str, Estimate | float]:
+        """With an interval where one is wanted and possible."""
+        given = ("prevalence",) if self.prevalence.source == "given" else ()
+        return {
+            name: self.value(name) if confidence is None or name in given else self.estimate(name, confidence)
+            for name in self.names(names)
+        }
+
+    def notes_on(self, found: Mapping[str, Estimate | float], confidence: Confidence | None) -> list[Note]:
+        """All that goes with these estimates."""
+        notes = [*self.notes, *(self.undefined(name) for name in found if math.isnan(self.value(name)))]
+        if confidence and not self.table.observed:
+            notes.append(Note("no_counts", NO_COUNTS))
+        return [*notes, *(note for estimate in found.values() for note in notes_of(estimate))]

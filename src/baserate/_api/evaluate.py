@@ -1,0 +1,203 @@
+"""The whole job in one call."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from baserate._analysis import ALTERNATIVES, Analysis, Confidence, Question, asking
+from baserate._analysis.curve import MIN_SPECIFICITY, max_fpr_for
+from baserate._analysis.cutoffs import Aim
+from baserate._analysis.question import POPULATION
+from baserate._api.inputs import announce, per_score, roles_of
+from baserate._api.panels import groups_of
+from baserate._data import scores as counting
+from baserate._data.columns import FileOptions
+from baserate._data.inputs import Inputs
+from baserate._results.evaluation import Evaluation, Spoken
+from baserate._results.prevalence import AnyPrevalence, base_rate
+from baserate._text import checks
+from baserate._text.messages import Option, current_language, msg, speaking
+from baserate._text.note import unique, warn
+from baserate.errors import InputError, SampleWarning
+
+# Every pair is compared, and these make 124,750.
+MOST_SCORES = 500
+_CONSTRAINTS = ("at_sensitivity", "at_specificity", "at_ppv")
+
+
+def _named(argument: str, given: Any, inputs: Inputs, alone: str) -> dict[str, Any]:
+    """One column or several, under their names."""
+    if isinstance(given, Mapping):
+        return {str(name): column for name, column in given.items()}
+    if inputs.data is None or not isinstance(given, list | tuple):
+        return {given if isinstance(given, str) and inputs.data is not None else alone: given}
+    for name, times in Counter(map(str, given)).items():
+        if times > 1:
+            raise InputError(
+                msg(
+                    "{name:quote} is given more than once in {option}. Give it once.",
+                    name=name,
+                    option=Option(argument),
+                )
+            )
+    return {str(name): name for name in given}
+
+
+def _aim(given: Mapping[str, Any], all_fixed: bool) -> Aim | None:
+    criteria = ["criterion", "cost_ratio"]
+    if all_fixed:
+        checks.unused(given, [*criteria, *_CONSTRAINTS, "bound"], Option("threshold"))
+    if name := next((name for name in reversed(_CONSTRAINTS) if given[name] is not None), None):
+        checks.unused(given, [*criteria, *(other for other in _CONSTRAINTS if other != name)], Option(name))
+        return Aim.at_least(name.removeprefix("at_"), checks.share(name, given[name]), given["bound"] or "estimate")
+    if given["bound"]:
+        raise InputError(
+            msg("{option} needs one of {others:join}.", option=Option("bound"), others=list(map(Option, _CONSTRAINTS)))
+        )
+    if any(given[name] is not None for name in criteria):
+        return Aim.best(given["criterion"] or "cost", given["cost_ratio"])
+    return None
+
+
+def _require_a_cut_off(analysis: Analysis) -> None:
+    """A goal that no score can meet at the prevalences asked about is an error. Any lesser miss is a note."""
+    whole = [test for test in analysis.tests if test.first.group is None]
+    asked = [finding for test in whole for finding in test.asked or test.findings]
+    if all(finding.refusal for finding in asked):
+        raise InputError(asked[0].refusal)
+
+
+def _warn_of_the_whole_sample(analysis: Analysis) -> None:
+    whole = [finding for finding in analysis.findings if finding.group is None]
+    read = [note for finding in whole if finding.evidence for note in finding.evidence.notes]
+    announce(unique([*(note for note in analysis.remarks if note.code != "common_prevalence"), *read]))
+    for note in unique(note for finding in whole if finding.point for note in finding.point.remarks):
+        if note.code == "goal_not_assured":
+            warn(note, SampleWarning)
+
+
+def evaluate(
+    y_true: Any,
+    y_score: Any,
+    *,
+    data: Any = None,
+    by: Any = None,
+    prevalences: Iterable[AnyPrevalence] | None = None,
+    population: float = POPULATION,
+    threshold: float | Mapping[str, float] | None = None,
+    criterion: str | None = None,
+    cost_ratio: float | None = None,
+    at_sensitivity: float | None = None,
+    at_specificity: float | None = None,
+    at_ppv: float | None = None,
+    bound: str | None = None,
+    min_specificity: float = MIN_SPECIFICITY,
+    alternative: str = "two-sided",
+    calibration: bool = False,
+    training_prevalence: float | None = None,
+    intervals: bool = True,
+    confidence_level: float = 0.95,
+    method: str | Sequence[str] | None = None,
+    seed: int = 0,
+    pos_label: Any = None,
+    neg_label: Any = None,
+    lower_is_positive: bool | Mapping[str, bool] = False,
+    sample_weight: Any = None,
+    frequency: Any = None,
+    nan_policy: str = "raise",
+    thresholds: Iterable[float] | None = None,
+    stream: bool | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    language: str | None = None,
+) -> Evaluation:
+    """All that `baserate evaluate` gives: each score's cut-off, measures and areas, and each pair's differences.
+
+    Options that are not listed here are those of `from_scores` and `compare`.
+
+    Args:
+        y_true: The labels; with `data`, a column's name.
+        y_score: One score, or a mapping from names to scores. With `data`, a name or a list of up to 500.
+        by: What to group by, in the same forms. Several columns are crossed, into at most 10,000 groups.
+        prevalences: Where to express the results, beside the sample's own prevalence.
+        population: How many people to count the expected cells in.
+        threshold: Cut-offs fixed in advance: one for all, or a mapping from names. The others are chosen from the data,
+            in each group and at each prevalence, by Youden's J unless one of the next options says otherwise.
+        criterion: As in `Curve.best_threshold`.
+        cost_ratio: As there. Alone, it means the criterion "cost".
+        at_sensitivity: Choose the cut-off for at least this sensitivity.
+        at_specificity: Or for this specificity.
+        at_ppv: Or for this PPV.
+        bound: With one of those three, "estimate" or "lower", as in `Curve.at_ppv`.
+        min_specificity: Where the partial ROC area ends.
+        alternative: For each score against every later one, as in `Comparison.difference`.
+        calibration: Whether to judge the scores as probabilities.
+        training_prevalence: Judge them after shifting them from this prevalence.
+        intervals: False gives the estimates alone.
+        confidence_level: The intervals' nominal coverage.
+        method: Interval methods to use instead of the defaults, wherever they apply.
+        seed: For the random methods.
+        language: "en" or "ja", for this call and for whatever is printed or drawn from its result.
+
+    Examples:
+        >>> e = br.evaluate([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1], prevalences=[0.1], threshold=3)
+        >>> [row["value"] for row in e.to_dicts() if row["measure"] == "ppv"]
+        [0.75, 0.25]
+    """
+    with speaking(language):
+        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
+        label, scores = inputs.category("y_true", y_true), _named("y_score", y_score, inputs, "score")
+        if not 1 <= len(scores) <= MOST_SCORES:
+            raise InputError(
+                msg(
+                    "{option} names {n:count} scores, but one run takes from 1 to {most}. Split them over several.",
+                    option=Option("y_score"),
+                    n=len(scores),
+                    most=MOST_SCORES,
+                )
+            )
+        if checks.choice("alternative", alternative, ALTERNATIVES) != "two-sided" and len(scores) == 1:
+            checks.unused({"alternative": alternative}, ["alternative"], msg("a single score"))
+        if not checks.flag("intervals", intervals):
+            checks.unused({"method": method or None}, ["method"], Option("intervals", False))
+        columns = {name: inputs.number(name, column) for name, column in scores.items()}
+        groups = [] if by is None else [inputs.category(*each) for each in _named("by", by, inputs, "by").items()]
+        roles = roles_of(
+            inputs,
+            label,
+            columns,
+            lower_is_positive,
+            pos_label,
+            neg_label,
+            sample_weight,
+            frequency,
+            nan_policy,
+            groups,
+        )
+        fixed = {
+            name: checks.number("threshold", t) for name, t in per_score("threshold", threshold, list(scores)).items()
+        }
+        constraints = dict(zip(_CONSTRAINTS, (at_sensitivity, at_specificity, at_ppv), strict=True))
+        choosing = {"criterion": criterion, "cost_ratio": cost_ratio, "bound": bound, **constraints}
+        max_fpr_for(min_specificity)
+        question = Question(
+            prevalences=list(dict.fromkeys(map(base_rate, checks.several(prevalences)))),
+            confidence=Confidence.of(confidence_level, method, seed),
+            intervals=intervals,
+            population=checks.positive("population", population),
+            min_specificity=min_specificity,
+            alternative=alternative,
+            thresholds=fixed,
+            aim=_aim(choosing, len(fixed) == len(scores)),
+            calibration=checks.flag("calibration", calibration) or training_prevalence is not None,
+            training_prevalence=training_prevalence,
+        )
+        named = [*fixed.values(), *(checks.number("thresholds", each) for each in checks.several(thresholds))]
+        counted = counting.count(inputs, roles, named, stream)
+        evidence, notes = groups_of(counted, roles, columns, fixed)
+        analysis = asking.of_scores(evidence, question, [*counted.notes, *notes])
+        _require_a_cut_off(analysis)
+        _warn_of_the_whole_sample(analysis)
+        return Evaluation(Spoken(analysis, current_language()))

@@ -1,0 +1,118 @@
+"""From counted scores to evidence, with what should be said about how they were read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from baserate._analysis.analysis import Group
+from baserate._data.counted import CountedScore
+from baserate._data.rows import Roles
+from baserate._data.scores import CountedData
+from baserate._data.spelling import PAIRS, label_key
+from baserate._evidence.base_rate import SampleId
+from baserate._evidence.designs import design_of
+from baserate._evidence.evidence import Area
+from baserate._evidence.panel import Panel
+from baserate._evidence.sampled import Sampled
+from baserate._text import checks
+from baserate._text.labels import label
+from baserate._text.messages import ByInterface, Option, msg
+from baserate._text.note import Note
+
+
+def _coded_like_label(counted: CountedScore, area: float, roles: Roles) -> tuple[float, float] | None:
+    """A yes/no test's two values, if its lower one is the label of the condition and yet is read as negative."""
+    positive, negative = ({label_key(x) for x in checks.several(each)} for each in (roles.pos_label, roles.neg_label))
+    if counted.scale.lower_is_positive or counted.tally.steps.size > 2 or not positive | negative:
+        return None
+    values = counted.everywhere.levels
+    if len(values) != 2:
+        return None
+    high, low = values.tolist()
+    # Words such as "no" arrive as 0, so there only the area shows that they were the label's own.
+    in_words = counted.is_yes_no and area < 0.5 and any(no in positive for _, no in PAIRS)
+    if in_words or (low in positive and high not in positive) or (high in negative and not positive):
+        return low, high
+    return None
+
+
+def _direction_notes(counted: CountedScore, area: float, roles: Roles, name: str) -> list[Note]:
+    notes = []
+    if coding := _coded_like_label(counted, area, roles):
+        text = msg(
+            "{name:quote} is coded like the label, in which {low:exact} is the condition. But it is read as a score, "
+            "so {high:exact} counts as a positive result. If {low:exact} is its positive result, pass {option}.",
+            name=name,
+            low=coding[0],
+            high=coding[1],
+            option=ByInterface(Option("lower_is_positive", True), Option("lower_is_positive", name)),
+        )
+        notes.append(Note("coded_like_label", text))
+    if area < 0.5:
+        text = msg("The ROC area is {area:number}, below one half.", area=area)
+        if not coding:
+            text = msg(
+                "{text} The direction is never taken from the data: check {direction} and {label}.",
+                text=text,
+                direction=Option("lower_is_positive"),
+                label=Option("pos_label"),
+            )
+        notes.append(Note("low_roc_auc", text))
+    return notes
+
+
+def evidence_of(
+    counted: CountedScore, roles: Roles, column: str, notes: Sequence[Note] = (), companions: SampleId = frozenset()
+) -> Sampled:
+    evidence = Sampled(counted, design_of(roles), (*notes, *counted.notes), companions)
+    if not evidence.has_curve:
+        return evidence
+    doubts = _direction_notes(counted, evidence.area(Area("roc_auc")), roles, column)
+    return replace(evidence, remarks=(*evidence.remarks, *doubts)) if doubts else evidence
+
+
+def panel_of(scores: Mapping[str, Sampled], thresholds: Mapping[str, float]) -> Panel:
+    """A yes/no test's cut-off counts as fixed in advance."""
+    fixed = {name: thresholds.get(name, score.natural_threshold) for name, score in scores.items()}
+    for name, score in scores.items():
+        if name in thresholds:
+            score.scale.cut(thresholds[name])
+    return Panel(scores, {name: threshold for name, threshold in fixed.items() if threshold is not None})
+
+
+def scores_of(
+    data: CountedData, group: str | None, roles: Roles, columns: Mapping[str, str], notes: Sequence[Note] = ()
+) -> dict[str, Sampled]:
+    """`columns` gives each score's column, under the name that it is shown by."""
+    counted = data.whole if group is None else data.groups[group]
+    return {name: evidence_of(counted[column], roles, column, notes, data.sample) for name, column in columns.items()}
+
+
+def groups_of(
+    data: CountedData, roles: Roles, columns: Mapping[str, str], thresholds: Mapping[str, float]
+) -> tuple[dict[str | None, Group], list[Note]]:
+    """The whole sample's scores, under None, then each subgroup's."""
+    groups: dict[str | None, Group] = {}
+    notes: list[Note] = []
+    for group in (None, *data.groups):
+        scores = scores_of(data, group, roles, columns)
+        notes += (_without_curve(score, name, group) for name, score in scores.items() if not score.has_curve)
+        curves = {name: score for name, score in scores.items() if score.has_curve}
+        if with_rows := {name: score for name, score in scores.items() if any(score.sizes)}:
+            groups[group] = Group(with_rows, panel_of(curves, thresholds) if len(curves) > 1 else None)
+    return groups, notes
+
+
+def _without_curve(score: Sampled, name: str, group: str | None) -> Note:
+    text = msg(
+        "This group has {positives:# positive|# positives} and {negatives:# negative|# negatives}. With one class, it "
+        "has no curve.",
+        positives=score.sizes[0],
+        negatives=score.sizes[1],
+    )
+    if any(score.sizes):
+        text = msg(
+            "{text} Only its {measure} is measured.",
+            text=text,
+            measure=label("sensitivity" if score.sizes[0] else "specificity"),
+        )
+    return Note("one_class", text, name, group)

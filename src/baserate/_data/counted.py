@@ -1,0 +1,132 @@
+"""One score, counted."""
+
+import bisect
+import contextlib
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from baserate._data.rows import Scored
+from baserate._data.scale import Scale
+from baserate._stats import counting
+from baserate._stats.blocks import Array
+from baserate._stats.counting import ClassRows
+from baserate._stats.tally import Study, Tally
+from baserate._text.messages import ByInterface, Message, Option, msg
+from baserate._text.note import Note
+from baserate.errors import InputError
+
+
+def needs_rows(purpose: object) -> InputError:
+    return InputError(
+        msg(
+            "{purpose} needs the rows, but these data are streamed and only counts are kept. Pass {option} to load "
+            "them, if they fit in memory; from Spark, collect the columns first.",
+            purpose=purpose,
+            option=Option("stream", False),
+        )
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class CountedScore:
+    """A tally and its scale.
+
+    `by_class` holds copies of each class's oriented scores, unless the data were streamed. Then `named` has the counts
+    at the cuts that were named in advance. If some labelled rows lack the score, `present` says which of all the
+    positives, and of all the negatives, have it.
+    """
+
+    tally: Tally
+    scale: Scale
+    by_class: tuple[ClassRows, ClassRows] | None = None
+    named: Mapping[float, Study] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+    present: tuple[Array, Array] | None = None
+
+    @classmethod
+    def of(cls, scored: Scored) -> "CountedScore":
+        tally = counting.count(*scored.by_class)
+        return cls(tally, scored.scale, scored.by_class, notes=scored.left_out.notes(), present=scored.present)
+
+    @property
+    def fingerprint(self) -> Hashable:
+        """The same for the same rows, however they were read, and all but never for others."""
+        tally = self.tally
+        every = slice(None, None, 1 + tally.steps.size // 32)
+        shown = tally.levels[every].astype(float), tally.steps.tp[every], tally.steps.fp[every]
+        with np.errstate(over="ignore"):
+            return tally.n_positive, tally.n_negative, np.concatenate(shown).astype(np.float32).tobytes()
+
+    @cached_property
+    def everywhere(self) -> Tally:
+        """A tally with a level at each distinct score that is still known."""
+        return counting.count_everywhere(*self.by_class) if self.by_class else self.tally
+
+    @cached_property
+    def is_yes_no(self) -> bool:
+        """Whether the score is only ever 0 or 1, and so has one cut-off by nature."""
+        steps = self.tally.steps
+        if steps.size > 2:
+            return False
+        if self.by_class is None:
+            return bool(
+                np.isin(self.scale.thresholds(self.tally.levels), (0, 1)).all() and (steps.above == steps.fp).all()
+            )
+        return all(np.isin(self.scale.thresholds(side.scores), (0, 1)).all() for side in self.by_class)
+
+    @property
+    def yes(self) -> int:
+        """That natural cut-off."""
+        return 0 if self.scale.lower_is_positive else 1
+
+    def rows(self, purpose: Message) -> tuple[ClassRows, ClassRows]:
+        if self.by_class is None:
+            raise needs_rows(purpose)
+        return self.by_class
+
+    def threshold_at(self, corner: int) -> float:
+        if corner == 0:
+            return self.scale.nobody
+        threshold: float = self.scale.thresholds(self.tally.levels[corner - 1 : corner]).item()
+        return threshold
+
+    def study_at(self, threshold: float) -> Study:
+        cut = self.scale.cut(threshold)
+        if self.by_class:
+            return counting.count_calls(*self.by_class, *(side.scores >= cut for side in self.by_class))
+        if cut in self.named:
+            return self.named[cut]
+        levels, steps = self.tally.levels, self.tally.steps
+        corner = bisect.bisect_right(levels, -cut, key=lambda level: -level.item())
+        on_a_level = corner > 0 and levels[corner - 1].item() == cut
+        if on_a_level or steps.above[corner] == steps.fp[corner]:
+            return self.tally.study_at(corner)
+        raise InputError(
+            msg(
+                "These data were streamed, and the counts that were kept do not settle the threshold "
+                "{threshold:exact}. Name it in advance, with {option}.",
+                threshold=threshold,
+                option=ByInterface(f"thresholds=[{threshold}]", Option("threshold", threshold)),
+            )
+        )
+
+    def studies_at(self, thresholds: Sequence[float]) -> dict[float, Study]:
+        """Streamed counts and censored values leave some thresholds unsettled. Those are left out."""
+        # A tally with a level at every score settles any threshold without another pass over the rows.
+        fine, found = replace(self, tally=self.everywhere, by_class=None), {}
+        for threshold in thresholds:
+            with contextlib.suppress(InputError):
+                found[threshold] = fine.study_at(threshold)
+        return found
+
+    def some_thresholds(self, most: int) -> Iterator[float]:
+        """About this many, spread over the scores; and those that were named in advance."""
+        fine = replace(self, tally=self.everywhere)
+        yield from map(fine.threshold_at, fine.tally.landmarks(most).tolist())
+        for cut in self.named:
+            # A cut beyond the range of the scores' type flags all or none, as the ends of the list do.
+            with contextlib.suppress(OverflowError):
+                yield self.scale.thresholds(np.array([cut], self.scale.dtype)).item()

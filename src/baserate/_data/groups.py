@@ -1,0 +1,91 @@
+"""Splitting rows into groups, by one column or by several crossed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from baserate._data.columns import Categories
+from baserate._data.rows import Rows
+from baserate._data.spelling import fold, label_key
+from baserate._stats.blocks import Array
+from baserate._text.messages import msg
+from baserate._text.note import Note
+from baserate.errors import InputError
+
+MOST_GROUPS = 10_000
+
+
+def _too_many(names: Sequence[str], count: int) -> InputError:
+    return InputError(
+        msg(
+            "{names:list} would make {n:count} groups, but the limit is {most:count}. Choose a coarser column.",
+            names=names,
+            n=count,
+            most=MOST_GROUPS,
+        )
+    )
+
+
+def _natural(key: object) -> tuple[Any, ...]:
+    """Numbers by value, then texts, with the digits in them by value too: site 2 comes before site 10."""
+    if isinstance(number := label_key(key), int | float):
+        return 0, number
+    parts = re.split(r"([0-9]+)", str(key))
+    return 1, [(len(part.lstrip("0")), part.lstrip("0")) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def _ranks(name: str, column: Categories) -> tuple[Array, list[str]]:
+    """Each row's value's place in the natural order, or -1 if it has none; and the values in that order."""
+    used = np.flatnonzero(np.bincount(column.codes[column.codes >= 0]))
+    # No column has so many spellings of each value, so this is refused before they are compared.
+    if len(used) > 10 * MOST_GROUPS:
+        raise _too_many([name], len(used))
+    codes: dict[object, list[int]] = {}
+    for code in used.tolist():
+        value = column.values[code]
+        if (key := label_key(value)) is not None:
+            # As text, "1.1" and "1.10" are two groups.
+            codes.setdefault(fold(value) if isinstance(value, str) else key, []).append(code)
+    order, ranks = sorted(codes, key=_natural), np.full(len(column.values) + 1, -1)
+    for rank, key in enumerate(order):
+        ranks[codes[key]] = rank
+    return ranks[column.codes], [str(column.values[codes[key][0]]) for key in order]
+
+
+def _name(by: Sequence[str], values: Sequence[str]) -> str:
+    if len(by) == 1:
+        return values[0]
+    # Quotes keep two combinations from sharing a name.
+    shown = (repr(value) if set(value) & set(",='\"") else value for value in values)
+    return ", ".join(f"{column}={value}" for column, value in zip(by, shown, strict=True))
+
+
+def split(rows: Rows) -> tuple[dict[str, Array], list[Note]]:
+    """The positions of each group's rows, under its name and in natural order."""
+    by = rows.roles.by
+    ranks, values = zip(*(_ranks(name, rows.columns.categories[name]) for name in by), strict=True)
+    grouped = np.flatnonzero(np.logical_and.reduce([each >= 0 for each in ranks]))
+    order = grouped[np.lexsort([_narrow(each[grouped]) for each in reversed(ranks)])]
+    starts = np.flatnonzero(np.logical_or.reduce([np.diff(each[order], prepend=-1) != 0 for each in ranks]))
+    if len(starts) > MOST_GROUPS:
+        raise _too_many(by, len(starts))
+    names = (_name(by, [own[each[row]] for own, each in zip(values, ranks, strict=True)]) for row in order[starts])
+    return dict(zip(names, np.split(order, starts)[1:], strict=True)), list(_missing_notes(by, ranks))
+
+
+def _narrow(ranks: Array) -> Array:
+    """NumPy sorts 16-bit integers in linear time."""
+    return ranks.astype(np.min_scalar_type(ranks.max(initial=0)))
+
+
+def _missing_notes(by: Sequence[str], ranks: Sequence[Array]) -> Iterator[Note]:
+    for name, each in zip(by, ranks, strict=True):
+        if missing := int(np.count_nonzero(each < 0)):
+            text = msg(
+                "{name:quote} is missing in {n:# row|# rows}. They count in the whole sample, but in no group.",
+                name=name,
+                n=missing,
+            )
+            yield Note("rows_without_group", text)

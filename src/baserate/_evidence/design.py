@@ -1,0 +1,102 @@
+"""What a study design must answer. Tables, curves and pairs ask it, and never test which design it is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from baserate._evidence.estimate import Confidence
+from baserate._stats.blocks import Array
+from baserate._stats.counting import ClassRows
+from baserate._stats.joint import Member
+from baserate._stats.measures import Cells
+from baserate._stats.optimism import Optimism
+from baserate._stats.paired import Ranked
+from baserate._stats.prevalence import Surveyed
+from baserate._stats.proportions import Limits
+from baserate._stats.reference import Referenced
+from baserate._stats.resampling import Advance, Statistic
+from baserate._stats.tally import Study, Tally
+from baserate._stats.thresholds import Rule
+from baserate._text.messages import Message
+from baserate._text.note import Note
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """A difference's limits, and the p values against its being below and above 0."""
+
+    limits: Limits
+    tails: tuple[float, float]
+    method: str
+    statistic: float | None = None
+    notes: tuple[Note, ...] = ()
+
+
+class Design(ABC):
+    """How the rows were gathered. In a list of methods, the default comes first."""
+
+    counts_are_exact: bool
+    cells_heading: Message
+    # For the methods text: what the design means for the estimates, and what its intervals assume.
+    description: tuple[Message, ...]
+    assumption: Message
+    area_methods: Mapping[str, tuple[str, ...]]
+    paired_roc_methods: tuple[str, ...]
+
+    @abstractmethod
+    def check(self, confidence: Confidence) -> None:
+        """Refuse a named method that is not sound for this design."""
+
+    @abstractmethod
+    def table_methods(self, name: str, cohort: bool) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def table_limits(self, study: Study, name: str, prevalence: Limits | None, level: float, method: str) -> Limits:
+        """At one cut-off fixed in advance, or at an array of them. A prevalence of None is the cohort's own."""
+
+    @abstractmethod
+    def optimism(self, tally: Tally, rule: Rule, corner: int, confidence: Confidence) -> Optimism: ...
+
+    @abstractmethod
+    def roc_limits(self, tally: Tally, area: float, level: float, method: str) -> Limits:
+        """By a method that does not resample."""
+
+    @abstractmethod
+    def resample(
+        self,
+        tally: Tally,
+        method: str,
+        statistics: Sequence[Statistic],
+        draws: int,
+        confidence: Confidence,
+        advance: Advance,
+    ) -> list[Array]:
+        """Draws of each statistic."""
+
+    @abstractmethod
+    def resample_together(
+        self,
+        members: Sequence[Member],
+        statistics: Sequence[Statistic],
+        draws: int,
+        confidence: Confidence,
+        advance: Advance,
+    ) -> list[list[Array]]:
+        """Draws of several scores' statistics, as `joint.dirichlet` gives them."""
+
+    @abstractmethod
+    def paired_roc(
+        self, first: Ranked, second: Ranked, areas: tuple[float, float], level: float, method: str
+    ) -> PairedTest: ...
+
+    @abstractmethod
+    def paired_rate(self, side: ClassRows, first: Array, second: Array, level: float) -> PairedTest:
+        """For the share of one class that a test gets right. `first` and `second` mark those rows."""
+
+    @abstractmethod
+    def survey(self, study: Study, cells: Cells, positives: int, tested: int) -> Surveyed:
+        """A prevalence from a count of positive tests, with `study` as the test's validation."""
+
+    @abstractmethod
+    def as_reference(self, tally: Tally, scores: Array) -> Referenced:
+        """A prevalence from unlabelled scores, with `tally` as their reference."""

@@ -1,0 +1,234 @@
+"""What the analysis may ask of a test: at one cut-off, and at all of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from baserate._data.scale import Scale
+from baserate._evidence.base_rate import UNKNOWN, BaseRate, Measurement
+from baserate._evidence.estimate import Confidence, Estimate
+from baserate._stats import areas
+from baserate._stats.blocks import Array
+from baserate._stats.measures import Cells
+from baserate._stats.proportions import Limits
+from baserate._stats.tally import Shares
+from baserate._stats.thresholds import Rule
+from baserate._text.messages import Message
+from baserate._text.note import Note
+
+if TYPE_CHECKING:
+    from baserate._evidence.sampled import Sampled
+
+AREAS = ("roc_auc", "partial_auc", "average_precision", "pr_auc")
+AREAS_THAT_MOVE = {"average_precision": areas.average_precision, "pr_auc": areas.pr_auc}
+Band = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Limits at one cut-off, or at an array of them."""
+
+    limits: Limits
+    method: str
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def moves_estimate(self) -> bool:
+        """Whether the method has an estimate of its own, as `limits.value`."""
+        return self.method == "adjusted_logit"
+
+
+@dataclass(frozen=True)
+class Area:
+    """One area. `prevalence` is for those that move, and `max_fpr` for the partial one."""
+
+    name: str
+    prevalence: BaseRate = UNKNOWN
+    max_fpr: float = 1.0
+
+    @classmethod
+    def of(cls, name: str, prevalence: BaseRate, max_fpr: float = 1.0) -> "Area":
+        return cls(name, prevalence if name in AREAS_THAT_MOVE else UNKNOWN, max_fpr if name == "partial_auc" else 1.0)
+
+    def under(self, shares: Shares, prevalence: Any, recall: Array | None = None) -> Any:
+        if self.name == "roc_auc":
+            return 1 - areas.roc_deficit(shares)
+        if self.name == "partial_auc":
+            return areas.partial_auc(shares, self.max_fpr)
+        if self.name == "pr_auc":
+            return areas.pr_auc(shares, prevalence)
+        return areas.average_precision(shares, prevalence, recall)
+
+
+class Table(ABC):
+    """A test's cells at one cut-off, or at an array of them."""
+
+    @property
+    @abstractmethod
+    def cells(self) -> Cells: ...
+
+    @cached_property
+    def exact_cells(self) -> Cells:
+        return self.cells.map(Fraction)
+
+    @property
+    @abstractmethod
+    def own_prevalence(self) -> BaseRate: ...
+
+    @property
+    @abstractmethod
+    def heading(self) -> Message | None:
+        """What the cells are, if they were observed."""
+
+    @property
+    def observed(self) -> bool:
+        return self.heading is not None
+
+    @property
+    def chosen_by(self) -> Rule | None:
+        """The rule that chose this cut-off from the data, if one did."""
+        return None
+
+    def corrected(self, confidence: Confidence) -> Cells | None:
+        """The cells to expect on new data, if the choice flatters them."""
+        return None
+
+    @abstractmethod
+    def methods(self, name: str, prevalence: BaseRate) -> tuple[str, ...]:
+        """The interval methods for a measure, the default first."""
+
+    @abstractmethod
+    def interval(self, name: str, prevalence: BaseRate, confidence: Confidence) -> Interval | None: ...
+
+    @abstractmethod
+    def band(self, name: str, prevalences: Array, confidence: Confidence) -> Band | None:
+        """A measure's limits at each of these given prevalences."""
+
+    @abstractmethod
+    def rates(self, confidence: Confidence) -> list[tuple[Limits, Limits]]:
+        """The limits of sensitivity and specificity that MOVER spans at any given prevalence."""
+
+    @abstractmethod
+    def survey(self, cells: Cells, positives: int, tested: int) -> Measurement:
+        """The prevalence behind a count of positive results from this test. `cells` are its own, or corrected."""
+
+    @abstractmethod
+    def describe(self) -> list[Message]:
+        """For the methods text: the data, then what the design means for them."""
+
+    @property
+    def assumptions(self) -> list[Message]:
+        return []
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The equally good thresholds, the strictest first, and the table at that one."""
+
+    thresholds: tuple[float, ...]
+    table: Table
+    notes: tuple[Note, ...] = ()
+
+
+class Evidence(ABC):
+    """A score at every cut-off, whatever the prevalence."""
+
+    @property
+    @abstractmethod
+    def scale(self) -> Scale: ...
+
+    @property
+    @abstractmethod
+    def notes(self) -> tuple[Note, ...]: ...
+
+    @property
+    @abstractmethod
+    def sizes(self) -> tuple[int, int] | None:
+        """The rows in each class, if there are rows."""
+
+    @property
+    def has_curve(self) -> bool:
+        return self.sizes is None or all(self.sizes)
+
+    @property
+    @abstractmethod
+    def own_prevalence(self) -> BaseRate: ...
+
+    @property
+    def natural_threshold(self) -> float | None:
+        """The one cut-off of a yes/no test."""
+        return None
+
+    @abstractmethod
+    def sampled(self, otherwise: Message) -> "Sampled":
+        """The evidence as a real sample, or else that error."""
+
+    @abstractmethod
+    def describe(self) -> list[Message]:
+        """As for a table."""
+
+    @property
+    def assumptions(self) -> list[Message]:
+        return []
+
+    @abstractmethod
+    def area(self, area: Area) -> float: ...
+
+    @abstractmethod
+    def average_precisions(self, prevalences: list[float]) -> list[float]:
+        """Faster than one by one."""
+
+    @abstractmethod
+    def corrected_average_precisions(self, prevalences: list[float]) -> list[float]: ...
+
+    @abstractmethod
+    def unresolved(self, prevalences: list[float], estimates: list[float]) -> list[bool]:
+        """Where there are too few negatives for these estimates of average precision."""
+
+    @abstractmethod
+    def area_methods(self, name: str) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def check(self, confidence: Confidence) -> None:
+        """Refuse a named method that is not sound here."""
+
+    @abstractmethod
+    def area_estimates(self, wanted: Sequence[Area], confidence: Confidence) -> Sequence[Estimate | float]:
+        """With intervals, if there is a sample. Areas that are asked for together share one pass over the draws."""
+
+    @abstractmethod
+    def points(self) -> tuple[Any, Cells, list[Note]]:
+        """Every threshold that is known, from flagging nobody, and the cells at each."""
+
+    @abstractmethod
+    def outline(self, corners: int) -> Band:
+        """False positive rates and sensitivities along the ROC curve, thinned for drawing."""
+
+    @abstractmethod
+    def roc_band(self, fpr: Array, confidence: Confidence) -> Band | None:
+        """Pointwise limits of sensitivity at these false positive rates."""
+
+    @abstractmethod
+    def pr_bands(self, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> Sequence[Band | None]:
+        """For each prevalence, pointwise limits of precision at these recalls, which must be above 0."""
+
+    @abstractmethod
+    def table_at(self, threshold: float) -> Table: ...
+
+    @abstractmethod
+    def tables_at(self, thresholds: Sequence[float]) -> tuple[list[float], Table]:
+        """Those of the thresholds that can be counted exactly, and their tables as arrays."""
+
+    @abstractmethod
+    def some_thresholds(self, most: int) -> Iterable[float]: ...
+
+    @property
+    def knows_every_score(self) -> bool:
+        return False
+
+    @abstractmethod
+    def choose(self, rule: Rule) -> Chosen:
+        """Raises `UnreachableError` if no cut-off meets the rule's goal."""

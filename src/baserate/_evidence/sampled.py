@@ -1,0 +1,209 @@
+"""A score in a real sample: its counts give the estimates, and its design the uncertainty."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from baserate._data.counted import CountedScore
+from baserate._data.scale import Scale
+from baserate._evidence import along, area_intervals
+from baserate._evidence.base_rate import BaseRate, SampleId
+from baserate._evidence.design import Design
+from baserate._evidence.estimate import Confidence, Estimate, once
+from baserate._evidence.evidence import AREAS_THAT_MOVE, Area, Band, Chosen, Evidence
+from baserate._evidence.goals import UnreachableError, goal_text
+from baserate._evidence.table import Choice, SampledTable
+from baserate._stats import areas, resampling, tail, thresholds
+from baserate._stats.blocks import Array
+from baserate._stats.measures import Cells, as_fraction
+from baserate._stats.tally import Study, Tally
+from baserate._stats.thresholds import Rule
+from baserate._text import numbers
+from baserate._text.messages import ByInterface, Message, Option, msg
+from baserate._text.note import Note
+
+CHOSEN = Note(
+    "chosen_threshold",
+    msg(
+        "The cut-off was chosen from these data, which flatters it: {where} what to expect there on new data. "
+        "Methods that end in 'widened' allow for the choice.",
+        where=ByInterface(msg("optimism_corrected() gives"), msg("the corrected estimates give")),
+    ),
+)
+_UNCORRECTABLE = Note(
+    "choice_not_allowed_for",
+    msg("The cut-off was chosen from these data, and with a single row in a class nothing can correct for that."),
+)
+_ONLY_CORNERS = Note(
+    "corners_only", msg("These data were streamed, so only the positives' scores are listed as thresholds.")
+)
+# A prevalence is unresolved if one more negative would remove this share of average precision.
+_LARGEST_GAP = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Sampled(Evidence):
+    """`companions` identifies the other scores, and any larger sample, that these subjects belong to."""
+
+    counted: CountedScore
+    design: Design
+    remarks: tuple[Note, ...] = ()
+    companions: SampleId = frozenset()
+    memory: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def tally(self) -> Tally:
+        return self.counted.tally
+
+    @property
+    def sample(self) -> SampleId:
+        return once(self.memory, "sample", [0], lambda _: [self.companions | {self.counted.fingerprint}])[0]
+
+    @property
+    def scale(self) -> Scale:
+        return self.counted.scale
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self.remarks
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return self.tally.n_positive, self.tally.n_negative
+
+    @property
+    def own_prevalence(self) -> BaseRate:
+        return BaseRate.of_sample(self.tally.steps.positive, self.tally.steps.negative)
+
+    @property
+    def natural_threshold(self) -> float | None:
+        return self.counted.yes if self.counted.is_yes_no else None
+
+    @property
+    def knows_every_score(self) -> bool:
+        return self.counted.by_class is not None
+
+    def sampled(self, otherwise: Message) -> "Sampled":
+        return self
+
+    def describe(self) -> list[Message]:
+        text = msg(
+            "The analysis used {n:# subject|# subjects}: {positives:count} with the condition and {negatives:count} "
+            "without.",
+            n=sum(self.sizes),
+            positives=self.sizes[0],
+            negatives=self.sizes[1],
+        )
+        return [text, *self.design.description]
+
+    @property
+    def assumptions(self) -> list[Message]:
+        return [self.design.assumption]
+
+    def area(self, area: Area) -> float:
+        return once(self.memory, "area", [area], lambda _: [self._area(area)])[0]
+
+    def _area(self, area: Area) -> float:
+        steps = self.tally.steps
+        if area.name == "roc_auc":
+            return areas.roc_auc(steps)
+        if area.name in AREAS_THAT_MOVE:
+            return areas.at_prevalence(AREAS_THAT_MOVE[area.name], steps, area.prevalence.value)
+        return area_intervals.exactly(area, self.tally)
+
+    def average_precisions(self, prevalences: list[float]) -> list[float]:
+        return areas.average_precisions(self.tally.steps, prevalences)
+
+    def corrected_average_precisions(self, prevalences: list[float]) -> list[float]:
+        return once(self.memory, "tail", prevalences, lambda new: tail.corrected_average_precisions(self.tally, new))
+
+    def unresolved(self, prevalences: list[float], estimates: list[float]) -> list[bool]:
+        return areas.unresolved(self.tally, prevalences, estimates, _LARGEST_GAP)
+
+    def area_methods(self, name: str) -> tuple[str, ...]:
+        return self.design.area_methods[name]
+
+    def check(self, confidence: Confidence) -> None:
+        self.design.check(confidence)
+
+    def area_estimates(self, wanted: Sequence[Area], confidence: Confidence) -> list[Estimate]:
+        return once(self.memory, confidence.key, wanted, lambda new: area_intervals.estimates(self, new, confidence))
+
+    def readings(self, wanted: Sequence[along.Reading], confidence: Confidence | None) -> list[Estimate | float]:
+        """Measures at one point along the curve. They share their draws."""
+        key = confidence.key if confidence else None
+        return once(self.memory, key, wanted, lambda new: along.read(self, new, confidence))
+
+    def points(self) -> tuple[Any, Cells, list[Note]]:
+        everywhere = self.counted.everywhere
+        scores = self.scale.thresholds(everywhere.levels)
+        # Large integers would not survive in a float column beside the infinity.
+        exact = scores.dtype.kind == "f" or max(scores.max().item(), -scores.min().item()) <= 2**53
+        listed = np.r_[self.scale.nobody, scores.astype(float if exact else object)]
+        return listed, everywhere.steps.at(slice(None)), [] if self.knows_every_score else [_ONLY_CORNERS]
+
+    def outline(self, corners: int) -> Band:
+        return areas.outline(resampling.coarse(self.tally, corners).steps.shares())
+
+    def roc_band(self, fpr: Array, confidence: Confidence) -> Band:
+        return along.roc_band(self, fpr, confidence)
+
+    def pr_bands(self, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
+        return along.pr_bands(self, recall, prevalences, confidence)
+
+    def table_of(self, study: Study, choice: Choice | None = None) -> SampledTable:
+        return SampledTable(study, self.design, self.sample, choice)
+
+    def table_at(self, threshold: float) -> SampledTable:
+        return self.table_of(self.counted.study_at(threshold))
+
+    def tables_at(self, thresholds: Sequence[float]) -> tuple[list[float], SampledTable]:
+        studies = self.counted.studies_at(thresholds)
+        return list(studies), self.table_of(Study.stacked(list(studies.values())))
+
+    def some_thresholds(self, most: int) -> Iterable[float]:
+        return self.counted.some_thresholds(most)
+
+    def choose(self, rule: Rule) -> Chosen:
+        return once(self.memory, "choice", [rule], lambda _: [self._choose(rule)])[0]
+
+    def _lower_limits(self, rule: Rule, corners: Array) -> Array:
+        assert rule.level is not None
+        method = self.design.table_methods(rule.name, rule.prevalence_limits is None)[0]
+        limits = self.design.table_limits(
+            self.tally.study(corners), rule.name, rule.prevalence_limits, rule.level, method
+        )
+        return np.asarray(limits.low)
+
+    def _choose(self, rule: Rule) -> Chosen:
+        candidates = thresholds.Candidates(self.tally, self._lower_limits, self.design.counts_are_exact)
+        corners = thresholds.choose(candidates, rule)
+        if not corners:
+            raise UnreachableError(self._why_not(candidates, rule))
+        choice = Choice(self.tally, rule, corners[0])
+        table = self.table_of(self.tally.study_at(corners[0]), choice)
+        return Chosen(
+            tuple(map(self.counted.threshold_at, corners)), table, (CHOSEN if choice.correctable else _UNCORRECTABLE,)
+        )
+
+    def _why_not(self, candidates: thresholds.Candidates, rule: Rule) -> Message:
+        best = thresholds.best_attainable(candidates, rule)
+        if math.isnan(best):
+            return msg(
+                "No cut-off gives {goal}: the prevalence has no sound interval, so neither has PPV. Give another "
+                "prevalence, or leave {option} out.",
+                goal=goal_text(rule),
+                option=Option("bound"),
+            )
+        offer = numbers.at_most(best)
+        (corner,) = thresholds.choose(candidates, replace(rule, goal=as_fraction(offer)))
+        return msg(
+            "No cut-off gives {goal}. The best attainable is {best:number}, at the threshold {threshold:exact}. Lower "
+            "the goal.",
+            goal=goal_text(rule),
+            best=offer,
+            threshold=self.counted.threshold_at(corner),
+        )

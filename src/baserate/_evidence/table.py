@@ -1,0 +1,193 @@
+"""An observed 2x2 table. This alone decides which interval a measure gets, for every output."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from baserate._evidence.base_rate import EVEN, BaseRate, Measurement, SampleId
+from baserate._evidence.design import Design
+from baserate._evidence.estimate import Confidence, once, takes_prevalence_as_exact
+from baserate._evidence.evidence import Band, Interval, Table
+from baserate._evidence.goals import READINGS
+from baserate._stats.blocks import Array
+from baserate._stats.measures import MEASURES, Cells
+from baserate._stats.optimism import Optimism
+from baserate._stats.prevalence import JOINT_DRAWS
+from baserate._stats.proportions import Limits
+from baserate._stats.table_intervals import WIDENED, hull, percentiles
+from baserate._stats.tally import Study, Tally
+from baserate._stats.thresholds import Rule
+from baserate._text.labels import label
+from baserate._text.messages import ByInterface, Message, msg
+from baserate._text.note import Note
+from baserate.errors import InputError
+
+_ADJUSTED = Note(
+    "adjusted_estimate", msg("adjusted_logit adds to every cell, which moves the estimates of PPV and NPV too.")
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """How a cut-off was chosen from the data."""
+
+    tally: Tally
+    rule: Rule
+    corner: int
+
+    @property
+    def correctable(self) -> bool:
+        return min(self.tally.n_positive, self.tally.n_negative) > 1
+
+    def notes_on(self, measure: str) -> list[Note]:
+        """People take the other rate's interval for one along the curve, at the rate that they asked for."""
+        held, goal = self.rule.name, self.rule.goal
+        if goal is None or not 0 < goal < 1 or measure not in READINGS.get(held, ()):
+            return []
+        call = f"curve.interval({READINGS[held][0]!r}, at_{held}={float(goal)})"
+        text = msg(
+            "Intervals at the cut-off are for that very cut-off, whose true {held} is not exactly {goal:exact}. For "
+            "those at exactly {goal:exact}, see {where}.",
+            held=label(held),
+            goal=float(goal),
+            where=ByInterface(call, msg("the rows along the curve")),
+        )
+        return [Note("at_this_threshold", text)]
+
+
+@dataclass(frozen=True)
+class SampledTable(Table):
+    study: Study
+    design: Design
+    sample: SampleId = field(default=frozenset(), compare=False)
+    choice: Choice | None = field(default=None, compare=False)
+    _memory: dict[Any, Any] = field(default_factory=dict, compare=False, init=False)
+
+    @property
+    def cells(self) -> Cells:
+        return self.study.cells
+
+    @property
+    def own_prevalence(self) -> BaseRate:
+        return BaseRate.of_sample(self.cells.positive, self.cells.negative)
+
+    @property
+    def heading(self) -> Message:
+        return self.design.cells_heading
+
+    @property
+    def chosen_by(self) -> Rule | None:
+        return self.choice.rule if self.choice else None
+
+    def corrected(self, confidence: Confidence) -> Cells | None:
+        return self._optimism(confidence).corrected.cells if self.choice and self.choice.correctable else None
+
+    def survey(self, cells: Cells, positives: int, tested: int) -> Measurement:
+        return Measurement(self.design.survey(self.study, cells, positives, tested), self.sample)
+
+    def describe(self) -> list[Message]:
+        text = msg(
+            "The study's table had {tp:count} true positives, {fp:count} false positives, {fn:count} false negatives "
+            "and {tn:count} true negatives.",
+            **dict(zip(Cells._fields, self.cells, strict=True)),
+        )
+        return [text, *self.design.description]
+
+    @property
+    def assumptions(self) -> list[Message]:
+        return [self.design.assumption]
+
+    def methods(self, name: str, prevalence: BaseRate) -> tuple[str, ...]:
+        if name == "prevalence" and prevalence.measured:
+            return prevalence.measured.methods
+        methods = self.design.table_methods(name, prevalence.cohort)
+        if MEASURES[name].moves and prevalence.validated_by(self.cells):
+            methods = ("joint", *methods)
+        if self.choice and self.choice.correctable and name != "prevalence":
+            return (methods[0] + WIDENED, *methods)
+        return methods
+
+    def interval(self, name: str, prevalence: BaseRate, confidence: Confidence) -> Interval:
+        key = name, prevalence if MEASURES[name].moves else EVEN
+        return once(self._memory, confidence.key, [key], lambda _: [self._interval(*key, confidence)])[0]
+
+    def band(self, name: str, prevalences: Array, confidence: Confidence) -> Band:
+        method, given = confidence.pick(self.methods(name, EVEN)), Limits(prevalences, prevalences, prevalences)
+        each = (
+            self.design.table_limits(study, name, given, confidence.level, method.removesuffix(WIDENED))
+            for study in self._spanned(method, confidence)
+        )
+        return hull(*each)[1:]
+
+    def rates(self, confidence: Confidence) -> list[tuple[Limits, Limits]]:
+        def rate(study: Study, name: str) -> Limits:
+            return self.design.table_limits(study, name, None, confidence.level, "exact")
+
+        studies = self._spanned(confidence.pick(self.methods("accuracy", EVEN)), confidence)
+        return [(rate(study, "sensitivity"), rate(study, "specificity")) for study in studies]
+
+    def _optimism(self, confidence: Confidence) -> Optimism:
+        choice = self.choice
+        assert choice is not None
+
+        def make(_: object) -> list[Optimism]:
+            return [self.design.optimism(choice.tally, choice.rule, choice.corner, confidence)]
+
+        return once(self._memory, "optimism", [confidence.seed], make)[0]
+
+    def _spanned(self, method: str, confidence: Confidence) -> list[Study]:
+        """The studies whose limits a method spans."""
+        return [self.study, self._optimism(confidence).for_limits] if method.endswith(WIDENED) else [self.study]
+
+    def _interval(self, name: str, prevalence: BaseRate, confidence: Confidence) -> Interval:
+        if name == "prevalence" and not prevalence.cohort:
+            if prevalence.measured is None:
+                raise InputError(
+                    msg(
+                        "A given prevalence is taken as exact, so it has no interval. For one, pass Prevalence(cases=, "
+                        "total=)."
+                    )
+                )
+            found = prevalence.measured.estimate(confidence)
+            return Interval(Limits(found.value, found.low, found.high), found.method)
+        methods = self.methods(name, prevalence)
+        method = confidence.pick(methods)
+        plain, *moved = (
+            self._limits(study, name, prevalence, method.removesuffix(WIDENED), confidence)
+            for study in self._spanned(method, confidence)
+        )
+        limits, rule = hull(plain, *moved), self.chosen_by
+        if rule and (rule.name, rule.level) == (name, confidence.level):
+            # The rule has allowed for the choice in the lower limit that it tested.
+            limits = Limits(limits.value, plain.low, limits.high)
+        return Interval(limits, method, tuple(self._notes(name, prevalence, method, methods[0])))
+
+    def _limits(self, study: Study, name: str, prevalence: BaseRate, method: str, confidence: Confidence) -> Limits:
+        level, bounds = confidence.level, prevalence.limits(confidence)
+        if bounds and np.isnan(bounds.low):
+            value = MEASURES[name].at(study.cells.map(np.float64), bounds.value)
+            return Limits(value, value * np.nan, value * np.nan)
+        if method == "joint":
+            assert prevalence.measured and prevalence.measured.survey
+            survey = replace(prevalence.measured.survey, study=study)
+            cells, prevalences = survey.joint_draws(np.random.default_rng(confidence.seed), JOINT_DRAWS)
+            return percentiles(np.nan, MEASURES[name].at(cells, prevalences.clip(0, 1)), level)
+        if bounds and method == "mover" and (prevalence.rests_on(self.sample) or prevalence.validated_by(self.cells)):
+            # Allow for the worst of both at once.
+            return hull(*(self.design.table_limits(study, name, Limits(p, p, p), level, method) for p in bounds))
+        return self.design.table_limits(study, name, bounds, level, method)
+
+    def _notes(self, name: str, prevalence: BaseRate, method: str, default: str) -> list[Note]:
+        notes = self.choice.notes_on(name) if self.choice else []
+        if default.endswith(WIDENED) and method != default:
+            text = msg(
+                "The {method} intervals are the textbook's, which do not allow for the choice of cut-off.",
+                method=method,
+            )
+            notes.append(Note("textbook_interval", text))
+        if method in ("logit", "adjusted_logit") and prevalence.measured:
+            notes.append(takes_prevalence_as_exact(method))
+        if method == "adjusted_logit":
+            notes.append(_ADJUSTED)
+        return notes

@@ -1,0 +1,65 @@
+"""The answer to a whole question."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from baserate._analysis import Analysis
+from baserate._results.public import Public
+from baserate._results.table import Table, from_rows
+from baserate._tables import blocks, story
+from baserate._text.messages import speaking
+from baserate._text.note import Note
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+
+@dataclass(frozen=True, eq=False)
+class Spoken:
+    """An analysis, and the language that it was asked for in."""
+
+    analysis: Analysis
+    language: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Public[Spoken]):
+    """Each score, in each group, at each prevalence. Printed, it is what `baserate evaluate` prints.
+
+    `br.report` and the functions of `br.plot` take it. Each number is computed when it is first needed, and only once.
+    """
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """Every caution, with the score, group and prevalence that it is about."""
+        with speaking(self._inner.language):
+            return self._inner.analysis.notes()
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """The rows of `--format json`. Undefined is NaN, and None means that a key does not apply."""
+        with speaking(self._inner.language):
+            return self._inner.analysis.rows()
+
+    def to_polars(self) -> "polars.DataFrame":
+        """The rows as a polars data frame."""
+        return self._table().to_polars()
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The rows as a pandas data frame. pandas must be installed."""
+        return self._table().to_pandas()
+
+    def _table(self) -> Table:
+        return from_rows(self.to_dicts())
+
+    def _shown_notes(self) -> tuple[Note, ...]:
+        return self._inner.analysis.notes(story.detail_of(self._inner.analysis))
+
+    def __repr__(self) -> str:
+        with speaking(self._inner.language):
+            text, notes = blocks.as_text(story.blocks(self._inner.analysis)), blocks.note_lines(self._shown_notes())
+            return "\n".join([text, "", *notes]).rstrip()
+
+    def _repr_html_(self) -> str:
+        with speaking(self._inner.language):
+            return blocks.as_html([*story.blocks(self._inner.analysis), *map(blocks.note_line, self._shown_notes())])

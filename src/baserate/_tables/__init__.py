@@ -1,0 +1,1 @@
+"""Finished records, laid out for a terminal, Markdown or a notebook."""
