@@ -9,7 +9,6 @@ import twins
 from scipy import stats
 
 import baserate as br
-from baserate._stats import paired
 
 
 def two_scores(seed, size=90):
@@ -95,13 +94,17 @@ def test_the_difference_in_average_precision_is_at_the_target_prevalence():
     assert found.low < found.value < found.high
 
 
-def test_merged_joint_cells_keep_the_limits(monkeypatch):
-    y, a, b = two_scores(2, 3000)
-    both = br.compare(y, {"a": a, "b": b}).at_prevalence(0.05)
-    merged = both.difference("average_precision", "a", "b")
-    monkeypatch.setattr(paired, "_MOST_LEVELS", 10**6)
-    full = both.difference("average_precision", "a", "b")
-    assert (merged.low, merged.high) == pytest.approx((full.low, full.high), abs=0.05 * (full.high - full.low))
+@pytest.mark.parametrize(("positives", "negatives", "prevalence"), [(800, 1500, 0.05), (400, 12_500, 0.3)])
+def test_paired_limits_are_those_of_a_row_by_row_twin(positives, negatives, prevalence):
+    y = np.arange(positives + negatives) < positives
+    shared, *own = np.random.default_rng(0).normal(size=(3, len(y)))
+    a, b = shared + own[0] / 2 + 1.2 * y, shared + own[1] / 2 + y
+    found = br.compare(y, {"a": a, "b": b}).at_prevalence(prevalence).difference("average_precision", "a", "b")
+    own, one = (
+        -np.diff(twins.dirichlet_areas(y, [a, b], prevalence, 2000, each)[:, 0], axis=0) for each in (False, True)
+    )
+    apart = min(1, math.sqrt(2000 / negatives))
+    assert twins.within_a_twentieth_of_the_width(found, apart * own + (1 - apart) * one)
 
 
 def test_no_variance_gives_no_p_value():

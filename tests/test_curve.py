@@ -96,8 +96,7 @@ def test_sorting_by_packed_rows_agrees_with_a_stable_argsort(seed):
 
 
 @pytest.mark.parametrize("spread", [blocks.in_parallel, blocks.pipelined])
-def test_threads_keep_the_order_and_pass_on_an_error(spread, monkeypatch):
-    monkeypatch.setattr(blocks, "thread_count", lambda: 3)
+def test_threads_keep_the_order_and_pass_on_an_error(spread):
     assert list(spread(str, range(500))) == list(map(str, range(500)))
     with pytest.raises(ZeroDivisionError):
         list(spread(lambda n: 1 / (n - 250), range(500)))

@@ -9,7 +9,6 @@ import twins
 from scipy import stats
 
 import baserate as br
-from baserate._stats import blocks, resampling
 
 
 def ends(estimate):
@@ -64,14 +63,22 @@ def test_newcombe_at_perfect_separation():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_delong_matches_its_definition(seed, monkeypatch):
-    monkeypatch.setattr("baserate._stats.delong.BLOCK", 10)
+def test_delong_matches_its_definition(seed):
     y, scores = twins.sample(seed, 80)
     table = twins.wins(y, scores)
     half = stats.norm.ppf(0.975) * math.sqrt(twins.delong_variance(table))
     assert ends(br.from_scores(y, scores).interval("roc_auc", method="delong")) == pytest.approx(
         table.mean() + np.array([-half, half])
     )
+
+
+def test_delong_on_many_rows_matches_its_form_in_ranks():
+    y, scores = twins.sample(4, 400_000)
+    ranks = stats.rankdata(scores)
+    ahead, behind = ((ranks[side] - stats.rankdata(scores[side])) / (~side).sum() for side in (y, ~y))
+    half = stats.norm.ppf(0.975) * math.hypot(stats.sem(ahead), stats.sem(behind))
+    found = br.from_scores(y, scores).interval("roc_auc", method="delong")
+    assert ends(found) == pytest.approx(ahead.mean() + np.array([-half, half]), rel=1e-10)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -102,15 +109,12 @@ def test_the_bootstrap_matches_resampled_rows(seed):
 
 
 @pytest.mark.parametrize("prevalence", [0.3, 0.001])
-def test_merging_levels_moves_the_limits_by_under_a_twentieth_of_the_width(prevalence, monkeypatch):
-    curve = br.from_scores(*twins.sample(2, 6000)).at_prevalence(prevalence)
-    assert curve.n_positive > 4 * resampling.MOST_LEVELS
-    merged = curve.summary().to_dicts()
-    monkeypatch.setattr(resampling, "MOST_LEVELS", 10**6)
-    for ours, full in zip(merged, curve.summary().to_dicts(), strict=True):
-        assert (ours["low"], ours["high"]) == pytest.approx(
-            (full["low"], full["high"]), abs=0.05 * (full["high"] - full["low"])
-        )
+def test_many_distinct_scores_get_the_limits_of_a_row_by_row_twin(prevalence):
+    y, scores = twins.sample(2, 3000)
+    curve = br.from_scores(y, scores).at_prevalence(prevalence)
+    (draws,) = twins.dirichlet_areas(y, [scores], prevalence, 10_000)
+    assert twins.within_a_twentieth_of_the_width(curve.interval("average_precision"), draws[0])
+    assert twins.within_a_twentieth_of_the_width(curve.interval("partial_auc"), draws[1])
 
 
 def test_random_methods_follow_the_seed_and_not_the_threads(monkeypatch):
@@ -118,9 +122,9 @@ def test_random_methods_follow_the_seed_and_not_the_threads(monkeypatch):
         curve = br.from_scores(*twins.sample(0, 400))
         return [curve.interval("average_precision", method=method, seed=seed) for method in ("dirichlet", "bootstrap")]
 
-    monkeypatch.setattr(blocks, "thread_count", lambda: 1)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     alone = found(0)
-    monkeypatch.setattr(blocks, "thread_count", lambda: 3)
+    monkeypatch.delenv("OMP_NUM_THREADS")
     assert found(0) == alone != found(1)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from baserate._data.columns import FileOptions
-from baserate._data.files import decoding, limits, read_columns
+from baserate._data.files import limits, read_columns
 from baserate._text.messages import speaking
 from baserate.errors import InputError
 
@@ -100,9 +100,9 @@ def test_the_encoding_is_told_from_the_labels_alone(read, encoding, labels):
     assert encoding in columns.notes[0].message
 
 
-def test_the_encoding_is_decided_wherever_the_first_accent_is(read, monkeypatch):
-    monkeypatch.setattr(decoding, "BLOCK_BYTES", 32)
-    assert rows(read((CLEAN + "P,1,1\n" * 30 + "P,陽性,2\n").encode("cp932")))[-1] == ("陽性", 2)
+def test_the_encoding_is_decided_wherever_the_first_accent_is(read):
+    ten_megabytes = ("P" * 995 + ",1,1\n") * 10_000
+    assert rows(read((CLEAN + ten_megabytes + "P,陽性,2\n").encode("cp932")))[-1] == ("陽性", 2)
 
 
 def test_overrides_leave_nothing_to_note(read):

@@ -11,7 +11,7 @@ import xlwt
 from odf import opendocument, table, text
 
 from baserate._data.columns import FileOptions
-from baserate._data.files import limits, read_columns
+from baserate._data.files import read_columns
 from baserate.errors import InputError
 
 TABLE = [["label", "score"], [1, 0.92], [0, 0.125]]
@@ -190,10 +190,12 @@ def test_repeats_count_towards_the_size_of_an_ods(tmp_path):
         read(edit(path, "content.xml", "<table:table-row", '<table:table-row table:number-rows-repeated="99999999"'))
 
 
-def test_the_unpacked_size_is_limited(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "WORKBOOK_BYTES", 1000)
-    with pytest.raises(InputError, match="unpacked, it is larger than the limit"):
-        read(save(tmp_path / "a.xlsx", a=TABLE))
+def test_the_unpacked_size_is_limited(tmp_path):
+    with zipfile.ZipFile(path := save(tmp_path / "a.xlsx", a=TABLE), "a") as archive:
+        archive.writestr("large", "")
+        archive.getinfo("large").file_size = 2**30
+    with pytest.raises(InputError, match="unpacked, it is larger than the limit of 1,024 MiB"):
+        read(path)
 
 
 def test_encrypted_workbooks(tmp_path):

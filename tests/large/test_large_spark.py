@@ -23,6 +23,7 @@ pytest.importorskip("pyarrow", reason="needs the spark extra")
 pytestmark = pytest.mark.skipif(not (shutil.which("java") or os.environ.get("JAVA_HOME")), reason="Spark needs Java")
 
 GUIDE = Path(__file__).parents[2] / "docs" / "guides" / "large-data.md"
+BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,7 @@ def spark(port, tmp_path_factory):
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.sql.ansi.enabled": "true",
         "spark.sql.shuffle.partitions": "2",
-        "spark.sql.execution.arrow.maxRecordsPerBatch": "13",
+        BATCH_ROWS: "13",
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": str(port),
@@ -225,12 +226,15 @@ def test_unusable_frames_are_refused(spark, monkeypatch):
         br.from_scores("y", "s", data=data)
 
 
-def test_the_limit_counts_only_the_positives_distinct_scores(spark, monkeypatch):
-    monkeypatch.setattr("baserate._data.large.spark.MOST_LEVELS", 5)
-    data = spark.range(100).selectExpr("id % 2 as y", "if(id % 2 = 1, id % 10, id) as five", "id % 12 as six")
-    assert br.from_scores("y", "five", data=data).n_positive == 50
-    with pytest.raises(br.InputError, match="more than 5 different values among the positives"):
-        br.from_scores("y", "six", data=data)
+def test_the_limit_counts_only_the_positives_distinct_scores(spark):
+    data = spark.range(1_000_003).selectExpr("id < 2 as rare", "id >= 2 as common", "id as score")
+    spark.conf.set(BATCH_ROWS, "10000")
+    try:
+        with pytest.raises(br.InputError, match="more than 1,000,000 different values among the positives"):
+            br.from_scores("common", "score", data=data)
+        assert br.from_scores("rare", "score", data=data).n_negative == 1_000_001
+    finally:
+        spark.conf.set(BATCH_ROWS, "13")
 
 
 @pytest.mark.parametrize("changed", ["0,2,1", "0,1,2"])

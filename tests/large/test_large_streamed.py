@@ -13,7 +13,6 @@ import pytest
 from test_large_doors import assert_counts_by_definition, assert_same_curve, assert_same_results, awkward_case, binormal
 
 import baserate as br
-from baserate._data import sources
 from baserate._data.large import levels, scan, streamed, survey
 from baserate._stats import ties
 
@@ -89,12 +88,15 @@ def test_what_needs_rows_is_refused():
         br.compare("y", ["s", "t"], data=frame, stream=True)
 
 
-def test_only_large_data_stream_by_default(monkeypatch, tmp_path):
-    frame = binormal(50, 0.5)
-    for data in (written(frame, tmp_path), tmp_path, frame.lazy()):
-        for limit, stream, expected in ((50, None, False), (49, None, True), (49, False, False), (50, True, True)):
-            monkeypatch.setattr(sources, "STREAM_BEYOND_ROWS", limit)
-            assert is_streamed(br.from_scores("y", "s", data=data, stream=stream)) == expected
+def test_only_data_beyond_20_million_rows_stream_by_default(tmp_path):
+    def rows(count):
+        return pl.DataFrame({"y": np.resize([True, False], count), "s": np.resize(np.int8([1, 2, 3]), count)})
+
+    rows(20_000_001).write_parquet(path := tmp_path / "rows.parquet")
+    assert all(is_streamed(br.from_scores("y", "s", data=data)) for data in (path, tmp_path, pl.scan_parquet(path)))
+    assert not is_streamed(br.from_scores("y", "s", data=path, stream=False))
+    assert not is_streamed(br.from_scores("y", "s", data=rows(20_000_000).lazy()))
+    assert is_streamed(br.from_scores("y", "s", data=rows(50).lazy(), stream=True))
 
 
 def test_stream_is_checked(tmp_path):

@@ -7,6 +7,7 @@ import math
 import numpy as np
 import pytest
 from report_pages import assert_same, browser, scored, visit  # noqa: F401
+from scipy import stats
 
 import baserate as br
 from baserate import _report
@@ -237,3 +238,22 @@ def test_textbook_methods_at_other_thresholds(visit):
     for threshold in (0.2, 9):
         page.type("threshold", threshold)
         page.agrees_with(curve.at_threshold(float(page.box("threshold"))).at_prevalence(0.01), **options)
+
+
+def test_a_prevalence_that_contradicts_the_test_gives_the_librarys_intervals(visit):
+    test = br.from_counts(tp=90, fp=200, fn=10, tn=800)
+    moved = test.at_prevalence(br.estimate_prevalence(test, tested_positive=10, tested=1000))
+    assert math.isnan(moved.interval("accuracy").low)
+    visit(moved, charts=False).agrees_with(moved)
+
+
+def test_a_group_with_one_class_shows_its_defined_rate(visit):
+    y, scores = scored()
+    group = np.where(~y & (np.arange(len(y)) < 40), "controls", "mixed")
+    page = visit(br.evaluate(y, scores, by=group, threshold=0.5))
+    page.tab.select_option("#group", "controls")
+    cleared, rows = int((scores[group == "controls"] < 0.5).sum()), int((group == "controls").sum())
+    low, high = stats.binomtest(cleared, rows).proportion_ci()
+    records = {record["measure"]: record for record in page.records("fixed")}
+    assert_same(records["specificity"], {"value": cleared / rows, "method": "exact", "low": low, "high": high})
+    assert math.isnan(records["sensitivity"]["value"])

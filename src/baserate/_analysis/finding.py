@@ -16,7 +16,8 @@ from baserate._evidence.estimate import Estimate, columns_of, notes_of, once
 from baserate._evidence.evidence import AREAS, Evidence
 from baserate._stats.measures import MEASURES, Cells
 from baserate._text.labels import label
-from baserate._text.note import Note
+from baserate._text.messages import speaking
+from baserate._text.note import Note, worded
 
 Estimates = Mapping[str, Estimate | float]
 
@@ -31,6 +32,14 @@ class Detail:
 
 EVERYTHING = Detail(tuple(MEASURES), AREAS)
 HEADLINE = Detail(("ppv", "npv", "sensitivity", "specificity"), ("roc_auc", "average_precision"))
+
+
+def pointing_to_rows(note: Note) -> Note:
+    """Where a table's note names a method to call, an analysis has the answer among its rows, as the command does."""
+    if note.code not in ("chosen_threshold", "at_this_threshold"):
+        return note
+    with speaking(None, command_line=True):
+        return worded(note)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +124,7 @@ class Finding:
             *self.remarks,
             *(self.calibration.notes_on_values if self.calibration else ()),
             *(note for found in self.along.values() for note in notes_of(found)),
-            *(self.point.notes_on(self.measures(detail), wanted) if self.point else ()),
+            *map(pointing_to_rows, self.point.notes_on(self.measures(detail), wanted) if self.point else ()),
             *([self.refusal] if self.refusal else ()),
         ]
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from baserate._evidence.area_intervals import exactly, small_class_notes, statistics_of
-from baserate._evidence.base_rate import UNKNOWN, BaseRate
+from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.design import Design, PairedTest
 from baserate._evidence.estimate import Confidence, Difference, once
 from baserate._evidence.evidence import Area
@@ -151,14 +151,15 @@ class Panel:
         drawn = self._draw(list(made.values()), list(dict.fromkeys(prevalences)), confidence) if prevalences else {}
         with progress(msg("Comparing the scores"), len(wanted)) as advance:
             for pair, (first, second) in rivals.items():
-                tests: dict[tuple[str, BaseRate], PairedTest] = {}
                 for measure, prevalence in wanted[pair]:
-                    key = measure, prevalence if measure == "average_precision" else UNKNOWN
                     if measure == "average_precision":
-                        tests[key] = _subtracted(first, second, drawn, prevalence, confidence.level)
-                    elif key not in tests:
-                        tests[key] = self._fixed_test(pair, first, second, measure, confidence)
-                    difference = self._difference(pair, first, tests[key], alternative, confidence)
+                        test = _subtracted(first, second, drawn, prevalence, confidence.level)
+                    else:
+                        fixed = self._memory.setdefault(("fixed", pair, confidence.key), {})
+                        if measure not in fixed:
+                            fixed[measure] = self._fixed_test(pair, first, second, measure, confidence)
+                        test = fixed[measure]
+                    difference = self._difference(pair, first, test, alternative, confidence)
                     there = first.own_prevalence if prevalence.cohort else prevalence
                     yield (pair, measure, prevalence), Compared(difference, there)
                 advance(1)

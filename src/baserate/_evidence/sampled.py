@@ -149,10 +149,11 @@ class Sampled(Evidence):
         return areas.outline(resampling.coarse(self.tally, corners).steps.shares())
 
     def roc_band(self, fpr: Array, confidence: Confidence) -> Band:
-        return along.roc_band(self, fpr, confidence)
+        return once(self.memory, confidence.key, [fpr.tobytes()], lambda _: [along.roc_band(self, fpr, confidence)])[0]
 
     def pr_bands(self, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
-        return along.pr_bands(self, recall, prevalences, confidence)
+        kind = recall.tobytes(), confidence.key
+        return once(self.memory, kind, prevalences, lambda new: along.pr_bands(self, recall, new, confidence))
 
     def table_of(self, study: Study, choice: Choice | None = None) -> SampledTable:
         return SampledTable(study, self.design, self.sample, choice)

@@ -6,24 +6,19 @@ A *mark* is a cut-off that the analysis fixed or chose. The *cuts* are all the o
 from collections.abc import Mapping, Sequence
 
 from baserate._analysis import BaseRate, Finding, Point, explore
+from baserate._analysis.finding import pointing_to_rows
 from baserate._report import limits
 from baserate._report.packing import Json, column, fraction
 from baserate._text import numbers
-from baserate._text.messages import msg, speaking
-from baserate._text.note import Note
+from baserate._text.messages import msg
 
 MOST_CUTS = 2_000
 
 
-def _worded(note: Note) -> str:
-    # The page shows the corrected estimates, as the terminal does, so it need not name the method that gives them.
-    with speaking(None, command_line=True if note.code == "chosen_threshold" else None):
-        return note.message
-
-
 def mark(point: Point, finding: Finding, prevalences: Mapping[str, BaseRate]) -> Json:
     question, is_corrected = finding.question, point.corrected_cells is not None
-    found: Json = {"cells": list(map(fraction, point.cells)), "notes": list(map(_worded, point.remarks))}
+    notes = [pointing_to_rows(note).message for note in point.remarks]
+    found: Json = {"cells": list(map(fraction, point.cells)), "notes": notes}
     if point.threshold is not None:
         exact = numbers.exact(point.threshold)
         found |= {

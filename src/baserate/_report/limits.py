@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from baserate._analysis import BaseRate, Confidence, Point, Table, explore, notes_of
+from baserate._analysis.finding import pointing_to_rows
 from baserate._report.packing import Json, column
 
 
@@ -21,7 +22,7 @@ def packed(
         if found.moves_estimate:
             entry["value"] = column(found.limits.value)
         if point and (notes := notes_of(point.at(each.prevalence).estimate(each.name, confidence))):
-            entry["notes"] = [note.message for note in notes]
+            entry["notes"] = [pointing_to_rows(note).message for note in notes]
         limits.setdefault(each.key, {})[each.name] = entry
     rates = [[list(map(column, rate)) for rate in study] for study in table.rates(confidence)]
     return {"limits": limits, "rates": rates}

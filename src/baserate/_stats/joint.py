@@ -137,6 +137,13 @@ def _summing(cells: Array, weights: Array, height: int) -> Any:
     return csr_array((weights.astype(np.float32), (cells, np.arange(len(cells)))), shape=(height, len(cells)))
 
 
+def _own_coins(seed: int, draws: int, dice: Dice) -> Array:
+    def toss() -> Array:
+        return dice.generator(Stream.COINS, seed).integers(2, size=(2, draws), dtype=np.int8)
+
+    return dice.keep((Stream.COINS, seed, draws), toss, 2 * draws)
+
+
 def dirichlet(
     members: Sequence[Member],
     statistics: Sequence[resampling.Statistic],
@@ -156,9 +163,7 @@ def dirichlet(
     tallies = [merged(member.ranked.tally) for member in members]
     lone, cells = list(map(resampling.lone_positives, tallies)), sum(3 * tally.steps.size + 3 for tally in tallies)
     extras, shared_coins = resampling.extra_subjects(dice, draws)
-    coins = [
-        dice.generator(Stream.COINS, member.coin).integers(2, size=(2, draws), dtype=np.int8) for member in members
-    ]
+    coins = [_own_coins(member.coin, draws, dice) for member in members]
 
     def draw(batch: slice) -> dict[Member, tuple[Array, ...]]:
         sources = [_Source(dice, side, batch, most[side]) for side in (0, 1)]
