@@ -28,6 +28,7 @@ figures: $(VENV)/.installed
 	$(BIN)/baserate sweep --sensitivity 0.9 --specificity 0.8 --language ja --plot docs/images/sweep.ja.svg
 
 bench: $(VENV)/.installed-bench,spark
+	$(BIN)/python benchmarks/jobs.py
 	$(BIN)/python benchmarks/speed.py
 
 $(VENV)/.installed: pyproject.toml

@@ -1,6 +1,7 @@
 """Whole commands beside their peers, start-up included. Prints Markdown tables.
 
-Contenders take turns within one run, and each one's best time counts. It needs R with pROC.
+Contenders take turns within one run, and each one's best time counts. A missed target goes to standard error.
+It needs R with pROC.
 """
 
 import argparse
@@ -59,13 +60,18 @@ def race(commands, turns):
     return {name: min(each) for name, each in times.items()}
 
 
-def beside(peer, command, jobs, turns):
+def beside(peer, command, jobs, turns, *, targets):
+    """`targets` has the highest ratio that is wanted of each job."""
     times = race({peer: command, **jobs}, turns)
-    for job in jobs:
-        print(
-            f"| {job} | {times[job]:.2f} s | {peer} | {times[peer]:.2f} s | {times[job] / times[peer]:.1f} |",
-            flush=True,
-        )
+    for job, target in zip(jobs, targets, strict=True):
+        ratio = times[job] / times[peer]
+        print(f"| {job} | {times[job]:.2f} s | {peer} | {times[peer]:.2f} s | {ratio:.2f} |", flush=True)
+        if ratio > target:
+            print(f"missed: {job}, beside {peer}: {ratio:.2f} for {target}", file=sys.stderr)
+
+
+def in_r(script, path):
+    return ["Rscript", "-e", script.strip().replace("\n", ";"), path]
 
 
 def peers(folder, turns):
@@ -74,25 +80,18 @@ def peers(folder, turns):
     subprocess.run(["Rscript", "-e", "write.csv(pROC::aSAH, commandArgs(TRUE)[1])", asah], check=True)
     one = [sys.executable, "-m", "baserate", "evaluate", asah, "--label=outcome", "--positive=Poor", "--score=s100b"]
     jobs = {"aSAH, one marker, at 1%": [*one, "--prevalence=1%"]}
-    beside(
-        "pROC: `ci.auc` and `ci.coords`", ["Rscript", "-e", PROC_ONE.replace("\n", ";").strip(";"), asah], jobs, turns
-    )
+    beside("pROC: `ci.auc` and `ci.coords`", in_r(PROC_ONE, asah), jobs, turns, targets=[0.7])
     markers = written(folder, 10_000, 10)
     jobs = {"10 markers on 10,000 rows, all pairs": evaluate(markers, 10, "--prevalence=1%")}
-    beside("The same with one marker", evaluate(markers, 1, "--prevalence=1%"), jobs, turns)
-    beside(
-        "pROC: 10 `ci.auc`, 45 `roc.test`",
-        ["Rscript", "-e", PROC_PAIRS.replace("\n", ";").strip(";"), markers],
-        jobs,
-        turns,
-    )
+    beside("The same with one marker", evaluate(markers, 1, "--prevalence=1%"), jobs, turns, targets=[5])
+    beside("pROC: 10 `ci.auc`, 45 `roc.test`", in_r(PROC_PAIRS, markers), jobs, turns, targets=[8])
     groups = written(folder, 100_000, groups=100)
     jobs = {
         "100 groups in 100,000 rows": evaluate(groups, 1, "--by=g"),
         "The same as JSON, with every measure": evaluate(groups, 1, "--by=g --format=json"),
         "The same with `--no-intervals`": evaluate(groups, 1, "--by=g --no-intervals"),
     }
-    beside("polars-ds group-by", [sys.executable, "-c", POLARS_GROUPS, groups], jobs, turns)
+    beside("polars-ds group-by", [sys.executable, "-c", POLARS_GROUPS, groups], jobs, turns, targets=[12, 12, 3])
 
 
 def growth(folder, turns):

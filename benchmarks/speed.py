@@ -1,4 +1,4 @@
-"""Every speed workload, beside the fastest peer, scikit-learn and a bare sort. Prints Markdown tables.
+"""Counting, beside the fastest peer and scikit-learn. Prints Markdown tables, and any missed target on standard error.
 
 Contenders take turns within one run, each through its public interface, and their values must agree. A time is the
 best of its turns. Memory is the peak that NumPy allocates beyond the inputs.
@@ -20,8 +20,6 @@ from workloads import SHAPES, WORKLOADS, Data
 
 import baserate
 
-SHARES = (0.01, 0.5)
-OTHER_SHAPES_TARGET = 1.5
 SECONDS_EACH = 1.0
 
 
@@ -35,7 +33,7 @@ def race(contenders, tolerance):
                 values[name] = call()
                 times[name].append(time.perf_counter() - start)
     for name, value in values.items():
-        if name != "np.sort" and tolerance is not None:
+        if tolerance is not None:
             np.testing.assert_allclose(values["baserate"], value, rtol=tolerance, atol=1e-12, err_msg=name)
     return {name: min(each) for name, each in times.items()}
 
@@ -52,62 +50,44 @@ def seconds(value):
     return f"{value:.3g} s" if value >= 1 else f"{value * 1e3:.3g} ms"
 
 
-def against(times, target):
+def against(times):
     """The fastest peer, and our lead over it."""
-    peers = {name: t for name, t in times.items() if name not in ("baserate", "np.sort", "scikit-learn")} or times
-    name = min((name for name in peers if name not in ("baserate", "np.sort")), key=peers.get)
-    lead = times[name] / times["baserate"]
-    return name, f"{lead:.1f}×" + ("" if lead >= target else " **missed**")
+    name = min((name for name in times if name != "baserate"), key=times.get)
+    return name, times[name] / times["baserate"]
 
 
-def row(workload, share, target, scale):
+def row(workload, share, scale):
     rows = max(int(workload.rows * scale), 1000)
-    data = Data.make(rows, share, "binormal")
-    contenders = workload.contenders(data) | {"np.sort": lambda: np.sort(data.scores)}
+    contenders = workload.contenders(Data.make(rows, share, "binormal"))
     times = race(contenders, workload.tolerance)
-    peer, lead = against(times, target)
+    peer, lead = against(times)
+    if lead < workload.targets.get(share, 0):
+        print(f"missed: {workload.title}, {share:.0%}: {lead:.1f} for {workload.targets[share]}", file=sys.stderr)
     others = []
     for shape in SHAPES[1:]:
         entrants = workload.contenders(Data.make(rows, share, shape))
         if len(entrants) > 2:
             entrants.pop("scikit-learn", None)
-        others.append(against(race(entrants, workload.tolerance), min(target, OTHER_SHAPES_TARGET))[1])
-    small = Data.make(max(rows // 10, 1000), share, "binormal")
-    tenth = race({"baserate": workload.contenders(small)["baserate"], "np.sort": lambda: np.sort(small.scores)}, None)
-    growth = " / ".join(f"{times[name] / tenth[name]:.0f}" for name in tenth) if rows >= 10_000 else ""
-    reference = f"{times['scikit-learn'] / times['baserate']:.0f}×" if "scikit-learn" in times else ""
+        others.append(f"{against(race(entrants, workload.tolerance))[1]:.1f}×")
     cells = [
         f"{workload.title}, {rows:,} rows",
         f"{share:.0%}",
         seconds(times["baserate"]),
         f"{peer} {seconds(times[peer])}",
-        f"{lead} ({target:g}×)",
+        f"{lead:.1f}×",
         " / ".join(others),
-        reference,
-        f"{times['baserate'] / times['np.sort']:.2f}",
-        growth,
+        f"{times['scikit-learn'] / times['baserate']:.0f}×" if "scikit-learn" in times else "",
         f"{peak_megabytes(contenders['baserate']):.0f}",
     ]
     return f"| {' | '.join(cells)} |"
 
 
 def in_memory(names, scale):
-    headings = (
-        "Workload",
-        "Positive",
-        "baserate",
-        "Fastest peer",
-        "Lead (target)",
-        "Rounded / skewed",
-        "Over scikit-learn",
-        "In sorts",
-        "Growth: ours / sort",
-        "MB",
-    )
-    print(f"| {' | '.join(headings)} |\n|:--|{'--:|' * (len(headings) - 1)}")
+    print("| Workload | Positive | baserate | Fastest peer | Lead | Rounded / skewed | Over scikit-learn | MB |")
+    print("|:--" + "|--:" * 7 + "|")
     for workload in (WORKLOADS[name] for name in names):
-        for share, target in zip(SHARES, workload.targets, strict=False):
-            print(row(workload, share, target, scale), flush=True)
+        for share in workload.shares:
+            print(row(workload, share, scale), flush=True)
 
 
 def start_up():

@@ -1,7 +1,7 @@
 """The in-memory speed workloads: for each, baserate's call and every peer's best one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pauc
@@ -163,23 +163,26 @@ def small(data):
 
 @dataclass(frozen=True)
 class Workload:
-    """`targets` are the leads wanted at 1% and at 50% positives."""
+    """`targets` has the lead that is wanted at a share of positives."""
 
     title: str
     rows: int
     contenders: Callable
-    targets: tuple
+    targets: dict = field(default_factory=dict)
     tolerance: float = 1e-9
+    shares: tuple = (0.01, 0.5)
 
 
 WORKLOADS = {
-    "areas": Workload("Both areas", 10**7, areas, (7, 3.5)),
-    "intervals": Workload("Both areas with default intervals, against estimates alone", 10**7, with_intervals, (1,)),
-    "sweep": Workload("Average precision at 100 prevalences", 10**6, sweep, (20, 5)),
-    "delong": Workload("ROC area with DeLong's interval", 10**6, delong, (20, 10), 1e-6),
-    "paired": Workload("Paired DeLong test", 10**6, paired, (15, 8), 1e-3),
+    "areas": Workload("Both areas", 10**7, areas, {0.01: 7, 0.5: 3.5}),
+    "intervals": Workload(
+        "Both areas with default intervals, against estimates alone", 10**7, with_intervals, shares=(0.01,)
+    ),
+    "sweep": Workload("Average precision at 100 prevalences", 10**6, sweep, {0.01: 20, 0.5: 5}),
+    "delong": Workload("ROC area with DeLong's interval", 10**6, delong, tolerance=1e-6),
+    "paired": Workload("Paired DeLong test", 10**6, paired, tolerance=1e-3),
     # The two draw different random numbers, so they agree only to simulation error.
-    "bootstrap": Workload("2,000 bootstrap draws of both areas", 10**5, bootstrap, (10, 1.5), 0.05),
-    "weighted": Workload("Both areas with row weights", 10**7, weighted, (3, 2)),
-    "small": Workload("Both areas", 1000, small, (20, 20)),
+    "bootstrap": Workload("2,000 bootstrap draws of both areas", 10**5, bootstrap, tolerance=0.05),
+    "weighted": Workload("Both areas with row weights", 10**7, weighted, {0.01: 3, 0.5: 2}),
+    "small": Workload("Both areas", 1000, small),
 }

@@ -142,3 +142,12 @@ def test_a_widened_delong_test_has_its_own_name():
 
     assert (row()["method"], row(method="delong")["method"]) == ("delong_widened", "delong")
     assert row()["low"] < row(method="delong")["low"]
+
+
+def test_a_difference_does_not_depend_on_what_was_asked_before():
+    y = np.arange(13_200) < 200
+    columns = dict(zip("abc", np.random.default_rng(0).normal(y, size=(3, len(y))), strict=True))
+    fresh, used = br.compare(y, columns), br.compare(y, columns)
+    used.summary()
+    assert used.difference("average_precision", "a", "b") == fresh.difference("average_precision", "a", "b")
+    assert used.curves["a"] is used.curves["a"]

@@ -157,7 +157,7 @@ def test_a_pair_does_not_depend_on_the_other_scores_or_prevalences(study):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"by": ["sex", "sex"]}, "more than once"),
+        ({"min_specificity": 2}, "min_specificity"),
         ({"threshold": 0.5, "criterion": "f1"}, "criterion"),
         ({"at_ppv": 0.5, "at_sensitivity": 0.9}, "at_sensitivity"),
         ({"bound": "lower"}, "needs one of"),
@@ -181,18 +181,21 @@ def test_figures_and_the_report_are_the_commands(run, study, tmp_path):
     assert ours == theirs
 
 
-def test_the_same_sample_is_known_by_its_rows_and_not_by_its_totals():
-    def curve(negatives, seed):
-        y = np.arange(100 + negatives) < 100
-        return br.from_scores(y, np.random.default_rng(seed).normal(2.0 * y))
+def test_another_threshold_for_the_report_reaches_the_paired_tests(study, tmp_path):
+    br.report(br.evaluate("y", ["a", "b"], data=study, threshold=0.5), tmp_path / "moved.html", threshold=0.7)
+    br.report(br.evaluate("y", ["a", "b"], data=study, threshold=0.7), tmp_path / "direct.html")
+    assert filecmp.cmp(tmp_path / "moved.html", tmp_path / "direct.html", shallow=False)
 
-    def width_over_that_of_a_bare_table(test):
-        ours, bare = (
-            each.at_prevalence(estimate).interval("ppv") for each in (test, br.from_counts(**vars(test.counts)))
-        )
-        return (ours.high - ours.low) / (bare.high - bare.low)
 
-    estimate = br.estimate_prevalence(curve(100, seed=0).at_threshold(1), tested_positive=400, tested=1000)
-    for negatives in (100, 101):
-        assert width_over_that_of_a_bare_table(curve(negatives, seed=1).at_threshold(0.5)) == 1
-    assert width_over_that_of_a_bare_table(curve(100, seed=0).at_threshold(0.5)) > 1.1
+def test_columns_to_group_by_may_be_renamed_or_repeated(study):
+    assert (
+        groups(br.evaluate("y", "a", data=study, by={"Site": "site", "Sex": "sex"}, intervals=False))[1]
+        == "Site=1, Sex=F"
+    )
+    assert groups(br.evaluate("y", "a", data=study, by=["sex", "sex"], intervals=False)) == [None, "F", "M"]
+
+
+@pytest.mark.parametrize("scores", [[[4, 3, 2, 1], [4, 2, 3, 1]], {1: [4, 3, 2, 1], "1": [4, 2, 3, 1]}])
+def test_several_arrays_need_names(scores):
+    with pytest.raises(br.InputError, match="each needs a name in text"):
+        br.evaluate([1, 0, 1, 0], scores)

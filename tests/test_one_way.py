@@ -1,5 +1,7 @@
 """Every output is written from one analysis, and takes its uncertainty from the design alone."""
 
+import pickle
+import tracemalloc
 from unittest import mock
 
 import numpy as np
@@ -80,3 +82,18 @@ def test_a_new_design_shows_in_every_output(run, tmp_path):
     assert "gathered vaguely" in page
     assert '"method":"vague"' in page
     assert '"method":"mover"' not in page
+
+
+def test_what_was_worked_out_is_not_pickled_and_does_not_pile_up():
+    first = two_scores_in_two_groups()
+    before = len(pickle.dumps(first))
+    tracemalloc.start()
+    first.to_dicts()
+    alone = tracemalloc.get_traced_memory()[0]
+    others = [two_scores_in_two_groups(seed=seed) for seed in (1, 2)]
+    for each in others:
+        each.to_dicts()
+    together = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert together < 1.5 * alone
+    assert len(pickle.dumps(first)) < 2 * before

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import catalogue
 import click
+import pytest
 from twins import WDBC
 
 import baserate as br
@@ -84,3 +85,13 @@ def test_the_public_surface_is_as_pinned(run_json):
     present, pinned = {*python_names(), *flags(), *keys(run_json)}, set(PINNED.read_text("utf-8").splitlines())
     assert not pinned - present, "Released names must keep working:\n" + "\n".join(sorted(pinned - present))
     assert not present - pinned, "Pin these, or make them private:\n" + "\n".join(sorted(present - pinned))
+
+
+def test_results_keep_their_dataclass_fields():
+    curve = br.from_scores([1, 0, 1, 1, 0, 0], [0.9, 0.7, 0.6, 0.5, 0.2, 0.1])
+    table = curve.at_threshold(0.5)
+    table.interval("ppv")
+    assert dataclasses.asdict(table).items() >= {"threshold": 0.5, "threshold_rule": "fixed"}.items()
+    estimate = br.estimate_prevalence(table, tested_positive=2, tested=3)
+    assert dataclasses.asdict(estimate).items() >= {"value": pytest.approx(0.5), "positive_rate": 2 / 3}.items()
+    assert dataclasses.asdict(curve.calibration(training_prevalence=0.2))["training_prevalence"] == 0.2

@@ -12,7 +12,7 @@ from baserate._analysis.point import Point
 from baserate._analysis.question import Question
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.estimate import Confidence, Estimate, columns_of, notes_of, value_of
-from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE, Table
+from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE
 from baserate._stats.measures import MEASURES
 from baserate._stats.paired import ALTERNATIVES
 from baserate._stats.table_intervals import WIDENED
@@ -40,7 +40,6 @@ __all__ = [
     "Point",
     "Question",
     "Section",
-    "Table",
     "Test",
     "columns_of",
     "notes_of",

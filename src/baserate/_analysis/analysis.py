@@ -4,7 +4,7 @@ The terminal, JSON, CSV, the figures and the report are all written from one `An
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,8 +13,8 @@ from baserate._analysis.finding import EVERYTHING, Detail, Finding
 from baserate._analysis.question import Question
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import UNKNOWN, BaseRate
-from baserate._evidence.estimate import once
 from baserate._evidence.evidence import Evidence
+from baserate._evidence.memory import Memory
 from baserate._evidence.panel import Panel
 from baserate._text.messages import Message, msg
 from baserate._text.note import Note, unique, worded
@@ -103,7 +103,7 @@ class Analysis:
     groups: Mapping[str | None, Group] = field(default_factory=dict)
     remarks: tuple[Note, ...] = ()
     common_prevalence: bool = False
-    _memory: dict[Any, Any] = field(default_factory=dict)
+    _memory: Memory = field(default_factory=Memory)
 
     def with_remarks(self, notes: Sequence[Note]) -> "Analysis":
         return replace(self, remarks=(*self.remarks, *notes))
@@ -131,35 +131,32 @@ class Analysis:
     def _contrasts(self, group: str | None) -> Contrasts:
         """At the group's own prevalence, and at each one asked for."""
 
-        def make(_: object) -> list[Contrasts]:
+        def make() -> Contrasts:
             panel = self.groups[group].panel if group in self.groups else None
             own = next(iter(panel.scores.values())).own_prevalence if panel else UNKNOWN
-            return [self.contrasts_at(group, [own, *self.question.prevalences])]
+            return self.contrasts_at(group, [own, *self.question.prevalences])
 
-        return once(self._memory, "contrasts", [group], make)[0]
+        return self._memory.one(group, make)
 
     def contrasts(self, section: Section) -> list[Contrast]:
         return self._contrasts(section.group).at[0 if section.asked is None else section.asked + 1]
 
     def complete(self, detail: Detail) -> None:
         """Compute all that an output of this detail shows, with a progress bar."""
+        self._memory.one(detail, lambda: self._complete(detail))
 
-        def make(_: object) -> Iterator[None]:
-            paired = [group for group, found in self.groups.items() if found.panel]
-            with progress(
-                msg("Computing the results"), len(self.tests) + len(paired) if len(self.tests) > 1 else None
-            ) as advance:
-                for test in self.tests:
-                    test.resample(detail)
-                    for finding in test.findings:
-                        finding.measures(detail), finding.corrected(detail), finding.corrected_areas(detail)
-                    advance(1)
-                for group in paired:
-                    self._contrasts(group)
-                    advance(1)
-            yield None
-
-        once(self._memory, "complete", [detail], make)
+    def _complete(self, detail: Detail) -> None:
+        paired = [group for group, found in self.groups.items() if found.panel]
+        steps = len(self.tests) + len(paired) if len(self.tests) > 1 else None
+        with progress(msg("Computing the results"), steps) as advance:
+            for test in self.tests:
+                test.resample(detail)
+                for finding in test.findings:
+                    finding.complete(detail)
+                advance(1)
+            for group in paired:
+                self._contrasts(group)
+                advance(1)
 
     @property
     def other_notes(self) -> list[Note]:

@@ -8,10 +8,11 @@ import numpy as np
 from baserate._analysis import cutoffs
 from baserate._analysis.analysis import Test
 from baserate._analysis.curve import CurveAt
-from baserate._analysis.finding import Detail, Finding
+from baserate._analysis.finding import Detail, Finding, pointing_to_rows
 from baserate._analysis.point import Point
 from baserate._evidence.base_rate import EVEN, BaseRate
-from baserate._evidence.evidence import AREAS_THAT_MOVE, Evidence, Table
+from baserate._evidence.estimate import Confidence, notes_of
+from baserate._evidence.evidence import AREAS_THAT_MOVE, Evidence, Interval, Rates, Table
 from baserate._stats.measures import MEASURES, Cells
 
 MOVING_AREAS = Detail((), tuple(AREAS_THAT_MOVE))
@@ -33,6 +34,24 @@ class Supplied:
     form: str
 
 
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """A table's intervals, and the limits of its rates as `Table.rates` gives them."""
+
+    supplied: Mapping[Supplied, Interval]
+    rates: Rates
+
+
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    """The thresholds that can be counted exactly, with their cells as arrays. `surveyed` have a method of their own."""
+
+    thresholds: list[float]
+    cells: Cells
+    intervals: Intervals | None
+    surveyed: list[Point]
+
+
 def supplied(prevalences: Mapping[str, BaseRate]) -> Iterator[Supplied]:
     """The intervals from which a table's can be had at these prevalences, and at any given one."""
     for name, measure in MEASURES.items():
@@ -42,6 +61,26 @@ def supplied(prevalences: Mapping[str, BaseRate]) -> Iterator[Supplied]:
         yield from (Supplied(key, name, prevalence, "same") for key, prevalence in prevalences.items())
         if name != "prevalence":
             yield Supplied(GIVEN, name, EVEN, {"ppv": "odds", "npv": "inverse_odds"}.get(name, "rates"))
+
+
+def intervals(point: Point | Table, prevalences: Mapping[str, BaseRate], confidence: Confidence) -> Intervals | None:
+    """For one cut-off, or for a table of arrays at many. None if there is no sample."""
+    table, found = point.table if isinstance(point, Point) else point, {}
+    for each in supplied(prevalences):
+        interval = table.interval(each.name, each.prevalence, confidence)
+        if interval is None:
+            return None
+        notes = notes_of(point.at(each.prevalence).estimate(each.name, confidence)) if isinstance(point, Point) else ()
+        found[each] = replace(interval, notes=tuple(map(pointing_to_rows, notes)))
+    return Intervals(found, table.rates(confidence))
+
+
+def cuts(finding: Finding, offered: Sequence[float], prevalences: Mapping[str, BaseRate]) -> Cuts:
+    evidence, wanted = finding.evidence, finding.question.wanted
+    assert evidence is not None
+    thresholds, table = evidence.tables_at(offered)
+    found = intervals(table, prevalences, wanted) if wanted else None
+    return Cuts(thresholds, table.cells, found, _validating(evidence, thresholds, table, list(prevalences.values())))
 
 
 def marked(test: Test) -> list[Point]:
@@ -70,7 +109,7 @@ def shared_thresholds(tests: Sequence[Test], most: int) -> list[float]:
     return sorted([*kept, *others])
 
 
-def validating(
+def _validating(
     evidence: Evidence, thresholds: Sequence[float], table: Table, prevalences: Sequence[BaseRate]
 ) -> list[Point]:
     """Those of the cut-offs whose very table lies behind an estimated prevalence. They have a method of their own."""

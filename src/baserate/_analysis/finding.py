@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from baserate._analysis.calibration import Judged
@@ -12,8 +13,9 @@ from baserate._analysis.question import Question
 from baserate._evidence.along import Reading
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
-from baserate._evidence.estimate import Estimate, columns_of, notes_of, once
+from baserate._evidence.estimate import Estimate, columns_of, notes_of
 from baserate._evidence.evidence import AREAS, Evidence
+from baserate._evidence.memory import Memory
 from baserate._stats.measures import MEASURES, Cells
 from baserate._text.labels import label
 from baserate._text.messages import speaking
@@ -56,7 +58,7 @@ class Finding:
     refusal: Note | None = None
     calibration: Judged | None = None
     remarks: tuple[Note, ...] = ()
-    _memory: dict[Any, Any] = field(default_factory=dict, init=False)
+    _memory: Memory = field(default_factory=Memory, init=False)
 
     @property
     def one_class(self) -> bool:
@@ -72,18 +74,15 @@ class Finding:
         assert self.evidence and self.point and self.point.threshold is not None
         return f"{self.score or label('score')} {self.evidence.scale.describe(self.point.threshold)}"
 
-    @property
+    @cached_property
     def corrected_point(self) -> Point | None:
-        def make(_: object) -> list[Point | None]:
-            return [self.point.corrected(self.question.confidence) if self.point else None]
-
-        return once(self._memory, "corrected point", [None], make)[0]
+        return self.point.corrected(self.question.confidence) if self.point else None
 
     def _estimates(self, kind: str, point: Point | None, detail: Detail) -> Estimates:
         if point is None:
             return {}
         names = point.names(detail.measures)
-        found = once(self._memory, kind, names, lambda new: point.estimates(new, self.question.wanted).values())
+        found = self._memory.each(kind, names, lambda new: point.estimates(new, self.question.wanted).values())
         return dict(zip(names, found, strict=True))
 
     def measures(self, detail: Detail) -> Estimates:
@@ -113,6 +112,12 @@ class Finding:
             return {}
         found = self.curve.evidence.sampled(NO_SAMPLE).readings(self.readings, self.question.wanted)
         return dict(zip(self.readings, found, strict=True))
+
+    def complete(self, detail: Detail) -> None:
+        """Compute now what would otherwise wait until it is shown."""
+        self.measures(detail)
+        self.corrected(detail)
+        self.corrected_areas(detail)
 
     def notes(self, detail: Detail) -> list[Note]:
         wanted = self.question.wanted

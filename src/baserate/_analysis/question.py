@@ -29,6 +29,10 @@ class Question:
     calibration: bool = False
     training_prevalence: float | None = None
 
+    def __post_init__(self) -> None:
+        # A bad value is refused before any rows are read.
+        max_fpr_for(self.min_specificity)
+
     @property
     def wanted(self) -> Confidence | None:
         """How to make the intervals, if any are wanted."""

@@ -7,14 +7,14 @@ from typing import Any
 
 from baserate._analysis import Analysis, BaseRate, Question, asking
 from baserate._analysis.analysis import Group
-from baserate._api.inputs import per_score
+from baserate._api.inputs import fixed_thresholds
+from baserate._api.panels import panel_of
 from baserate._results.comparison import Comparison
 from baserate._results.curve import Curve
 from baserate._results.evaluation import Evaluation
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence, base_rates
 from baserate._results.public import inner
-from baserate._text import checks
 from baserate._text.messages import Option, msg, speaking
 from baserate.errors import InputError
 
@@ -26,8 +26,10 @@ def speaking_for(result: object, language: str | None) -> AbstractContextManager
     return speaking(inner(result).language if language is None and isinstance(result, Evaluation) else language)
 
 
-def _fixed(threshold: Any, scores: Iterable[Any]) -> dict[Any, float]:
-    return {name: checks.number("threshold", t) for name, t in per_score("threshold", threshold, list(scores)).items()}
+def _paired_at(group: Group, thresholds: Mapping[str, float]) -> Group:
+    if group.panel is None or thresholds.items() <= group.panel.thresholds.items():
+        return group
+    return replace(group, panel=panel_of(group.panel.scores, {**group.panel.thresholds, **thresholds}))
 
 
 def _asked_again(analysis: Analysis, question: Question, asked: list[BaseRate], threshold: Any) -> Analysis:
@@ -41,13 +43,15 @@ def _asked_again(analysis: Analysis, question: Question, asked: list[BaseRate], 
         changes["confidence"] = replace(own.confidence, **named)
     if asked:
         changes["prevalences"] = list(dict.fromkeys([*asked, *(() if analysis.common_prevalence else own.prevalences)]))
+    groups = analysis.groups
     if threshold is not None:
-        changes["thresholds"] = {**own.thresholds, **_fixed(threshold, analysis.groups[None].scores)}
+        changes["thresholds"] = {**own.thresholds, **fixed_thresholds(threshold, groups[None].scores)}
+        groups = {name: _paired_at(group, changes["thresholds"]) for name, group in groups.items()}
     if not changes:
         return analysis
     remarks = [note for note in analysis.remarks if note.code != "common_prevalence"]
     unasked = replace(own, prevalences=()) if analysis.common_prevalence else own
-    return asking.of_scores(analysis.groups, replace(unasked, **changes), remarks)
+    return asking.of_scores(groups, replace(unasked, **changes), remarks)
 
 
 def _group(result: Curve | Comparison) -> Group:
@@ -84,5 +88,6 @@ def analyse(
         return asking.of_table(inner(result), question)
     groups = {None if name is None else str(name): _group(part) for name, part in parts.items()}
     first = next(iter(groups.values()))
-    fixed = {**(first.panel.thresholds if first.panel else {}), **_fixed(threshold, first.scores)}
+    fixed = {**(first.panel.thresholds if first.panel else {}), **fixed_thresholds(threshold, first.scores)}
+    groups = {name: _paired_at(group, fixed) for name, group in groups.items()}
     return asking.of_scores(groups, replace(question, thresholds=fixed))

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from baserate._analysis import ALTERNATIVES, Analysis, Confidence, Question, asking
-from baserate._analysis.curve import MIN_SPECIFICITY, max_fpr_for
+from baserate._analysis.curve import MIN_SPECIFICITY
 from baserate._analysis.cutoffs import Aim
 from baserate._analysis.question import POPULATION
-from baserate._api.inputs import announce, per_score, roles_of
+from baserate._api.inputs import announce, fixed_thresholds, roles_of
 from baserate._api.panels import groups_of
 from baserate._data import scores as counting
 from baserate._data.columns import FileOptions
@@ -27,12 +29,20 @@ _CONSTRAINTS = ("at_sensitivity", "at_specificity", "at_ppv")
 
 def _named(argument: str, given: Any, inputs: Inputs, alone: str) -> dict[str, Any]:
     """One column or several, under their names."""
-    if isinstance(given, Mapping):
-        return {str(name): column for name, column in given.items()}
-    if inputs.data is None or not isinstance(given, list | tuple):
+    several = isinstance(given, list | tuple)
+    if isinstance(given, Mapping) and all(isinstance(name, str) for name in given):
+        return dict(given)
+    if isinstance(given, Mapping) or (several and inputs.data is None and given and np.size(given[0]) > 1):
+        raise InputError(
+            msg(
+                "{option} has several columns, so each needs a name in text, as in {{'old': a, 'new': b}}.",
+                option=Option(argument),
+            )
+        )
+    if inputs.data is None or not several:
         return {given if isinstance(given, str) and inputs.data is not None else alone: given}
     for name, times in Counter(map(str, given)).items():
-        if times > 1:
+        if times > 1 and argument != "by":
             raise InputError(
                 msg(
                     "{name:quote} is given more than once in {option}. Give it once.",
@@ -163,7 +173,8 @@ def evaluate(
         if not checks.flag("intervals", intervals):
             checks.unused({"method": method or None}, ["method"], Option("intervals", False))
         columns = {name: inputs.number(name, column) for name, column in scores.items()}
-        groups = [] if by is None else [inputs.category(*each) for each in _named("by", by, inputs, "by").items()]
+        grouping = {} if by is None else _named("by", by, inputs, "by")
+        groups = [(name, inputs.category(name, column)) for name, column in grouping.items()]
         roles = roles_of(
             inputs,
             label,
@@ -176,12 +187,9 @@ def evaluate(
             nan_policy,
             groups,
         )
-        fixed = {
-            name: checks.number("threshold", t) for name, t in per_score("threshold", threshold, list(scores)).items()
-        }
+        fixed = fixed_thresholds(threshold, scores)
         constraints = dict(zip(_CONSTRAINTS, (at_sensitivity, at_specificity, at_ppv), strict=True))
         choosing = {"criterion": criterion, "cost_ratio": cost_ratio, "bound": bound, **constraints}
-        max_fpr_for(min_specificity)
         question = Question(
             prevalences=list(dict.fromkeys(map(base_rate, checks.several(prevalences)))),
             confidence=Confidence.of(confidence_level, method, seed),

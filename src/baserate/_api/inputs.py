@@ -1,6 +1,6 @@
 """What the entry points share: options for each score, and warnings about the input."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from baserate._data.inputs import Inputs
@@ -38,6 +38,10 @@ def per_score(name: str, value: Any, scores: Sequence[Any]) -> dict[str, Any]:
     )
 
 
+def fixed_thresholds(threshold: Any, scores: Iterable[Any]) -> dict[Any, float]:
+    return {name: checks.number("threshold", t) for name, t in per_score("threshold", threshold, list(scores)).items()}
+
+
 def roles_of(
     inputs: Inputs,
     label: str,
@@ -48,7 +52,7 @@ def roles_of(
     sample_weight: Any,
     frequency: Any,
     nan_policy: str,
-    by: Sequence[str] = (),
+    by: Sequence[tuple[str, str]] = (),
 ) -> Roles:
     """`columns` gives each score's column, under its name."""
     directions = per_score("lower_is_positive", lower_is_positive, list(columns))

@@ -1,6 +1,6 @@
 """From counted scores to evidence, with what should be said about how they were read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from baserate._analysis.analysis import Group
@@ -8,7 +8,6 @@ from baserate._data.counted import CountedScore
 from baserate._data.rows import Roles
 from baserate._data.scores import CountedData
 from baserate._data.spelling import PAIRS, label_key
-from baserate._evidence.base_rate import SampleId
 from baserate._evidence.designs import design_of
 from baserate._evidence.evidence import Area
 from baserate._evidence.panel import Panel
@@ -61,7 +60,11 @@ def _direction_notes(counted: CountedScore, area: float, roles: Roles, name: str
 
 
 def evidence_of(
-    counted: CountedScore, roles: Roles, column: str, notes: Sequence[Note] = (), companions: SampleId = frozenset()
+    counted: CountedScore,
+    roles: Roles,
+    column: str,
+    notes: Sequence[Note] = (),
+    companions: frozenset[Hashable] = frozenset(),
 ) -> Sampled:
     evidence = Sampled(counted, design_of(roles), (*notes, *counted.notes), companions)
     if not evidence.has_curve:
@@ -75,6 +78,7 @@ def panel_of(scores: Mapping[str, Sampled], thresholds: Mapping[str, float]) -> 
     fixed = {name: thresholds.get(name, score.natural_threshold) for name, score in scores.items()}
     for name, score in scores.items():
         if name in thresholds:
+            # This refuses a threshold that the scale cannot take.
             score.scale.cut(thresholds[name])
     return Panel(scores, {name: threshold for name, threshold in fixed.items() if threshold is not None})
 
@@ -103,16 +107,13 @@ def groups_of(
 
 
 def _without_curve(score: Sampled, name: str, group: str | None) -> Note:
+    if not any(score.sizes):
+        return Note("one_class", msg("This group has no usable rows."), name, group)
     text = msg(
         "This group has {positives:# positive|# positives} and {negatives:# negative|# negatives}. With one class, it "
-        "has no curve.",
+        "has no curve, and only its {measure} is measured.",
         positives=score.sizes[0],
         negatives=score.sizes[1],
+        measure=label("sensitivity" if score.sizes[0] else "specificity"),
     )
-    if any(score.sizes):
-        text = msg(
-            "{text} Only its {measure} is measured.",
-            text=text,
-            measure=label("sensitivity" if score.sizes[0] else "specificity"),
-        )
     return Note("one_class", text, name, group)

@@ -1,6 +1,6 @@
 """Entry points that give a table at one cut-off, or the curve assumed through one."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from baserate._data.inputs import Inputs
 from baserate._data.rows import NAN_POLICIES, Roles, Rows
 from baserate._data.spelling import label_key, usual_positive
 from baserate._evidence.assumed import Assumed, AssumedTable
-from baserate._evidence.base_rate import UNKNOWN
+from baserate._evidence.base_rate import UNKNOWN, SampleId
 from baserate._evidence.design import Design
 from baserate._evidence.designs import design_of
 from baserate._evidence.independent import Independent
@@ -36,8 +36,10 @@ def _optional(prevalence: AnyPrevalence | None) -> BaseRate:
     return UNKNOWN if prevalence is None else base_rate(prevalence)
 
 
-def _observed(study: Study, design: Design, notes: tuple[Note, ...] = ()) -> ConfusionMatrix:
-    table = SampledTable(study, design)
+def _observed(
+    study: Study, design: Design, notes: tuple[Note, ...] = (), fingerprints: frozenset[Hashable] = frozenset()
+) -> ConfusionMatrix:
+    table = SampledTable(study, design, SampleId(study.cells.positive, study.cells.negative, fingerprints))
     return ConfusionMatrix(Point(table, table.own_prevalence, notes))
 
 
@@ -169,4 +171,4 @@ def from_predictions(
             raise InputError(msg("There are no usable rows. Labels and predictions are needed."))
         notes = (*columns.notes, *scored.left_out.notes())
         announce(notes)
-        return _observed(study, design_of(roles), notes)
+        return _observed(study, design_of(roles), notes, scored.labels.fingerprints)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from baserate._data.rows import Scored
+from baserate._data.rows import LabelOrder, Scored
 from baserate._data.scale import Scale
 from baserate._stats import counting
 from baserate._stats.blocks import Array
@@ -45,20 +45,22 @@ class CountedScore:
     named: Mapping[float, Study] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     present: tuple[Array, Array] | None = None
+    labels: LabelOrder | None = None
 
     @classmethod
     def of(cls, scored: Scored) -> "CountedScore":
         tally = counting.count(*scored.by_class)
-        return cls(tally, scored.scale, scored.by_class, notes=scored.left_out.notes(), present=scored.present)
+        return cls(tally, scored.scale, scored.by_class, {}, scored.left_out.notes(), scored.present, scored.labels)
 
     @property
-    def fingerprint(self) -> Hashable:
+    def fingerprints(self) -> frozenset[Hashable]:
         """The same for the same rows, however they were read, and all but never for others."""
         tally = self.tally
         every = slice(None, None, 1 + tally.steps.size // 32)
         shown = tally.levels[every].astype(float), tally.steps.tp[every], tally.steps.fp[every]
         with np.errstate(over="ignore"):
-            return tally.n_positive, tally.n_negative, np.concatenate(shown).astype(np.float32).tobytes()
+            own = tally.n_positive, tally.n_negative, np.concatenate(shown).astype(np.float32).tobytes()
+        return frozenset([own, *(self.labels.fingerprints if self.labels else ())])
 
     @cached_property
     def everywhere(self) -> Tally:

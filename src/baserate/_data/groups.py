@@ -64,8 +64,8 @@ def _name(by: Sequence[str], values: Sequence[str]) -> str:
 
 def split(rows: Rows) -> tuple[dict[str, Array], list[Note]]:
     """The positions of each group's rows, under its name and in natural order."""
-    by = rows.roles.by
-    ranks, values = zip(*(_ranks(name, rows.columns.categories[name]) for name in by), strict=True)
+    by = [name for name, _ in rows.roles.by]
+    ranks, values = zip(*(_ranks(name, rows.columns.categories[column]) for name, column in rows.roles.by), strict=True)
     grouped = np.flatnonzero(np.logical_and.reduce([each >= 0 for each in ranks]))
     order = grouped[np.lexsort([_narrow(each[grouped]) for each in reversed(ranks)])]
     starts = np.flatnonzero(np.logical_or.reduce([np.diff(each[order], prepend=-1) != 0 for each in ranks]))

@@ -1,6 +1,7 @@
 """From typed columns to checked rows: classes, weights, and what is missing."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +21,8 @@ NAN_POLICIES = ("raise", "omit")
 # Within these, the squares and products of sampling weights neither overflow nor vanish.
 LARGEST_WEIGHT, _SMALLEST_TOTAL = 1e100, 1e-100
 MOST_ROWS = 2**53
+# Labels whose runs have this many different lengths are in an order of their own.
+_IRREGULAR = 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ class Roles:
     sample_weight: str | None = None
     frequency: str | None = None
     nan_policy: str = "raise"
-    by: tuple[str, ...] = ()
+    # Each column to group by, after the name that it is shown by.
+    by: tuple[tuple[str, str], ...] = ()
 
     @property
     def numbers(self) -> list[str]:
@@ -44,7 +48,7 @@ class Roles:
 
     @property
     def categories(self) -> list[str]:
-        return list(dict.fromkeys([self.label, *self.by]))
+        return list(dict.fromkeys([self.label, *(column for _, column in self.by)]))
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,20 @@ class LeftOut:
         return (Note("rows_left_out", text),)
 
 
+@dataclass(frozen=True, eq=False)
+class LabelOrder:
+    """The number of rows, and the classes of the first of them. It can tell that two scores share their subjects."""
+
+    rows: int
+    first: Array
+
+    @property
+    def fingerprints(self) -> frozenset[Hashable]:
+        """None if the labels are sorted or take turns, as those of any other study of the same size might."""
+        runs = np.diff(np.flatnonzero(np.diff(self.first)), prepend=-1)
+        return frozenset([(self.rows, zlib.crc32(runs.data))] if len(np.unique(runs)) >= _IRREGULAR else [])
+
+
 @dataclass(frozen=True)
 class Scored:
     """One score's usable rows. `present` is as in `CountedScore`."""
@@ -81,6 +99,7 @@ class Scored:
     scale: Scale
     left_out: LeftOut
     present: tuple[Array, Array] | None
+    labels: LabelOrder
 
 
 def absent(column: Numbers) -> Array | None:
@@ -226,7 +245,8 @@ class Rows:
             self._amounts(roles.sample_weight, masks, False),
         )
         by_class = ClassRows(scores[0], frequencies[0], weights[0]), ClassRows(scores[1], frequencies[1], weights[1])
-        return Scored(by_class, Scale(column.values.dtype, lower, column.censored), left_out, present)
+        order = LabelOrder(len(self.classes), self.classes[:BLOCK].copy())
+        return Scored(by_class, Scale(column.values.dtype, lower, column.censored), left_out, present, order)
 
     def _count(self, chosen: Array) -> int:
         """How many rows these stand for. One whose frequency is unusable counts once."""

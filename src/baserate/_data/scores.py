@@ -23,7 +23,7 @@ class CountedData:
 
     @cached_property
     def sample(self) -> frozenset[Hashable]:
-        return frozenset(score.fingerprint for score in self.whole.values())
+        return frozenset(each for score in self.whole.values() for each in score.fingerprints)
 
 
 def _whole(rows: Rows, name: str) -> CountedScore:

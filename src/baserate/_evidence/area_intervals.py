@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from baserate._evidence.base_rate import BaseRate, SampleId
-from baserate._evidence.estimate import Confidence, Estimate, once, takes_prevalence_as_exact
+from baserate._evidence.estimate import Confidence, Estimate, takes_prevalence_as_exact
 from baserate._evidence.evidence import Area
 from baserate._stats import areas, resampling
 from baserate._stats.blocks import Array
@@ -69,7 +69,7 @@ def _bootstrap(evidence: "Sampled", wanted: Sequence[Area], confidence: Confiden
     # These draws are slow, so the two usual areas come with the first that is asked for.
     there: BaseRate = next((area.prevalence for area in wanted if area.prevalence.known), evidence.own_prevalence)
     usual = [Area.of(name, there) for name in ("roc_auc", "average_precision")]
-    draws = once(evidence.memory, ("bootstrap", confidence.seed), [*wanted, *usual], make)
+    draws = evidence.memory.each(("bootstrap", confidence.seed), [*wanted, *usual], make)
     return [percentiles(evidence.area(area), each, confidence.level) for area, each in zip(wanted, draws, strict=False)]
 
 
@@ -98,6 +98,7 @@ def estimates(evidence: "Sampled", wanted: Sequence[Area], confidence: Confidenc
         if area not in limits:
             limits[area] = evidence.design.roc_limits(evidence.tally, evidence.area(area), confidence.level, method)
         notes = small_class_notes(evidence.tally) if area.name == "roc_auc" else []
+        notes += area.prevalence.notes_beside(evidence.sample)
         if method == "bootstrap" and area.prevalence.measured:
             notes.append(takes_prevalence_as_exact(method))
         found.append(confidence.estimate(area.name, limits[area], method, notes))

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from baserate._evidence.estimate import Confidence, Estimate, once
+from baserate._evidence.estimate import Confidence, Estimate
+from baserate._evidence.memory import Memory
 from baserate._stats.blocks import Array
 from baserate._stats.dice import Stream
 from baserate._stats.measures import Cells, as_fraction
@@ -20,8 +21,23 @@ from baserate._text.messages import ByInterface, Message, Option, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
 
-# The identity of a sample: a fingerprint of each score that is known to have been measured on it.
-SampleId = frozenset[Hashable]
+_LOOKALIKE = Note(
+    "taken_as_separate",
+    msg(
+        "This study has the same class totals as the one behind the estimated prevalence, but was taken as a separate "
+        "one. If they share their subjects, the interval is too narrow: take both results from one from_scores() or "
+        "compare()."
+    ),
+)
+
+
+@dataclass(frozen=True)
+class SampleId:
+    """Two results are from one sample if they share a fingerprint. Equal class totals prove nothing."""
+
+    positive: float
+    negative: float
+    fingerprints: frozenset[Hashable] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -29,9 +45,9 @@ class Measurement:
     """How a prevalence was measured. `sample` is the labelled one that helped, if any did."""
 
     basis: Basis
-    sample: SampleId = frozenset()
+    sample: SampleId | None = None
     notes: tuple[Note, ...] = ()
-    _memory: dict[Any, Any] = field(default_factory=dict, compare=False, init=False)
+    _memory: Memory = field(default_factory=Memory, compare=False, init=False)
 
     @classmethod
     def counted(cls, cases: int, total: int) -> "Measurement":
@@ -53,11 +69,11 @@ class Measurement:
     def estimate(self, confidence: Confidence) -> Estimate:
         method = confidence.pick(self.methods)
 
-        def make(_: object) -> list[Estimate]:
+        def make() -> Estimate:
             limits = self.basis.limits(confidence.level, method, confidence.seed)
-            return [confidence.estimate("prevalence", limits, method)]
+            return confidence.estimate("prevalence", limits, method)
 
-        return once(self._memory, (confidence.level, confidence.seed), [method], make)[0]
+        return self._memory.one((confidence.level, confidence.seed, method), make)
 
     def estimates(self, confidence: Confidence) -> dict[str, Estimate | float]:
         """The prevalence, its value before clipping, and the share that tested positive."""
@@ -147,7 +163,16 @@ class BaseRate:
 
     def rests_on(self, sample: SampleId) -> bool:
         """Whether it was estimated with the help of this sample. The two then err together, in some unknown way."""
-        return self.measured is not None and not self.measured.sample.isdisjoint(sample)
+        own = self.measured.sample if self.measured else None
+        return own is not None and not own.fingerprints.isdisjoint(sample.fingerprints)
+
+    def notes_beside(self, sample: SampleId) -> list[Note]:
+        """Where it might rest on this sample, though nothing shows that it does."""
+        own = self.measured.sample if self.measured else None
+        if own is None or self.rests_on(sample):
+            return []
+        alike = math.isclose(own.positive, sample.positive) and math.isclose(own.negative, sample.negative)
+        return [_LOOKALIKE] if alike else []
 
     def validated_by(self, cells: Cells) -> bool:
         """Whether it was estimated from positive tests, with this very table as the test's validation."""

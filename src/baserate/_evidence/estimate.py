@@ -1,10 +1,10 @@
 """A number with its interval, and the options that decide how intervals are made."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from baserate._stats.dice import Dice
 from baserate._stats.proportions import Limits
@@ -13,9 +13,6 @@ from baserate._text.labels import label
 from baserate._text.messages import Option, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
-
-Key = TypeVar("Key", bound=Hashable)
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -114,16 +111,6 @@ class Confidence:
         else:
             low, high = min(low, value), max(high, value)
         return Estimate(value=value, low=low, high=high, method=method, confidence_level=self.level, notes=tuple(notes))
-
-
-def once(
-    memory: dict[Any, Any], kind: Hashable, keys: Sequence[Key], make: Callable[[list[Key]], Iterable[Value]]
-) -> list[Value]:
-    """The value of each key. Those that `memory` lacks are made together, so that they can share their work."""
-    known: dict[Key, Value] = memory.setdefault(kind, {})
-    if new := [key for key in dict.fromkeys(keys) if key not in known]:
-        known.update(zip(new, make(new), strict=True))
-    return [known[key] for key in keys]
 
 
 def takes_prevalence_as_exact(method: str) -> Note:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 AREAS = ("roc_auc", "partial_auc", "average_precision", "pr_auc")
 AREAS_THAT_MOVE = {"average_precision": areas.average_precision, "pr_auc": areas.pr_auc}
 Band = tuple[Array, Array]
+Rates = list[tuple[Limits, Limits]]
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Table(ABC):
         """A measure's limits at each of these given prevalences."""
 
     @abstractmethod
-    def rates(self, confidence: Confidence) -> list[tuple[Limits, Limits]]:
+    def rates(self, confidence: Confidence) -> Rates:
         """The limits of sensitivity and specificity that MOVER spans at any given prevalence."""
 
     @abstractmethod

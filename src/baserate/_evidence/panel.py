@@ -6,16 +6,16 @@ A pair is compared on the rows that have both. All that can be is done once for 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 
 from baserate._evidence.area_intervals import exactly, small_class_notes, statistics_of
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.design import Design, PairedTest
-from baserate._evidence.estimate import Confidence, Difference, once
+from baserate._evidence.estimate import Confidence, Difference
 from baserate._evidence.evidence import Area
+from baserate._evidence.memory import Memory
 from baserate._evidence.sampled import Sampled
 from baserate._stats import areas, counting, joint, paired, resampling
 from baserate._stats.blocks import Array, spans
@@ -74,7 +74,7 @@ class Panel:
 
     scores: Mapping[str, Sampled]
     thresholds: Mapping[str, float]
-    _memory: dict[Any, Any] = field(default_factory=dict, init=False)
+    _memory: Memory = field(default_factory=Memory, init=False)
 
     @property
     def design(self) -> Design:
@@ -105,7 +105,9 @@ class Panel:
                 found.update(self._compare({pair: by_pair[pair] for pair in pairs[part]}, alternative, confidence))
             return [found[key] for key in new]
 
-        return once(self._memory, (alternative, confidence.key), wanted, make)
+        # In a large sample, the last digits depend on which scores are drawn together. They must not on earlier calls.
+        together = tuple(dict.fromkeys(pair for pair, *_ in wanted))
+        return self._memory.each((together, alternative, confidence.key), wanted, make)
 
     @cached_property
     def _patterns(self) -> dict[str, str]:
@@ -155,10 +157,8 @@ class Panel:
                     if measure == "average_precision":
                         test = _subtracted(first, second, drawn, prevalence, confidence.level)
                     else:
-                        fixed = self._memory.setdefault(("fixed", pair, confidence.key), {})
-                        if measure not in fixed:
-                            fixed[measure] = self._fixed_test(pair, first, second, measure, confidence)
-                        test = fixed[measure]
+                        make = partial(self._fixed_test, pair, first, second, measure, confidence)
+                        test = self._memory.one((pair, measure, confidence.key), make)
                     difference = self._difference(pair, first, test, alternative, confidence)
                     there = first.own_prevalence if prevalence.cohort else prevalence
                     yield (pair, measure, prevalence), Compared(difference, there)

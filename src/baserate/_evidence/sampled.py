@@ -1,7 +1,7 @@
 """A score in a real sample: its counts give the estimates, and its design the uncertainty."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,9 +12,10 @@ from baserate._data.scale import Scale
 from baserate._evidence import along, area_intervals
 from baserate._evidence.base_rate import BaseRate, SampleId
 from baserate._evidence.design import Design
-from baserate._evidence.estimate import Confidence, Estimate, once
+from baserate._evidence.estimate import Confidence, Estimate
 from baserate._evidence.evidence import AREAS_THAT_MOVE, Area, Band, Chosen, Evidence
 from baserate._evidence.goals import UnreachableError, goal_text
+from baserate._evidence.memory import Memory
 from baserate._evidence.table import Choice, SampledTable
 from baserate._stats import areas, resampling, tail, thresholds
 from baserate._stats.blocks import Array
@@ -51,8 +52,8 @@ class Sampled(Evidence):
     counted: CountedScore
     design: Design
     remarks: tuple[Note, ...] = ()
-    companions: SampleId = frozenset()
-    memory: dict[Any, Any] = field(default_factory=dict)
+    companions: frozenset[Hashable] = frozenset()
+    memory: Memory = field(default_factory=Memory)
 
     @property
     def tally(self) -> Tally:
@@ -60,7 +61,11 @@ class Sampled(Evidence):
 
     @property
     def sample(self) -> SampleId:
-        return once(self.memory, "sample", [0], lambda _: [self.companions | {self.counted.fingerprint}])[0]
+        def identify() -> SampleId:
+            steps = self.tally.steps
+            return SampleId(steps.positive, steps.negative, self.companions | self.counted.fingerprints)
+
+        return self.memory.one("sample", identify)
 
     @property
     def scale(self) -> Scale:
@@ -104,7 +109,7 @@ class Sampled(Evidence):
         return [self.design.assumption]
 
     def area(self, area: Area) -> float:
-        return once(self.memory, "area", [area], lambda _: [self._area(area)])[0]
+        return self.memory.one(area, lambda: self._area(area))
 
     def _area(self, area: Area) -> float:
         steps = self.tally.steps
@@ -118,7 +123,7 @@ class Sampled(Evidence):
         return areas.average_precisions(self.tally.steps, prevalences)
 
     def corrected_average_precisions(self, prevalences: list[float]) -> list[float]:
-        return once(self.memory, "tail", prevalences, lambda new: tail.corrected_average_precisions(self.tally, new))
+        return self.memory.each("tail", prevalences, lambda new: tail.corrected_average_precisions(self.tally, new))
 
     def unresolved(self, prevalences: list[float], estimates: list[float]) -> list[bool]:
         return areas.unresolved(self.tally, prevalences, estimates, _LARGEST_GAP)
@@ -130,12 +135,12 @@ class Sampled(Evidence):
         self.design.check(confidence)
 
     def area_estimates(self, wanted: Sequence[Area], confidence: Confidence) -> list[Estimate]:
-        return once(self.memory, confidence.key, wanted, lambda new: area_intervals.estimates(self, new, confidence))
+        return self.memory.each(confidence.key, wanted, lambda new: area_intervals.estimates(self, new, confidence))
 
     def readings(self, wanted: Sequence[along.Reading], confidence: Confidence | None) -> list[Estimate | float]:
         """Measures at one point along the curve. They share their draws."""
         key = confidence.key if confidence else None
-        return once(self.memory, key, wanted, lambda new: along.read(self, new, confidence))
+        return self.memory.each(key, wanted, lambda new: along.read(self, new, confidence))
 
     def points(self) -> tuple[Any, Cells, list[Note]]:
         everywhere = self.counted.everywhere
@@ -149,11 +154,11 @@ class Sampled(Evidence):
         return areas.outline(resampling.coarse(self.tally, corners).steps.shares())
 
     def roc_band(self, fpr: Array, confidence: Confidence) -> Band:
-        return once(self.memory, confidence.key, [fpr.tobytes()], lambda _: [along.roc_band(self, fpr, confidence)])[0]
+        return self.memory.one(("roc", fpr.tobytes(), confidence.key), lambda: along.roc_band(self, fpr, confidence))
 
     def pr_bands(self, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
-        kind = recall.tobytes(), confidence.key
-        return once(self.memory, kind, prevalences, lambda new: along.pr_bands(self, recall, new, confidence))
+        kind = "pr", recall.tobytes(), confidence.key
+        return self.memory.each(kind, prevalences, lambda new: along.pr_bands(self, recall, new, confidence))
 
     def table_of(self, study: Study, choice: Choice | None = None) -> SampledTable:
         return SampledTable(study, self.design, self.sample, choice)
@@ -169,7 +174,7 @@ class Sampled(Evidence):
         return self.counted.some_thresholds(most)
 
     def choose(self, rule: Rule) -> Chosen:
-        return once(self.memory, "choice", [rule], lambda _: [self._choose(rule)])[0]
+        return self.memory.one(rule, lambda: self._choose(rule))
 
     def _lower_limits(self, rule: Rule, corners: Array) -> Array:
         assert rule.level is not None

@@ -1,15 +1,16 @@
 """An observed 2x2 table. This alone decides which interval a measure gets, for every output."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from baserate._evidence.base_rate import EVEN, BaseRate, Measurement, SampleId
 from baserate._evidence.design import Design
-from baserate._evidence.estimate import Confidence, once, takes_prevalence_as_exact
+from baserate._evidence.estimate import Confidence, takes_prevalence_as_exact
 from baserate._evidence.evidence import Band, Interval, Table
 from baserate._evidence.goals import READINGS
+from baserate._evidence.memory import Memory
 from baserate._stats.blocks import Array
 from baserate._stats.measures import MEASURES, Cells
 from baserate._stats.optimism import Optimism
@@ -60,9 +61,9 @@ class Choice:
 class SampledTable(Table):
     study: Study
     design: Design
-    sample: SampleId = field(default=frozenset(), compare=False)
+    sample: SampleId = field(compare=False)
     choice: Choice | None = field(default=None, compare=False)
-    _memory: dict[Any, Any] = field(default_factory=dict, compare=False, init=False)
+    _memory: Memory = field(default_factory=Memory, compare=False, init=False)
 
     @property
     def cells(self) -> Cells:
@@ -110,7 +111,7 @@ class SampledTable(Table):
 
     def interval(self, name: str, prevalence: BaseRate, confidence: Confidence) -> Interval:
         key = name, prevalence if MEASURES[name].moves else EVEN
-        return once(self._memory, confidence.key, [key], lambda _: [self._interval(*key, confidence)])[0]
+        return self._memory.one((*key, confidence.key), lambda: self._interval(*key, confidence))
 
     def band(self, name: str, prevalences: Array, confidence: Confidence) -> Band:
         method, given = confidence.pick(self.methods(name, EVEN)), Limits(prevalences, prevalences, prevalences)
@@ -130,11 +131,8 @@ class SampledTable(Table):
     def _optimism(self, confidence: Confidence) -> Optimism:
         choice = self.choice
         assert choice is not None
-
-        def make(_: object) -> list[Optimism]:
-            return [self.design.optimism(choice.tally, choice.rule, choice.corner, confidence)]
-
-        return once(self._memory, "optimism", [confidence.seed], make)[0]
+        make = partial(self.design.optimism, choice.tally, choice.rule, choice.corner, confidence)
+        return self._memory.one(("optimism", confidence.seed), make)
 
     def _spanned(self, method: str, confidence: Confidence) -> list[Study]:
         """The studies whose limits a method spans."""
@@ -188,6 +186,8 @@ class SampledTable(Table):
             notes.append(Note("textbook_interval", text))
         if method in ("logit", "adjusted_logit") and prevalence.measured:
             notes.append(takes_prevalence_as_exact(method))
+        if method.startswith("mover") and not prevalence.validated_by(self.cells):
+            notes += prevalence.notes_beside(self.sample)
         if method == "adjusted_logit":
             notes.append(_ADJUSTED)
         return notes

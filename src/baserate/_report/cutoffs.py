@@ -31,7 +31,7 @@ def mark(point: Point, finding: Finding, prevalences: Mapping[str, BaseRate]) ->
     if not is_corrected and (corrected := point.corrected(question.confidence)):
         found["corrected"] = list(map(fraction, corrected.cells))
     if question.wanted:
-        found |= limits.packed(point.table, prevalences, question.wanted, point)
+        found |= limits.packed(explore.intervals(point, prevalences, question.wanted))
     if not finding.evidence:
         found["notes"] += (note.message for note in point.notes_on({}, question.wanted) if note.code == "no_counts")
     return found
@@ -39,17 +39,14 @@ def mark(point: Point, finding: Finding, prevalences: Mapping[str, BaseRate]) ->
 
 def cuts(finding: Finding, offered: Sequence[float], prevalences: Mapping[str, BaseRate]) -> Json:
     """The cuts, and as marks those of them that have a method of their own."""
-    evidence, wanted = finding.evidence, finding.question.wanted
-    assert evidence is not None
-    thresholds, table = evidence.tables_at(offered)
-    scale = evidence.scale
+    assert finding.evidence is not None
+    found, scale = explore.cuts(finding, offered, prevalences), finding.evidence.scale
     sign = scale.describe(scale.nobody).split()[0]
-    described = {numbers.exact(t): text for t in thresholds if not (text := scale.describe(t)).startswith(sign)}
-    columns = (limits.packed(table, prevalences, wanted) if wanted else {}) | {
-        "thresholds": list(map(numbers.exact, thresholds)),
+    described = {numbers.exact(t): text for t in found.thresholds if not (text := scale.describe(t)).startswith(sign)}
+    columns = limits.packed(found.intervals) | {
+        "thresholds": list(map(numbers.exact, found.thresholds)),
         "sign": sign,
         "censored": described,
-        "cells": list(map(column, table.cells)),
+        "cells": list(map(column, found.cells)),
     }
-    validating = explore.validating(evidence, thresholds, table, list(prevalences.values()))
-    return {"cuts": columns, "surveyed": [mark(point, finding, prevalences) for point in validating]}
+    return {"cuts": columns, "surveyed": [mark(point, finding, prevalences) for point in found.surveyed]}

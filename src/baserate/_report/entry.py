@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from baserate._analysis import Analysis, Confidence, Question
 from baserate._analysis.question import POPULATION
 from baserate._api.analyse import Result, analyse, speaking_for
+from baserate._results.evaluation import Evaluation
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence
+from baserate._results.public import inner
 from baserate._text import checks
 from baserate._text.messages import Option, msg
 from baserate._text.output import PathLike, check_destination, writing
@@ -75,7 +77,8 @@ def report(
                     option=Option("calibration" if calibration else "threshold"),
                 )
             )
-        if training_prevalence is not None and not calibration:
+        judged = calibration or (isinstance(result, Evaluation) and inner(result).analysis.question.calibration)
+        if training_prevalence is not None and not judged:
             raise InputError(
                 msg(
                     "{option} is used only to judge calibration. Pass {other} too.",

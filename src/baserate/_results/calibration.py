@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,11 +25,19 @@ _NO_BENEFIT = Note(
 class Calibration(Public[Judged]):
     """Probabilities judged at one prevalence, by reweighting the classes. Every number here moves with prevalence.
 
+    Attributes:
+        training_prevalence: The prevalence that the probabilities were shifted from, or None if they were not.
+
     Examples:
         >>> curve = br.from_scores([1, 1, 0, 1, 0, 0], [0.9, 0.7, 0.6, 0.4, 0.3, 0.1])
         >>> round(curve.calibration().brier, 4)
         0.1533
     """
+
+    training_prevalence: float | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._expose(training_prevalence=self._inner.training_prevalence)
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value:.6g}" for name, value in self._inner.values.items())
@@ -39,11 +47,6 @@ class Calibration(Public[Judged]):
     def prevalence(self) -> float:
         """The prevalence at which the probabilities are judged."""
         return self._inner.prevalence.value
-
-    @property
-    def training_prevalence(self) -> float | None:
-        """The prevalence that the probabilities were shifted from, or None if they were not shifted."""
-        return self._inner.training_prevalence
 
     @property
     def brier(self) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from baserate._analysis import ALTERNATIVES, HEADLINE, BaseRate, Confidence, CurveAt
 from baserate._analysis.contrasts import contrasts
@@ -51,6 +52,10 @@ class Comparison(Public[PanelAt]):
     @property
     def curves(self) -> dict[str, Curve]:
         """Each score's own curve, on all the rows that have it."""
+        return dict(self._curves)
+
+    @cached_property
+    def _curves(self) -> dict[str, Curve]:
         return {name: Curve(curve) for name, curve in self._inner.curves.items()}
 
     @property

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from baserate._analysis import Confidence, Estimate, Point
 from baserate._analysis.question import POPULATION
@@ -71,6 +71,11 @@ class ConfusionMatrix(Public[Point], _Measures):
     Moving with prevalence: `prevalence`, `ppv` (also `precision`), `npv`, `positive_rate`, `accuracy`, `f1`, `mcc`
     and `kappa`.
 
+    Attributes:
+        threshold: The cut-off, if the table came from scores.
+        threshold_rule: Either "fixed", or the criterion or constrained measure that chose the cut-off.
+        tied_thresholds: Every cut-off that was equally good, the strictest first.
+
     Examples:
         >>> test = br.from_counts(tp=26, fp=14, fn=15, tn=58)
         >>> test.ppv
@@ -78,6 +83,14 @@ class ConfusionMatrix(Public[Point], _Measures):
         >>> round(test.at_prevalence(0.01).ppv, 3)
         0.032
     """
+
+    threshold: float | None = field(init=False)
+    threshold_rule: str | None = field(init=False)
+    tied_thresholds: tuple[float, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        point = self._inner
+        self._expose(threshold=point.threshold, threshold_rule=point.rule, tied_thresholds=point.tied)
 
     def __getattr__(self, name: str) -> float:
         """Every measure is an attribute, under its own name and its aliases."""
@@ -97,21 +110,6 @@ class ConfusionMatrix(Public[Point], _Measures):
         parts = [] if self.threshold is None else [f"threshold={self.threshold!r}"]
         parts += (f"{name}={numbers.short(self._inner.value(name))}" for name in names)
         return f"ConfusionMatrix({', '.join(parts)})"
-
-    @property
-    def threshold(self) -> float | None:
-        """The cut-off, if the table came from scores."""
-        return self._inner.threshold
-
-    @property
-    def threshold_rule(self) -> str | None:
-        """Either "fixed", or the criterion or constrained measure that chose the cut-off."""
-        return self._inner.rule
-
-    @property
-    def tied_thresholds(self) -> tuple[float, ...]:
-        """Every cut-off that was equally good, the strictest first."""
-        return self._inner.tied
 
     @property
     def counts(self) -> Counts | None:

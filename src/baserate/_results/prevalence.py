@@ -1,6 +1,6 @@
 """Prevalences that were measured, and reading any prevalence that a user gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -55,32 +55,28 @@ class Prevalence:
 
 @dataclass(frozen=True, repr=False)
 class PrevalenceEstimate(Public[Measurement]):
-    """A prevalence inferred from an imperfect test. `at_prevalence` takes it, and carries its uncertainty along."""
+    """A prevalence inferred from an imperfect test. `at_prevalence` takes it, and carries its uncertainty along.
+
+    Attributes:
+        value: The estimate, within 0 to 1.
+        raw_prevalence: The estimate before it was clipped to that range.
+        positive_rate: The share that tested positive; None for an estimate from scores.
+        notes: The assumptions, and any clipping.
+    """
+
+    value: float = field(init=False)
+    raw_prevalence: float = field(init=False)
+    positive_rate: float | None = field(init=False)
+    notes: tuple[Note, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        found, survey = self._inner, self._inner.survey
+        rate = survey.positives / survey.tested if survey else None
+        self._expose(value=found.value, raw_prevalence=found.basis.raw, positive_rate=rate, notes=found.notes)
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in ("value", "raw_prevalence", "positive_rate"))
         return f"PrevalenceEstimate({shown})"
-
-    @property
-    def value(self) -> float:
-        """The estimate, within 0 to 1."""
-        return self._inner.value
-
-    @property
-    def raw_prevalence(self) -> float:
-        """The estimate before it was clipped to that range."""
-        return self._inner.basis.raw
-
-    @property
-    def positive_rate(self) -> float | None:
-        """The share that tested positive; None for an estimate from scores."""
-        survey = self._inner.survey
-        return survey.positives / survey.tested if survey else None
-
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        """The assumptions, and any clipping."""
-        return self._inner.notes
 
     def interval(self, *, confidence_level: float = 0.95, method: str | None = None, seed: int = 0) -> Estimate:
         """The prevalence with its confidence interval."""

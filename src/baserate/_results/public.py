@@ -10,6 +10,11 @@ Inner = TypeVar("Inner")
 class Public(Generic[Inner]):
     _inner: Inner
 
+    def _expose(self, **fields: object) -> None:
+        """Set those public attributes that are dataclass fields."""
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+
 
 def inner(result: Public[Inner]) -> Inner:
     return result._inner  # noqa: SLF001  The one way in.

@@ -1,7 +1,9 @@
 """The random numbers of one analysis, drawn once and shared."""
 
 import threading
+import weakref
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, TypeVar
 
@@ -12,6 +14,7 @@ from baserate._stats.blocks import Array
 Kept = TypeVar("Kept")
 # What does not fit is made again when it is needed, with the same result.
 _ROOM_BYTES = 1 << 28
+_in_use: list["weakref.ref[Dice]"] = []
 
 
 class Stream(IntEnum):
@@ -38,6 +41,16 @@ class Dice:
         self._kept: dict[Hashable, Any] = {}
         self._room = _ROOM_BYTES
         self._lock = threading.Lock()
+        # So that a list of analyses holds no more than one does.
+        while _in_use:
+            with suppress(IndexError):
+                if older := _in_use.pop()():
+                    older.forget()
+        _in_use.append(weakref.ref(self))
+
+    def forget(self) -> None:
+        with self._lock:
+            self._kept, self._room = {}, _ROOM_BYTES
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dice, (self.seed,)
@@ -47,8 +60,8 @@ class Dice:
 
     def keep(self, key: Hashable, make: Callable[[], Kept], size: int) -> Kept:
         """What `make` gives, kept for the next time if there is room for `size` bytes."""
-        if key in self._kept:
-            found: Kept = self._kept[key]
+        found: Kept | None = self._kept.get(key)
+        if found is not None:
             return found
         found = make()
         with self._lock:

@@ -33,7 +33,7 @@ class Member:
 
     @property
     def coin(self) -> int:
-        """Its own coin's seed. It comes from the scores, so that no name or other score changes a result."""
+        """Its own coin's seed. It comes from the scores, so that no name or order of them changes a result."""
         return sum(zlib.crc32(side.scores.astype(float).data) for side in self.ranked.by_class)
 
 
@@ -108,9 +108,10 @@ class _Class:
         weights = weights / self.unit
         cells = [_merged_cells(member.ranked, side) for member in members]
         own = np.full(len(ones), len(ones) <= _MOST_OWN_WEIGHTS)
-        for each in [] if own.all() else cells:
-            totals, squares = (np.bincount(each, frequencies * weights**power) for power in (1, 2))
-            own |= (totals**2 < _THIN * squares)[each]
+        if not own.all():
+            for each in cells:
+                totals, squares = (np.bincount(each, frequencies * weights**power) for power in (1, 2))
+                own |= (totals**2 < _THIN * squares)[each]
         self.frequencies = frequencies[own]
         heights = [(side + 1) * (merged(member.ranked.tally).steps.size + 1) for member in members]
         self._own = [_summing(each[own], weights[own], height) for each, height in zip(cells, heights, strict=True)]

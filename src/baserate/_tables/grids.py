@@ -48,7 +48,8 @@ def _of_measures(rows: Sequence[Row], keys: Sequence[str], notes: Sequence[Note]
     for row in rows:
         estimate = estimate_cells(row, row.get("score") in doubtful and not row.get("versus"))
         grid.append([*(show(k, row[k]) for k in before), *estimate[order], *(show(k, row[k]) for k in after)])
-    return Grid(grid, [False] * len(before) + [True, False][order] + [key != "method" for key in after])
+    on_the_right = [False, True] if doubtful else [True, False]
+    return Grid(grid, [False] * len(before) + on_the_right + [key != "method" for key in after])
 
 
 def of_rows(rows: Sequence[Row], columns: Sequence[str], notes: Sequence[Note] = ()) -> Grid:
