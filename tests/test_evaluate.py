@@ -6,6 +6,7 @@ import math
 import pickle
 import re
 
+import matplotlib.text
 import numpy as np
 import polars as pl
 import pytest
@@ -101,7 +102,13 @@ def test_several_columns_are_crossed_and_each_group_is_its_own_study(study):
 
 @pytest.mark.parametrize(
     "names",
-    [["1", "2", "10"], ["-3", "0.5", "2", "a"], ["day 1", "Day 2", "day 10", "week 1"], ["9" * 5000 + "x", "y"]],
+    [
+        ["1", "2", "10"],
+        ["-3", "0.5", "2", "a"],
+        ["day 1", "Day 2", "day 10", "week 1"],
+        ["9" * 5000 + "x", "y"],
+        ["(-inf, -1]", "(-1, 5]", "(5, 20]", "(20, inf]"],
+    ],
 )
 def test_groups_sort_naturally(names):
     by = np.repeat(names[::-1], 2)
@@ -157,6 +164,7 @@ def test_a_pair_does_not_depend_on_the_other_scores_or_prevalences(study):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
+        ({"thresholds": 0.5}, "pass threshold=0.5"),
         ({"min_specificity": 2}, "min_specificity"),
         ({"threshold": 0.5, "criterion": "f1"}, "criterion"),
         ({"at_ppv": 0.5, "at_sensitivity": 0.9}, "at_sensitivity"),
@@ -199,3 +207,58 @@ def test_columns_to_group_by_may_be_renamed_or_repeated(study):
 def test_several_arrays_need_names(scores):
     with pytest.raises(br.InputError, match="each needs a name in text"):
         br.evaluate([1, 0, 1, 0], scores)
+
+
+Y, A = [1, 1, 1, 1, 0, 0, 0, 0], [8, 7, 6, 3, 5, 4, 2, 1]
+
+
+def test_scores_with_different_rows_are_each_headed_by_their_own_prevalence():
+    scores = {"m": [None, None, None, 3, 5, 1, 2, 1], "a": A}
+    text = str(br.evaluate(Y, scores, nan_policy="omit"))
+    assert ("For m, that is 20%" in text, "For a, that is 50%" in text, "prevalence, 20%" in text) == (
+        True,
+        True,
+        False,
+    )
+    rows = br.evaluate(Y, scores, nan_policy="omit", by=[1, 2] * 4, intervals=False).to_dicts()
+    assert {row["prevalence"] for row in pick(rows, prevalence_source="given")} == {0.5}
+    with pytest.raises(br.InputError, match="'m' is missing in every row of one class"):
+        br.evaluate(Y, {"a": A, "m": [1, 2, 3, 4, None, None, None, None]}, nan_policy="omit")
+
+
+def test_a_yes_no_test_is_known_by_its_whole_column():
+    for scores, rule in (([5, 3, 2, 0, 1, 1, 0, 0], "youden"), ([1, 0, 0, 0, 1, 1, 0, 0], "fixed")):
+        rows = br.evaluate([1, 1, 0, 0] * 2, scores, by=list("AAAABBBB"), intervals=False).to_dicts()
+        assert {row["threshold_rule"] for row in pick(rows, group="B", measure="ppv")} == {rule}
+
+
+def test_data_frames_give_several_columns_and_dates_keep_their_names():
+    days = np.array(["2024-02-01", "2024-01-31"] * 4, "datetime64[ns]")
+    found = br.evaluate(Y, pl.DataFrame({"a": A, "b": A[::-1]}), by=days, intervals=False)
+    assert groups(found) == [None, "2024-01-31", "2024-02-01"]
+    assert {row["score"] for row in found.to_dicts()} == {"a", "b"}
+
+
+def test_errors_and_warnings_name_their_score():
+    with pytest.raises(br.InputError, match=r"^b: No cut-off .* a: No cut-off"):
+        br.evaluate(Y, {"b": A[::-1], "a": A}, at_ppv=0.9, bound="lower", prevalences=[0.01])
+    with pytest.warns(br.SampleWarning, match="^a: 4 negatives cannot resolve"):
+        br.evaluate(Y, {"b": [1, 2, 3, 8, 9, 0, 0, 0], "a": A}, prevalences=[0.001])
+
+
+def test_a_figure_marks_the_prevalence_that_its_cut_off_was_chosen_for(study):
+    found = br.evaluate("y", "a", data=study, at_ppv=0.4, bound="lower", prevalences=[0, 0.001, 0.2], calibration=True)
+    figure, (row, *_) = br.plot.overview(found), pick(found.to_dicts(), prevalence=0.2, measure="ppv")
+    texts = " ".join(each.get_text() for each in figure.findobj(matplotlib.text.Text))
+    assert f"a >= {row['threshold']}" in texts
+    assert ("prevalence 20%" in texts, "No cut-off met the goal at a prevalence of 0.1%" in texts) == (True, True)
+    assert br.plot.reliability(found).lines
+
+
+def test_a_long_display_is_cut_but_print_is_not():
+    found = br.evaluate([1, 0] * 100, [2, 1] * 100, by=np.arange(200) // 2, intervals=False)
+    assert ("group 99" in str(found), "group 99" in repr(found), "stops here" in found._repr_html_()) == (
+        True,
+        False,
+        True,
+    )

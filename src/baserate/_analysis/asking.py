@@ -100,7 +100,8 @@ def of_scores(groups: Mapping[str | None, Group], question: Question, notes: Seq
     """The whole sample comes first. Subgroups with no prevalence asked for are also shown at the whole sample's."""
     common = len(groups) > 1 and None in groups and not question.prevalences
     if common:
-        prevalence = replace(next(iter(groups[None].scores.values())).own_prevalence, source="given")
+        fullest = max(groups[None].scores.values(), key=lambda evidence: sum(evidence.sizes or ()))
+        prevalence = replace(fullest.own_prevalence, source="given")
         question = replace(question, prevalences=[prevalence])
         text = msg(
             "Each group is also shown at the whole sample's prevalence, {p:percent}, so that they can be compared.",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from baserate._analysis import ALTERNATIVES, Analysis, Confidence, Question, asking
+from baserate._analysis import ALTERNATIVES, Analysis, Confidence, Finding, Question, asking
 from baserate._analysis.curve import MIN_SPECIFICITY
 from baserate._analysis.cutoffs import Aim
 from baserate._analysis.question import POPULATION
@@ -18,17 +18,20 @@ from baserate._data.inputs import Inputs
 from baserate._results.evaluation import Evaluation, Spoken
 from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._text import checks
-from baserate._text.messages import Option, current_language, msg, speaking
-from baserate._text.note import unique, warn
-from baserate.errors import InputError, SampleWarning
+from baserate._text.messages import Message, Option, current_language, msg, sentences, speaking
+from baserate._text.note import Note, warn
+from baserate.errors import InputError, InputWarning, SampleWarning
 
 # Every pair is compared, and these make 124,750.
 MOST_SCORES = 500
+_SCORES_IN_AN_ERROR = 5
 _CONSTRAINTS = ("at_sensitivity", "at_specificity", "at_ppv")
 
 
 def _named(argument: str, given: Any, inputs: Inputs, alone: str) -> dict[str, Any]:
     """One column or several, under their names."""
+    if inputs.data is None and hasattr(given, "columns"):
+        given = {name: given[name] for name in getattr(given, "column_names", given.columns)}
     several = isinstance(given, list | tuple)
     if isinstance(given, Mapping) and all(isinstance(name, str) for name in given):
         return dict(given)
@@ -69,21 +72,32 @@ def _aim(given: Mapping[str, Any], all_fixed: bool) -> Aim | None:
     return None
 
 
+def _about(finding: Finding, note: Note | None, several: bool) -> Message:
+    return msg("{name}: {text}", name=finding.score, text=note) if several else Message("{note}", {"note": note})
+
+
 def _require_a_cut_off(analysis: Analysis) -> None:
     """A goal that no score can meet at the prevalences asked about is an error. Any lesser miss is a note."""
     whole = [test for test in analysis.tests if test.first.group is None]
     asked = [finding for test in whole for finding in test.asked or test.findings]
-    if all(finding.refusal for finding in asked):
-        raise InputError(asked[0].refusal)
+    if not all(finding.refusal for finding in asked):
+        return
+    firsts = [test.asked[0] if test.asked else test.first for test in whole[:_SCORES_IN_AN_ERROR]]
+    raise InputError(sentences([_about(each, each.refusal, len(whole) > 1) for each in firsts]))
 
 
 def _warn_of_the_whole_sample(analysis: Analysis) -> None:
-    whole = [finding for finding in analysis.findings if finding.group is None]
-    read = [note for finding in whole if finding.evidence for note in finding.evidence.notes]
-    announce(unique([*(note for note in analysis.remarks if note.code != "common_prevalence"), *read]))
-    for note in unique(note for finding in whole if finding.point for note in finding.point.remarks):
-        if note.code == "goal_not_assured":
-            warn(note, SampleWarning)
+    """A warning for each of thousands of groups would help nobody, so those are left to the notes."""
+    announce(tuple(note for note in analysis.remarks if note.code != "common_prevalence" and note.group is None))
+    several, cautions = len(analysis.groups[None].scores) > 1, []
+    for finding in analysis.findings:
+        if finding.group is None and finding.curve:
+            doubt, remarks = finding.curve.doubt, finding.point.remarks if finding.point else ()
+            sampling = [*([doubt.note] if doubt else []), *(n for n in remarks if n.code == "goal_not_assured")]
+            for notes, kind in ((finding.curve.evidence.notes, InputWarning), (sampling, SampleWarning)):
+                cautions += [(Note(note.code, str(_about(finding, note, several))), kind) for note in notes]
+    for note, kind in dict.fromkeys(cautions):
+        warn(note, kind)
 
 
 def evaluate(
@@ -129,7 +143,7 @@ def evaluate(
 
     Args:
         y_true: The labels; with `data`, a column's name.
-        y_score: One score, or a mapping from names to scores. With `data`, a name or a list of up to 500.
+        y_score: One score, or a data frame or mapping of several. With `data`, a name or a list of up to 500.
         by: What to group by, in the same forms. Several columns are crossed, into at most 10,000 groups.
         prevalences: Where to express the results, beside the sample's own prevalence.
         population: How many people to count the expected cells in.
@@ -188,6 +202,13 @@ def evaluate(
             groups,
         )
         fixed = fixed_thresholds(threshold, scores)
+        if np.isscalar(thresholds):
+            raise InputError(
+                msg(
+                    "thresholds lists the cut-offs to count while streaming. To fix the cut-off, pass {option}.",
+                    option=Option("threshold", thresholds),
+                )
+            )
         constraints = dict(zip(_CONSTRAINTS, (at_sensitivity, at_specificity, at_ppv), strict=True))
         choosing = {"criterion": criterion, "cost_ratio": cost_ratio, "bound": bound, **constraints}
         question = Question(

@@ -108,10 +108,11 @@ def groups_of(
 
 def _without_curve(score: Sampled, name: str, group: str | None) -> Note:
     if not any(score.sizes):
-        return Note("one_class", msg("This group has no usable rows."), name, group)
+        text = msg("This group has no usable rows: each lacks the label or this score, or has a weight of 0.")
+        return Note("one_class", text, name, group)
     text = msg(
         "This group has {positives:# positive|# positives} and {negatives:# negative|# negatives}. With one class, it "
-        "has no curve, and only its {measure} is measured.",
+        "has no curve, and of the two rates only its {measure}.",
         positives=score.sizes[0],
         negatives=score.sizes[1],
         measure=label("sensitivity" if score.sizes[0] else "specificity"),

@@ -129,6 +129,9 @@ def to_numbers(name: str, values: Any) -> tuple[Numbers, tuple[Note, ...]]:
 def _factorize(array: Array) -> Categories:
     if array.dtype.kind == "b":
         return Categories(array.view(np.int8), (False, True))
+    if array.dtype.kind == "M":
+        # In nanoseconds, NumPy's dates would come out as integers.
+        array = np.where(np.isnat(array), np.array(None), np.datetime_as_string(array, "auto"))
     if array.dtype.kind == "O":
         index: dict[Any, int] = {}
         codes = [

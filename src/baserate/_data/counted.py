@@ -46,11 +46,14 @@ class CountedScore:
     notes: tuple[Note, ...] = ()
     present: tuple[Array, Array] | None = None
     labels: LabelOrder | None = None
+    # A group may happen to hold only 0 and 1 of a score that has other values too.
+    has_other_values: bool = False
 
     @classmethod
-    def of(cls, scored: Scored) -> "CountedScore":
+    def of(cls, scored: Scored, whole: "CountedScore | None" = None) -> "CountedScore":
         tally = counting.count(*scored.by_class)
-        return cls(tally, scored.scale, scored.by_class, {}, scored.left_out.notes(), scored.present, scored.labels)
+        notes, graded = scored.left_out.notes(), whole is not None and not whole.is_yes_no
+        return cls(tally, scored.scale, scored.by_class, {}, notes, scored.present, scored.labels, graded)
 
     @property
     def fingerprints(self) -> frozenset[Hashable]:
@@ -71,7 +74,7 @@ class CountedScore:
     def is_yes_no(self) -> bool:
         """Whether the score is only ever 0 or 1, and so has one cut-off by nature."""
         steps = self.tally.steps
-        if steps.size > 2:
+        if steps.size > 2 or self.has_other_values:
             return False
         if self.by_class is None:
             return bool(

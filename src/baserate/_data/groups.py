@@ -32,6 +32,9 @@ def _natural(key: object) -> tuple[Any, ...]:
     """Numbers by value, then texts, with the digits in them by value too: site 2 comes before site 10."""
     if isinstance(number := label_key(key), int | float):
         return 0, number
+    # A band, as pandas and polars write one, goes by its lower end.
+    if band := re.match(r"[(\[](-?inf|-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?),", str(key)):
+        return 0, float(band[1])
     parts = re.split(r"([0-9]+)", str(key))
     return 1, [(len(part.lstrip("0")), part.lstrip("0")) if i % 2 else part for i, part in enumerate(parts)]
 

@@ -11,6 +11,7 @@ from baserate._data.rows import Roles, Rows, require_both_classes
 from baserate._text.messages import Option, msg
 from baserate._text.note import Note
 from baserate._text.progress import progress
+from baserate.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,13 @@ class CountedData:
 
 def _whole(rows: Rows, name: str) -> CountedScore:
     scored = rows.scored(name)
+    if len(rows.roles.scores) > 1 and any(len(present) and not present.any() for present in scored.present or ()):
+        raise InputError(
+            msg(
+                "{name:quote} is missing in every row of one class, so it has no curve. Leave that score out.",
+                name=name,
+            )
+        )
     require_both_classes(rows.roles, *(side.mass for side in scored.by_class))
     return CountedScore.of(scored)
 
@@ -49,6 +57,6 @@ def count(inputs: Inputs, roles: Roles, thresholds: Sequence[float] = (), stream
             advance(1)
         for group, positions in members.items():
             own = rows.take(positions)
-            within[group] = {name: CountedScore.of(own.scored(name)) for name in names}
+            within[group] = {name: CountedScore.of(own.scored(name), whole[name]) for name in names}
             advance(len(names) / len(members))
     return CountedData(whole, within, (*rows.columns.notes, *notes))

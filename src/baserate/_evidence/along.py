@@ -24,7 +24,8 @@ from baserate.errors import InputError
 if TYPE_CHECKING:
     from baserate._evidence.sampled import Sampled
 
-_FINE_LEVELS = 20_000
+# Merged levels make a band jagged, which shows while the curve's own steps are still large.
+_BAND_LEVELS, _FINE_LEVELS = 500, 20_000
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ def read(evidence: "Sampled", wanted: Sequence[Reading], confidence: Confidence 
 
 def _drawn_along(evidence: "Sampled", confidence: Confidence, **held: Array) -> tuple[Array, Array]:
     """Draws of the other rate where one is held at these values, and each draw's own prevalence."""
-    tally = resampling.coarse(evidence.tally)
+    tally = resampling.coarse(evidence.tally, _BAND_LEVELS)
     size = resampling.dirichlet_draws(tally, confidence.level)
     statistics: list[resampling.Statistic] = [
         lambda batch: resampling.along(batch.shares, **held),

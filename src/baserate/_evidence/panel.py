@@ -29,7 +29,7 @@ Pair = tuple[str, str]
 # Which patterns of missing values a pair must avoid. Each is named by the first score that has it.
 Gaps = frozenset[str]
 _ALIKE = Note(
-    "same_ranking", msg("Two scores rank every subject alike, so they are taken as one test, and differ by exactly 0.")
+    "same_ranking", msg("Two scores rank every subject alike, so their average precisions differ by exactly 0.")
 )
 # With missing values, each pair may have rows of its own. Only so many are held at a time.
 _PAIRS_AT_ONCE = 100

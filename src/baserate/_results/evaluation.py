@@ -1,5 +1,6 @@
 """The answer to a whole question."""
 
+import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -7,12 +8,15 @@ from baserate._analysis import Analysis
 from baserate._results.public import Public
 from baserate._results.table import Table, from_rows
 from baserate._tables import blocks, story
-from baserate._text.messages import speaking
+from baserate._text.messages import msg, speaking
 from baserate._text.note import Note
 
 if TYPE_CHECKING:
     import pandas
     import polars
+
+# Thousands of groups would put megabytes into a notebook.
+_BLOCKS_DISPLAYED, _NOTES_DISPLAYED = 400, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +56,25 @@ class Evaluation(Public[Spoken]):
     def _table(self) -> Table:
         return from_rows(self.to_dicts())
 
-    def _shown_notes(self) -> tuple[Note, ...]:
-        return self._inner.analysis.notes(story.detail_of(self._inner.analysis))
+    def _shown(self, most: int | None) -> tuple[list[blocks.Block], tuple[Note, ...]]:
+        analysis = self._inner.analysis
+        shown, notes = list(itertools.islice(story.blocks(analysis), most)), analysis.notes(story.detail_of(analysis))
+        if len(shown) == most:
+            return [*shown, msg("The display stops here. print() shows the rest.")], notes[:_NOTES_DISPLAYED]
+        return shown, notes
+
+    def _text(self, most: int | None) -> str:
+        with speaking(self._inner.language):
+            shown, notes = self._shown(most)
+            return "\n".join([blocks.as_text(shown), "", *blocks.note_lines(notes)]).rstrip()
+
+    def __str__(self) -> str:
+        return self._text(None)
 
     def __repr__(self) -> str:
-        with speaking(self._inner.language):
-            text, notes = blocks.as_text(story.blocks(self._inner.analysis)), blocks.note_lines(self._shown_notes())
-            return "\n".join([text, "", *notes]).rstrip()
+        return self._text(_BLOCKS_DISPLAYED)
 
     def _repr_html_(self) -> str:
         with speaking(self._inner.language):
-            return blocks.as_html([*story.blocks(self._inner.analysis), *map(blocks.note_line, self._shown_notes())])
+            shown, notes = self._shown(_BLOCKS_DISPLAYED)
+            return blocks.as_html([*shown, *map(blocks.note_line, notes)])

@@ -36,7 +36,8 @@ class Note:
         return self.message
 
     def __repr__(self) -> str:
-        return f"Note(code={self.code!r}, message={self.message!r})"
+        about = "".join(f", {key}={name!r}" for key in ("score", "group") if (name := getattr(self, key)) is not None)
+        return f"Note(code={self.code!r}, message={self.message!r}{about})"
 
 
 def worded(note: Note) -> Note:

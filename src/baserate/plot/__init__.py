@@ -2,6 +2,9 @@
 
 Without `ax`, a panel gets a new pyplot figure. `confidence_level=None` leaves the pointwise bands out, and `language`
 is "en" or "ja". None of them changes matplotlib's settings.
+
+An `Evaluation` is drawn for its whole sample. It keeps its own options, but for those that are changed from their
+defaults here.
 """
 
 from baserate.plot._panels import cells, decision_curve, overview, pr, predictive_values, reliability, roc

@@ -30,7 +30,7 @@ def _prevalences_to_draw(own: BaseRate, asked: Sequence[BaseRate], scores: int) 
 
 @dataclass(frozen=True)
 class Subject:
-    """What the figures show: the whole sample, led by the first score at the first prevalence asked for."""
+    """What the figures show: the whole sample, led by the first score and prevalence asked for that have a cut-off."""
 
     lead: Finding
     point: Point
@@ -41,27 +41,39 @@ class Subject:
     @classmethod
     def of(cls, analysis: Analysis) -> "Subject":
         whole = [test for test in analysis.tests if test.first.group == analysis.tests[0].first.group]
-        leading = [test.asked[0] if test.asked else test.first for test in whole]
-        lead = next(finding for finding in (*leading, *analysis.findings) if finding.point)
+        asked = [finding for test in whole for finding in test.asked]
+        lead = next(finding for finding in (*asked, *analysis.findings) if finding.point)
         assert lead.point is not None
         curves = {test.first.score: test.first.curve for test in whole if test.first.curve} or assumed_curves(
             lead.point
         )
         prevalences = _prevalences_to_draw(whole[0].first.prevalence, analysis.question.prevalences, len(curves))
-        return cls(lead, lead.point, curves, prevalences, {f.score: f.calibration for f in leading if f.calibration})
+        judged: dict[str | None, Judged] = {}
+        for finding in asked or [test.first for test in whole]:
+            if finding.calibration:
+                judged.setdefault(finding.score, finding.calibration)
+        return cls(lead, lead.point, curves, prevalences, judged)
 
 
 def panels(analysis: Analysis) -> tuple[list[Chart], str]:
     """The charts and their title."""
     question, subject = analysis.question, Subject.of(analysis)
-    point, curves, wanted = subject.point, subject.curves, question.wanted
-    target = question.prevalences[0].value if question.prevalences else None
+    lead, point, curves, wanted = subject.lead, subject.point, subject.curves, question.wanted
+    target = lead.prevalence.value if question.prevalences else None
     charts = [
         _charts.marked(_charts.cells(point, question.population, log=False), target),
         _charts.marked(_charts.predictive_values(point, wanted, log=False), target),
         with_reason(_charts.roc(curves, point, wanted), curves),
         with_reason(_charts.pr(curves, subject.prevalences, point, wanted), curves),
     ]
+    missed = [
+        each for each in analysis.findings if each.refusal and (each.score, each.group) == (lead.score, lead.group)
+    ]
+    if missed:
+        text = msg(
+            "No cut-off met the goal at a prevalence of {p:percent}.", p=max(each.prevalence.value for each in missed)
+        )
+        charts[1] = replace(charts[1], remarks=[str(text), *charts[1].remarks])
     if subject.judged:
         charts += [_charts.reliability(subject.judged, wanted), _charts.decision_curve(subject.judged)]
     title = msg(
@@ -69,8 +81,8 @@ def panels(analysis: Analysis) -> tuple[list[Chart], str]:
         se=point.value("sensitivity"),
         sp=point.value("specificity"),
     )
-    if subject.lead.evidence:
-        return charts, str(msg("{name}: {text}", name=subject.lead.cut_off_text, text=title))
+    if lead.evidence:
+        return charts, str(msg("{name}: {text}", name=lead.cut_off_text, text=title))
     return charts, str(title)
 
 
