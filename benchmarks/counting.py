@@ -15,12 +15,15 @@ from baserate._stats.ordering import distinct
 ROWS = 10**7
 WAYS = {
     "sorting": counting.by_sorting,
+    "pieces": lambda ill, well: counting.in_pieces(ill.scores, well.scores),
     "lookup": lambda ill, well: counting.by_lookup(distinct(ill.scores), ill, well),
     "chosen": counting.count,
 }
 
 
 def timed(way, classes):
+    if way is WAYS["pieces"] and not classes[0].is_plain:
+        return ""
     return f"{1e3 * min(timeit.repeat(lambda: way(*classes), number=1, repeat=3)):.0f}"
 
 

@@ -122,7 +122,7 @@ def wins(negatives, correlation, shift, studies):
 
 def paired_power(pool, studies):
     cases = list(itertools.product((2_000, 10_000, 20_000), (0.9, 0.98)))
-    jobs = [(*case, shift, studies // 2) for case in cases for shift in (2.9, 3.05)]
+    jobs = [(*case, shift, 2 * studies) for case in cases for shift in (2.9, 3.05)]
     found = np.reshape(pool.starmap(wins, jobs, chunksize=1), (-1, 2))
     rows = [
         [f"{n // 10:,} + {n:,}", r, f"{size:.3f}", f"{power:.3f}"]

@@ -118,7 +118,7 @@ def main():
     parts = {"peers": peers, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--turns", type=int, default=8)
     arguments = parser.parse_args()
     # An installed package has its bytecode, and so must a checkout.
     compileall.compile_dir(Path(baserate.__file__).parent, quiet=1)

@@ -53,11 +53,11 @@ def write(path: Path, rows: int, share: float, kind: str) -> None:
 
 
 def with_baserate(path: str) -> dict:
-    import baserate as br
-    import baserate._data.large.streamed
+    import baserate._data.large.streamed  # noqa: F401
+    from baserate import from_scores
 
     start = time.perf_counter()
-    curve = br.from_scores("label", "score", data=path, stream=True)
+    curve = from_scores("label", "score", data=path, stream=True)
     found = {"areas": [curve.roc_auc, curve.average_precision], "seconds": time.perf_counter() - start}
     curve.summary()
     curve.best_threshold()

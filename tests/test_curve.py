@@ -13,7 +13,8 @@ from scipy import integrate, stats
 from sklearn import metrics
 
 import baserate as br
-from baserate._stats import blocks, counting
+from baserate._stats import blocks
+from baserate._stats.counting import ClassRows, by_lookup, by_sorting, in_pieces
 from baserate._stats.locate import Locator
 from baserate._stats.ordering import sort_with_rows
 
@@ -65,17 +66,6 @@ def test_scikit_learn_agrees_on_every_counting_path(size, share, weighted, shape
     )
 
 
-@pytest.mark.parametrize("digits", [1, 12])
-def test_rare_positives_are_counted_exactly(digits):
-    positives, negatives = np.split(np.random.default_rng(digits).normal(size=700_000).round(digits), [60])
-    tally = counting.count(counting.ClassRows(positives), counting.ClassRows(negatives))
-    levels = np.unique(positives)[::-1]
-    assert (tally.levels.tolist(), tally.n_positive, tally.n_negative) == (levels.tolist(), 60, len(negatives))
-    assert tally.steps.tp.tolist() == [0, *((positives >= level).sum() for level in levels)]
-    assert tally.steps.fp.tolist() == [0, *((negatives >= level).sum() for level in levels)]
-    assert tally.steps.above.tolist() == [(negatives > level).sum() for level in [*levels, -np.inf]]
-
-
 def awkward_scores(rng, kind):
     edges = [0.0, -0.0, np.inf, -np.inf, 5e-324, -5e-324, 1.7e308, -1.7e308, 1.0, -1.0]
     return [
@@ -100,6 +90,19 @@ def test_threads_keep_the_order_and_pass_on_an_error(spread):
     assert list(spread(str, range(500))) == list(map(str, range(500)))
     with pytest.raises(ZeroDivisionError):
         list(spread(lambda n: 1 / (n - 250), range(500)))
+
+
+@pytest.mark.parametrize("decimals", [2, 12])
+def test_each_way_of_counting_gives_the_counts_by_definition(decimals):
+    rng = np.random.default_rng(0)
+    ill, well = (ClassRows(rng.normal(shift, size=size).round(decimals)) for shift, size in ((1, 60), (0, 600_000)))
+    levels = np.unique(ill.scores)
+    tallies = by_sorting(ill, well), in_pieces(ill.scores, well.scores), by_lookup(levels, ill, well)
+    for tally in tallies:
+        assert tally.steps.tp.tolist() == [0, *((ill.scores >= level).sum() for level in levels[::-1])]
+        assert tally.steps.fp.tolist() == [0, *((well.scores >= level).sum() for level in levels[::-1])]
+        assert tally.steps.above.tolist() == [*((well.scores > level).sum() for level in levels[::-1]), 600_000]
+        assert (tally.n_positive, tally.n_negative) == (60, 600_000)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -1,6 +1,6 @@
 """From rows to a tally. Counts add across blocks of rows, which gives threads, streaming and Spark one answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from baserate._stats.blocks import BLOCK, Array, in_parallel, pipelined, spans
 from baserate._stats.locate import Locator
 from baserate._stats.measures import Cells
-from baserate._stats.ordering import distinct, run_starts, sort_with_rows
+from baserate._stats.ordering import distinct, run_starts, sort_with_rows, sorts_quickly
 from baserate._stats.tally import Steps, Study, Tally
 
 # With more negatives than this to each positive, sorting them all together is no longer the quickest way.
@@ -141,6 +141,16 @@ def _count_sorted(ordered: Array, others: Array, *, threaded: bool = False) -> T
     return Tally(levels[::-1], Steps(tp, fp, above), None, len(ordered), len(others))
 
 
+def in_pieces(positives: Array, negatives: Array) -> Tally:
+    """For plain rows with few positives: the threads sort and count a piece of the negatives each."""
+    ordered = np.sort(positives)
+    pieces = spans(len(negatives), max(4 * BLOCK, _MANY_NEGATIVES * len(positives)))
+    tallies = in_parallel(lambda piece: _count_sorted(ordered, np.sort(negatives[piece])), pieces)
+    dtype, steps = _count_type(len(positives) + len(negatives)), [tally.steps for tally in tallies]
+    fp, above = np.sum([(each.fp, each.above) for each in steps], axis=0, dtype=dtype)
+    return replace(tallies[0], steps=Steps(steps[0].tp.astype(dtype), fp, above), n_negative=len(negatives))
+
+
 def _counter_for(levels: Array, positives: ClassRows, negatives: ClassRows) -> Counter:
     return Counter(levels, positives.rows + negatives.rows, weighted=positives.sampling_weights is not None)
 
@@ -184,6 +194,8 @@ def count(positives: ClassRows, negatives: ClassRows) -> Tally:
     """By whichever way is the faster for these sizes, in benchmarks/counting.py."""
     if len(negatives.scores) <= max(BLOCK, _MANY_NEGATIVES * len(positives.scores)):
         return by_sorting(positives, negatives)
+    if positives.is_plain and sorts_quickly():
+        return in_pieces(positives.scores, negatives.scores)
     return by_lookup(distinct(positives.scores), positives, negatives)
 
 

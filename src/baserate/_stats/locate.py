@@ -9,7 +9,7 @@ import numpy as np
 from baserate._stats.blocks import BLOCK, Array, float_bits, in_parallel, spans
 
 _MOST_SLOTS = 1 << 23
-_SLOTS_PER_LEVEL = 3
+_SLOTS_PER_LEVEL = 6
 _FEWEST_SLOTS = 1 << 14
 # A float64's top 16 bits name its stretch of the number line; the next 32 say how far along that stretch it lies.
 _STRETCHES = 1 << 16

@@ -1,8 +1,18 @@
 """Sorting scores, which NumPy does several times faster by value than by index."""
 
+import timeit
+from functools import cache
+
 import numpy as np
 
 from baserate._stats.blocks import BLOCK, Array, float_bits, in_parallel, spans, thread_count
+
+
+@cache
+def sorts_quickly() -> bool:
+    """NumPy sorts a value in a few nanoseconds on most processors, but ten times slower on some, as on Zen 4."""
+    values = np.sin(np.arange(1 << 14))
+    return min(timeit.repeat(lambda: np.sort(values), number=1, repeat=3)) < 20e-9 * len(values)
 
 
 def run_starts(ordered: Array) -> Array:
