@@ -63,14 +63,16 @@ def supplied(prevalences: Mapping[str, BaseRate]) -> Iterator[Supplied]:
             yield Supplied(GIVEN, name, EVEN, {"ppv": "odds", "npv": "inverse_odds"}.get(name, "rates"))
 
 
-def intervals(point: Point | Table, prevalences: Mapping[str, BaseRate], confidence: Confidence) -> Intervals | None:
-    """For one cut-off, or for a table of arrays at many. None if there is no sample."""
-    table, found = point.table if isinstance(point, Point) else point, {}
+def intervals(
+    table: Table, prevalences: Mapping[str, BaseRate], confidence: Confidence, point: Point | None = None
+) -> Intervals | None:
+    """None if there is no sample. With the table's `point`, each interval has its notes too."""
+    found = {}
     for each in supplied(prevalences):
         interval = table.interval(each.name, each.prevalence, confidence)
         if interval is None:
             return None
-        notes = notes_of(point.at(each.prevalence).estimate(each.name, confidence)) if isinstance(point, Point) else ()
+        notes = notes_of(point.at(each.prevalence).estimate(each.name, confidence)) if point else ()
         found[each] = replace(interval, notes=tuple(map(pointing_to_rows, notes)))
     return Intervals(found, table.rates(confidence))
 

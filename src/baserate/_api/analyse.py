@@ -1,11 +1,11 @@
 """From any result to the `Analysis` that a figure or a report is drawn from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
-from baserate._analysis import Analysis, BaseRate, Question, asking
+from baserate._analysis import Analysis, BaseRate, Confidence, Question, asking
 from baserate._analysis.analysis import Group
 from baserate._api.inputs import fixed_thresholds
 from baserate._api.panels import panel_of
@@ -15,6 +15,7 @@ from baserate._results.evaluation import Evaluation
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence, base_rates
 from baserate._results.public import inner
+from baserate._text import checks
 from baserate._text.messages import Option, msg, speaking
 from baserate.errors import InputError
 
@@ -32,18 +33,35 @@ def _paired_at(group: Group, thresholds: Mapping[str, float]) -> Group:
     return replace(group, panel=panel_of(group.panel.scores, {**group.panel.thresholds, **thresholds}))
 
 
-def _asked_again(analysis: Analysis, question: Question, asked: list[BaseRate], threshold: Any) -> Analysis:
-    """An evaluation's own question, but for the options that differ from their defaults. Nothing is counted again."""
-    own, usual = analysis.question, Question()
+def question_of(
+    level: float | None, seed: int, population: float, method: str | Sequence[str] | None = None
+) -> Question:
+    """From the options that figures and the report share. A level of None leaves the intervals out."""
+    return Question(
+        confidence=Confidence.of(0.95 if level is None else level, method, seed),
+        intervals=level is not None,
+        population=checks.positive("population", population),
+    )
+
+
+def changes_to(own: Question, question: Question) -> dict[str, Any]:
+    """What `question` changes in an evaluation's own: the options that differ from their defaults."""
+    usual = Question()
     changes = {name: value for name, value in vars(question).items() if value != getattr(usual, name)}
     if "confidence" in changes:
         named = {
             key: value for key, value in vars(question.confidence).items() if value != getattr(usual.confidence, key)
         }
         changes["confidence"] = replace(own.confidence, **named)
+    return changes
+
+
+def _asked_again(analysis: Analysis, question: Question, asked: list[BaseRate], threshold: Any) -> Analysis:
+    """An evaluation with some of its options changed. Nothing is counted again."""
+    own, groups = analysis.question, analysis.groups
+    changes = changes_to(own, question)
     if asked:
         changes["prevalences"] = list(dict.fromkeys([*asked, *(() if analysis.common_prevalence else own.prevalences)]))
-    groups = analysis.groups
     if threshold is not None:
         changes["thresholds"] = {**own.thresholds, **fixed_thresholds(threshold, groups[None].scores)}
         groups = {name: _paired_at(group, changes["thresholds"]) for name, group in groups.items()}

@@ -1,12 +1,12 @@
 """The whole job in one call."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from baserate._analysis import ALTERNATIVES, Analysis, Confidence, Finding, Question, asking
+from baserate._analysis import ALTERNATIVES, Analysis, Confidence, CurveAt, Finding, Question, asking
 from baserate._analysis.curve import MIN_SPECIFICITY
 from baserate._analysis.cutoffs import Aim
 from baserate._analysis.question import POPULATION
@@ -20,7 +20,7 @@ from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._text import checks
 from baserate._text.messages import Message, Option, current_language, msg, sentences, speaking
 from baserate._text.note import Note, warn
-from baserate.errors import InputError, InputWarning, SampleWarning
+from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWarning
 
 # Every pair is compared, and these make 124,750.
 MOST_SCORES = 500
@@ -42,18 +42,35 @@ def _named(argument: str, given: Any, inputs: Inputs, alone: str) -> dict[str, A
                 option=Option(argument),
             )
         )
-    if inputs.data is None or not several:
-        return {given if isinstance(given, str) and inputs.data is not None else alone: given}
-    for name, times in Counter(map(str, given)).items():
-        if times > 1 and argument != "by":
-            raise InputError(
-                msg(
-                    "{name:quote} is given more than once in {option}. Give it once.",
-                    name=name,
-                    option=Option(argument),
+    if inputs.data is None:
+        return {alone: given}
+    if several:
+        return {str(name): name for name in given}
+    return {given if isinstance(given, str) else alone: given}
+
+
+def _scores(given: Any, inputs: Inputs) -> dict[str, Any]:
+    scores = _named("y_score", given, inputs, "score")
+    if inputs.data is not None and isinstance(given, list | tuple):
+        for name, times in Counter(map(str, given)).items():
+            if times > 1:
+                raise InputError(
+                    msg(
+                        "{name:quote} is given more than once in {option}. Give it once.",
+                        name=name,
+                        option=Option("y_score"),
+                    )
                 )
+    if not 1 <= len(scores) <= MOST_SCORES:
+        raise InputError(
+            msg(
+                "{option} names {n:count} scores, but one run takes from 1 to {most}. Split them over several.",
+                option=Option("y_score"),
+                n=len(scores),
+                most=MOST_SCORES,
             )
-    return {str(name): name for name in given}
+        )
+    return scores
 
 
 def _aim(given: Mapping[str, Any], all_fixed: bool) -> Aim | None:
@@ -72,8 +89,8 @@ def _aim(given: Mapping[str, Any], all_fixed: bool) -> Aim | None:
     return None
 
 
-def _about(finding: Finding, note: Note | None, several: bool) -> Message:
-    return msg("{name}: {text}", name=finding.score, text=note) if several else Message("{note}", {"note": note})
+def _about(finding: Finding, note: Note | None) -> Message:
+    return msg("{name}: {text}", name=finding.score, text=note)
 
 
 def _require_a_cut_off(analysis: Analysis) -> None:
@@ -83,19 +100,27 @@ def _require_a_cut_off(analysis: Analysis) -> None:
     if not all(finding.refusal for finding in asked):
         return
     firsts = [test.asked[0] if test.asked else test.first for test in whole[:_SCORES_IN_AN_ERROR]]
-    raise InputError(sentences([_about(each, each.refusal, len(whole) > 1) for each in firsts]))
+    raise InputError(sentences([_about(each, each.refusal) for each in firsts]) if len(whole) > 1 else asked[0].refusal)
+
+
+def _cautions(finding: Finding, curve: CurveAt) -> Iterator[tuple[Note, type[BaserateWarning]]]:
+    yield from ((note, InputWarning) for note in curve.evidence.notes)
+    if curve.doubt:
+        yield curve.doubt.note, SampleWarning
+    if finding.point:
+        yield from ((note, SampleWarning) for note in finding.point.remarks if note.code == "goal_not_assured")
 
 
 def _warn_of_the_whole_sample(analysis: Analysis) -> None:
     """A warning for each of thousands of groups would help nobody, so those are left to the notes."""
     announce(tuple(note for note in analysis.remarks if note.code != "common_prevalence" and note.group is None))
-    several, cautions = len(analysis.groups[None].scores) > 1, []
-    for finding in analysis.findings:
-        if finding.group is None and finding.curve:
-            doubt, remarks = finding.curve.doubt, finding.point.remarks if finding.point else ()
-            sampling = [*([doubt.note] if doubt else []), *(n for n in remarks if n.code == "goal_not_assured")]
-            for notes, kind in ((finding.curve.evidence.notes, InputWarning), (sampling, SampleWarning)):
-                cautions += [(Note(note.code, str(_about(finding, note, several))), kind) for note in notes]
+    several = len(analysis.groups[None].scores) > 1
+    cautions = [
+        (Note(note.code, str(_about(finding, note) if several else note)), kind)
+        for finding in analysis.findings
+        if finding.group is None and finding.curve
+        for note, kind in _cautions(finding, finding.curve)
+    ]
     for note, kind in dict.fromkeys(cautions):
         warn(note, kind)
 
@@ -172,16 +197,7 @@ def evaluate(
     """
     with speaking(language):
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
-        label, scores = inputs.category("y_true", y_true), _named("y_score", y_score, inputs, "score")
-        if not 1 <= len(scores) <= MOST_SCORES:
-            raise InputError(
-                msg(
-                    "{option} names {n:count} scores, but one run takes from 1 to {most}. Split them over several.",
-                    option=Option("y_score"),
-                    n=len(scores),
-                    most=MOST_SCORES,
-                )
-            )
+        label, scores = inputs.category("y_true", y_true), _scores(y_score, inputs)
         if checks.choice("alternative", alternative, ALTERNATIVES) != "two-sided" and len(scores) == 1:
             checks.unused({"alternative": alternative}, ["alternative"], msg("a single score"))
         if not checks.flag("intervals", intervals):

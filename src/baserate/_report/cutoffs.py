@@ -31,7 +31,7 @@ def mark(point: Point, finding: Finding, prevalences: Mapping[str, BaseRate]) ->
     if not is_corrected and (corrected := point.corrected(question.confidence)):
         found["corrected"] = list(map(fraction, corrected.cells))
     if question.wanted:
-        found |= limits.packed(explore.intervals(point, prevalences, question.wanted))
+        found |= limits.packed(explore.intervals(point.table, prevalences, question.wanted, point))
     if not finding.evidence:
         found["notes"] += (note.message for note in point.notes_on({}, question.wanted) if note.code == "no_counts")
     return found

@@ -1,10 +1,11 @@
 """The ways in: from any result, and from a finished analysis."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from baserate._analysis import Analysis, Confidence, Question
+from baserate._analysis import Analysis
 from baserate._analysis.question import POPULATION
-from baserate._api.analyse import Result, analyse, speaking_for
+from baserate._api.analyse import Result, analyse, question_of, speaking_for
 from baserate._results.evaluation import Evaluation
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence
@@ -63,10 +64,8 @@ def report(
     """
     with speaking_for(result, language):
         check_destination(path)
-        question = Question(
-            confidence=Confidence.of(0.95 if confidence_level is None else confidence_level, method, seed),
-            intervals=confidence_level is not None,
-            population=checks.positive("population", population),
+        question = replace(
+            question_of(confidence_level, seed, population, method),
             calibration=checks.flag("calibration", calibration),
             training_prevalence=training_prevalence,
         )

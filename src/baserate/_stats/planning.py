@@ -1,4 +1,4 @@
-"""ClassRows sizes and power."""
+"""Sample sizes and power."""
 
 import math
 from collections.abc import Callable

@@ -7,6 +7,7 @@ from baserate._analysis import (
     HEADLINE,
     MEASURES,
     Analysis,
+    BaseRate,
     Contrast,
     Detail,
     Estimates,
@@ -33,15 +34,7 @@ def detail_of(analysis: Analysis) -> Detail:
     return HEADLINE if len(analysis.tests) > 1 else EVERYTHING
 
 
-def _differ(section: Section) -> bool:
-    """Scores that miss different rows have prevalences of their own."""
-    return len({finding.prevalence for finding in section.findings}) > 1
-
-
-def _place(section: Section) -> Message:
-    prevalence = section.findings[0].prevalence
-    if _differ(section):
-        return msg("At the prevalence among each score's own rows")
+def _place(prevalence: BaseRate) -> Message:
     if prevalence.cohort:
         return msg("At the sample's own prevalence, {p:percent}", p=prevalence.value)
     if prevalence.measured:
@@ -150,12 +143,14 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
     analysis.complete(detail)
     shown: set[float | None] = set()
     for section in _in_reading_order(analysis):
-        place = _place(section)
+        # Scores that miss different rows have prevalences of their own.
+        prevalence, *others = dict.fromkeys(finding.prevalence for finding in section.findings)
+        place = msg("At the prevalence among each score's own rows") if others else _place(prevalence)
         yield Heading(
             place if section.group is None else msg("{place}: group {group}", place=place, group=section.group)
         )
         for finding in section.findings:
-            if _differ(section):
+            if others:
                 yield msg("For {name}, that is {p:percent}.", name=finding.score, p=finding.prevalence.value)
             yield from _finding(finding, detail, finding.point is not None and finding.point.threshold not in shown)
             if finding.point:

@@ -1,11 +1,12 @@
 """The public drawing functions. matplotlib is loaded only when one is called."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from baserate._analysis import Confidence, CurveAt, Judged, Point, Question
+from baserate._analysis import CurveAt, Judged, Point, Question
 from baserate._analysis.question import POPULATION
-from baserate._api.analyse import analyse, speaking_for
+from baserate._api.analyse import analyse, changes_to, question_of, speaking_for
 from baserate._results.calibration import Calibration
 from baserate._results.comparison import Comparison
 from baserate._results.curve import Curve
@@ -13,7 +14,6 @@ from baserate._results.evaluation import Evaluation
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence, base_rates
 from baserate._results.public import inner
-from baserate._text import checks
 from baserate._text.messages import Option, msg
 from baserate._text.output import PathLike
 from baserate.errors import InputError
@@ -33,18 +33,13 @@ def _draw_on(chart: _charts.Chart, ax: "Axes | None") -> "Axes":
     return draw(chart, ax)
 
 
-def _question(level: float | None, seed: int, population: float = POPULATION) -> Question:
-    return Question(
-        confidence=Confidence.of(0.95 if level is None else level, None, seed),
-        intervals=level is not None,
-        population=checks.positive("population", population),
-    )
-
-
 def _asked(result: object, level: float | None = 0.95, seed: int = 0, population: float = POPULATION) -> Question:
     """An evaluation's own options hold, but for those that are changed here."""
-    question = _question(level, seed, population)
-    return analyse(result, question, None, None).question if isinstance(result, Evaluation) else question
+    question = question_of(level, seed, population)
+    if not isinstance(result, Evaluation):
+        return question
+    own = inner(result).analysis.question
+    return replace(own, **changes_to(own, question))
 
 
 def _expect(result: object, *kinds: type) -> None:
@@ -202,7 +197,7 @@ def overview(
 
     with speaking_for(result, language):
         _expect(result, Evaluation, ConfusionMatrix, Curve, Comparison)
-        question = _question(confidence_level, seed, population)
+        question = question_of(confidence_level, seed, population)
         figure = _draw.grid(*_overview.panels(analyse(result, question, prevalences, threshold)))
         if path is not None:
             _draw.save(figure, path)
