@@ -36,6 +36,8 @@ nav:
       - guides/study.md
       - guides/cut-off.md
       - guides/compare.md
+      - guides/clusters.md
+      - guides/unverified.md
       - guides/plan.md
       - guides/probabilities.md
       - guides/estimate.md

@@ -55,7 +55,9 @@ def _table_limits(study, truths, prevalence, state, case):
             quantity = GROUPS[name] + (f": {state}" if moves or state == "weights" else "")
             default, *others = table_intervals.methods(name, prevalence is None)
             for method in [default, *(others[:1] if state in ("given", "cohort") else [])]:
-                value, low, high = table_intervals.interval(study, name, prevalence, 0.95, method)
+                value, low, high = table_intervals.interval(
+                    table_intervals.Effective.of(study), name, prevalence, 0.95, method
+                )
                 defined = ~np.isnan(value) if method == default else slice(None)
                 label = method + "*" * (method != default)
                 yield quantity, label, (name, *case), truth, low[defined], high[defined]
@@ -99,7 +101,7 @@ def weighted_tables(rng, population, sizes, studies):
                 )
 
 
-def _area_limits(curve, wanted, seed, methods=()):
+def area_limits(curve, wanted, seed, methods=()):
     """`wanted` lists (area, prevalence, state, truth, case). They share their draws, as in `summary`."""
     own = inner(curve).prevalence
     areas = [Area.of(name, own if p is None else base_rate(p), 0.1) for name, p, *_ in wanted]
@@ -122,14 +124,14 @@ def areas(rng, population, sizes, studies):
         curve = br.from_scores(*population.sample(rng, *sizes))
         counted = {p: br.Prevalence(cases=rng.binomial(1000, p), total=1000) for p in truths}
         measured = [("average_precision", counted[p], ": measured", truth, p) for p, truth in truths.items()]
-        yield from _area_limits(curve, wanted + measured, seed)
-        yield from _area_limits(curve, wanted[:1] + wanted[2:6], seed, ("delong", "bootstrap"))
+        yield from area_limits(curve, wanted + measured, seed)
+        yield from area_limits(curve, wanted[:1] + wanted[2:6], seed, ("delong", "bootstrap"))
 
 
 def cohort_areas(rng, population, sizes, studies):
     wanted = [(name, None, ": cohort", population.area(name, sizes[0] / sum(sizes)), None) for name in AREAS]
     for seed in range(studies):
-        yield from _area_limits(br.from_scores(*population.sample(rng, *_cohort_sizes(rng, sizes))), wanted, seed)
+        yield from area_limits(br.from_scores(*population.sample(rng, *_cohort_sizes(rng, sizes))), wanted, seed)
 
 
 def weighted_areas(rng, population, sizes, studies):
@@ -137,7 +139,7 @@ def weighted_areas(rng, population, sizes, studies):
         wanted = [(*each[:4], (each[4], weighting)) for each in _fixed_areas(population, (0.1, 0.001), ": weights")]
         for seed in range(studies):
             y, scores, weights = population.weighted_sample(rng, *sizes, *weighting)
-            yield from _area_limits(br.from_scores(y, scores, sample_weight=weights), wanted, seed)
+            yield from area_limits(br.from_scores(y, scores, sample_weight=weights), wanted, seed)
 
 
 def bands(rng, population, sizes, studies):
@@ -191,7 +193,7 @@ def assured(rng, population, sizes, studies):
         yield 'PPV goal kept, with `bound="lower"`', "mover_widened", None, truth, 0.02, 1.0
 
 
-def _average_precision_gains(both, prevalences, seed):
+def average_precision_gains(both, prevalences, seed):
     """The first score minus the second. The prevalences share their draws, as in `evaluate`."""
     wanted = [(tuple(both.curves), "average_precision", base_rate(p)) for p in prevalences]
     found = inner(both).panel.compare(wanted, "two-sided", Confidence(seed=seed))
@@ -213,7 +215,7 @@ def paired(rng, population, sizes, studies):
         for name, truth in wanted.items():
             found = both.difference(name, "a", "b")
             yield f"{(AREAS | GROUPS)[name]}: difference", found.method, name, truth, found.low, found.high
-        for p, found in _average_precision_gains(both, gains, seed):
+        for p, found in average_precision_gains(both, gains, seed):
             yield "Average precision: difference", found.method, p, gains[p], found.low, found.high
 
 
@@ -286,7 +288,7 @@ def close_pairs(rng, population, sizes, studies):
     for correlation, seed in itertools.product((0.9, 0.98, 0.999), range(studies // 2)):
         a, b = correlated(rng, correlation, len(y))
         both = br.compare(y, {"new": rival.scores(y, a), "old": population.scores(y, b)})
-        for p, found in _average_precision_gains(both, gains, seed):
+        for p, found in average_precision_gains(both, gains, seed):
             truth = gains[p]
             yield (
                 "Average precision: difference of near copies",

@@ -21,6 +21,7 @@ from baserate._evidence import table
 from baserate._stats import joint, prevalence, reference, resampling
 
 TARGET = 0.93
+HEADER = "| Quantity | Method | Lowest | Mean | Median width | Cases | Short of 93% |\n|:--|:--|--:|--:|--:|--:|--:|"
 SCENARIOS = list(itertools.product(("equal", "wide", "five"), (0.75, 0.9), ((30, 30), (50, 200), (200, 2000))))
 # Fewer draws than the product takes. That only adds noise to the limits, which costs coverage rather than adding to it.
 FEWER_DRAWS = (
@@ -34,16 +35,20 @@ FEWER_DRAWS = (
 
 
 def measure(experiment, scenario, studies):
-    """For each (quantity, method, case): how many intervals covered, how many there were, and their median width."""
     shape, roc_auc, sizes = scenario
     rng = np.random.default_rng([list(EXPERIMENTS).index(experiment), SCENARIOS.index(scenario)])
+    return summarised(EXPERIMENTS[experiment](rng, Population(shape, roc_auc), sizes, studies))
+
+
+def summarised(intervals):
+    """For each (quantity, method, case): how many intervals covered, how many there were, and their median width."""
     hits, widths = defaultdict(list), defaultdict(list)
     patches = [mock.patch.object(*each) for each in FEWER_DRAWS]
     with warnings.catch_warnings(action="ignore"):
         try:
             for patch in patches:
                 patch.start()
-            for *key, truth, low, high in EXPERIMENTS[experiment](rng, Population(shape, roc_auc), sizes, studies):
+            for *key, truth, low, high in intervals:
                 hits[tuple(key)].append((low <= truth + 1e-12) & (truth - 1e-12 <= high))
                 widths[tuple(key)].append(np.subtract(high, low))
         finally:
@@ -59,6 +64,23 @@ def falls_short(covered, total):
     return binom.cdf(covered, total, TARGET) < 0.01
 
 
+def print_rows(scenarios):
+    """From each scenario and its summary. Returns whether a default fell short."""
+    rows, failed = defaultdict(list), False
+    for scenario, found in scenarios:
+        for (quantity, method, case), result in found.items():
+            rows[quantity, method].append(result)
+            if not method.endswith("*") and falls_short(*result[:2]):
+                failed = True
+                print("short:", quantity, scenario, case, f"{result[0]}/{result[1]}", file=sys.stderr)
+    for (quantity, method), results in sorted(rows.items(), key=lambda row: (row[0][0], row[0][1].endswith("*"))):
+        covered, total, width = np.array(results).T
+        name = f"{method[:-1]} (textbook)" if method.endswith("*") else f"**{method}**"
+        figures = f"{(covered / total).min():.3f} | {(covered / total).mean():.3f} | {np.nanmedian(width):.3g}"
+        print(f"| {quantity} | {name} | {figures} | {len(results)} | {falls_short(covered, total).sum()} |", flush=True)
+    return failed
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=400, help="simulated studies in each scenario")
@@ -66,28 +88,12 @@ def main():
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
-    print("| Quantity | Method | Lowest | Mean | Median width | Cases | Short of 93% |\n|:--|:--|--:|--:|--:|--:|--:|")
+    print(HEADER)
     failed = False
     with multiprocessing.Pool(arguments.jobs) as pool:
         for experiment in arguments.only:
-            rows = defaultdict(list)
             jobs = [(experiment, scenario, arguments.studies) for scenario in SCENARIOS]
-            for scenario, found in zip(SCENARIOS, pool.starmap(measure, jobs, chunksize=1), strict=True):
-                for (quantity, method, case), result in found.items():
-                    rows[quantity, method].append(result)
-                    if not method.endswith("*") and falls_short(*result[:2]):
-                        failed = True
-                        print("short:", quantity, scenario, case, f"{result[0]}/{result[1]}", file=sys.stderr)
-            for (quantity, method), results in sorted(
-                rows.items(), key=lambda row: (row[0][0], row[0][1].endswith("*"))
-            ):
-                covered, total, width = np.array(results).T
-                name = f"{method[:-1]} (textbook)" if method.endswith("*") else f"**{method}**"
-                figures = f"{(covered / total).min():.3f} | {(covered / total).mean():.3f} | {np.nanmedian(width):.3g}"
-                print(
-                    f"| {quantity} | {name} | {figures} | {len(results)} | {falls_short(covered, total).sum()} |",
-                    flush=True,
-                )
+            failed |= print_rows(zip(SCENARIOS, pool.starmap(measure, jobs, chunksize=1), strict=True))
     sys.exit(int(failed))
 
 

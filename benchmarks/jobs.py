@@ -94,6 +94,14 @@ def peers(folder, turns):
     beside("polars-ds group-by", [sys.executable, "-c", POLARS_GROUPS, groups], jobs, turns, targets=[12, 12, 3])
 
 
+def clusters(folder, turns):
+    print("\n| Job | Time | Beside | Time | Ratio |\n|:--|--:|:--|--:|--:|")
+    for rows in (1_000_000, 10_000_000):
+        path = written(folder, rows, groups=rows // 10)
+        jobs = {f"{rows:,} rows in {rows // 10:,} clusters": evaluate(path, 1, "--prevalence=1% --cluster=g")}
+        beside("The same without clusters", evaluate(path, 1, "--prevalence=1%"), jobs, max(1, turns // 2), targets=[5])
+
+
 def growth(folder, turns):
     print("\n| Ten times the | From | Time | To | Time | Ratio |\n|:--|:--|--:|:--|--:|--:|")
     sizes = {
@@ -115,7 +123,7 @@ def growth(folder, turns):
 
 
 def main():
-    parts = {"peers": peers, "growth": growth}
+    parts = {"peers": peers, "clusters": clusters, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--turns", type=int, default=8)

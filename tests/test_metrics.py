@@ -114,3 +114,13 @@ def test_a_tuned_threshold():
         )
 
     assert tuned(ours.f1_score, prevalence=0.05) == tuned(f1_twin) > tuned(ours.f1_score)
+
+
+def test_a_cross_validation_warns_once_of_too_few_negatives():
+    y = np.arange(403) % 2
+    features = np.random.default_rng(0).normal(2 * y)[:, None]
+    for _ in range(2):
+        scorer = theirs.make_scorer(ours.average_precision_score, prevalence=0.002, response_method="predict_proba")
+        with pytest.warns(br.SampleWarning, match="pool the out-of-fold scores") as caught:
+            cross_validate(LogisticRegression(), features, y, scoring=scorer, cv=10)
+        assert len(caught) == 1

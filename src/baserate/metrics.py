@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from baserate._analysis import BaseRate, CurveAt, Point
+from baserate._api.folds import is_news
 from baserate._api.inputs import announce
 from baserate._api.panels import evidence_of
 from baserate._api.tables import from_predictions
@@ -18,7 +19,7 @@ from baserate._data import arrays, scores
 from baserate._data.columns import FileOptions
 from baserate._data.inputs import Inputs
 from baserate._data.labels import POSITIVE, assign
-from baserate._data.rows import Roles
+from baserate._data.roles import Roles
 from baserate._data.spelling import label_key
 from baserate._evidence.assumed import AssumedTable
 from baserate._results.curve import Curve
@@ -29,8 +30,8 @@ from baserate._stats import areas
 from baserate._stats.measures import Cells
 from baserate._text import checks
 from baserate._text.messages import Option, msg
-from baserate._text.note import Note
-from baserate.errors import InputError
+from baserate._text.note import Note, warn
+from baserate.errors import InputError, SampleWarning
 
 __all__ = ["accuracy_score", "average_precision_score", "f1_score", "precision_score", "roc_auc_score"]
 
@@ -110,9 +111,20 @@ def average_precision_score(
     sample_weight: Any = None,
     prevalence: AnyPrevalence | None = None,
 ) -> float:
-    """Average precision, at `prevalence` if it is given."""
+    """Average precision, at `prevalence` if it is given. Where the negatives are too few, a scorer warns once."""
     curve = _curve(y_true, y_score, pos_label, sample_weight, average)
-    return (curve if prevalence is None else curve.at_prevalence(prevalence)).average_precision
+    curve = curve if prevalence is None else curve.at_prevalence(prevalence)
+    if prevalence is None or inner(curve).doubt is None:
+        return curve.average_precision
+    if is_news(curve.prevalence):
+        text = msg(
+            "There are too few negatives to resolve a prevalence of {p:percent}: average precision tends to run high, "
+            "the more so the smaller the fold. Rather than average it over folds, pool the out-of-fold scores "
+            "(cross_val_predict) and pass them to from_scores().",
+            p=curve.prevalence,
+        )
+        warn(Note("unresolved", text), SampleWarning)
+    return inner(curve).area("average_precision")
 
 
 def _matrix(

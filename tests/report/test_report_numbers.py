@@ -257,3 +257,21 @@ def test_a_group_with_one_class_shows_its_defined_rate(visit):
     records = {record["measure"]: record for record in page.records("fixed")}
     assert_same(records["specificity"], {"value": cleared / rows, "method": "exact", "low": low, "high": high})
     assert math.isnan(records["sensitivity"]["value"])
+
+
+@pytest.mark.parametrize("design", ["shift", "spread", "lone", "unverified"])
+def test_linked_rows_at_any_prevalence_and_threshold(visit, design):
+    y, score = scored(240)
+    ids, rng = np.arange(240) // 8, np.random.default_rng(0)
+    score = (score + rng.normal(size=30)[ids] * (2 * y - 1 if design == "spread" else 1)).round(1)
+    if design == "unverified":
+        curve = br.from_scores(np.where((score > 1) | (rng.random(240) < 0.4), y, np.nan), score, unverified="reweight")
+    else:
+        curve = br.from_scores(y, score, cluster=np.where(y, 0, ids) if design == "lone" else ids)
+    page = visit(curve, charts=design == "lone")
+    page.agrees_with(curve.best_threshold())
+    page.type("prevalence", "30%")
+    page.agrees_with(curve.best_threshold().at_prevalence(0.3))
+    page.type("threshold", 1.4)
+    page.agrees_with(curve.at_threshold(1.4).at_prevalence(0.3))
+    assert ("rows tested" in page.text("#sentence")) == (design != "unverified")

@@ -11,6 +11,7 @@ from baserate._analysis.finding import EVERYTHING, HEADLINE, Detail, Estimates, 
 from baserate._analysis.point import Point
 from baserate._analysis.question import Question
 from baserate._evidence.base_rate import BaseRate
+from baserate._evidence.clustering import PEOPLE, Clustering
 from baserate._evidence.estimate import Confidence, Estimate, columns_of, notes_of, value_of
 from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE
 from baserate._stats.measures import MEASURES
@@ -26,9 +27,11 @@ __all__ = [
     "EVERYTHING",
     "HEADLINE",
     "MEASURES",
+    "PEOPLE",
     "WIDENED",
     "Analysis",
     "BaseRate",
+    "Clustering",
     "Confidence",
     "Contrast",
     "CurveAt",

@@ -171,6 +171,8 @@ class Analysis:
             Note(note.code, note.message, finding.score, finding.group, note.prevalence)
             for finding in self.findings
             for note in finding.notes(detail)
+            # Each group's count of clusters stands beside its rows.
+            if note.code != "clusters" or finding.group is None or None not in self.groups
         )
         holders: dict[tuple[str, float | None], int] = Counter((note.message, note.prevalence) for note in notes)
         curves = sum(not test.first.one_class for test in self.tests)

@@ -13,6 +13,7 @@ from baserate._analysis.question import Question
 from baserate._evidence.along import Reading
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
+from baserate._evidence.clustering import Clustering
 from baserate._evidence.estimate import Estimate, columns_of, notes_of
 from baserate._evidence.evidence import AREAS, Evidence
 from baserate._evidence.memory import Memory
@@ -67,6 +68,11 @@ class Finding:
     @property
     def sizes(self) -> tuple[int, int] | None:
         return self.evidence.sizes if self.evidence else None
+
+    @property
+    def clustering(self) -> Clustering | None:
+        source = self.evidence or (self.point.table if self.point else None)
+        return source.clustering if source else None
 
     @property
     def cut_off_text(self) -> str:
@@ -141,6 +147,8 @@ class Finding:
 
         if self.sizes:
             yield from each({"n_positive": self.sizes[0], "n_negative": self.sizes[1]})
+        if self.clustering:
+            yield from each({"n_clusters": self.clustering.total})
         yield from each(self.areas(EVERYTHING), estimate="apparent")
         yield from each(self.corrected_areas(EVERYTHING), estimate="corrected")
         for reading, found in self.along.items():

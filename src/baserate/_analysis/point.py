@@ -90,9 +90,10 @@ class Point:
     def sentence(self, population: float) -> Message:
         people = self.people(population)
         return msg(
-            "Of {population:count} people tested, {flagged:count} test positive, and {tp:count} of those have the "
+            "Of {population:count} {unit} tested, {flagged:count} test positive, and {tp:count} of those have the "
             "condition.",
             population=population,
+            unit=self.table.unit,
             flagged=people.flagged,
             tp=people.tp,
         )

@@ -10,7 +10,7 @@ from baserate._analysis import ALTERNATIVES, Analysis, Confidence, CurveAt, Find
 from baserate._analysis.curve import MIN_SPECIFICITY
 from baserate._analysis.cutoffs import Aim
 from baserate._analysis.question import POPULATION
-from baserate._api.inputs import announce, fixed_thresholds, roles_of
+from baserate._api.inputs import Gathering, alarming, announce, fixed_thresholds
 from baserate._api.panels import groups_of
 from baserate._data import scores as counting
 from baserate._data.columns import FileOptions
@@ -104,7 +104,7 @@ def _require_a_cut_off(analysis: Analysis) -> None:
 
 
 def _cautions(finding: Finding, curve: CurveAt) -> Iterator[tuple[Note, type[BaserateWarning]]]:
-    yield from ((note, InputWarning) for note in curve.evidence.notes)
+    yield from ((note, InputWarning) for note in alarming(curve.evidence.notes))
     if curve.doubt:
         yield curve.doubt.note, SampleWarning
     if finding.point:
@@ -113,7 +113,7 @@ def _cautions(finding: Finding, curve: CurveAt) -> Iterator[tuple[Note, type[Bas
 
 def _warn_of_the_whole_sample(analysis: Analysis) -> None:
     """A warning for each of thousands of groups would help nobody, so those are left to the notes."""
-    announce(tuple(note for note in analysis.remarks if note.code != "common_prevalence" and note.group is None))
+    announce(note for note in analysis.remarks if note.group is None)
     several = len(analysis.groups[None].scores) > 1
     cautions = [
         (Note(note.code, str(_about(finding, note) if several else note)), kind)
@@ -153,6 +153,9 @@ def evaluate(
     lower_is_positive: bool | Mapping[str, bool] = False,
     sample_weight: Any = None,
     frequency: Any = None,
+    cluster: Any = None,
+    per_cluster: bool = False,
+    unverified: str | None = None,
     nan_policy: str = "raise",
     thresholds: Iterable[float] | None = None,
     stream: bool | None = None,
@@ -205,18 +208,10 @@ def evaluate(
         columns = {name: inputs.number(name, column) for name, column in scores.items()}
         grouping = {} if by is None else _named("by", by, inputs, "by")
         groups = [(name, inputs.category(name, column)) for name, column in grouping.items()]
-        roles = roles_of(
-            inputs,
-            label,
-            columns,
-            lower_is_positive,
-            pos_label,
-            neg_label,
-            sample_weight,
-            frequency,
-            nan_policy,
-            groups,
+        gathering = Gathering(
+            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
         )
+        roles = gathering.roles(inputs, label, columns, lower_is_positive, groups)
         fixed = fixed_thresholds(threshold, scores)
         if np.isscalar(thresholds):
             raise InputError(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from baserate._analysis.analysis import Group
 from baserate._data.counted import CountedScore
-from baserate._data.rows import Roles
+from baserate._data.roles import Roles
 from baserate._data.scores import CountedData
 from baserate._data.spelling import PAIRS, label_key
 from baserate._evidence.designs import design_of

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from baserate._analysis import CurveAt
-from baserate._api.inputs import announce, per_score, roles_of
+from baserate._api.inputs import Gathering, announce, per_score
 from baserate._api.panels import evidence_of, panel_of, scores_of
 from baserate._data import scores as counting
 from baserate._data.columns import FileOptions
@@ -26,6 +26,9 @@ def from_scores(
     lower_is_positive: bool = False,
     sample_weight: Any = None,
     frequency: Any = None,
+    cluster: Any = None,
+    per_cluster: bool = False,
+    unverified: str | None = None,
     nan_policy: str = "raise",
     thresholds: Iterable[float] | None = None,
     stream: bool | None = None,
@@ -48,7 +51,11 @@ def from_scores(
         lower_is_positive: Whether low scores point to the condition. The direction is never taken from the data.
         sample_weight: Sampling weights. Only their ratios matter.
         frequency: How many rows each row stands for.
-        nan_policy: "raise" refuses a missing label or score; "omit" leaves the row out, and says so.
+        cluster: The patient, card or site that each row belongs to. Estimates stay the same, and every interval and
+            test allows for rows of one cluster being alike.
+        per_cluster: Count each cluster once: positive if any of its rows is, and scored by its most positive row.
+        unverified: "reweight" corrects for rows that have a score but no label, by Begg and Greenes's method.
+        nan_policy: "raise" refuses a missing label, score or cluster; "omit" leaves the row out, and says so.
         thresholds: Cut-offs that `at_threshold` will be asked for. Only streamed data and Spark need them named.
         stream: Whether to count Parquet or a LazyFrame block by block. By default, large data are.
         encoding: A text file's encoding, if it is not to be guessed.
@@ -65,9 +72,10 @@ def from_scores(
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
         label, score = inputs.category("y_true", y_true), inputs.number("y_score", y_score)
         lower = checks.flag("lower_is_positive", lower_is_positive)
-        roles = roles_of(
-            inputs, label, {score: score}, lower, pos_label, neg_label, sample_weight, frequency, nan_policy
+        gathering = Gathering(
+            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
         )
+        roles = gathering.roles(inputs, label, {score: score}, lower)
         named = [checks.number("thresholds", threshold) for threshold in checks.several(thresholds)]
         counted = counting.count(inputs, roles, named, stream)
         evidence = evidence_of(counted.whole[score], roles, score, counted.notes)
@@ -86,6 +94,9 @@ def compare(
     threshold: float | Mapping[str, float] | None = None,
     sample_weight: Any = None,
     frequency: Any = None,
+    cluster: Any = None,
+    per_cluster: bool = False,
+    unverified: str | None = None,
     nan_policy: str = "raise",
     stream: bool | None = None,
     encoding: str | None = None,
@@ -113,9 +124,10 @@ def compare(
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
         label = inputs.category("y_true", y_true)
         columns = {name: inputs.number(f"y_scores[{name!r}]", values) for name, values in scores.items()}
-        roles = roles_of(
-            inputs, label, columns, lower_is_positive, pos_label, neg_label, sample_weight, frequency, nan_policy
+        gathering = Gathering(
+            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
         )
+        roles = gathering.roles(inputs, label, columns, lower_is_positive)
         fixed = per_score("threshold", threshold, list(scores))
         counted = counting.count(inputs, roles, stream=stream)
         panel = panel_of(scores_of(counted, None, roles, columns, counted.notes), fixed)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from baserate._analysis import BaseRate, CurveAt, Point
-from baserate._api.inputs import announce
-from baserate._data import labels
+from baserate._api.inputs import Gathering, announce
+from baserate._data import clusters, labels, preparing
 from baserate._data.columns import Categories, Columns, FileOptions, Numbers
 from baserate._data.inputs import Inputs
-from baserate._data.rows import NAN_POLICIES, Roles, Rows
+from baserate._data.roles import Roles
+from baserate._data.rows import Rows
 from baserate._data.spelling import label_key, usual_positive
 from baserate._evidence.assumed import Assumed, AssumedTable
 from baserate._evidence.base_rate import UNKNOWN, SampleId
@@ -23,7 +24,7 @@ from baserate._results.curve import Curve
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._stats.binormal import Binormal
-from baserate._stats.counting import count_calls
+from baserate._stats.counting import count_calls, linked_rows
 from baserate._stats.measures import Cells, as_fraction, rate_cells
 from baserate._stats.tally import Study
 from baserate._text import checks
@@ -137,6 +138,9 @@ def from_predictions(
     neg_label: Any = None,
     sample_weight: Any = None,
     frequency: Any = None,
+    cluster: Any = None,
+    per_cluster: bool = False,
+    unverified: str | None = None,
     nan_policy: str = "raise",
     encoding: str | None = None,
     separator: str | None = None,
@@ -152,23 +156,24 @@ def from_predictions(
     """
     with speaking(language):
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
-        roles = Roles(
-            label=inputs.category("y_true", y_true),
-            scores=(inputs.category("y_pred", y_pred),),
-            pos_label=pos_label,
-            neg_label=neg_label,
-            sample_weight=inputs.optional_number("sample_weight", sample_weight),
-            frequency=inputs.optional_number("frequency", frequency),
-            nan_policy=checks.choice("nan_policy", nan_policy, NAN_POLICIES),
+        label, name = inputs.category("y_true", y_true), inputs.category("y_pred", y_pred)
+        gathering = Gathering(
+            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
         )
-        columns, name = inputs.load(), roles.scores[0]
+        roles = gathering.roles(inputs, label, {name: name})
+        columns = inputs.load()
         true_classes, called_classes = _classes_of_both(columns, roles)
         called = labels.classes_of(columns.categories[name], called_classes)
         columns = replace(columns, numbers={**columns.numbers, name: Numbers(called, called == labels.MISSING)})
-        scored = Rows.of(columns, roles, true_classes).scored(name)
-        study = count_calls(*scored.by_class, *(side.scores == labels.POSITIVE for side in scored.by_class))
+        rows, alike = clusters.linked(Rows.of(columns, roles, true_classes))
+        ((_, scored),) = preparing.scores_of(rows)
+        linked, design = linked_rows(*scored.by_class), design_of(roles)
+        study = count_calls(
+            *scored.by_class, *(side.scores == labels.POSITIVE for side in scored.by_class), rows=linked
+        )
         if not study.cells.total:
             raise InputError(msg("There are no usable rows. Labels and predictions are needed."))
-        notes = (*columns.notes, *scored.left_out.notes())
+        clustering = design.clustering(linked)
+        notes = (*columns.notes, *alike, *scored.notes, *(clustering.notes if clustering else ()))
         announce(notes)
-        return _observed(study, design_of(roles), notes, scored.labels.fingerprints)
+        return _observed(study, design, notes, scored.labels.fingerprints)

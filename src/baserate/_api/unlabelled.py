@@ -10,7 +10,8 @@ from baserate._api.inputs import announce
 from baserate._api.probabilities import probabilities_in
 from baserate._data.columns import Columns, FileOptions, Numbers
 from baserate._data.inputs import Inputs
-from baserate._data.rows import NAN_POLICIES, absent, refuse_missing
+from baserate._data.roles import NAN_POLICIES
+from baserate._data.rows import absent, refuse_missing
 from baserate._evidence.base_rate import Measurement
 from baserate._evidence.sampled import Sampled
 from baserate._results.curve import Curve

@@ -8,6 +8,7 @@ import click
 import baserate as br
 from baserate._analysis import ALTERNATIVES, CRITERIA
 from baserate._analysis.curve import MIN_SPECIFICITY
+from baserate._api.inputs import UNVERIFIED
 from baserate._cli import files, options, printing, values
 from baserate._data.spelling import fold
 from baserate._results.public import inner
@@ -19,7 +20,7 @@ from baserate.errors import InputError
 _PASSED_ON = (
     *("by", "population", "criterion", "cost_ratio", "at_sensitivity", "at_specificity", "at_ppv", "bound"),
     *("min_specificity", "alternative", "calibration", "training_prevalence", "confidence_level", "method", "seed"),
-    *("frequency", "stream", *options.READING),
+    *("frequency", "cluster", "per_cluster", "unverified", "stream", *options.READING),
 )
 
 
@@ -62,6 +63,9 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str]) -> dict[str, float]
     "--lower-is-positive", metavar="COLUMN", multiple=True, help="A score whose low values point to the condition."
 )
 @options.amounts
+@click.option("--cluster", metavar="COLUMN", help="The patient, card or site of each row. Intervals allow for it.")
+@click.option("--per-cluster", is_flag=True, help="Count each cluster once, by its most positive label and score.")
+@click.option("--unverified", type=values.choice(UNVERIFIED), help="Correct for rows that have a score but no label.")
 @click.option(
     "--by",
     metavar="COLUMN",

@@ -119,8 +119,8 @@ intervals = together(
         "--method",
         metavar="NAME",
         multiple=True,
-        help="Use exact, wilson, mover, logit, adjusted_logit, log, delong or bootstrap wherever it applies. Can be "
-        "repeated.",
+        help="Use exact, wilson, mover, logit, adjusted_logit, log, korn_graubard, delong or bootstrap wherever it "
+        "applies. Can be repeated.",
     ),
     seed,
     click.option("--no-intervals", is_flag=True, help="Give the estimates alone."),

@@ -81,7 +81,7 @@ def present(given: Given, analysis: Analysis) -> None:
     """Write the files that were asked for, then print the analysis."""
 
     def blocks() -> Iterable[Block]:
-        yield from story.blocks(analysis)
+        yield from story.blocks(analysis, methods_follow=given["format"] == "markdown")
         if given["format"] == "markdown":
             from baserate._report import methods_paragraph
 

@@ -13,6 +13,7 @@ from baserate._data.scale import Scale
 from baserate._stats import counting
 from baserate._stats.blocks import Array
 from baserate._stats.counting import ClassRows
+from baserate._stats.linked import LinkedRows
 from baserate._stats.tally import Study, Tally
 from baserate._text.messages import ByInterface, Message, Option, msg
 from baserate._text.note import Note
@@ -52,7 +53,7 @@ class CountedScore:
     @classmethod
     def of(cls, scored: Scored, whole: "CountedScore | None" = None) -> "CountedScore":
         tally = counting.count(*scored.by_class)
-        notes, graded = scored.left_out.notes(), whole is not None and not whole.is_yes_no
+        notes, graded = scored.notes, whole is not None and not whole.is_yes_no
         return cls(tally, scored.scale, scored.by_class, {}, notes, scored.present, scored.labels, graded)
 
     @property
@@ -65,10 +66,14 @@ class CountedScore:
             own = tally.n_positive, tally.n_negative, np.concatenate(shown).astype(np.float32).tobytes()
         return frozenset([own, *(self.labels.fingerprints if self.labels else ())])
 
+    @property
+    def linked(self) -> LinkedRows | None:
+        return self.tally.placed.rows if self.tally.placed else None
+
     @cached_property
     def everywhere(self) -> Tally:
         """A tally with a level at each distinct score that is still known."""
-        return counting.count_everywhere(*self.by_class) if self.by_class else self.tally
+        return counting.count_everywhere(*self.by_class, self.linked) if self.by_class else self.tally
 
     @cached_property
     def is_yes_no(self) -> bool:
@@ -101,7 +106,9 @@ class CountedScore:
     def study_at(self, threshold: float) -> Study:
         cut = self.scale.cut(threshold)
         if self.by_class:
-            return counting.count_calls(*self.by_class, *(side.scores >= cut for side in self.by_class))
+            return counting.count_calls(
+                *self.by_class, *(side.scores >= cut for side in self.by_class), rows=self.linked
+            )
         if cut in self.named:
             return self.named[cut]
         levels, steps = self.tally.levels, self.tally.steps

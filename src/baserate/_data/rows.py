@@ -3,12 +3,12 @@
 import zlib
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from baserate._data import labels
 from baserate._data.columns import Columns, Numbers
+from baserate._data.roles import Roles
 from baserate._data.scale import Scale
 from baserate._stats.blocks import BLOCK, Array, in_parallel
 from baserate._stats.counting import ClassRows
@@ -17,38 +17,15 @@ from baserate._text.messages import Message, Option, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
 
-NAN_POLICIES = ("raise", "omit")
 # Within these, the squares and products of sampling weights neither overflow nor vanish.
 LARGEST_WEIGHT, _SMALLEST_TOTAL = 1e100, 1e-100
 MOST_ROWS = 2**53
 # Labels whose runs have this many different lengths are in an order of their own.
 _IRREGULAR = 4
-
-
-@dataclass(frozen=True)
-class Roles:
-    """Which column plays which part, and how to read them."""
-
-    label: str
-    scores: tuple[str, ...]
-    lower_is_positive: frozenset[str] = frozenset()
-    pos_label: Any = None
-    neg_label: Any = None
-    sample_weight: str | None = None
-    frequency: str | None = None
-    nan_policy: str = "raise"
-    # Each column to group by, after the name that it is shown by.
-    by: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def numbers(self) -> list[str]:
-        return list(
-            dict.fromkeys(name for name in (*self.scores, self.sample_weight, self.frequency) if name is not None)
-        )
-
-    @property
-    def categories(self) -> list[str]:
-        return list(dict.fromkeys([self.label, *(column for _, column in self.by)]))
+IF_UNVERIFIED = msg(
+    "If the test decided who got a label, that biases the results: pass {option}.",
+    option=Option("unverified", "reweight"),
+)
 
 
 @dataclass(frozen=True)
@@ -76,6 +53,17 @@ class LeftOut:
         )
         return (Note("rows_left_out", text),)
 
+    def streamed_notes(self) -> tuple[Note, ...]:
+        """Without the rows, nothing shows whether the scores decided which have a label."""
+        if not self.unlabelled:
+            return self.notes()
+        text = msg(
+            "These data were streamed, so it was not checked whether a missing label depends on the score. That would "
+            "bias the results; {option} corrects it, with the rows in memory.",
+            option=Option("unverified", "reweight"),
+        )
+        return (*self.notes(), Note("partial_verification", text))
+
 
 @dataclass(frozen=True, eq=False)
 class LabelOrder:
@@ -100,6 +88,11 @@ class Scored:
     left_out: LeftOut
     present: tuple[Array, Array] | None
     labels: LabelOrder
+    remarks: tuple[Note, ...] = ()
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return (*self.left_out.notes(), *self.remarks)
 
 
 def absent(column: Numbers) -> Array | None:
@@ -110,17 +103,15 @@ def absent(column: Numbers) -> Array | None:
     return missing if missing is not None and missing.any() else None
 
 
-def refuse_missing(name: str, count: int, places: Sequence[Message]) -> InputError:
-    return InputError(
-        msg(
-            "{name:quote} is missing in {n:# row|# rows}, first at {places:join}. To leave such rows out, pass "
-            "{option}.",
-            name=name,
-            n=count,
-            places=places,
-            option=Option("nan_policy", "omit"),
-        )
+def refuse_missing(name: str, count: int, places: Sequence[Message], *, is_label: bool = False) -> InputError:
+    text = msg(
+        "{name:quote} is missing in {n:# row|# rows}, first at {places:join}. To leave such rows out, pass {option}.",
+        name=name,
+        n=count,
+        places=places,
+        option=Option("nan_policy", "omit"),
     )
+    return InputError(msg("{text} {more}", text=text, more=IF_UNVERIFIED) if is_label else text)
 
 
 def require_both_classes(roles: Roles, positives: float, negatives: float) -> None:
@@ -148,12 +139,17 @@ def require_both_classes(roles: Roles, positives: float, negatives: float) -> No
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Columns with each row's class. `kept` marks the rows in play, which those of no weight are not."""
+    """Columns with each row's class. `kept` marks the rows in play, which those of no weight are not.
+
+    `links` numbers each row's cluster, or is -1. `weights` replace the column of sampling weights.
+    """
 
     columns: Columns
     roles: Roles
     classes: Array
     kept: Array | None = None
+    links: Array | None = None
+    weights: Array | None = None
 
     @classmethod
     def of(cls, columns: Columns, roles: Roles, classes: Sequence[int] | None = None) -> "Rows":
@@ -181,16 +177,17 @@ class Rows:
             name: Numbers(column.values[chosen], taken(column.missing), column.censored)
             for name, column in self.columns.numbers.items()
         }
-        return Rows(Columns(numbers, {}), self.roles, self.classes[chosen], taken(self.kept))
+        return Rows(Columns(numbers, {}), self.roles, self.classes[chosen], taken(self.kept), taken(self.links))
 
-    def _checked_missing(self, name: str, missing: Array) -> Array:
+    def checked_missing(self, name: str, missing: Array) -> Array:
         missing = missing if self.kept is None else missing & self.kept
         if self.roles.nan_policy == "raise" and missing.any():
             rows = np.flatnonzero(missing)
-            raise refuse_missing(name, len(rows), [self.columns.where(int(row)) for row in rows[:3]])
+            places = [self.columns.where(int(row)) for row in rows[:3]]
+            raise refuse_missing(name, len(rows), places, is_label=name == self.roles.label)
         return missing
 
-    def _amounts(self, name: str | None, masks: Sequence[Array], whole: bool) -> list[Array | None]:
+    def amounts(self, name: str | None, masks: Sequence[Array], whole: bool) -> list[Array | None]:
         """Each class's frequencies or sampling weights."""
         if name is None:
             return [None, None]
@@ -229,31 +226,41 @@ class Rows:
         left_out, present = LeftOut(), None
         if np.count_nonzero(masks[0]) + np.count_nonzero(masks[1]) < len(self.classes):
             left_out = LeftOut(
-                unlabelled=self._count(self._checked_missing(roles.label, self.classes == labels.MISSING))
+                unlabelled=self._count(self.checked_missing(roles.label, self.classes == labels.MISSING))
             )
         if self.kept is not None:
             masks = [mask & self.kept for mask in masks]
+        if roles.cluster is not None and self.links is not None:
+            loose = self.checked_missing(roles.cluster, self.links < 0)
+            left_out += LeftOut(self._count(loose & masks[0]), self._count(loose & masks[1]))
+            masks = [mask & ~loose for mask in masks]
         if (missing := absent(column)) is not None:
-            missing = self._checked_missing(name, missing)
+            missing = self.checked_missing(name, missing)
             left_out += LeftOut(self._count(missing & masks[0]), self._count(missing & masks[1]))
             present = ~missing[masks[0]], ~missing[masks[1]]
             masks = [mask & ~missing for mask in masks]
         lower = name in roles.lower_is_positive
         scores = [orient(part, lower) for part in _split(column.values, masks)]
-        frequencies, weights = (
-            self._amounts(roles.frequency, masks, True),
-            self._amounts(roles.sample_weight, masks, False),
+        frequencies = self.amounts(roles.frequency, masks, True)
+        weights = (
+            self.amounts(roles.sample_weight, masks, False) if self.weights is None else _split(self.weights, masks)
         )
-        by_class = ClassRows(scores[0], frequencies[0], weights[0]), ClassRows(scores[1], frequencies[1], weights[1])
+        links: Sequence[Array | None] = [None, None] if self.links is None else _split(self.links, masks)
+        positives, negatives = map(ClassRows, scores, frequencies, weights, links)
         order = LabelOrder(len(self.classes), self.classes[:BLOCK].copy())
-        return Scored(by_class, Scale(column.values.dtype, lower, column.censored), left_out, present, order)
+        return Scored(
+            (positives, negatives), Scale(column.values.dtype, lower, column.censored), left_out, present, order
+        )
+
+    def stands_for(self, chosen: Array) -> Array:
+        """How many rows each of these stands for. One whose frequency is unusable counts once."""
+        if self.roles.frequency is None:
+            return np.ones(np.count_nonzero(chosen))
+        frequencies = self.columns.numbers[self.roles.frequency].values[chosen].astype(float)
+        return np.where((frequencies >= 1) & (frequencies <= MOST_ROWS), frequencies, 1)
 
     def _count(self, chosen: Array) -> int:
-        """How many rows these stand for. One whose frequency is unusable counts once."""
-        if self.roles.frequency is None:
-            return int(np.count_nonzero(chosen))
-        frequencies = self.columns.numbers[self.roles.frequency].values[chosen].astype(float)
-        return int(np.where((frequencies >= 1) & (frequencies <= MOST_ROWS), frequencies, 1).sum())
+        return int(self.stands_for(chosen).sum())
 
 
 def too_many_rows(name: str | None) -> InputError:

@@ -4,10 +4,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from baserate._data import groups, sources
+from baserate._data import clusters, groups, preparing, sources
 from baserate._data.counted import CountedScore, needs_rows
 from baserate._data.inputs import Inputs
-from baserate._data.rows import Roles, Rows, require_both_classes
+from baserate._data.roles import Roles
+from baserate._data.rows import Rows, Scored, require_both_classes
 from baserate._text.messages import Option, msg
 from baserate._text.note import Note
 from baserate._text.progress import progress
@@ -27,36 +28,41 @@ class CountedData:
         return frozenset(each for score in self.whole.values() for each in score.fingerprints)
 
 
-def _whole(rows: Rows, name: str) -> CountedScore:
-    scored = rows.scored(name)
-    if len(rows.roles.scores) > 1 and any(len(present) and not present.any() for present in scored.present or ()):
+def _whole(scored: Scored, name: str, roles: Roles) -> CountedScore:
+    if len(roles.scores) > 1 and any(len(present) and not present.any() for present in scored.present or ()):
         raise InputError(
             msg(
                 "{name:quote} is missing in every row of one class, so it has no curve. Leave that score out.",
                 name=name,
             )
         )
-    require_both_classes(rows.roles, *(side.mass for side in scored.by_class))
+    require_both_classes(roles, *(side.mass for side in scored.by_class))
     return CountedScore.of(scored)
 
 
 def count(inputs: Inputs, roles: Roles, thresholds: Sequence[float] = (), stream: bool | None = None) -> CountedData:
     """`thresholds` are the cut-offs that must be exact even if the rows are not kept."""
     if sources.streams(inputs.data, stream):
-        if len(roles.scores) > 1 or roles.by:
-            raise needs_rows(Option("by") if roles.by else msg("A paired test"))
+        purposes = [
+            (roles.cluster is not None, Option("cluster")),
+            (roles.reweights, Option("unverified", "reweight")),
+            (roles.by, Option("by")),
+            (len(roles.scores) > 1, msg("A paired test")),
+        ]
+        if purpose := next((purpose for applies, purpose in purposes if applies), None):
+            raise needs_rows(purpose)
         return CountedData(
             {roles.scores[0]: sources.count_streamed(inputs.data, roles, thresholds, inputs.options)}, {}, ()
         )
-    rows = Rows.of(inputs.load(), roles)
-    members, notes = groups.split(rows) if roles.by else ({}, [])
+    rows, notes = clusters.linked(Rows.of(inputs.load(), roles))
+    members, ungrouped = groups.split(rows) if roles.by else ({}, [])
     names, whole, within = dict.fromkeys(roles.scores), {}, {}
     with progress(msg("Counting the rows"), len(names) * (2 if members else 1)) as advance:
-        for name in names:
-            whole[name] = _whole(rows, name)
+        for name, scored in preparing.scores_of(rows):
+            whole[name] = _whole(scored, name, roles)
             advance(1)
         for group, positions in members.items():
-            own = rows.take(positions)
-            within[group] = {name: CountedScore.of(own.scored(name), whole[name]) for name in names}
+            own = preparing.scores_of(clusters.renumbered(rows.take(positions)), group)
+            within[group] = {name: CountedScore.of(scored, whole[name]) for name, scored in own}
             advance(len(names) / len(members))
-    return CountedData(whole, within, (*rows.columns.notes, *notes))
+    return CountedData(whole, within, (*rows.columns.notes, *notes, *ungrouped))

@@ -7,7 +7,7 @@ from typing import Any
 from baserate._data import arrays
 from baserate._data.columns import Columns, FileOptions
 from baserate._data.counted import CountedScore
-from baserate._data.rows import Roles
+from baserate._data.roles import Roles
 from baserate._text import checks
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError

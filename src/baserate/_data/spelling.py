@@ -64,6 +64,13 @@ def label_key(value: object) -> object:
     return value
 
 
+def is_missing(value: object) -> bool:
+    """Whether `label_key` is None, several times faster for ids."""
+    if isinstance(value, str):
+        return not value[-1:].isdigit() and fold(value) in MISSING
+    return not isinstance(value, int) and label_key(value) is None
+
+
 def usual_positive(keys: set[object]) -> object | None:
     """The positive key of the well-known pair that these keys belong to, or None if they need to be assigned."""
     return next((pair[0] for pair in PAIRS if keys <= set(pair)), None)

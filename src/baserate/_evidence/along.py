@@ -119,7 +119,7 @@ def read(evidence: "Sampled", wanted: Sequence[Reading], confidence: Confidence 
     rates, own = evidence.design.resample(crossing.tally, method, statistics, size, confidence, lambda _: None)
 
     def estimate(reading: Reading, prevalence: float | None, value: float) -> Estimate:
-        notes = [*_notes(reading, crossing), *reading.prevalence.notes_beside(evidence.sample)]
+        notes = [*_notes(reading, crossing), *reading.prevalence.notes_beside(evidence.sample), *evidence.cautions]
         columns: list[Any] = [prevalence]
         if method != "bootstrap" and reading.prevalence.known:
             drawn = reading.prevalence.draws(evidence.sample, size, confidence)

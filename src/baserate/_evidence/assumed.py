@@ -10,14 +10,13 @@ import numpy as np
 from baserate._data.scale import Scale
 from baserate._evidence.base_rate import UNKNOWN, BaseRate, Measurement
 from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Area, Band, Chosen, Evidence, Table
+from baserate._evidence.evidence import Area, Band, Chosen, Evidence, Rates, Table
 from baserate._evidence.goals import UnreachableError, goal_text
 from baserate._evidence.independent import Independent
 from baserate._stats.binormal import Binormal
 from baserate._stats.blocks import Array
 from baserate._stats.measures import MEASURES, Cells
 from baserate._stats.prevalence import Surveyed
-from baserate._stats.proportions import Limits
 from baserate._stats.thresholds import Rule
 from baserate._text.messages import ByInterface, Message, msg
 from baserate._text.note import Note
@@ -57,7 +56,7 @@ class AssumedTable(Table):
     def band(self, name: str, prevalences: Array, confidence: Confidence) -> None:
         return None
 
-    def rates(self, confidence: Confidence) -> list[tuple[Limits, Limits]]:
+    def rates(self, confidence: Confidence) -> Rates:
         return []
 
     def survey(self, cells: Cells, positives: int, tested: int) -> Measurement:

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from baserate._evidence.clustering import Clustering
 from baserate._evidence.estimate import Confidence
 from baserate._stats.blocks import Array
-from baserate._stats.counting import ClassRows
 from baserate._stats.joint import Member
+from baserate._stats.linked import LinkedRows
 from baserate._stats.measures import Cells
 from baserate._stats.optimism import Optimism
 from baserate._stats.paired import Ranked
@@ -15,6 +16,7 @@ from baserate._stats.prevalence import Surveyed
 from baserate._stats.proportions import Limits
 from baserate._stats.reference import Referenced
 from baserate._stats.resampling import Advance, Statistic
+from baserate._stats.table_intervals import Effective
 from baserate._stats.tally import Study, Tally
 from baserate._stats.thresholds import Rule
 from baserate._text.messages import Message
@@ -43,12 +45,19 @@ class Design(ABC):
     area_methods: Mapping[str, tuple[str, ...]]
     paired_roc_methods: tuple[str, ...]
 
+    def clustering(self, rows: LinkedRows | None) -> Clustering | None:
+        return None
+
     @abstractmethod
     def check(self, confidence: Confidence) -> None:
         """Refuse a named method that is not sound for this design."""
 
     @abstractmethod
     def table_methods(self, name: str, cohort: bool) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def effective(self, study: Study, level: float) -> Effective:
+        """The counts that a table's default intervals rest on."""
 
     @abstractmethod
     def table_limits(self, study: Study, name: str, prevalence: Limits | None, level: float, method: str) -> Limits:
@@ -84,14 +93,18 @@ class Design(ABC):
     ) -> list[list[Array]]:
         """Draws of several scores' statistics, as `joint.dirichlet` gives them."""
 
+    def stretch(self, first: Ranked, second: Ranked, level: float) -> float:
+        """How many times further a pair's differences vary than those draws show."""
+        return 1.0
+
     @abstractmethod
     def paired_roc(
         self, first: Ranked, second: Ranked, areas: tuple[float, float], level: float, method: str
     ) -> PairedTest: ...
 
     @abstractmethod
-    def paired_rate(self, side: ClassRows, first: Array, second: Array, level: float) -> PairedTest:
-        """For the share of one class that a test gets right. `first` and `second` mark those rows."""
+    def paired_rate(self, ranked: Ranked, side: int, first: Array, second: Array, level: float) -> PairedTest:
+        """For the share of the positives (0) or negatives (1) that a test gets right. The masks mark those rows."""
 
     @abstractmethod
     def survey(self, study: Study, cells: Cells, positives: int, tested: int) -> Surveyed:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from baserate._data.scale import Scale
 from baserate._evidence.base_rate import UNKNOWN, BaseRate, Measurement
+from baserate._evidence.clustering import PEOPLE, Clustering
 from baserate._evidence.estimate import Confidence, Estimate
 from baserate._stats import areas
 from baserate._stats.blocks import Array
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 AREAS = ("roc_auc", "partial_auc", "average_precision", "pr_auc")
 AREAS_THAT_MOVE = {"average_precision": areas.average_precision, "pr_auc": areas.pr_auc}
 Band = tuple[Array, Array]
-Rates = list[tuple[Limits, Limits]]
+Rates = list[tuple[Limits, Limits, Any]]
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,15 @@ class Table(ABC):
         return self.heading is not None
 
     @property
+    def clustering(self) -> Clustering | None:
+        return None
+
+    @property
+    def unit(self) -> Message:
+        """What is tested, in the plural."""
+        return self.clustering.unit if self.clustering else PEOPLE
+
+    @property
     def chosen_by(self) -> Rule | None:
         """The rule that chose this cut-off from the data, if one did."""
         return None
@@ -110,7 +120,7 @@ class Table(ABC):
 
     @abstractmethod
     def rates(self, confidence: Confidence) -> Rates:
-        """The limits of sensitivity and specificity that MOVER spans at any given prevalence."""
+        """The limits of sensitivity and specificity that MOVER spans at any given prevalence, and their correlation."""
 
     @abstractmethod
     def survey(self, cells: Cells, positives: int, tested: int) -> Measurement:
@@ -149,6 +159,10 @@ class Evidence(ABC):
     @abstractmethod
     def sizes(self) -> tuple[int, int] | None:
         """The rows in each class, if there are rows."""
+
+    @property
+    def clustering(self) -> Clustering | None:
+        return None
 
     @property
     def has_curve(self) -> bool:

@@ -28,9 +28,7 @@ from baserate._text.progress import progress
 Pair = tuple[str, str]
 # Which patterns of missing values a pair must avoid. Each is named by the first score that has it.
 Gaps = frozenset[str]
-_ALIKE = Note(
-    "same_ranking", msg("Two scores rank every subject alike, so their average precisions differ by exactly 0.")
-)
+_ALIKE = Note("same_ranking", msg("Two scores rank every row alike, so their average precisions differ by exactly 0."))
 # With missing values, each pair may have rows of its own. Only so many are held at a time.
 _PAIRS_AT_ONCE = 100
 
@@ -155,7 +153,9 @@ class Panel:
             for pair, (first, second) in rivals.items():
                 for measure, prevalence in wanted[pair]:
                     if measure == "average_precision":
-                        test = _subtracted(first, second, drawn, prevalence, confidence.level)
+                        stretch = partial(self.design.stretch, first.ranked, second.ranked, confidence.level)
+                        factor = self._memory.one((pair, confidence.level), stretch)
+                        test = _subtracted(first, second, drawn, prevalence, factor, confidence.level)
                     else:
                         make = partial(self._fixed_test, pair, first, second, measure, confidence)
                         test = self._memory.one((pair, measure, confidence.key), make)
@@ -198,7 +198,7 @@ class Panel:
             (rival.ranked.by_class[side].scores >= self.scores[name].scale.cut(self.thresholds[name])) == (side == 0)
             for name, rival in zip(pair, (first, second), strict=True)
         )
-        return self.design.paired_rate(first.ranked.by_class[side], ours, theirs, confidence.level)
+        return self.design.paired_rate(first.ranked, side, ours, theirs, confidence.level)
 
     def _difference(
         self, pair: Pair, first: _Rival, test: PairedTest, alternative: str, confidence: Confidence
@@ -217,6 +217,8 @@ class Panel:
             notes.append(Note("paired_rows", text))
         if test.statistic is not None and not np.isnan(test.statistic):
             notes += small_class_notes(tally)
+        if clustering := self.design.clustering(tally.placed.rows if tally.placed else None):
+            notes += clustering.cautions
         return Difference(
             value=value,
             low=min(low, value),
@@ -232,14 +234,22 @@ class Panel:
 
 
 def _subtracted(
-    first: _Rival, second: _Rival, drawn: Mapping[tuple[_Rival, BaseRate], _Drawn], prevalence: BaseRate, level: float
+    first: _Rival,
+    second: _Rival,
+    drawn: Mapping[tuple[_Rival, BaseRate], _Drawn],
+    prevalence: BaseRate,
+    stretch: float,
+    level: float,
 ) -> PairedTest:
     if paired.rank_alike(first.ranked, second.ranked):
         return PairedTest(Limits(0, 0, 0), (1, 1), "dirichlet", notes=(_ALIKE,))
     ours, theirs = drawn[first, prevalence], drawn[second, prevalence]
     apart = max(ours.separateness, theirs.separateness)
     gaps = [a - b for a, b in zip(ours.draws, theirs.draws, strict=True)]
-    draws = [np.clip((1 - apart) * gap[:, 0] + apart * gap[:, 1], -1, 1) for gap in gaps]
-    limits = hull(*(percentiles(ours.value - theirs.value, each, level) for each in draws))
+    value, mixed = ours.value - theirs.value, [(1 - apart) * gap[:, 0] + apart * gap[:, 1] for gap in gaps]
+    # With one coin, the draws show the sample's own spread alone.
+    more = [(stretch - 1) * (gap[:, 0] - value) for gap in gaps]
+    draws = list(np.clip(np.add(mixed, more), -1, 1))
+    limits = hull(*(percentiles(value, each, level) for each in draws))
     less, greater = np.max(list(map(paired.draw_tails, draws)), axis=0)
     return PairedTest(limits, (less, greater), "dirichlet")

@@ -11,6 +11,7 @@ from baserate._data.counted import CountedScore
 from baserate._data.scale import Scale
 from baserate._evidence import along, area_intervals
 from baserate._evidence.base_rate import BaseRate, SampleId
+from baserate._evidence.clustering import ONE_CLUSTER, Clustering
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, Estimate
 from baserate._evidence.evidence import AREAS_THAT_MOVE, Area, Band, Chosen, Evidence
@@ -73,7 +74,16 @@ class Sampled(Evidence):
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return self.remarks
+        return (*self.remarks, *(self.clustering.notes if self.clustering else ()))
+
+    @property
+    def clustering(self) -> Clustering | None:
+        return self.design.clustering(self.counted.linked)
+
+    @property
+    def cautions(self) -> tuple[Note, ...]:
+        """About all its intervals."""
+        return self.clustering.cautions if self.clustering else ()
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -95,13 +105,16 @@ class Sampled(Evidence):
         return self
 
     def describe(self) -> list[Message]:
+        sizes = {"n": sum(self.sizes), "positives": self.sizes[0], "negatives": self.sizes[1]}
         text = msg(
-            "The analysis used {n:# subject|# subjects}: {positives:count} with the condition and {negatives:count} "
-            "without.",
-            n=sum(self.sizes),
-            positives=self.sizes[0],
-            negatives=self.sizes[1],
+            "The analysis used {n:# row|# rows}: {positives:count} with the condition and {negatives:count} without.",
+            **sizes,
         )
+        if clustering := self.clustering:
+            if clustering.as_units:
+                text = msg("{positives:count} clusters had the condition, and {negatives:count} did not.", **sizes)
+            parts = (clustering.sentence, text) if clustering.as_units else (text, clustering.sentence)
+            text = msg("{text} {more}", text=parts[0], more=parts[1])
         return [text, *self.design.description]
 
     @property
@@ -197,6 +210,8 @@ class Sampled(Evidence):
 
     def _why_not(self, candidates: thresholds.Candidates, rule: Rule) -> Message:
         best = thresholds.best_attainable(candidates, rule)
+        if math.isnan(best) and ONE_CLUSTER in self.cautions:
+            return msg("No cut-off gives {goal}. {reason}", goal=goal_text(rule), reason=ONE_CLUSTER)
         if math.isnan(best):
             return msg(
                 "No cut-off gives {goal}: the prevalence has no sound interval, so neither has PPV. Give another "

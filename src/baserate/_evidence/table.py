@@ -1,14 +1,15 @@
 """An observed 2x2 table. This alone decides which interval a measure gets, for every output."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from baserate._evidence.base_rate import EVEN, BaseRate, Measurement, SampleId
+from baserate._evidence.clustering import Clustering
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, takes_prevalence_as_exact
-from baserate._evidence.evidence import Band, Interval, Table
+from baserate._evidence.evidence import Band, Interval, Rates, Table
 from baserate._evidence.goals import READINGS
 from baserate._evidence.memory import Memory
 from baserate._stats.blocks import Array
@@ -16,7 +17,7 @@ from baserate._stats.measures import MEASURES, Cells
 from baserate._stats.optimism import Optimism
 from baserate._stats.prevalence import JOINT_DRAWS
 from baserate._stats.proportions import Limits
-from baserate._stats.table_intervals import WIDENED, hull, percentiles
+from baserate._stats.table_intervals import WIDENED, hull, percentiles, rate
 from baserate._stats.tally import Study, Tally
 from baserate._stats.thresholds import Rule
 from baserate._text.labels import label
@@ -78,6 +79,10 @@ class SampledTable(Table):
         return self.design.cells_heading
 
     @property
+    def clustering(self) -> Clustering | None:
+        return self.design.clustering(self.study.run.rows if self.study.run else None)
+
+    @property
     def chosen_by(self) -> Rule | None:
         return self.choice.rule if self.choice else None
 
@@ -93,7 +98,7 @@ class SampledTable(Table):
             "and {tn:count} true negatives.",
             **dict(zip(Cells._fields, self.cells, strict=True)),
         )
-        return [text, *self.design.description]
+        return [text, *([self.clustering.sentence] if self.clustering else []), *self.design.description]
 
     @property
     def assumptions(self) -> list[Message]:
@@ -121,12 +126,12 @@ class SampledTable(Table):
         )
         return hull(*each)[1:]
 
-    def rates(self, confidence: Confidence) -> list[tuple[Limits, Limits]]:
-        def rate(study: Study, name: str) -> Limits:
-            return self.design.table_limits(study, name, None, confidence.level, "exact")
-
-        studies = self._spanned(confidence.pick(self.methods("accuracy", EVEN)), confidence)
-        return [(rate(study, "sensitivity"), rate(study, "specificity")) for study in studies]
+    def rates(self, confidence: Confidence) -> Rates:
+        studies, level = self._spanned(confidence.pick(self.methods("accuracy", EVEN)), confidence), confidence.level
+        tables = (self.design.effective(study, level) for study in studies)
+        return [
+            (rate(each, "sensitivity", level), rate(each, "specificity", level), each.correlation) for each in tables
+        ]
 
     def _optimism(self, confidence: Confidence) -> Optimism:
         choice = self.choice
@@ -168,7 +173,8 @@ class SampledTable(Table):
             return Limits(value, value * np.nan, value * np.nan)
         if method == "joint":
             assert prevalence.measured and prevalence.measured.survey
-            survey = replace(prevalence.measured.survey, study=study)
+            asked = prevalence.measured.survey
+            survey = self.design.survey(study, asked.cells, asked.positives, asked.tested)
             cells, prevalences = survey.joint_draws(np.random.default_rng(confidence.seed), JOINT_DRAWS)
             return percentiles(np.nan, MEASURES[name].at(cells, prevalences.clip(0, 1)), level)
         if bounds and method == "mover" and (prevalence.rests_on(self.sample) or prevalence.validated_by(self.cells)):
@@ -178,6 +184,7 @@ class SampledTable(Table):
 
     def _notes(self, name: str, prevalence: BaseRate, method: str, default: str) -> list[Note]:
         notes = self.choice.notes_on(name) if self.choice else []
+        notes += self.clustering.cautions if self.clustering else ()
         if default.endswith(WIDENED) and method != default:
             text = msg(
                 "The {method} intervals are the textbook's, which do not allow for the choice of cut-off.",

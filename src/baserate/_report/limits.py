@@ -18,5 +18,5 @@ def packed(intervals: explore.Intervals | None) -> Json:
         if found.notes:
             entry["notes"] = [note.message for note in found.notes]
         limits.setdefault(each.key, {})[each.name] = entry
-    rates = [[list(map(column, rate)) for rate in study] for study in intervals.rates]
+    rates = [[list(map(column, each)) for each in (se, sp, [shared])] for se, sp, shared in intervals.rates]
     return {"limits": limits, "rates": rates}

@@ -19,6 +19,7 @@ _METHODS = {
     "newcombe": msg("Newcombe's score method, widened where DeLong's variance is larger"),
     "delong": msg("DeLong's method"),
     "dirichlet": msg("a Bayesian bootstrap with one extra positive and one extra negative"),
+    "korn_graubard": msg("Korn and Graubard's method"),
     "bootstrap": msg("the stratified percentile bootstrap"),
 }
 _TESTS = {
@@ -26,6 +27,16 @@ _TESTS = {
     "delong" + WIDENED: msg("DeLong's test for ROC areas, with its variance widened for the sampling weights"),
     "dirichlet": msg("a paired Bayesian bootstrap for average precision"),
     "mcnemar": msg("McNemar's exact test for sensitivity and specificity"),
+    "mcnemar" + WIDENED: msg("McNemar's test on effective counts for sensitivity and specificity"),
+}
+_CLUSTERED_METHODS = _METHODS | {
+    "exact": msg("the Clopper-Pearson method on effective counts"),
+    "newcombe": msg("Newcombe's score method, widened where the clusters' variance is larger"),
+    "delong": msg("Obuchowski's method"),
+}
+_CLUSTERED_TESTS = _TESTS | {
+    "delong": msg("Obuchowski's test for ROC areas"),
+    "delong" + WIDENED: msg("Obuchowski's test for ROC areas, with its variance widened for few clusters"),
 }
 _ALTERNATIVES = {
     "two-sided": msg("P values are two-sided."),
@@ -36,7 +47,7 @@ _RANDOM = {"joint", "dirichlet", "bootstrap"}
 _DESCRIBED = Detail(
     ("ppv", "npv", "accuracy", "sensitivity", "specificity", "lr_pos", "lr_neg"), ("roc_auc", "average_precision")
 )
-_ROW_NOTES = {"rows_left_out", "rows_without_group", "censored_values", "paired_rows"}
+_ROW_NOTES = {"rows_left_out", "rows_without_group", "censored_values", "paired_rows", "reweighted"}
 
 
 def _about(score: str | None, group: str | None, text: Message) -> Message:
@@ -105,8 +116,11 @@ def _intervals(analysis: Analysis) -> Iterator[Message]:
             return msg("{measure} in the sample", measure=label(name))
         return msg("{measure} at another prevalence", measure=label(name))
 
+    clustering = analysis.tests[0].first.clustering
+    clustered = clustering is not None and not clustering.as_units
+    methods, test_names = (_CLUSTERED_METHODS, _CLUSTERED_TESTS) if clustered else (_METHODS, _TESTS)
     for method, measures in uses.items():
-        described = _METHODS.get(method.removesuffix(WIDENED), method)
+        described = methods.get(method.removesuffix(WIDENED), method)
         if method.endswith(WIDENED):
             described = msg("{method}, widened to allow for the choice of cut-off", method=described)
         yield msg(
@@ -126,7 +140,7 @@ def _intervals(analysis: Analysis) -> Iterator[Message]:
     contrasts = [contrast for section in analysis.sections for contrast in analysis.contrasts(section)]
     tests = dict.fromkeys(contrast.difference.method for contrast in contrasts)
     if tests:
-        yield msg("Scores were compared on the same subjects, by {tests:and}.", tests=[_TESTS.get(t, t) for t in tests])
+        yield msg("Scores were compared on the same rows, by {tests:and}.", tests=[test_names.get(t, t) for t in tests])
         yield _ALTERNATIVES[analysis.question.alternative]
     if any(contrast.pvalue_adjusted is not None for contrast in contrasts):
         yield msg("Holm's method adjusted them for the number of pairs.")

@@ -46,7 +46,7 @@ def render(analysis: Analysis) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     return environment.from_string(_asset("page.html")).render(
         language=current_language(),
-        t=wording.for_template(),
+        t=wording.for_template(analysis),
         label=data["labels"],
         methods=methods_paragraph(analysis),
         version=__version__,

@@ -35,8 +35,8 @@ def _test(test: Test, stops: Stops, corners: int) -> Json:
 
 def _cuts_that_fit(tests: Sequence[Test], stops: Stops, room: int) -> int:
     """Many scores or groups share the room, so each gets fewer cut-offs."""
-    # Beside the limits: four cells, two rates with their limits, two moved estimates, and the threshold's text.
-    numbers = 14 * len(tests)
+    # Beside the limits: four cells, two rates with limits and a correlation, two moved estimates, and the threshold.
+    numbers = 15 * len(tests)
     if tests[0].first.question.intervals:
         numbers += sum(
             2 for test in tests for each in explore.supplied(_uncertain(test, stops)) if each.form != "rates"
@@ -98,7 +98,7 @@ def build(analysis: Analysis, room: int) -> Json:
         "notes": [
             note.message if note.score is note.group is None else note_line(note) for note in analysis.other_notes
         ],
-        **wording.for_script(question),
+        **wording.for_script(analysis),
     }
     _add_cuts(packed, stops, _cuts_that_fit(tests, stops, room - len(packing.dumps(data).encode())))
     return data

@@ -1,13 +1,13 @@
 """Every word on the page. The script fills in the fields of its templates as `messages` would."""
 
-from baserate._analysis import AREAS_THAT_MOVE, Question
+from baserate._analysis import AREAS_THAT_MOVE, PEOPLE, Analysis
 from baserate._analysis.point import DENOMINATORS, EMPTY_MARGINS
 from baserate._api.tables import from_rates
 from baserate._report.packing import Json
 from baserate._results.public import inner
 from baserate._text import numbers
 from baserate._text.labels import LABELS
-from baserate._text.messages import msg, translate
+from baserate._text.messages import Message, msg, translate
 from baserate.plot import _charts
 from baserate.plot._overview import NO_CURVE
 
@@ -15,9 +15,9 @@ _STATIC = {
     "title": msg("What is this test worth at your prevalence?"),
     "controls": msg("Controls"),
     "more": msg("More controls"),
-    "population": msg("people tested"),
+    "population": msg("{unit} tested"),
     "reset": msg("Reset"),
-    "people": msg("The same people, two ways"),
+    "people": msg("The same population, two ways"),
     "matrix": msg("Confusion matrix"),
     "rounded": msg("These are expected numbers. Rounded, they may not add up."),
     "tree": msg("Frequency tree"),
@@ -63,14 +63,14 @@ _TEMPLATES = {
     "badPrevalence": msg("Enter a prevalence such as 1%, 0.01 or 1/100."),
     "badRate": msg("Enter a rate such as 90% or 0.9."),
     "badThreshold": msg("Enter a number. The nearest counted cut-off is used."),
-    "badPopulation": msg("Enter a number of people above 0."),
+    "badPopulation": msg("Enter a number above 0."),
     "ppvMeans": msg("of positive results are right"),
     "npvMeans": msg("of negative results are right"),
     "sensitivityMeans": msg("of cases test positive"),
     "specificityMeans": msg("of non-cases test negative"),
     "testPositive": msg("test positive"),
     "testNegative": msg("test negative"),
-    "tested": msg("people tested"),
+    "tested": msg("{unit} tested"),
     "corrected": msg("corrected for optimism"),
     "beneath": msg("Beneath each estimate is its {level:percent} interval."),
     "difference": msg("difference"),
@@ -95,15 +95,22 @@ _TEMPLATES = {
     "assumed": msg("Assumed curve: equal-variance binormal"),
     "doubtful": msg("* Too few negatives for this prevalence: likely too high"),
     "bands": msg("Bands: pointwise {level:percent} intervals"),
-    "peopleAxis": msg("people, of {n:count} tested"),
+    "peopleAxis": msg("{unit}, of {n:count} tested"),
 }
 
 
-def for_template() -> dict[str, str]:
-    return {key: str(text) for key, text in _STATIC.items()}
+def _with_unit(texts: dict[str, Message], analysis: Analysis) -> dict[str, str]:
+    clustering = analysis.tests[0].first.clustering
+    unit = str(clustering.unit if clustering else PEOPLE)
+    return {key: translate(text.template).replace("{unit}", unit) for key, text in texts.items()}
 
 
-def for_script(question: Question) -> Json:
+def for_template(analysis: Analysis) -> dict[str, str]:
+    return _with_unit(_STATIC, analysis)
+
+
+def for_script(analysis: Analysis) -> Json:
+    question = analysis.question
     # The figures' own titles, axes and styles. The script supplies the lines, so any test will do here.
     test = inner(from_rates(sensitivity=0.5, specificity=0.5, prevalence=0.5))
     charts = {
@@ -114,7 +121,7 @@ def for_script(question: Question) -> Json:
     }
     templates = {**_TEMPLATES, "sentence": test.sentence(1)}
     return {
-        "text": {key: translate(text.template) for key, text in templates.items()},
+        "text": _with_unit(templates, analysis),
         "labels": {key: str(text) for key, text in (LABELS | {r.key: r.label for r in question.readings}).items()},
         "cellNames": {key: str(text) for key, text in _charts.CELL_NAMES.items()},
         "empty": {margin: str(text) for margin, text in EMPTY_MARGINS.items()},

@@ -14,7 +14,7 @@ from baserate._results.public import Public
 from baserate._results.table import Table, from_rows
 from baserate._stats.measures import ALIASES
 from baserate._text import checks
-from baserate._text.messages import msg, speaking
+from baserate._text.messages import Option, msg, speaking
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -75,6 +75,7 @@ class Comparison(Public[PanelAt]):
         *,
         alternative: str = "two-sided",
         confidence_level: float = 0.95,
+        method: str | None = None,
         seed: int = 0,
     ) -> Difference:
         """`score` minus `versus`, with an interval and a p value.
@@ -86,6 +87,8 @@ class Comparison(Public[PanelAt]):
             versus: The name of another.
             alternative: "two-sided", or "greater" or "less" for `score` against `versus`. The interval stays two-sided.
             confidence_level: The nominal coverage.
+            method: For the ROC area with weights or clusters, "delong" gives the textbook's test (with clusters,
+                Obuchowski's) in place of "delong_widened".
             seed: For the draws.
         """
         panel, measures = self._inner.panel, ("roc_auc", "average_precision", "sensitivity", "specificity")
@@ -93,7 +96,11 @@ class Comparison(Public[PanelAt]):
         checks.choice("score", score, list(panel.scores))
         checks.choice("versus", versus, [name for name in panel.scores if name != score])
         checks.choice("alternative", alternative, ALTERNATIVES)
-        pair, confidence = (score, versus), Confidence.of(confidence_level, None, seed)
+        pair, confidence = (score, versus), Confidence.of(confidence_level, method, seed)
+        if measure == "roc_auc":
+            confidence.require(panel.design.paired_roc_methods)
+        elif method is not None:
+            checks.unused({"method": method}, ["method"], Option("measure", measure))
         if measure not in panel.measures(pair):
             raise InputError(
                 msg(

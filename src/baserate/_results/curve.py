@@ -51,6 +51,8 @@ class Curve(Public[CurveAt]):
         parts.append(
             "assumed" if self.n_positive is None else f"n_positive={self.n_positive}, n_negative={self.n_negative}"
         )
+        if self.n_clusters is not None:
+            parts.append(f"n_clusters={self.n_clusters}")
         return f"Curve({', '.join(parts)})"
 
     @property
@@ -67,6 +69,11 @@ class Curve(Public[CurveAt]):
     def n_negative(self) -> int | None:
         """The rows without the condition, counted as for `n_positive`."""
         return sizes[1] if (sizes := self._inner.evidence.sizes) else None
+
+    @property
+    def n_clusters(self) -> int | None:
+        """How many clusters the rows lie in. None without `cluster=`."""
+        return clustering.total if (clustering := self._inner.evidence.clustering) else None
 
     @property
     def roc_auc(self) -> float:

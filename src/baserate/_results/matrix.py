@@ -109,12 +109,19 @@ class ConfusionMatrix(Public[Point], _Measures):
         names = self._inner.names(("sensitivity", "specificity", "prevalence", "ppv", "npv"))
         parts = [] if self.threshold is None else [f"threshold={self.threshold!r}"]
         parts += (f"{name}={numbers.short(self._inner.value(name))}" for name in names)
+        if self.n_clusters is not None:
+            parts.append(f"n_clusters={self.n_clusters}")
         return f"ConfusionMatrix({', '.join(parts)})"
 
     @property
     def counts(self) -> Counts | None:
         """The study's own cells, at any prevalence; None if there was no study. With weights, their sums."""
         return Counts(**cells._asdict()) if (cells := self._inner.counts) else None
+
+    @property
+    def n_clusters(self) -> int | None:
+        """How many clusters the rows lie in. None without `cluster=`."""
+        return clustering.total if (clustering := self._inner.table.clustering) else None
 
     @property
     def flags_nobody(self) -> bool:
@@ -194,7 +201,8 @@ class ConfusionMatrix(Public[Point], _Measures):
             method: For a proportion, "exact" (Clopper-Pearson, the default) or "wilson". Otherwise "mover" is the
                 default, beside "logit" and "adjusted_logit" (Mercaldo) for PPV and NPV, and "log" for the ratios.
                 At a cut-off chosen from the data the default is "exact_widened" or "mover_widened", and a method
-                without that ending gives the textbook's interval.
+                without that ending gives the textbook's interval. With clusters, all of them allow for
+                those, and a proportion also takes "korn_graubard".
             seed: For the resampling that allows for a chosen cut-off or an estimated prevalence.
 
         Examples:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from baserate._stats.blocks import BLOCK, Array, in_parallel, pipelined, spans
+from baserate._stats.linked import LinkedRows, Placed
 from baserate._stats.locate import Locator
 from baserate._stats.measures import Cells
 from baserate._stats.ordering import distinct, run_starts, sort_with_rows, sorts_quickly
@@ -17,11 +18,12 @@ _MANY_NEGATIVES = 8
 
 @dataclass(frozen=True, eq=False)
 class ClassRows:
-    """The rows of one class."""
+    """The rows of one class. `links` is as in `LinkedRows`."""
 
     scores: Array
     frequencies: Array | None = None
     sampling_weights: Array | None = None
+    links: Array | None = None
 
     @property
     def rows(self) -> int:
@@ -52,7 +54,8 @@ class ClassRows:
         return [None if column is None else column[chosen] for column in (self.frequencies, self.sampling_weights)]
 
     def take(self, chosen: Array | slice) -> "ClassRows":
-        return ClassRows(self.scores[chosen], *self.amounts_of(chosen))
+        frequencies, weights = self.amounts_of(chosen)
+        return ClassRows(self.scores[chosen], frequencies, weights, None if self.links is None else self.links[chosen])
 
     def split(self, flagged: Array, squared: bool = False) -> tuple[Any, Any]:
         """The totals of the flagged rows and of the rest."""
@@ -64,13 +67,23 @@ class ClassRows:
 
 
 def count_calls(
-    positives: ClassRows, negatives: ClassRows, flagged_positives: Array, flagged_negatives: Array
+    positives: ClassRows,
+    negatives: ClassRows,
+    flagged_positives: Array,
+    flagged_negatives: Array,
+    *,
+    rows: LinkedRows | None = None,
 ) -> Study:
+    """`rows` are the same rows, if they are linked. Those flagged are then the highest."""
+
     def cells(squared: bool) -> Cells:
         (tp, fn), (fp, tn) = positives.split(flagged_positives, squared), negatives.split(flagged_negatives, squared)
         return Cells(tp, fp, fn, tn)
 
-    return Study(cells(False), None if positives.sampling_weights is None else cells(True))
+    study = Study(cells(False), None if positives.sampling_weights is None else cells(True))
+    if rows is None:
+        return study
+    return study.among(rows, 0, np.count_nonzero(flagged_positives) + np.count_nonzero(flagged_negatives))
 
 
 def _count_type(rows: int) -> type[np.signedinteger[Any]]:
@@ -190,7 +203,32 @@ def by_lookup(levels: Array, positives: ClassRows, negatives: ClassRows) -> Tall
     return counter.tally(positives.rows, negatives.rows)
 
 
+def linked_rows(positives: ClassRows, negatives: ClassRows) -> LinkedRows | None:
+    if positives.links is None or negatives.links is None:
+        return None
+    scores = np.concatenate([positives.scores, negatives.scores])
+
+    def joined(ours: Array | None, theirs: Array | None) -> Array:
+        return np.ones(len(scores)) if ours is None or theirs is None else np.concatenate([ours, theirs], dtype=float)
+
+    return LinkedRows.ordered(
+        scores,
+        np.arange(len(scores)) < len(positives.scores),
+        np.concatenate([positives.links, negatives.links]),
+        joined(positives.frequencies, negatives.frequencies),
+        joined(positives.sampling_weights, negatives.sampling_weights),
+    )
+
+
+def _placed(tally: Tally, rows: LinkedRows | None) -> Tally:
+    return tally if rows is None else replace(tally, placed=Placed.of(rows, tally.levels))
+
+
 def count(positives: ClassRows, negatives: ClassRows) -> Tally:
+    return _placed(_count(positives, negatives), linked_rows(positives, negatives))
+
+
+def _count(positives: ClassRows, negatives: ClassRows) -> Tally:
     """By whichever way is the faster for these sizes, in benchmarks/counting.py."""
     if len(negatives.scores) <= max(BLOCK, _MANY_NEGATIVES * len(positives.scores)):
         return by_sorting(positives, negatives)
@@ -199,6 +237,7 @@ def count(positives: ClassRows, negatives: ClassRows) -> Tally:
     return by_lookup(distinct(positives.scores), positives, negatives)
 
 
-def count_everywhere(positives: ClassRows, negatives: ClassRows) -> Tally:
-    """A tally with a level at every distinct score of either class."""
-    return by_lookup(distinct(np.concatenate([positives.scores, negatives.scores])), positives, negatives)
+def count_everywhere(positives: ClassRows, negatives: ClassRows, rows: LinkedRows | None = None) -> Tally:
+    """A tally with a level at every distinct score of either class. `rows` are the same rows, if they are linked."""
+    levels = distinct(np.concatenate([positives.scores, negatives.scores]))
+    return _placed(by_lookup(levels, positives, negatives), rows)

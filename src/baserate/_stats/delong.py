@@ -42,19 +42,23 @@ def variance(tally: Tally, area: float) -> float:
     return scaled_variance(tally, sum(in_parallel(spreads, spans(squares.size, BLOCK // 2))))
 
 
-def unseen_variance(tally: Tally, area: float) -> float:
+def heaviest_rows(tally: Tally) -> tuple[float, float]:
+    """A guess at the weight of each class's heavy rows, seen or not."""
+    corners = tally.landmarks(100)
+    cut = corners[np.abs(MEASURES["youden"](tally.steps.at(corners))).argmax()]
+    heaviest = Cells(*np.fmax(*tally.study(cut).row_weights()))
+    return max(heaviest.tp, heaviest.fn), max(heaviest.fp, heaviest.tn)
+
+
+def unseen_variance(tally: Tally, area: float, heaviest: tuple[float, float]) -> float:
     """What sampling weights may hide: on a fair coin, one heavy, misranked row in each class.
 
     It is 0 for equal weights, and fades faster than the variance as the sample grows.
     """
-    corners = tally.landmarks(100)
-    cut = corners[np.abs(MEASURES["youden"](tally.steps.at(corners))).argmax()]
-    heaviest = Cells(*np.fmax(*tally.study(cut).row_weights()))
-    classes = (heaviest.tp, heaviest.fn), (heaviest.fp, heaviest.tn)
     totals = tally.steps.positive, tally.steps.negative
     excess = sum(
-        (max(usual, *weights) / total) ** 2 - (usual / total) ** 2
-        for weights, usual, total in zip(classes, tally.typical_weights(), totals, strict=True)
+        (max(usual, weight) / total) ** 2 - (usual / total) ** 2
+        for weight, usual, total in zip(heaviest, tally.typical_weights(), totals, strict=True)
     )
     return float(excess) * max(area, 1 - area) ** 2 / 2
 

@@ -28,6 +28,8 @@ class Stream(IntEnum):
     BUCKETS = 6
     SIGNS = 7
     COINS = 8
+    CLUSTERS = 9
+    SHORTFALL = 10
 
 
 class Dice:

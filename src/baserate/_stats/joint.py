@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,9 @@ _FEW_NEGATIVES = 2_000
 # In a larger class, only the subjects in some score's thin cells get weights of their own.
 _MOST_OWN_WEIGHTS, _THIN, _BUCKETS = 12_000, 25, 2048
 _DRAWS_AT_ONCE = 250
+
+# For a batch of draws, each member's running totals, as `resampling.running_weights` gives them.
+Drawer = Callable[[slice], Iterator[list[Array]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,28 +148,15 @@ def _own_coins(seed: int, draws: int, dice: Dice) -> Array:
     return dice.keep((Stream.COINS, seed, draws), toss, 2 * draws)
 
 
-def dirichlet(
-    members: Sequence[Member],
-    statistics: Sequence[resampling.Statistic],
-    draws: int,
-    dice: Dice,
-    advance: resampling.Advance,
-) -> list[list[Array]]:
-    """For each member, draws of each statistic.
-
-    A draw has two columns: with coins for the extra subjects that all members share, and with the score's own.
-    """
+def subject_weights(members: Sequence[Member], draws: int, dice: Dice) -> Drawer:
     families: dict[Hashable, list[Member]] = {}
     for member in members:
         families.setdefault(member.rows, []).append(member)
     classes = {rows: [_Class(side, family, dice) for side in (0, 1)] for rows, family in families.items()}
     most = [max(len(both[side].frequencies) for both in classes.values()) for side in (0, 1)]
-    tallies = [merged(member.ranked.tally) for member in members]
-    lone, cells = list(map(resampling.lone_positives, tallies)), sum(3 * tally.steps.size + 3 for tally in tallies)
-    extras, shared_coins = resampling.extra_subjects(dice, draws)
-    coins = [_own_coins(member.coin, draws, dice) for member in members]
+    cells = sum(3 * merged(member.ranked.tally).steps.size + 3 for member in members)
 
-    def draw(batch: slice) -> dict[Member, tuple[Array, ...]]:
+    def totals(batch: slice) -> dict[Member, tuple[Array, ...]]:
         sources = [_Source(dice, side, batch, most[side]) for side in (0, 1)]
         return {
             member: totals
@@ -176,18 +166,41 @@ def dirichlet(
             )
         }
 
+    def draw(batch: slice) -> Iterator[list[Array]]:
+        size = 4 * cells * (batch.stop - batch.start)
+        drawn = dice.keep((tuple(members), draws, batch.start), lambda: totals(batch), size)
+        for member in members:
+            sides = zip(drawn[member], classes[member.rows], strict=True)
+            yield [own.cumsum(axis=0, dtype=float) * each.unit for own, each in sides]
+
+    return draw
+
+
+def dirichlet(
+    members: Sequence[Member],
+    draw: Drawer,
+    ends: Sequence[Array],
+    statistics: Sequence[resampling.Statistic],
+    draws: int,
+    dice: Dice,
+    advance: resampling.Advance,
+) -> list[list[Array]]:
+    """For each member, draws of each statistic. `ends` are each one's, as `resampling.weighed` takes them.
+
+    A draw has two columns: with coins for the extra subjects that all members share, and with the score's own.
+    """
+    lone = [resampling.lone_positives(merged(member.ranked.tally)) for member in members]
+    extras, shared_coins = resampling.extra_subjects(dice, draws)
+    coins = [_own_coins(member.coin, draws, dice) for member in members]
+
     def work(batch: slice) -> list[Array]:
-        size, found = 4 * cells * (batch.stop - batch.start), []
-        drawn = dice.keep((tuple(members), draws, batch.start), lambda: draw(batch), size)
-        for member, tally, single, own_coins in zip(members, tallies, lone, coins, strict=True):
-            positive, negative = (
-                totals.cumsum(axis=0, dtype=float) * each.unit
-                for totals, each in zip(drawn[member], classes[member.rows], strict=True)
-            )
-            weights = extras[:, batch] * np.array(tally.typical_weights())[:, None]
+        found = []
+        for (positive, negative), heavy, single, own_coins in zip(draw(batch), ends, lone, coins, strict=True):
             alike, apart = (
-                resampling.with_extras(positive, negative, weights, tossed[:, batch], single, batch)
-                for tossed in (shared_coins, own_coins)
+                resampling.with_extras(
+                    positive, negative, resampling.weighed(extras[:, batch], tossed, heavy), tossed, single, batch
+                )
+                for tossed in (shared_coins[:, batch], own_coins[:, batch])
             )
             found += [np.column_stack([statistic(alike), statistic(apart)]) for statistic in statistics]
         return found

@@ -1,14 +1,14 @@
 """How much choosing a cut-off from the data flatters the rates at that very cut-off."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from baserate._stats.blocks import Array
-from baserate._stats.dice import Dice, Stream
 from baserate._stats.measures import Cells, rate_cells
-from baserate._stats.resampling import lone_positives, running_weights
+from baserate._stats.resampling import lone_positives
 from baserate._stats.tally import Steps, Study, Tally
 from baserate._stats.thresholds import NEAR, Rule
 
@@ -42,9 +42,7 @@ def _chosen(rule: Rule, draws: Steps) -> Array:
     return drawn
 
 
-def _resampled(tally: Tally, dice: Dice) -> Steps:
-    """Resamples, as shares of each class. Each row is drawn a Poisson number of times."""
-    positive, negative = running_weights(tally, dice, Stream.POISSON, RESAMPLES)
+def _as_shares(positive: Array, negative: Array) -> Steps:
     if not (both := (positive[-1] > 0) & (negative[-1] > 0)).all():
         positive, negative = positive[:, both], negative[:, both]
     tp, fp = positive / positive[-1], negative / negative[-1]
@@ -65,11 +63,14 @@ def _lowered(study: Study, sensitivity: float, fpr: float) -> Study:
         spared = across("fp", "tn", fpr * cells.negative)
         return Cells(totals.tp - missed, totals.fp - spared, totals.fn + missed, totals.tn + spared)
 
-    return Study(moved(cells), moved(study.squares) if study.squares else None)
+    return Study(moved(cells), moved(study.squares) if study.squares else None, run=study.run)
 
 
-def optimism(tally: Tally, rule: Rule, corner: int, dice: Dice) -> Optimism:
-    """Harrell's bootstrap: a resample's rates at its own cut-off, less the whole sample's rates there."""
+def optimism(tally: Tally, rule: Rule, corner: int, resample: Callable[[Tally], list[Array]]) -> Optimism:
+    """Harrell's bootstrap: a resample's rates at its own cut-off, less the whole sample's rates there.
+
+    `resample` gives running totals, as `resampling.running_weights` does.
+    """
     study = tally.study(corner)
     if corner == 0:
         return Optimism(study, study)
@@ -78,7 +79,7 @@ def optimism(tally: Tally, rule: Rule, corner: int, dice: Dice) -> Optimism:
         rule = replace(rule, level=None, goal=Fraction(float(rule.merit(study.cells))))
     kept = tally.around(corner, _MOST_LEVELS)
     tally, corner = tally.merged(kept), int(kept.searchsorted(corner))
-    whole, draws = tally.steps.shares(), _resampled(tally, dice)
+    whole, draws = tally.steps.shares(), _as_shares(*resample(tally))
     chosen, rows = _chosen(rule, draws), np.arange(len(draws.tp))
     lone = np.r_[False, lone_positives(tally)][chosen]
     # A lone positive on the cut-off stands for scores on both sides of it.

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -60,22 +59,29 @@ def normal_tails(z: float) -> tuple[float, float]:
     return math.erfc(-z / math.sqrt(2)) / 2, math.erfc(z / math.sqrt(2)) / 2
 
 
-def discordant(side: ClassRows, first: Array, second: Array) -> tuple[Any, Any]:
-    """How many subjects only the first test gets right, and only the second."""
-    cells = count_calls(side, side, first & ~second, second & ~first).cells
-    return cells.tp, cells.fp
+def discordant(side: ClassRows, first: Array, second: Array, heaviest: float) -> tuple[float, float, float]:
+    """How many subjects only the first test gets right, only the second, and how many there are.
+
+    With sampling weights they are effective counts. A row is as heavy as the class's or, if that is heavier, as the
+    discordant ones with one of the `heaviest` among them.
+    """
+    study = count_calls(side, side, first & ~second, second & ~first)
+    cells, squares, weight = study.cells, study.squares, 1.0
+    if squares:
+        weight = max(squares.positive / cells.positive, (squares.flagged + heaviest**2) / (cells.flagged + heaviest))
+    return cells.tp / weight, cells.fp / weight, cells.positive / weight
 
 
-def mcnemar_tails(only_first: int, only_second: int) -> tuple[float, float]:
+def mcnemar_tails(only_first: float, only_second: float) -> tuple[float, float]:
     from scipy.special import betainc
 
-    def at_most(few: int, many: int) -> float:
+    def at_most(few: float, many: float) -> float:
         return float(betainc(many, few + 1, 0.5)) if many else 1.0
 
     return at_most(only_first, only_second), at_most(only_second, only_first)
 
 
-def bonett_price(only_first: int, only_second: int, total: int, level: float) -> Limits:
+def bonett_price(only_first: float, only_second: float, total: float, level: float) -> Limits:
     """Limits for a difference of paired proportions: Wald's, after one more subject in each discordant cell."""
     a, b = (only_first + 1) / (total + 2), (only_second + 1) / (total + 2)
     half = z_for(level) * math.sqrt((a + b - (a - b) ** 2) / (total + 2))

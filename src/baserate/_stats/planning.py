@@ -77,7 +77,10 @@ class Goal:
     def _succeeds(self, tp: Array, tn: Array, n_positive: int, n_negative: int) -> Array:
         study = Study(Cells(tp, n_negative - tn, n_positive - tp, tn))
         known = Limits(self.prevalence, self.prevalence, self.prevalence)
-        reached: Array = table_intervals.interval(study, self.measure, known, self.level, "mover").low >= self.goal
+        reached: Array = (
+            table_intervals.interval(table_intervals.Effective.of(study), self.measure, known, self.level, "mover").low
+            >= self.goal
+        )
         return reached
 
     def power(self, n_positive: int, n_negative: int) -> float:

@@ -13,7 +13,7 @@ from baserate._stats import proportions
 from baserate._stats.blocks import Array
 from baserate._stats.measures import MEASURES, Cells, rate_cells, ratio
 from baserate._stats.proportions import PROPORTION_METHODS, Limits, z_for
-from baserate._stats.table_intervals import hits_and_misses, percentiles
+from baserate._stats.table_intervals import percentiles
 from baserate._stats.tally import Study
 
 JOINT_DRAWS = 40_000
@@ -68,12 +68,16 @@ class Adjusted(ABC):
 
 @dataclass(frozen=True)
 class Surveyed(Adjusted):
-    """Positive results from an imperfect test, whose rates are known or come from a validation `study`."""
+    """Positive results from an imperfect test, whose rates are known or come from a validation `study`.
+
+    `counts` are then the effective hits and misses of its sensitivity and specificity.
+    """
 
     positives: int
     tested: int
     cells: Cells
     study: Study | None
+    counts: tuple[tuple[float, float], ...] = ()
 
     @property
     def methods(self) -> tuple[str, ...]:
@@ -87,8 +91,7 @@ class Surveyed(Adjusted):
         """Draws of the test's rates, with the raw prevalence that each implies; NaN for a useless test."""
         cells = self.cells.map(float)
         if self.study:
-            rates = (hits_and_misses(self.study, name) for name in ("sensitivity", "specificity"))
-            cells = rate_cells(*(proportions.draw(rng, hit, miss, size) for hit, miss in rates))
+            cells = rate_cells(*(proportions.draw(rng, hit, miss, size) for hit, miss in self.counts))
         apparent = proportions.draw(rng, self.positives, self.tested - self.positives, size)
         return cells, np.where(cells.cross > 0, rogan_gladen(apparent, cells), np.nan)
 

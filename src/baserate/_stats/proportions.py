@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baserate._stats.blocks import Array
+from baserate._stats.measures import ratio
 
 
 class Limits(NamedTuple):
@@ -21,6 +22,13 @@ def z_for(level: float) -> float:
     from scipy.special import ndtri
 
     return float(-ndtri((1 - level) / 2))
+
+
+def t_for(level: float, degrees: Any) -> Any:
+    """Student's quantile likewise."""
+    from scipy.special import stdtrit
+
+    return -stdtrit(degrees, (1 - level) / 2)
 
 
 def _floats(*values: Any) -> list[Array]:
@@ -40,7 +48,7 @@ def effective(hit: Any, miss: Any, hit_square: Any, miss_square: Any, unseen_wei
     kish = total * (total / (hit_square + miss_square))
     linearised = hit * miss / (rest**2 * hit_square + share**2 * miss_square)
     size = np.fmin(kish, np.where((hit > 0) & (miss > 0), linearised, total / unseen_weight))
-    return share * size, rest * size
+    return resized(hit, miss, size)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -65,6 +73,11 @@ def wilson(hit: Any, miss: Any, level: float) -> Limits:
     return Limits(hit / total, np.where(hit == 0, 0.0, low), np.where(miss == 0, 1.0, high))
 
 
+def resized(hit: Any, miss: Any, size: Any) -> tuple[Any, Any]:
+    """The same proportion, in a sample of this size."""
+    return ratio(hit, hit + miss) * size, ratio(miss, hit + miss) * size
+
+
 PROPORTION_METHODS = {"exact": exact, "wilson": wilson}
 
 
@@ -77,28 +90,37 @@ def draw(rng: "np.random.Generator", hit: float, miss: float, size: int) -> Arra
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _lowest_ratio(top: Any, top_low: Any, bottom: Any, bottom_high: Any) -> Any:
+def _lowest_ratio(top: Any, top_low: Any, bottom: Any, bottom_high: Any, correlation: Any) -> Any:
     a, product = top_low * (2 * top - top_low), top * bottom
+    if np.any(correlation):
+        product = product - correlation * (top - top_low) * (bottom_high - bottom)
     root = np.sqrt(np.maximum(product**2 - a * bottom_high * (2 * bottom - bottom_high), 0))
     return np.where(a == 0, 0.0, a / (product + root))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def quotient(top: Limits, bottom: Limits) -> Limits:
-    """MOVER limits for the ratio of two independent quantities."""
-    low = _lowest_ratio(top.value, top.low, bottom.value, bottom.high)
-    high = 1 / _lowest_ratio(bottom.value, bottom.low, top.value, top.high)
+def quotient(top: Limits, bottom: Limits, correlation: Any = 0.0) -> Limits:
+    """MOVER limits for the ratio of two quantities whose errors have this correlation."""
+    low = _lowest_ratio(top.value, top.low, bottom.value, bottom.high, correlation)
+    high = 1 / _lowest_ratio(bottom.value, bottom.low, top.value, top.high, correlation)
     return Limits(np.divide(top.value, bottom.value), low, high)
 
 
+@np.errstate(invalid="ignore")
+def combined(first: Any, second: Any, correlation: Any) -> Any:
+    """The size of the sum of two errors of these sizes."""
+    together = np.where(correlation == 0, 0, 2 * correlation * np.nan_to_num(first * second, posinf=np.inf))
+    return np.sqrt(first**2 + second**2 + together)
+
+
 @np.errstate(divide="ignore", invalid="ignore")
-def product(left: Limits, right: Limits) -> Limits:
+def product(left: Limits, right: Limits, correlation: Any = 0.0) -> Limits:
     """MOVER limits for a product, on the log scale. At 0 or infinity, the products of the limits."""
     a, a_low, a_high, b, b_low, b_high = _floats(*left, *right)
     value = a * b
     regular = (value > 0) & np.isfinite(value)
-    low = value * np.exp(-np.hypot(np.log(a / a_low), np.log(b / b_low)))
-    high = value * np.exp(np.hypot(np.log(a_high / a), np.log(b_high / b)))
+    low = value * np.exp(-combined(np.log(a / a_low), np.log(b / b_low), correlation))
+    high = value * np.exp(combined(np.log(a_high / a), np.log(b_high / b), correlation))
     return Limits(value, np.where(regular, low, a_low * b_low), np.where(regular, high, a_high * b_high))
 
 

@@ -30,11 +30,15 @@ _MISFIT = 1.63
 
 @dataclass(frozen=True, eq=False)
 class Referenced(Adjusted):
-    """`counts` has the unlabelled rows in each of the reference's cells, in the order of `Steps.interleaved`."""
+    """`counts` has the unlabelled rows in each of the reference's cells, in the order of `Steps.interleaved`.
+
+    `effects` are the design effects of the reference's classes. They widen the interval, and leave the estimate.
+    """
 
     reference: Tally
     counts: Array
-    _by_seed: dict[int, Array] = field(default_factory=dict)
+    effects: tuple[float, ...] = (1.0, 1.0)
+    _by_seed: dict[int, Array] = field(default_factory=dict, init=False)
 
     @property
     def methods(self) -> tuple[str, ...]:
@@ -47,9 +51,9 @@ class Referenced(Adjusted):
         totals = np.array([_in_cells(on_levels), negative, self.counts])
         return np.asarray(totals / totals.sum(axis=1, keepdims=True))
 
-    def _variances(self, prevalence: float) -> tuple[float, float]:
+    def _variances(self, prevalence: float, effects: tuple[float, ...] = (1.0, 1.0)) -> tuple[float, float]:
         """How much the spread among positives, and among negatives, adds to the error of a mean response."""
-        (n_positive, n_negative), n = self.reference.effective_sizes(), self.counts.sum()
+        (n_positive, n_negative), n = np.divide(self.reference.effective_sizes(), effects), self.counts.sum()
         return prevalence / n + prevalence**2 / n_positive, (1 - prevalence) / n + (1 - prevalence) ** 2 / n_negative
 
     def _adjusted(self, positive: Array, negative: Array, unlabelled: Array) -> Array:
@@ -57,7 +61,7 @@ class Referenced(Adjusted):
         return np.where(cells.cross > 0, rogan_gladen(unlabelled, cells), np.nan)
 
     @cached_property
-    def _response(self) -> Array:
+    def response(self) -> Array:
         """The probability of the condition, at the prior odds that minimise the variance."""
         from scipy.special import expit, ndtri
 
@@ -79,17 +83,21 @@ class Referenced(Adjusted):
 
     @property
     def raw(self) -> float:
-        return float(self._adjusted(*self._shares @ self._response))
+        return float(self._adjusted(*self._shares @ self.response))
 
     def _raw_draws(self, rng: "np.random.Generator", size: int) -> Array:
         """A Bayesian bootstrap of all three samples, each with an extra row at either end of the scale."""
         positive, negative = self.reference.effective_cells()
         samples = [(_in_cells(positive[0]), _in_cells(positive[1])), negative, (self.counts, np.ones(len(self.counts)))]
         means = []
-        for (rows, weight), typical in zip(samples, (*self.reference.typical_weights(), 1.0), strict=True):
-            weights, extra = rng.standard_gamma(rows, (size, len(rows))) * weight, rng.exponential(typical, size)
-            ends = rng.choice(self._response[[0, -1]], size)
-            means.append((weights @ self._response + extra * ends) / (weights.sum(axis=1) + extra))
+        typicals = (*self.reference.typical_weights(), 1.0)
+        for (rows, weight), typical, effect in zip(samples, typicals, (*self.effects, 1.0), strict=True):
+            weights, extra = (
+                rng.standard_gamma(rows / effect, (size, len(rows))) * weight,
+                rng.exponential(typical, size),
+            )
+            ends = rng.choice(self.response[[0, -1]], size)
+            means.append((weights @ self.response + extra * ends) / (weights.sum(axis=1) + extra))
         return self._adjusted(*means)
 
     def draws(self, rng: "np.random.Generator", size: int) -> Array:
@@ -106,7 +114,8 @@ class Referenced(Adjusted):
         positive, negative, unlabelled = self._shares.cumsum(axis=1)
         _, low, high = np.clip(self.raw_limits(0.99, "joint", 0), 0, 1)
         return any(
-            np.abs(p * positive + (1 - p) * negative - unlabelled).max() <= _MISFIT * math.sqrt(sum(self._variances(p)))
+            np.abs(p * positive + (1 - p) * negative - unlabelled).max()
+            <= _MISFIT * math.sqrt(sum(self._variances(p, self.effects)))
             for p in np.linspace(low, high, 50)
         )
 

@@ -122,11 +122,18 @@ def coarse(tally: Tally, most: int | None = None) -> Tally:
     return tally.merged(tally.landmarks(most or MOST_LEVELS))
 
 
-def dirichlet(tally: Tally, statistics: Sequence[Statistic], draws: int, dice: Dice, advance: Advance) -> list[Array]:
-    """Each statistic over a Bayesian bootstrap with one extra positive and one extra negative."""
-    positive, negative = running_weights(tally, dice, Stream.GAMMA, draws)
+def weighed(extras: Array, coins: Array, ends: Array) -> Array:
+    """`ends` has a row for each class: the weight of its extra subject below all the data, and above."""
+    return np.asarray(extras * np.take_along_axis(ends, coins.astype(np.intp), axis=1))
+
+
+def dirichlet(
+    tally: Tally, totals: Sequence[Array], ends: Array, statistics: Sequence[Statistic], dice: Dice, advance: Advance
+) -> list[Array]:
+    """Each statistic over a Bayesian bootstrap's running `totals`, with one extra positive and one extra negative."""
+    (positive, negative), draws = totals, totals[0].shape[1]
     lone, (extras, coins) = lone_positives(tally), extra_subjects(dice, draws)
-    extras = extras * np.array(tally.typical_weights())[:, None]
+    extras = weighed(extras, coins, ends)
 
     def work(rows: slice) -> list[Array]:
         batch = with_extras(positive[:, rows], negative[:, rows], extras[:, rows], coins[:, rows], lone, rows)

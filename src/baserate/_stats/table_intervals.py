@@ -4,6 +4,9 @@ A prevalence of None means a cohort, whose own prevalence is as uncertain as its
 `Limits` of no width.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,16 @@ import numpy as np
 from baserate._stats import proportions
 from baserate._stats.blocks import Array
 from baserate._stats.measures import MEASURES, Cells, Measure, rate_cells, ratio
-from baserate._stats.proportions import PROPORTION_METHODS, Limits, odds, probability, product, quotient, z_for
+from baserate._stats.proportions import (
+    PROPORTION_METHODS,
+    Limits,
+    combined,
+    odds,
+    probability,
+    product,
+    quotient,
+    z_for,
+)
 from baserate._stats.tally import Study
 
 # Each likelihood ratio is one proportion over another, and decides one predictive value.
@@ -19,6 +31,40 @@ _RATIOS = {"lr_pos": ("sensitivity", "fpr"), "lr_neg": ("fnr", "specificity")}
 _PREDICTIVE = {"ppv": "lr_pos", "npv": "lr_neg"}
 # Ends the name of a method whose limits are moved out from the textbook's.
 WIDENED = "_widened"
+
+
+@dataclass(frozen=True)
+class Effective:
+    """A table as its intervals see it. `counts` gives a named proportion's effective hits and misses.
+
+    `correlation` is that of the errors of sensitivity and specificity; it counts only where it widens an interval.
+    `with_prevalence` is the size of their correlations with a cohort's own prevalence.
+    """
+
+    counts: Callable[[str], tuple[Any, Any]]
+    correlation: Any = 0.0
+    with_prevalence: Any = 0.0
+
+    @classmethod
+    def of(cls, study: Study) -> "Effective":
+        """For independent rows."""
+        return cls(partial(hits_and_misses, study))
+
+    def shrunk(self, factor: Any) -> "Effective":
+        def counts(name: str) -> tuple[Any, Any]:
+            hit, miss = self.counts(name)
+            return hit / factor, miss / factor
+
+        return Effective(counts, self.correlation)
+
+    @property
+    def adding(self) -> Any:
+        """The correlation that counts for a measure that gains from both rates."""
+        return np.maximum(self.correlation, 0)
+
+
+def split_of(name: str) -> Callable[[Cells], tuple[Any, Any]]:
+    return MEASURES[name].split or _overlap
 
 
 def methods(name: str, cohort: bool) -> tuple[str, ...]:
@@ -36,7 +82,7 @@ def methods(name: str, cohort: bool) -> tuple[str, ...]:
 
 def hits_and_misses(study: Study, name: str) -> tuple[Any, Any]:
     """A proportion's two counts; with sampling weights, its effective ones."""
-    split = MEASURES[name].split or _overlap
+    split = split_of(name)
     counts = split(study.cells)
     if study.squares is None:
         return counts
@@ -49,15 +95,15 @@ def _overlap(cells: Cells) -> tuple[Any, Any]:
     return cells.tp, cells.fp + cells.fn
 
 
-def rate(study: Study, name: str, level: float, method: str = "exact") -> Limits:
-    return PROPORTION_METHODS[method](*hits_and_misses(study, name), level)
+def rate(study: Effective, name: str, level: float, method: str = "exact") -> Limits:
+    return PROPORTION_METHODS[method](*study.counts(name), level)
 
 
 def _oriented(name: str, risk: Limits) -> Limits:
     return risk if name == "ppv" else risk.complement()
 
 
-def _predictive_value(study: Study, name: str, prevalence: Limits, level: float) -> Limits:
+def _predictive_value(study: Effective, name: str, prevalence: Limits, level: float) -> Limits:
     if np.all((prevalence.low == 0) & (prevalence.high == 1)):
         return Limits(np.nan, 0.0, 1.0)
     top, bottom = (rate(study, part, level) for part in _RATIOS[_PREDICTIVE[name]])
@@ -66,40 +112,47 @@ def _predictive_value(study: Study, name: str, prevalence: Limits, level: float)
         top = product(top, odds(prevalence))
     else:
         bottom = product(bottom, odds(prevalence.complement()))
-    return _oriented(name, probability(quotient(top, bottom)))
+    return _oriented(name, probability(quotient(top, bottom, -study.adding)))
 
 
-def _square_and_add(measure: Measure, sensitivity: Limits, specificity: Limits, prevalence: Limits) -> Limits:
-    """MOVER for any measure: move each input to its limits in turn, and combine the changes as independent errors."""
+def _square_and_add(
+    measure: Measure, sensitivity: Limits, specificity: Limits, prevalence: Limits, correlation: Any
+) -> Limits:
+    """MOVER for any measure: move each input to its limits in turn, and combine the changes as errors."""
     # Each input's estimate and two limits lie along an axis of its own.
     inputs = np.array(np.broadcast_arrays(*sensitivity, *specificity, *prevalence), float)
     grid = measure.at(rate_cells(inputs[0:3, None, None], inputs[None, 3:6, None]), inputs[None, None, 6:9])
     grid = np.broadcast_to(grid, (3, 3, 3, *inputs.shape[1:]))
     value = grid[0, 0, 0]
     changes = np.array([grid[:, 0, 0], grid[0, :, 0], grid[0, 0, :]]) - value
-    falls, rises = ((end.reduce(changes, axis=1, initial=0) ** 2).sum(axis=0) for end in (np.fmin, np.fmax))
+    direction = np.sign(np.nan_to_num((changes[:2, 2] - changes[:2, 1]).prod(axis=0)))
+    falls, rises = (
+        np.hypot(combined(moves[0], moves[1], np.maximum(direction * correlation, 0)), moves[2])
+        for moves in (end.reduce(changes, axis=1, initial=0) for end in (np.fmin, np.fmax))
+    )
     # Nothing can lie beyond what the inputs' limits allow all at once.
     extremes = grid.reshape(27, *value.shape)
     least, most = np.fmin.reduce(extremes), np.fmax.reduce(extremes)
     # With a class empty, one input can mask another, and moving them in turn would miss their joint effect.
     masked = (prevalence.value == 0) | (prevalence.value == 1)
-    low = np.where(masked | (falls == 0), least, np.maximum(value - np.sqrt(falls), least))
-    return Limits(value, low, np.where(masked | (rises == 0), most, np.minimum(value + np.sqrt(rises), most)))
+    low = np.where(masked | (falls == 0), least, np.maximum(value - falls, least))
+    return Limits(value, low, np.where(masked | (rises == 0), most, np.minimum(value + rises, most)))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _wald(study: Study, name: str, prevalence: float, level: float, added: float) -> Limits:
+def _wald(study: Effective, name: str, prevalence: float, level: float, added: float) -> Limits:
     """The textbook limits on the log scale, with `added` put in every cell first. A zero cell leaves none."""
-    (tp, fn), (fp, tn) = hits_and_misses(study, "sensitivity"), hits_and_misses(study, "fpr")
+    (tp, fn), (fp, tn) = study.counts("sensitivity"), study.counts("fpr")
     cells = Cells(tp, fp, fn, tn).map(lambda cell: np.float64(cell) + added)
     basis = _PREDICTIVE.get(name, name)
     if basis == "dor":
-        variance = sum(1 / cell for cell in cells)
+        variances = 1 / cells.tp + 1 / cells.fn, 1 / cells.fp + 1 / cells.tn
     else:
         top, bottom = (cells.tp, cells.fp) if basis == "lr_pos" else (cells.fn, cells.tn)
-        variance = 1 / top - 1 / cells.positive + 1 / bottom - 1 / cells.negative
+        variances = 1 / top - 1 / cells.positive, 1 / bottom - 1 / cells.negative
     value = np.float64(MEASURES[basis](cells))
-    spread = np.where(np.isfinite(variance), z_for(level) * np.sqrt(variance), np.nan)
+    error = combined(np.sqrt(variances[0]), np.sqrt(variances[1]), study.adding)
+    spread = np.where(np.isfinite(error), z_for(level) * error, np.nan)
     limits = Limits(value, value * np.exp(-spread), value * np.exp(spread))
     if basis == name:
         return limits
@@ -107,15 +160,18 @@ def _wald(study: Study, name: str, prevalence: float, level: float, added: float
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def interval(study: Study, name: str, prevalence: Limits | None, level: float, method: str) -> Limits:
+def interval(study: Effective, name: str, prevalence: Limits | None, level: float, method: str) -> Limits:
     """Limits by one of `methods(name, ...)`. The cells may be arrays, for many cut-offs at once."""
     if method in PROPORTION_METHODS:
         limits = rate(study, name, level, method)
         return Limits(*(2 * j / (1 + j) for j in limits)) if name == "f1" else limits
     if method == "mover" and name in _RATIOS:
-        return quotient(*(rate(study, part, level) for part in _RATIOS[name]))
+        top, bottom = (rate(study, part, level) for part in _RATIOS[name])
+        return quotient(top, bottom, -study.adding)
     if method == "mover" and name == "dor":
-        return product(odds(rate(study, "sensitivity", level)), odds(rate(study, "specificity", level)))
+        return product(odds(rate(study, "sensitivity", level)), odds(rate(study, "specificity", level)), study.adding)
+    if prevalence is None and MEASURES[name].moves:
+        study = study.shrunk(1 + study.with_prevalence)
     prevalence = prevalence or rate(study, "prevalence", level)
     if method != "mover":
         added = z_for(level) ** 2 / 2 if method == "adjusted_logit" else 0.0
@@ -123,7 +179,7 @@ def interval(study: Study, name: str, prevalence: Limits | None, level: float, m
     if name in _PREDICTIVE:
         return _predictive_value(study, name, prevalence, level)
     rates = rate(study, "sensitivity", level), rate(study, "specificity", level)
-    return _square_and_add(MEASURES[name], *rates, prevalence)
+    return _square_and_add(MEASURES[name], *rates, prevalence, study.correlation)
 
 
 def percentiles(value: float, draws: Array, level: float) -> Limits:

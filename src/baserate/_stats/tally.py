@@ -6,13 +6,14 @@ on and between them. Scores here are oriented so that higher means positive.
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from baserate._stats.blocks import Array, spans
+from baserate._stats.linked import LinkedRows, Placed, Run
 from baserate._stats.measures import Cells
 
 
@@ -108,13 +109,20 @@ class Study:
 
     cells: Cells
     squares: Cells | None = None
+    run: Run | None = field(default=None, compare=False, kw_only=True)
+
+    def among(self, rows: LinkedRows, start: Any, stop: Any) -> "Study":
+        """The table, knowing which of these rows it flags."""
+        return Study(self.cells, self.squares, run=Run.of(rows, start, stop, self.cells, self.squares))
 
     @classmethod
     def stacked(cls, studies: Sequence["Study"]) -> "Study":
         """Many tables as one whose cells are arrays."""
         squares = [study.squares for study in studies if study.squares]
         cells = Cells(*np.array([study.cells for study in studies], float).T)
-        return cls(cells, Cells(*np.array(squares, float).T) if squares else None)
+        found = cls(cells, Cells(*np.array(squares, float).T) if squares else None)
+        runs = [study.run for study in studies if study.run]
+        return found.among(runs[0].rows, 0, np.array([run.stop for run in runs])) if runs else found
 
     def __add__(self, other: "Study") -> "Study":
         def total(ours: Cells, theirs: Cells) -> Cells:
@@ -138,23 +146,33 @@ class Study:
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """The levels, highest first, and the steps down them. `squares` is as in `Study`; the sizes count rows."""
+    """The levels, highest first, and the steps down them. `squares` is as in `Study`; the sizes count rows.
+
+    `placed` is there if the rows are linked.
+    """
 
     levels: Array
     steps: Steps
     squares: Steps | None
     n_positive: int
     n_negative: int
+    placed: Placed | None = None
+
+    def _linked(self, study: Study, start: Any, stop: Any) -> Study:
+        placed = self.placed
+        return study.among(placed.rows, placed.through[start], placed.through[stop]) if placed else study
 
     def study(self, corners: Any) -> Study:
-        return Study(self.steps.at(corners), self.squares.at(corners) if self.squares else None)
+        return self._linked(
+            Study(self.steps.at(corners), self.squares.at(corners) if self.squares else None), 0, corners
+        )
 
     def study_at(self, corner: int) -> Study:
         """In plain numbers, which are whole for counts."""
         cells = self.steps.at(corner)
         if self.squares is None:
-            return Study(cells.map(int))
-        return Study(cells.map(float), self.squares.at(corner).map(float))
+            return self._linked(Study(cells.map(int)), 0, corner)
+        return self._linked(Study(cells.map(float), self.squares.at(corner).map(float)), 0, corner)
 
     def between(self, corners: Array) -> Study:
         """The tables of tests that each flag only the rows between two neighbouring corners."""
@@ -163,13 +181,13 @@ class Tally:
             tp, fp = np.diff(steps.tp[corners]).astype(float), np.diff(steps.fp[corners]).astype(float)
             return Cells(tp, fp, steps.positive - tp, steps.negative - fp)
 
-        return Study(cells(self.steps), cells(self.squares) if self.squares else None)
+        study = Study(cells(self.steps), cells(self.squares) if self.squares else None)
+        return self._linked(study, corners[:-1], corners[1:])
 
     def merged(self, corners: Array) -> "Tally":
         squares = self.squares.merged(corners) if self.squares else None
-        return Tally(
-            self.levels[corners[1:] - 1], self.steps.merged(corners), squares, self.n_positive, self.n_negative
-        )
+        levels, placed = self.levels[corners[1:] - 1], self.placed.merged(corners) if self.placed else None
+        return Tally(levels, self.steps.merged(corners), squares, self.n_positive, self.n_negative, placed)
 
     def typical_weights(self) -> tuple[float, float]:
         """The weight of one more positive and of one more negative: each class's size-biased mean."""

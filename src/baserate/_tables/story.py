@@ -20,7 +20,7 @@ from baserate._tables.blocks import Block, Grid, Heading
 from baserate._tables.grids import estimate_cells, interval_heading, measure_grid
 from baserate._text import numbers
 from baserate._text.labels import label, show
-from baserate._text.messages import ByInterface, Message, msg, sentences
+from baserate._text.messages import ByInterface, Message, Option, msg, sentences
 
 _SIDES = {
     "two-sided": msg("two-sided"),
@@ -87,12 +87,13 @@ def _at_cut_off(finding: Finding, point: Point, detail: Detail, unmoved_too: boo
 def _finding(finding: Finding, detail: Detail, unmoved_too: bool) -> Iterator[Block]:
     level = finding.question.confidence.level
     if finding.sizes and (finding.prevalence.cohort or finding.one_class or not finding.point):
-        yield msg(
+        text = msg(
             "{name}: {positives:# positive|# positives} and {negatives:# negative|# negatives}.",
             name=finding.score,
             positives=finding.sizes[0],
             negatives=finding.sizes[1],
         )
+        yield sentences([text, msg("{text}.", text=finding.clustering.caption)]) if finding.clustering else text
     if finding.point:
         yield from _at_cut_off(finding, finding.point, detail, unmoved_too)
     if along := finding.along:
@@ -138,7 +139,16 @@ def _in_reading_order(analysis: Analysis) -> list[Section]:
     return [whole, *(section for section in sections if section.group is not None)]
 
 
-def blocks(analysis: Analysis) -> Iterator[Block]:
+def _assumed(analysis: Analysis) -> Iterator[str]:
+    first, said = analysis.tests[0].first, list(analysis.tests[0].assumptions)
+    if said and first.evidence and not first.clustering:
+        said.append(msg("If several belong to one patient, card or site, pass {option}.", option=Option("cluster")))
+    if said:
+        yield sentences(said)
+
+
+def blocks(analysis: Analysis, *, methods_follow: bool = False) -> Iterator[Block]:
+    """If the methods text follows, it says what the intervals assume."""
     detail = detail_of(analysis)
     analysis.complete(detail)
     shown: set[float | None] = set()
@@ -156,5 +166,7 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
             if finding.point:
                 shown.add(finding.point.threshold)
         yield from _contrasts(analysis.contrasts(section), analysis.question)
+    if analysis.question.intervals and not methods_follow:
+        yield from _assumed(analysis)
     if detail is HEADLINE:
         yield ByInterface(msg("to_dicts() gives every measure."), msg("--format csv or json gives every measure."))

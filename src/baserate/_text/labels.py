@@ -52,6 +52,7 @@ LABELS: dict[str, Message] = {
     "without_condition": msg("without condition"),
     "n_positive": msg("cases (positives)"),
     "n_negative": msg("controls (negatives)"),
+    "n_clusters": msg("clusters"),
     "total": msg("total"),
     "unrounded_total": msg("unrounded"),
     # Other headings
@@ -77,6 +78,7 @@ _COUNTS = {
     "without_condition",
     "n_positive",
     "n_negative",
+    "n_clusters",
     "total",
     "unrounded_total",
 }

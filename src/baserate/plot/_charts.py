@@ -1,6 +1,6 @@
 """What each chart shows, as plain data. The figures and the report both draw from these descriptions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -70,12 +70,28 @@ def _band_remark(series: Sequence[Series], confidence: Confidence | None) -> lis
     return [str(msg("Bands: pointwise {level:percent} intervals", level=confidence.level))]
 
 
+def _clusters(sources: Iterable[Any]) -> list[str]:
+    """Of tables, or of scores' evidence."""
+    return list(dict.fromkeys(str(each.clustering.caption) for each in sources if each.clustering))
+
+
+def _sources(curves: Mapping[str | None, CurveAt], point: Point | None) -> list[Any]:
+    return [*(curve.evidence for curve in curves.values()), *([point.table] if point else [])]
+
+
 def cells(point: Point, population: float, log: bool) -> Chart:
     found = lines.cells_against_prevalence(point, population, log)
     series = [Series.of(str(CELL_NAMES[cell]), found[cell], *style) for cell, style in CELL_STYLES.items()]
-    title, people = msg("The four cells move with prevalence"), msg("people, of {n:count} tested", n=population)
+    title = msg("The four cells move with prevalence")
+    people = msg("{unit}, of {n:count} tested", unit=point.table.unit, n=population)
     return Chart(
-        str(title), str(label("prevalence")), str(people), series, "log" if log else "prevalence", (0, population)
+        str(title),
+        str(label("prevalence")),
+        str(people),
+        series,
+        "log" if log else "prevalence",
+        (0, population),
+        _clusters([point.table]),
     )
 
 
@@ -92,7 +108,7 @@ def predictive_values(point: Point, confidence: Confidence | None, log: bool) ->
         str(msg("share correct")),
         series,
         axis,
-        remarks=_band_remark(series, confidence),
+        remarks=_band_remark(series, confidence) + _clusters([point.table]),
     )
 
 
@@ -134,7 +150,7 @@ def roc(curves: Mapping[str | None, CurveAt], point: Point | None, confidence: C
         str(x_label),
         str(label("sensitivity")),
         series,
-        remarks=_assumed(curves) + _band_remark(series, confidence),
+        remarks=_assumed(curves) + _band_remark(series, confidence) + _clusters(_sources(curves, point)),
     )
 
 
@@ -180,6 +196,7 @@ def pr(
         *_assumed(curves),
         str(msg("Dotted: chance, which equals the prevalence")),
         *_band_remark(series, confidence),
+        *_clusters(_sources(curves, point)),
     ]
     if doubtful:
         remarks.append(str(msg("* Too few negatives for this prevalence: likely too high")))
@@ -212,7 +229,7 @@ def reliability(judged: Mapping[str | None, Judged], confidence: Confidence | No
     series.append(Series(str(msg("ideal")), [0, top], [0, top], GREY, "dot"))
     first = next(iter(judged.values()))
     title = msg("Reliability at a prevalence of {p:percent}", p=first.prevalence.value)
-    remarks = [_shift_remark(first), *_band_remark(series, confidence)]
+    remarks = [_shift_remark(first), *_clusters([first.evidence]), *_band_remark(series, confidence)]
     return Chart(str(title), str(label("predicted")), str(label("observed")), series, "free", (0, top), remarks)
 
 
@@ -228,5 +245,11 @@ def decision_curve(judged: Mapping[str | None, Judged]) -> Chart:
     title = msg("Decision curve at a prevalence of {p:percent}", p=first.prevalence.value)
     span = -first.prevalence.value / 2, first.prevalence.value
     return Chart(
-        str(title), str(msg("risk threshold")), str(label("net_benefit")), series, "free", span, [_shift_remark(first)]
+        str(title),
+        str(msg("risk threshold")),
+        str(label("net_benefit")),
+        series,
+        "free",
+        span,
+        [_shift_remark(first), *_clusters([first.evidence])],
     )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from baserate._data.columns import Categories, Columns, Numbers, at_index
 from baserate._data.files.numerals import NumberColumn, filled, whole_if_possible
 from baserate._data.files.request import Request, decimal_mark
-from baserate._data.spelling import find_column, label_key
+from baserate._data.spelling import find_column, is_missing
 from baserate._text.messages import Message, msg
 from baserate.errors import InputError
 
@@ -118,7 +118,7 @@ def _marked(codes: NDArray[Any], distinct: Sequence[object]) -> Categories:
     recoded = []
     for value in distinct:
         bare = value.strip().strip(_INVISIBLE).strip() if isinstance(value, str) else value
-        recoded.append(-1 if label_key(bare) is None else kept.setdefault(bare, len(kept)))
+        recoded.append(-1 if is_missing(bare) else kept.setdefault(bare, len(kept)))
     if len(kept) < len(distinct):
         codes = np.array([*recoded, -1], codes.dtype)[codes]
     return Categories(codes, list(kept))

@@ -1,6 +1,6 @@
 """What streaming and Spark both refuse."""
 
-from baserate._data.rows import Roles
+from baserate._data.roles import Roles
 from baserate._text import checks
 from baserate._text.messages import msg
 from baserate.errors import InputError

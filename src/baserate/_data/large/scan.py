@@ -17,7 +17,7 @@ from baserate._data.files.numerals import NumberColumn
 from baserate._data.files.read import find_source, with_rows
 from baserate._data.files.request import checked
 from baserate._data.large import refusals
-from baserate._data.rows import Roles
+from baserate._data.roles import Roles
 from baserate._data.spelling import find_column
 from baserate._text.messages import Message, Option, msg
 from baserate._text.output import PathLike

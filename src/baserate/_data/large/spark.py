@@ -12,7 +12,7 @@ from baserate._data.counted import CountedScore
 from baserate._data.large import executor, refusals
 from baserate._data.large.spark_columns import CHECKSUMS, Prepared, prepare
 from baserate._data.large.spark_survey import Survey, survey
-from baserate._data.rows import Roles
+from baserate._data.roles import Roles
 from baserate._data.scale import Scale
 from baserate._stats import counting
 from baserate._stats.blocks import Array
@@ -51,7 +51,9 @@ def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> CountedScore:
     places, checksums, *_ = _of_kind(totals, executor.CHECKSUMS)
     if checksums[places.argsort()].tolist() != surveyed.checksums:
         raise refusals.changed()
-    return CountedScore(counter.tally(*surveyed.sizes), scale, None, _named(totals, cuts), surveyed.left_out.notes())
+    return CountedScore(
+        counter.tally(*surveyed.sizes), scale, None, _named(totals, cuts), surveyed.left_out.streamed_notes()
+    )
 
 
 def _require_usable(data: Any) -> None:

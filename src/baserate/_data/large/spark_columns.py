@@ -7,7 +7,7 @@ import numpy as np
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
-from baserate._data.rows import Roles
+from baserate._data.roles import Roles
 from baserate._data.spelling import find_column
 from baserate._text.messages import msg
 from baserate.errors import InputError

@@ -11,15 +11,8 @@ from baserate._data import labels
 from baserate._data.files import frame_columns
 from baserate._data.large import refusals
 from baserate._data.large.spark_columns import CHECKSUMS, Prepared
-from baserate._data.rows import (
-    LARGEST_WEIGHT,
-    MOST_ROWS,
-    LeftOut,
-    Roles,
-    refuse_amount,
-    require_both_classes,
-    too_many_rows,
-)
+from baserate._data.roles import Roles
+from baserate._data.rows import LARGEST_WEIGHT, MOST_ROWS, LeftOut, refuse_amount, require_both_classes, too_many_rows
 from baserate._data.spelling import label_key
 from baserate._text.messages import Option, msg
 from baserate.errors import InputError

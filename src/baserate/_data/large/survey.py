@@ -8,7 +8,8 @@ import numpy as np
 from baserate._data import labels
 from baserate._data.columns import Categories, Columns
 from baserate._data.large import refusals
-from baserate._data.rows import Roles, Rows, Scored, absent, refuse_missing
+from baserate._data.roles import Roles
+from baserate._data.rows import Rows, Scored, absent, refuse_missing
 from baserate._text.messages import Message
 from baserate.errors import InputError
 

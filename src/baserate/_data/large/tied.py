@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from baserate._data import labels
 from baserate._data.columns import Categories, Columns, Numbers
-from baserate._data.rows import Roles, Rows
+from baserate._data.roles import Roles
+from baserate._data.rows import Rows
 from baserate._stats.ties import KINDS, Ties
 
 

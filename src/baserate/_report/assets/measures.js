@@ -52,12 +52,15 @@ const Measures = (() => {
   /** From a prevalence of one half to `p`, by Bayes' rule. A limit of 0 or 1 stays there. */
   const carried = (p) => (x) => (x === 0 || x === 1 ? x : (x * p) / (x * p + (1 - x) * (1 - p)));
 
-  /** MOVER: move each rate to its limits in turn, and combine the changes as independent errors. */
-  function squareAndAdd(name, [se, sp], p) {
+  /** MOVER: move each rate to its limits in turn, and combine the changes as errors. */
+  function squareAndAdd(name, [se, sp, [correlation]], p) {
+    if (Number.isNaN(se[1] + sp[1])) return { low: NaN, high: NaN };
     const grid = se.map((a) => sp.map((b) => atRates(name, a, b, p)));
     const centre = grid[0][0];
     const changes = [[grid[1][0], grid[2][0]], grid[0].slice(1)].map((ends) => [0, ...ends.map((x) => x - centre)]);
-    const [fall, rise] = [least, most].map((end) => Math.hypot(...changes.map(end)));
+    const direction = Math.sign((changes[0][2] - changes[0][1]) * (changes[1][2] - changes[1][1])) || 0;
+    const combined = ([a, b]) => Math.sqrt(a * a + b * b + 2 * Math.max(direction * correlation, 0) * a * b);
+    const [fall, rise] = [least, most].map((end) => combined(changes.map(end)));
     const [lowest, highest] = [least(grid.flat()), most(grid.flat())];
     // With a class empty, one rate can mask the other, and moving them in turn would miss their joint effect.
     const masked = p === 0 || p === 1;

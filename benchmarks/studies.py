@@ -1,0 +1,55 @@
+"""Clustered and partly verified studies with known answers. Nothing here uses baserate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+
+@dataclass(frozen=True)
+class Clustered:
+    """Each row's noise is standard normal, with this correlation within a cluster's class.
+
+    `mix` says what a cluster holds. "pure": one class. "shift": both, which its effect moves alike. "spread": both,
+    which it moves apart. Skewed sizes are lognormal with a sigma of 1.5: the largest of 15 holds over a third.
+    """
+
+    clusters: int
+    size: int
+    skewed: bool
+    correlation: float
+    mix: str
+    prevalence = 0.4
+
+    def rows(self, rng):
+        """Each row's cluster and label. A study needs each class in three clusters."""
+        while True:
+            sizes = np.full(self.clusters, self.size)
+            if self.skewed:
+                sizes = np.ceil(self.size * rng.lognormal(-1.125, 1.5, self.clusters)).astype(int)
+            ids = np.arange(self.clusters).repeat(sizes)
+            if self.mix == "pure":
+                risks = rng.random(self.clusters) < self.prevalence
+            else:
+                risks = rng.beta(5 * self.prevalence, 5 * (1 - self.prevalence), self.clusters)
+            labels = rng.random(len(ids)) < risks[ids]
+            if min(len(np.unique(ids[side])) for side in (labels, ~labels)) >= 3:
+                return ids, labels
+
+    def noise(self, rng, ids, labels):
+        effects = rng.standard_normal(self.clusters)[ids] * np.where(~labels & (self.mix == "spread"), -1, 1)
+        return np.sqrt(self.correlation) * effects + np.sqrt(1 - self.correlation) * rng.standard_normal(len(ids))
+
+
+@dataclass(frozen=True)
+class Verified:
+    """A cohort in which the chance of a label rises with the score, from `low`: in a "step" at 1, or "smooth"ly."""
+
+    rows: int
+    low: float
+    rise: str
+    prevalence = 0.2
+
+    def labels(self, rng, truth, scores):
+        steep = scores >= 1 if self.rise == "step" else expit(2 * (scores - 1))
+        return np.where(rng.random(len(truth)) < self.low + (1 - self.low) * steep, truth, np.nan)

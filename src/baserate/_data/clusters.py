@@ -1,0 +1,89 @@
+"""Each row's cluster, and the rows of a cluster merged into one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from baserate._data import labels
+from baserate._data.columns import Columns, Numbers
+from baserate._data.rows import Rows, absent
+from baserate._data.spelling import fold, is_missing
+from baserate._stats.blocks import Array
+from baserate._stats.tally import orient
+from baserate._text.messages import Option, msg
+from baserate._text.note import Note
+from baserate.errors import InputError
+
+
+def linked(rows: Rows) -> tuple[Rows, list[Note]]:
+    """Ids are compared exactly, since one that differs only in case may be somebody else's."""
+    if (name := rows.roles.cluster) is None:
+        return rows, []
+    column = rows.columns.categories[name]
+    codes = np.where([*map(is_missing, column.values), True], -1, np.arange(len(column.values) + 1))
+    spellings: dict[str, str] = {}
+    texts = (value for value in column.values if isinstance(value, str) and not is_missing(value))
+    pairs = ((spellings.setdefault(fold(text), text), text) for text in texts)
+    notes = []
+    if alike := next((pair for pair in pairs if pair[0] != pair[1]), None):
+        text = msg(
+            "{a:quote} and {b:quote} in {name:quote} are taken as different clusters. If they are one, spell them "
+            "alike.",
+            a=alike[0],
+            b=alike[1],
+            name=name,
+        )
+        notes.append(Note("clusters_spelt_alike", text))
+    return replace(rows, links=codes[column.codes]), notes
+
+
+def renumbered(rows: Rows) -> Rows:
+    """A group's clusters numbered among themselves, so that its work does not grow with the whole sample's."""
+    if rows.links is None:
+        return rows
+    return replace(rows, links=np.unique(np.r_[-1, rows.links], return_inverse=True)[1][1:] - 1)
+
+
+def _highest(values: Array, links: Array, size: int) -> Array:
+    found = np.full(size, values.min(initial=0), values.dtype)
+    np.maximum.at(found, links, values)
+    return found
+
+
+def _one_weight(rows: Rows, name: str, usable: Array, links: Array, size: int) -> Numbers:
+    weights = rows.columns.numbers[name].values[usable]
+    highest = _highest(weights, links, size)
+    if len(unlike := np.flatnonzero(weights != highest[links])):
+        raise InputError(
+            msg(
+                "{name:quote} is {value:exact} at {where}, but {other:exact} in another row of that cluster. With "
+                "{option}, give all the rows of a cluster its own weight.",
+                name=name,
+                value=weights[unlike[0]].item(),
+                where=rows.columns.where(int(np.flatnonzero(usable)[unlike[0]])),
+                other=highest[links[unlike[0]]].item(),
+                option=Option("per_cluster", True),
+            )
+        )
+    return Numbers(highest)
+
+
+def merged(rows: Rows) -> Rows:
+    """A row for each cluster: positive if any of its rows is, and scored by its most positive. Check the rows first."""
+    assert rows.links is not None
+    roles = rows.roles
+    usable = (rows.links >= 0) & (roles.reweights | (rows.classes != labels.MISSING))
+    usable = usable if rows.kept is None else usable & rows.kept
+    held, links = np.unique(rows.links[usable], return_inverse=True)
+    numbers = {}
+    for name in roles.scores:
+        column, lower = rows.columns.numbers[name], name in roles.lower_is_positive
+        missing = absent(column)
+        known = slice(None) if missing is None else ~missing[usable]
+        highest = _highest(orient(column.values[usable][known], lower), links[known], len(held))
+        unscored = np.bincount(links[known], minlength=len(held)) == 0
+        numbers[name] = Numbers(orient(highest, lower), unscored, column.censored)
+    if roles.sample_weight is not None:
+        numbers[roles.sample_weight] = _one_weight(rows, roles.sample_weight, usable, links, len(held))
+    classes = _highest(rows.classes[usable], links, len(held))
+    return Rows(Columns(numbers, {}), replace(roles, frequency=None), classes, links=np.arange(len(held)))

@@ -1,0 +1,27 @@
+"""From rows as they were read to the rows that are counted, by what the user said about the study."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from baserate._data import clusters, unverified
+from baserate._data.rows import Rows, Scored
+from baserate._text.note import Note
+
+
+def scores_of(rows: Rows, group: str | None = None) -> Iterator[tuple[str, Scored]]:
+    """Each score's usable rows. `group` names the subgroup that these are."""
+    roles, names = rows.roles, dict.fromkeys(rows.roles.scores)
+    read, left_out = rows, {}
+    if roles.per_cluster:
+        checked = rows.within(rows.classes >= 0) if roles.reweights else rows
+        left_out = {name: checked.scored(name).left_out for name in names}
+        rows = clusters.merged(rows)
+    notes: tuple[Note, ...] = ()
+    if roles.reweights:
+        rows, notes = unverified.reweighted(rows, group)
+    for name in names:
+        scored = rows.scored(name)
+        scored = replace(scored, left_out=left_out.get(name, scored.left_out), remarks=notes)
+        if scored.left_out.unlabelled and not roles.reweights and group is None:
+            scored = replace(scored, remarks=unverified.suspicion(read, name))
+        yield name, scored

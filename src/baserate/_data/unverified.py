@@ -1,0 +1,119 @@
+"""Rows that have a test result but no label: noticing that the result decided it, and making up for them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from baserate._data import labels
+from baserate._data.rows import Rows, absent
+from baserate._stats import verification
+from baserate._stats.blocks import Array
+from baserate._text.messages import Message, Option, msg
+from baserate._text.note import Note
+from baserate.errors import InputError
+
+_REWEIGHT = Option("unverified", "reweight")
+_BANDS_LISTED = 6
+
+
+def _amounts(rows: Rows, name: str | None, chosen: Array, *, whole: bool) -> Array:
+    amounts = rows.amounts(name, [chosen, np.zeros_like(chosen)], whole)[0]
+    return np.ones(np.count_nonzero(chosen)) if amounts is None else amounts.astype(float)
+
+
+def _lacking(rows: Rows, name: str) -> Array:
+    missing = absent(rows.columns.numbers[name])
+    return np.zeros(len(rows.classes), bool) if missing is None else missing
+
+
+def suspicion(rows: Rows, name: str) -> tuple[Note, ...]:
+    """A note if this score seems to have decided which rows have a label."""
+    scored = ~_lacking(rows, name) if rows.kept is None else ~_lacking(rows, name) & rows.kept
+    verified = rows.classes[scored] != labels.MISSING
+    if verified.all() or not verified.any():
+        return ()
+    scores = rows.columns.numbers[name].values[scored]
+    profile = verification.Profile.of(scores, verified, rows.stands_for(scored))
+    if (cut := profile.step()) is None:
+        return ()
+    text = msg(
+        "Whether a row has a label depends on {name:quote}: {high:percent} have one from {cut} up, and {low:percent} "
+        "below. Leaving out the rest biases sensitivity and specificity. To correct that, pass {option}.",
+        name=name,
+        cut=_shown(profile.scores[cut]),
+        low=profile.verified[cut] / profile.rows[cut],
+        high=(profile.verified[-1] - profile.verified[cut]) / (profile.rows[-1] - profile.rows[cut]),
+        option=_REWEIGHT,
+    )
+    return (Note("partial_verification", text),)
+
+
+def _shown(score: np.generic) -> str:
+    return str(score).removesuffix(".0")
+
+
+def _described(rows: Rows, places: Array) -> Message:
+    """The scores of the rows of one band."""
+    parts = []
+    for name in dict.fromkeys(rows.roles.scores):
+        values = rows.columns.numbers[name].values[places][~_lacking(rows, name)[places]]
+        if not len(values):
+            parts.append(msg("{name:quote} is missing", name=name))
+        elif (low := _shown(values.min())) == (high := _shown(values.max())):
+            parts.append(msg("{name:quote} is {low}", name=name, low=low))
+        else:
+            parts.append(msg("{name:quote} is from {low} to {high}", name=name, low=low, high=high))
+    return msg("{parts:and}", parts=parts)
+
+
+def _summary(rows: Rows, bands: Sequence[Array], shares: Sequence[float], unverified: float) -> Note:
+    listed = msg(
+        "from {low:percent} to {high:percent}, in {n} bands of scores", low=min(shares), high=max(shares), n=len(bands)
+    )
+    if len(bands) <= _BANDS_LISTED:
+        each = [
+            msg("{share:percent} where {band}", share=share, band=_described(rows, band))
+            for band, share in zip(bands, shares, strict=True)
+        ]
+        listed = msg("{parts:join}", parts=each)
+    text = msg(
+        "The verified rows were reweighted to stand for {n:# row|# rows} without a label. The verified share was "
+        "{shares}.",
+        n=unverified,
+        shares=listed,
+    )
+    return Note("reweighted", text)
+
+
+def reweighted(rows: Rows, group: str | None) -> tuple[Rows, tuple[Note, ...]]:
+    """Without the unverified rows, and with weights for the rest. Several scores share their bands."""
+    roles, names = rows.roles, list(dict.fromkeys(rows.roles.scores))
+    lacking = [rows.checked_missing(name, _lacking(rows, name)) for name in names]
+    tested = ~np.logical_and.reduce(lacking) if rows.kept is None else ~np.logical_and.reduce(lacking) & rows.kept
+    if roles.cluster is not None and rows.links is not None:
+        tested &= (rows.links >= 0) | (rows.classes == labels.MISSING)
+    places, verified = np.flatnonzero(tested), rows.classes[tested] != labels.MISSING
+    frequencies = _amounts(rows, roles.frequency, tested, whole=True)
+    given = _amounts(rows, roles.sample_weight, tested, whole=False)
+    scores = [
+        np.where(missing, -np.inf, rows.columns.numbers[name].values)[tested]
+        for name, missing in zip(names, lacking, strict=True)
+    ]
+    bands = verification.bands(scores, verified, frequencies) if len(places) else []
+    weights, links, shares = np.ones(len(tested)), np.zeros(len(tested), np.intp), []
+    for i, band in enumerate(bands):
+        if not verified[band].any():
+            text = msg(
+                "Nobody was verified where {band} ({n:# row|# rows}), so nothing shows how many of those have the "
+                "condition. Verify some of them, or merge that band with its neighbour.",
+                band=_described(rows, places[band]),
+                n=frequencies[band].sum(),
+            )
+            raise InputError(text if group is None else msg("{name}: {text}", name=group, text=text))
+        shares.append(float(np.average(verified[band], weights=frequencies[band] * given[band])))
+        weights[places[band]], links[places[band]] = given[band] / shares[-1], i
+    rest = rows.within(~tested | (rows.classes != labels.MISSING))
+    found = replace(rest, weights=weights, links=links if rows.links is None else rows.links)
+    unverified = frequencies[~verified].sum()
+    return found, (_summary(rows, [places[band] for band in bands], shares, unverified),) if unverified else ()

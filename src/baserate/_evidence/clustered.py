@@ -1,0 +1,176 @@
+"""The design in which clusters of rows were drawn independently, and the rows within one may be alike."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from baserate._evidence.clustering import ONE_CLUSTER, Clustering
+from baserate._evidence.estimate import Confidence
+from baserate._evidence.independent import Independent
+from baserate._evidence.memory import Memory
+from baserate._stats import cluster_draws, delong, joint, reference
+from baserate._stats.blocks import Array
+from baserate._stats.clusters import Clusters
+from baserate._stats.design_effects import Mean, Sizes, correlation, modelled_variance, obuchowski, total_variance
+from baserate._stats.dice import Stream
+from baserate._stats.linked import LinkedRows, Placed, Run
+from baserate._stats.measures import Cells
+from baserate._stats.paired import Ranked
+from baserate._stats.prevalence import Surveyed
+from baserate._stats.proportions import PROPORTION_METHODS, Limits
+from baserate._stats.table_intervals import WIDENED, Effective
+from baserate._stats.tally import Study, Tally
+from baserate._text.messages import Option, msg
+from baserate.errors import InputError
+
+_KORN_GRAUBARD = "korn_graubard"
+_DESCRIPTION = msg(
+    "Intervals and tests allow for the clusters: counts were divided by design effects, from the clusters' linearised "
+    "variance with an allowance for few clusters, and resampling drew whole clusters."
+)
+
+
+class Clustered(Independent):
+    """Widens the intervals of `base`, the design that the rows would have without clusters.
+
+    Where every row is a cluster of its own, as after `as_units` merged them, it gives exactly those.
+    """
+
+    assumption = msg("Intervals assume independent clusters.")
+
+    def __init__(self, base: Independent, as_units: bool) -> None:
+        self._base, self._as_units, self._memory = base, as_units, Memory()
+        self.counts_are_exact, self.cells_heading = base.counts_are_exact, base.cells_heading
+        self.description = base.description if as_units else (*base.description, _DESCRIPTION)
+        self.paired_roc_methods = base.paired_roc_methods if as_units else ("delong" + WIDENED, "delong")
+        self.paired_rate_method = base.paired_rate_method if as_units else "mcnemar" + WIDENED
+
+    def _all(self, rows: LinkedRows) -> Clusters:
+        return self._memory.one(rows, lambda: Clusters(rows))
+
+    def _clusters(self, where: Run | Placed | None) -> Clusters | None:
+        """None if they make no difference."""
+        assert where is not None
+        found = self._all(where.rows)
+        return found if found.matter else None
+
+    def clustering(self, rows: LinkedRows | None) -> Clustering:
+        assert rows is not None
+        return Clustering(*self._all(rows).counts, self._as_units)
+
+    def check(self, confidence: Confidence) -> None:
+        if not self._as_units and self.names_bootstrap(confidence):
+            raise InputError(
+                msg(
+                    "{option} resamples rows, so it cannot allow for clusters. The default method resamples clusters.",
+                    option=Option("method", "bootstrap"),
+                )
+            )
+        self._base.check(confidence)
+
+    def table_methods(self, name: str, cohort: bool) -> tuple[str, ...]:
+        methods = super().table_methods(name, cohort)
+        return (*methods, _KORN_GRAUBARD) if "wilson" in methods else methods
+
+    def effective(self, study: Study, level: float) -> Effective:
+        independent, found = self._base.effective(study, level), self._clusters(study.run)
+        return found.effective(study.run, independent, level) if found and study.run else independent
+
+    def table_limits(self, study: Study, name: str, prevalence: Limits | None, level: float, method: str) -> Limits:
+        assert study.run is not None
+        found = self._all(study.run.rows)
+        if method == _KORN_GRAUBARD:
+            return found.korn_graubard(study.run, name, level)
+        limits = super().table_limits(study, name, prevalence, level, method)
+        # MOVER would pass over a rate that has no limits.
+        if found.lone and method not in PROPORTION_METHODS:
+            value = self._base.table_limits(study, name, prevalence, level, method).value
+            return Limits(value, value * np.nan, value * np.nan)
+        return limits
+
+    def heaviest_rows(self, tally: Tally) -> tuple[float, float]:
+        return self._base.heaviest_rows(tally)
+
+    def roc_limits(self, tally: Tally, area: float, level: float, method: str) -> Limits:
+        found = self._clusters(tally.placed)
+        if found is None or tally.placed is None:
+            return self._base.roc_limits(tally, area, level, method)
+        if found.lone:
+            return Limits(area, math.nan, math.nan)
+        means = found.means(tally.placed, delong.placements(tally.steps.shares()))
+        if method == "delong":
+            return delong.wald(area, obuchowski(means), level)
+        effects = np.array(found.class_effects(means, level))
+        variance, apart = (
+            total_variance(means, effects.tolist(), level),
+            effects @ [m.independent for m in means],
+        )
+        if variance < apart:
+            effects = np.maximum(effects * variance / apart, 1)
+        variance += self.unseen_variance(tally, area)
+        n_positive, n_negative = tally.effective_sizes() / effects
+        return delong.newcombe(area, variance, n_positive, n_negative, level)
+
+    def running_weights(self, tally: Tally, stream: Stream, draws: int, confidence: Confidence) -> list[Array]:
+        found = self._clusters(tally.placed)
+        if found is None:
+            return self._base.running_weights(tally, stream, draws, confidence)
+        if stream is Stream.POISSON or found.lone:
+            return cluster_draws.running_weights(tally, confidence.dice, stream, draws)
+        shortfalls = map(cluster_draws.shortfall, found.ranks, found.class_effects(found.ranks, confidence.level))
+        return cluster_draws.running_weights(tally, confidence.dice, stream, draws, list(shortfalls))
+
+    def extra_weights(self, tally: Tally, level: float) -> Array:
+        """As heavy as a class's design effect. That of a single cluster is NaN, and so then is every draw."""
+        weights, found = self._base.extra_weights(tally, level), self._clusters(tally.placed)
+        return weights * np.c_[found.class_effects(found.ranks, level)] if found else weights
+
+    def shared_weights(self, members: Sequence[joint.Member], draws: int, confidence: Confidence) -> joint.Drawer:
+        if any(self._clusters(member.ranked.tally.placed) for member in members):
+            return cluster_draws.shared_weights(members, draws, confidence.dice)
+        return self._base.shared_weights(members, draws, confidence)
+
+    def _gains(self, first: Ranked, second: Ranked) -> list[Mean]:
+        """In each class, the mean difference of two scores' placements."""
+        return list(map(Mean, Sizes.of(first.by_class), map(np.subtract, first.placements, second.placements)))
+
+    def paired_variance(
+        self, first: Ranked, second: Ranked, areas: tuple[float, float], level: float, method: str
+    ) -> float:
+        if not self._clusters(first.tally.placed):
+            return self._base.paired_variance(first, second, areas, level, method)
+        means = self._gains(first, second)
+        return obuchowski(means) if method == "delong" else modelled_variance(means, level)
+
+    def stretch(self, first: Ranked, second: Ranked, level: float) -> float:
+        if not self._clusters(first.tally.placed):
+            return 1.0
+        means = self._gains(first, second)
+        wanted, drawn = modelled_variance(means, level), cluster_draws.drawn_variance(means)
+        return math.sqrt(wanted / drawn) if wanted > drawn > 0 else 1.0
+
+    def rate_effect(self, ranked: Ranked, side: int, gains: Array, level: float) -> float:
+        if not self._clusters(ranked.tally.placed):
+            return 1.0
+        return Mean(Sizes.of(ranked.by_class)[side], gains).own_effect(level)
+
+    def survey(self, study: Study, cells: Cells, positives: int, tested: int) -> Surveyed:
+        self._require_several(study.run)
+        return super().survey(study, cells, positives, tested)
+
+    def as_reference(self, tally: Tally, scores: Array) -> reference.Referenced:
+        plain, found = super().as_reference(tally, scores), self._require_several(tally.placed)
+        if found is None or plain.reference.placed is None:
+            return plain
+        means = found.means(plain.reference.placed, (plain.response[1::2], plain.response))
+        # The estimate falls with either class's mean response, so their errors add up.
+        effects = np.array(found.class_effects(means, Confidence.level)) * (1 + max(correlation(means), 0))
+        return replace(plain, effects=tuple(effects.tolist()))
+
+    def _require_several(self, where: Run | Placed | None) -> Clusters | None:
+        found = self._clusters(where)
+        if found and found.lone:
+            raise InputError(ONE_CLUSTER)
+        return found

@@ -1,0 +1,147 @@
+"""Rows with a test result and no label. Coverage itself is measured in benchmarks/designs.py."""
+
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import baserate as br
+
+# Drum and Christacopoulos's liver scans, which Begg and Greenes corrected.
+SCANS = {"d": [1, 0, None, 1, 0, None], "t": [1, 1, 1, 0, 0, 0], "n": [231, 32, 166, 27, 54, 140]}
+
+
+def cohort(seed, rows=20_000):
+    rng = np.random.default_rng(seed)
+    y = rng.random(rows) < 0.2
+    return y, rng.normal(1.5 * y), rng.normal(1.5 * y), rng.random(rows)
+
+
+def hidden(y, verified):
+    return np.where(verified, y, np.nan)
+
+
+def test_begg_and_greeness_estimates_and_variances():
+    table = br.from_predictions("d", "t", data=SCANS, frequency="n", unverified="reweight")
+    tp, fp, fn, tn = 429 * 231 / 263, 429 * 32 / 263, 221 * 27 / 81, 221 * 54 / 81
+    for name, p, of_logit in (
+        ("sensitivity", tp / (tp + fn), 650 / (429 * 221) + 32 / (231 * 263) + 54 / (27 * 81)),
+        ("specificity", tn / (tn + fp), 650 / (429 * 221) + 231 / (32 * 263) + 27 / (54 * 81)),
+    ):
+        found, size = table.interval(name), 1 / (p * (1 - p) * of_logit)
+        low, high = stats.beta.ppf([0.025, 0.975], [size * p, size * p + 1], [size * (1 - p) + 1, size * (1 - p)])
+        assert found.value == pytest.approx(p)
+        # Ours also allow for a heavy row that was not seen, which adds little here.
+        assert low - 0.002 < found.low <= low + 1e-9 and high - 1e-9 <= found.high < high + 0.002
+    assert (round(table.sensitivity, 3), round(table.specificity, 3)) == (0.836, 0.738)
+    # A predictive value rests on the verified rows of one result.
+    ppv = table.interval("ppv")
+    assert (ppv.low, ppv.high) == pytest.approx(stats.binomtest(231, 263).proportion_ci())
+
+
+def test_the_command_names_the_bias_and_corrects_it(run, run_json, tmp_path):
+    pl.DataFrame(SCANS).write_csv(tmp_path / "scans.csv")
+    command = ["evaluate", str(tmp_path / "scans.csv"), "--label=d", "--score=t", "--frequency=n"]
+    (note,) = (note for note in run_json(command)["notes"] if note["code"] == "partial_verification")
+    assert all(text in note["message"] for text in ("61.3%", "36.7%", "--unverified reweight"))
+    rows = {row["measure"]: row["value"] for row in run_json(command, "--unverified reweight")["rows"]}
+    assert (round(rows["sensitivity"], 3), round(rows["specificity"], 3)) == (0.836, 0.738)
+    methods = run(command, "--unverified reweight --format markdown").stdout
+    assert "Begg and Greenes" in methods and "306 rows without a label" in methods
+    assert "Begg-Greenes法" in run(command, "--unverified reweight --format markdown --language ja").stdout
+    with pytest.raises(br.InputError, match="unverified='reweight'"):
+        br.from_scores("d", "t", data=SCANS)
+
+
+@pytest.mark.filterwarnings("ignore::baserate.InputWarning")
+def test_only_labels_that_depend_on_the_score_get_the_note():
+    def noted(seed, low):
+        y, scores, _, luck = cohort(seed, 1000)
+        labels = hidden(y, luck < np.where(scores > 1, 0.8, low))
+        return "partial_verification" in [note.code for note in br.from_scores(labels, scores, nan_policy="omit").notes]
+
+    assert sum(noted(seed, 0.8) for seed in range(100)) <= 3
+    assert all(noted(seed, 0.5) for seed in range(20))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_grade_is_a_band(seed):
+    y, scores, _, luck = cohort(seed, 500)
+    grades = np.digitize(scores, [0, 1, 2])
+    verified = luck < (1 + grades) / 4
+    weights = (np.bincount(grades) / np.bincount(grades, verified))[grades]
+    found = br.from_scores(hidden(y, verified), grades, unverified="reweight")
+    by_hand = br.from_scores(y[verified], grades[verified], sample_weight=weights[verified])
+    assert found.points().to_dicts() == [pytest.approx(row, nan_ok=True) for row in by_hand.points().to_dicts()]
+
+
+@pytest.mark.parametrize("chance", [lambda s: np.where(s > 1, 1, 0.15), lambda s: 1 / (1 + np.exp(-s))])
+def test_a_continuous_score_gets_the_whole_cohorts_curve(chance):
+    y, scores, other, luck = cohort(0)
+    labels, whole = hidden(y, luck < chance(scores)), br.from_scores(y, scores)
+    found = br.from_scores(labels, scores, unverified="reweight")
+    assert found.roc_auc == pytest.approx(whole.roc_auc, abs=0.015)
+    assert found.at_threshold(1).specificity == pytest.approx(whole.at_threshold(1).specificity, abs=0.005)
+    # The other score did not decide who was verified, and is corrected by the one that did.
+    both = br.compare(labels, {"first": scores, "other": other + scores}, unverified="reweight")
+    assert both.curves["other"].roc_auc == pytest.approx(br.from_scores(y, other + scores).roc_auc, abs=0.015)
+
+
+def test_a_band_with_nobody_verified_is_named():
+    y, scores, other, _ = cohort(0, 600)
+    scores = scores.round(2)
+    for verified, given, named in (
+        (scores >= 0, scores, rf"is from {scores.min()} to -0.01 \({(scores < 0).sum()} rows\)"),
+        (abs(scores - 0.5) > 0.2, scores, "is from 0.3"),
+        (scores > 1, scores > 1, "is 0 "),
+    ):
+        with pytest.raises(br.InputError, match=f"Nobody was verified where 'y_score' {named}"):
+            br.from_scores(hidden(y, verified), given, unverified="reweight")
+    either = hidden(y, (scores > 1) | (other > 1))
+    with pytest.raises(br.InputError, match="where 'a' is 0 and 'b' is 0"):
+        br.evaluate(either, {"a": scores > 1, "b": other > 1}, unverified="reweight")
+    with pytest.raises(br.InputError, match="Nobody was verified where 'a' is from"):
+        br.evaluate(either, {"a": scores, "b": other}, unverified="reweight")
+    with pytest.raises(br.InputError, match="Nobody was verified"):
+        br.from_scores([None] * 600, scores, unverified="reweight")
+
+
+def test_each_group_has_its_own_verified_shares():
+    y, scores, _, luck = cohort(1, 2000)
+    site, called = np.arange(2000) % 2, scores > 1
+    labels = hidden(y, called | (luck < 0.2 + 0.6 * site))
+    rows = br.evaluate(labels, called, by=site, unverified="reweight").to_dicts()
+    found = next(row for row in rows if (row["group"], row["measure"]) == ("1", "sensitivity"))
+    alone = br.from_predictions(labels[site == 1], called[site == 1], unverified="reweight").interval("sensitivity")
+    assert (found["value"], found["low"]) == pytest.approx((alone.value, alone.low))
+    with pytest.raises(br.InputError, match=r"^0: Nobody was verified"):
+        br.evaluate(hidden(y, called | (site == 1)), called, by=site, unverified="reweight")
+
+
+def test_with_weights_clusters_and_missing_scores():
+    options = {"data": SCANS | {"w": [3] * 6}, "frequency": "n", "unverified": "reweight"}
+    assert br.from_predictions("d", "t", sample_weight="w", **options).sensitivity == pytest.approx(0.8364667)
+    y, scores, _, luck = cohort(0, 400)
+    labels = hidden(y, (scores > 1) | (luck < 0.4))
+    once = br.from_predictions(labels, scores > 1, unverified="reweight").interval("sensitivity")
+    copies = {"cluster": np.arange(400), "frequency": np.full(400, 9), "unverified": "reweight"}
+    copied = br.from_predictions(labels, scores > 1, **copies).interval("sensitivity")
+    assert 1 <= (copied.high - copied.low) / (once.high - once.low) < 1.25
+    patients = br.from_predictions(labels, scores > 1, per_cluster=True, **copies)
+    assert patients.sensitivity == pytest.approx(once.value)
+    with pytest.warns(br.InputWarning, match="Left out 2 rows"):
+        gapped = br.from_scores(
+            [*labels, 1, None], [*(scores > 1), math.nan, math.nan], unverified="reweight", nan_policy="omit"
+        )
+    assert gapped.at_threshold(1).sensitivity == pytest.approx(once.value)
+
+
+def test_streamed_data_cannot_be_checked_or_corrected():
+    lazy = pl.LazyFrame(SCANS)
+    with pytest.warns(br.InputWarning) as caught:
+        br.from_scores("d", "t", data=lazy, stream=True, nan_policy="omit")
+    assert "not checked whether a missing label" in str(caught[-1].message)
+    with pytest.raises(br.InputError, match="unverified='reweight' needs the rows"):
+        br.from_scores("d", "t", data=lazy, stream=True, unverified="reweight")
