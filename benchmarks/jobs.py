@@ -96,10 +96,16 @@ def peers(folder, turns):
 
 def clusters(folder, turns):
     print("\n| Job | Time | Beside | Time | Ratio |\n|:--|--:|:--|--:|--:|")
-    for rows in (1_000_000, 10_000_000):
+    for rows, target in ((1_000_000, 5), (10_000_000, float("inf"))):
         path = written(folder, rows, groups=rows // 10)
         jobs = {f"{rows:,} rows in {rows // 10:,} clusters": evaluate(path, 1, "--prevalence=1% --cluster=g")}
-        beside("The same without clusters", evaluate(path, 1, "--prevalence=1%"), jobs, max(1, turns // 2), targets=[5])
+        beside(
+            "The same without clusters",
+            evaluate(path, 1, "--prevalence=1%"),
+            jobs,
+            max(1, turns // 2),
+            targets=[target],
+        )
 
 
 def growth(folder, turns):

@@ -73,7 +73,9 @@ def test_the_rows_and_notes_are_the_commands(run_json, study, flags, options):
 @pytest.mark.parametrize("language", ["en", "ja"])
 def test_it_prints_what_the_command_does_in_the_language_that_it_was_asked_in(run, study, language):
     printed = run("evaluate", study, "--label y --score a --prevalence 1% --language", language).stdout
-    assert repr(br.evaluate("y", "a", data=study, prevalences=[0.01], language=language)).startswith(printed.rstrip())
+    found = repr(br.evaluate("y", "a", data=study, prevalences=[0.01], language=language))
+    # The last paragraph names an option, which each spells in its own way.
+    assert found.startswith(printed.rpartition("\n\n")[0])
 
 
 def test_arrays_give_what_columns_do_and_survive_pickling(study):

@@ -65,7 +65,7 @@ def test_the_methods_paragraph_says_what_was_done():
     curve = br.from_scores(y, score, nan_policy="omit")
     text = methods_paragraph(analyse(curve, Question(), [0.01, br.Prevalence(cases=10, total=1000)], None))
     for part in (
-        "used 47 subjects",
+        "used 47 rows",
         "Left out 3 rows",
         "chosen by Youden's J",
         "Harrell's bootstrap",

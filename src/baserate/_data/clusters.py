@@ -20,6 +20,8 @@ def linked(rows: Rows) -> tuple[Rows, list[Note]]:
     if (name := rows.roles.cluster) is None:
         return rows, []
     column = rows.columns.categories[name]
+    if set(map(type, column.values)) <= {int}:
+        return replace(rows, links=column.codes.astype(np.intp)), []
     codes = np.where([*map(is_missing, column.values), True], -1, np.arange(len(column.values) + 1))
     spellings: dict[str, str] = {}
     texts = (value for value in column.values if isinstance(value, str) and not is_missing(value))

@@ -62,7 +62,7 @@ class LeftOut:
             "bias the results; {option} corrects it, with the rows in memory.",
             option=Option("unverified", "reweight"),
         )
-        return (*self.notes(), Note("partial_verification", text))
+        return (*self.notes(), Note("verification_not_checked", text))
 
 
 @dataclass(frozen=True, eq=False)

@@ -119,7 +119,8 @@ class Clustered(Independent):
             return self._base.running_weights(tally, stream, draws, confidence)
         if stream is Stream.POISSON or found.lone:
             return cluster_draws.running_weights(tally, confidence.dice, stream, draws)
-        shortfalls = map(cluster_draws.shortfall, found.ranks, found.class_effects(found.ranks, confidence.level))
+        means = [*found.ranks, found.labels]
+        shortfalls = map(cluster_draws.shortfall, means, found.class_effects(means, confidence.level))
         return cluster_draws.running_weights(tally, confidence.dice, stream, draws, list(shortfalls))
 
     def extra_weights(self, tally: Tally, level: float) -> Array:

@@ -90,17 +90,22 @@ def shortfall(mean: Mean, effect: float) -> float:
 
 
 def running_weights(
-    tally: Tally, dice: Dice, stream: Stream, draws: int, shortfalls: Sequence[float] = (0, 0)
+    tally: Tally, dice: Dice, stream: Stream, draws: int, shortfalls: Sequence[float] = (0, 0, 0)
 ) -> list[Array]:
-    """As `resampling.running_weights`. Each cell then varies on its own, by its class's `shortfall`."""
+    """As `resampling.running_weights`. Each class's cells, and the prevalence, then vary by their `shortfall` too."""
     units = _units([_placed(tally).rows], dice)
     totals = _Cells.of(_placed(tally), units).totals(_weights(units, stream, draws, dice))
-    for side, (cells, (rows, _), more) in enumerate(zip(totals, tally.effective_cells(), shortfalls, strict=True)):
+    # Rounding in a design effect must not decide which random numbers a cell draws.
+    *within, between = (float(f"{each:.3g}") for each in shortfalls)
+    for side, (cells, (rows, _), more) in enumerate(zip(totals, tally.effective_cells(), within, strict=True)):
         if more:
-            # Rounding in the design effect must not decide which random numbers a cell draws.
             held, rng = np.flatnonzero(rows), dice.generator(Stream.SHORTFALL, side)
-            shapes = (rows[held, None] / float(f"{more:.3g}")).astype(np.float32)
+            shapes = (rows[held, None] / more).astype(np.float32)
             cells[held + 1] *= rng.standard_gamma(shapes, (len(held), draws), np.float32) / shapes + 1e-30
+    if between:
+        spread = np.sqrt(between * np.reciprocal(tally.effective_sizes()).sum())
+        factors = np.exp(dice.generator(Stream.SHORTFALL, 2).normal(0, spread / 2, draws))
+        totals = [totals[0] * factors, totals[1] / factors]
     return list(map(resampling.running, totals))
 
 

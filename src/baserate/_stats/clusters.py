@@ -57,7 +57,8 @@ class Clusters:
         return list(map(self._ranks, self.rows.sides))
 
     @cached_property
-    def _labels(self) -> Mean:
+    def labels(self) -> Mean:
+        """Their mean is the prevalence."""
         return Mean(self._sizes(slice(None)), self.rows.positive.astype(float))
 
     @cached_property
@@ -69,10 +70,10 @@ class Clusters:
         return [Mean(self.ranks[side].sizes, values[side][placed.cells(side)]) for side in (0, 1)]
 
     def class_effects(self, means: Sequence[Mean], level: float) -> list[float]:
-        """Of a mean in each class, whose values follow from the ranks."""
+        """Of a mean in each class, whose values follow from the ranks; and of the prevalence, if it comes third."""
         return [
-            float(mean.sizes.effect(mean.plain, ranks.modelled(level), mean.carriers, level))
-            for mean, ranks in zip(means, self.ranks, strict=True)
+            float(mean.sizes.effect(mean.plain, model.modelled(level), mean.carriers, level))
+            for mean, model in zip(means, (*self.ranks, self.labels), strict=False)
         ]
 
     @np.errstate(divide="ignore", invalid="ignore")
@@ -82,7 +83,7 @@ class Clusters:
         own = linked_tables.diagonal(run.squares)
         correlations = linked_tables.correlations(cells, products, products - own)
         effects = []
-        for name, mean in zip(PARTS, (*self.ranks, self._labels), strict=True):
+        for name, mean in zip(PARTS, (*self.ranks, self.labels), strict=True):
             u, (hits, misses) = deviations(cells, name), sides_of(name)
             plain = np.nan_to_num(form(u, products, u) / form(u, own, u), posinf=0, neginf=0)
             rarer = np.where((cells @ hits < cells @ misses)[..., None], hits, misses)

@@ -93,5 +93,5 @@ def first_fault(blocks: Iterable[Columns], labelling: Labelling) -> InputError:
                 amounts.setdefault(i, error)
     for name, count, first in zip((roles.label, score), counts, places, strict=True):
         if count:
-            return refuse_missing(name, count, first)
+            return refuse_missing(name, count, first, is_label=name == roles.label)
     return amounts[min(amounts)] if amounts else refusals.changed()
