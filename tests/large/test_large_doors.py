@@ -81,8 +81,11 @@ def assert_same_curve(curve, loaded, thresholds):
     assert (curve.n_positive, curve.n_negative) == (loaded.n_positive, loaded.n_negative)
     for name in ("roc_auc", "average_precision", "pr_auc", "prevalence"):
         assert getattr(curve, name) == pytest.approx(getattr(loaded, name), abs=1e-12)
-    notes = [note for note in curve.notes if note.code != "verification_not_checked"]
-    assert [(note.code, note.message) for note in notes] == [(note.code, note.message) for note in loaded.notes]
+    # Only loaded rows can show whether the score decided which have a label.
+    ours, theirs = (
+        [(n.code, n.message) for n in each.notes if "verification" not in n.code] for each in (curve, loaded)
+    )
+    assert ours == theirs
     ours, theirs = inner(curve).evidence.tally, inner(loaded).evidence.tally
     assert ours.levels.tolist() == theirs.levels.tolist()
     for part in ("steps", "squares") if theirs.squares else ("steps",):
