@@ -14,7 +14,7 @@ import numpy as np
 from experiments import AREAS, GROUPS, area_limits, average_precision_gains
 from intervals import HEADER, print_rows, summarised
 from populations import Population, measures
-from studies import Clustered, Verified
+from studies import Clustered, Uneven, Verified
 
 import baserate as br
 from baserate._evidence.estimate import Confidence
@@ -152,6 +152,13 @@ def unverified(rng, study, population, seed):
     yield GROUPS["sensitivity"], "rows left out*", None, population.rates(1)[0], *limits(plain, "sensitivity")
 
 
+def unseen(rng, study, population, seed):
+    ids, y, scores = study.sample(rng)
+    curve = br.from_scores(y, scores, cluster=ids)
+    yield f"ROC area: {study.name}", "newcombe", None, study.truths[0], *limits(curve, "roc_auc")
+    yield f"Specificity: {study.name}", "exact", None, study.truths[1], *limits(curve.at_threshold(1.25), "specificity")
+
+
 def limits(result, name):
     found = result.interval(name)
     return found.low, found.high
@@ -177,6 +184,7 @@ EXPERIMENTS = {
     "weighted_clusters": (weighted_clusters, CLUSTERED[::5]),
     "unverified": (unverified, VERIFIED),
     "widths": (widths, [each for each in CLUSTERED if each.clusters >= 50 and not each.correlation]),
+    "unseen": (unseen, [Uneven(name, clusters) for name in ("hard", "hot") for clusters in (50, 200, 800)]),
 }
 
 

@@ -1,6 +1,7 @@
 """Clustered and partly verified studies with known answers. Nothing here uses baserate."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
@@ -53,3 +54,27 @@ class Verified:
     def labels(self, rng, truth, scores):
         steep = scores >= 1 if self.rise == "step" else expit(2 * (scores - 1))
         return np.where(rng.random(len(truth)) < self.low + (1 - self.low) * steep, truth, np.nan)
+
+
+@dataclass(frozen=True)
+class Uneven:
+    """Rare clusters decide the truth. "hard": the larger one is, the worse it scores. "hot": 2% flag every negative."""
+
+    name: str
+    clusters: int
+
+    def sample(self, rng):
+        effects = rng.standard_normal(self.clusters)
+        ids = np.arange(self.clusters).repeat(1 + rng.poisson(np.exp(1 - effects)) if self.name == "hard" else 20)
+        labels = rng.random(len(ids)) < 0.3
+        shift = (
+            0.7 * effects[ids] * (2 * labels - 1) if self.name == "hard" else 3.5 * (~labels & (effects > 2.05)[ids])
+        )
+        return ids, labels, shift + 0.7 * rng.standard_normal(len(ids)) + 2.5 * labels
+
+    @cached_property
+    def truths(self):
+        """The ROC area, and the specificity at 1.25, among millions of rows."""
+        _, labels, scores = Uneven(self.name, 500_000).sample(np.random.default_rng(0))
+        negatives = np.sort(scores[~labels])
+        return negatives.searchsorted(np.sort(scores[labels])).mean() / len(negatives), (negatives < 1.25).mean()

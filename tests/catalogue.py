@@ -15,7 +15,7 @@ def templates():
     found = {}
     for file in sorted(PACKAGE.rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "msg":
+            if isinstance(node, ast.Call) and getattr(node.func, "id", None) in ("msg", "bad_input"):
                 found.setdefault(ast.literal_eval(node.args[0]), file.relative_to(PACKAGE).as_posix())
     return found
 

@@ -265,7 +265,7 @@ def test_names_stay_text(run, tmp_path):
 
 def test_files_are_written_whole_or_not_at_all(run, tmp_path, monkeypatch):
     def fail(self, path, **options):
-        path.write_text("half")
+        path.write(b"half")
         raise OSError(28, "No space left on device")
 
     figure = tmp_path / "out.svg"

@@ -218,7 +218,7 @@ def test_one_cluster_gives_no_interval_and_few_a_note():
     assert codes(br.from_scores("malignant", "uptake", data=LESIONS, cluster="patient")) == ["clusters"]
 
 
-@pytest.mark.parametrize("missing", [None, math.nan, "", "NA"])
+@pytest.mark.parametrize("missing", [None, math.nan, ""])
 def test_a_missing_id_follows_nan_policy(missing):
     y, scores, ids = [1, 0, 1, 0, 1], [5, 4, 3, 2, 1], ["a", "a", missing, "b", "b"]
     with pytest.raises(br.InputError, match="'cluster' is missing in 1 row, first at index 2"):
@@ -289,3 +289,10 @@ def test_without_clusters_the_assumption_is_stated_once(run):
         shown = run(COMMAND[:-1], "--score size --format", form).output
         assert "subject" not in shown
         assert shown.count("Intervals assume independent rows") == 1
+
+
+def test_copies_do_not_resolve_a_prevalence():
+    _, y, scores = study(2, 100, 1, 0)
+    copies = {"frequency": np.full(100, 50)}
+    found = [br.from_scores(y, scores["a"], **each) for each in ({}, {"cluster": np.arange(100), **copies}, copies)]
+    assert ["unresolved" in codes(curve.at_prevalence(0.01)) for curve in found] == [True, True, False]

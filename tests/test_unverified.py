@@ -145,3 +145,22 @@ def test_streamed_data_cannot_be_checked_or_corrected():
     assert "not checked whether a missing label" in str(caught[-1].message)
     with pytest.raises(br.InputError, match="unverified='reweight' needs the rows"):
         br.from_scores("d", "t", data=lazy, stream=True, unverified="reweight")
+
+
+def test_a_marker_that_only_the_verified_have():
+    y, scores, other, luck = cohort(0)
+    verified = luck < np.where(scores > 1, 0.9, 0.2)
+    labels, marker = hidden(y, verified), np.where(verified, scores + other, np.nan)
+    both = br.compare(labels, {"first": scores, "marker": marker}, unverified="reweight")
+    assert both.curves["marker"].roc_auc == pytest.approx(br.from_scores(y, scores + other).roc_auc, abs=0.015)
+    with pytest.raises(br.InputError, match="No row without a label has a score"):
+        br.from_scores(labels, marker, unverified="reweight", nan_policy="omit")
+
+
+def test_clusters_that_are_partly_verified_cannot_be_merged_and_corrected():
+    study = {"y_true": [1, 0, None, 0, 0, 1], "y_score": [5, 1, 9, 1, 2, 6], "cluster": list("aabbcd")}
+    with pytest.raises(br.InputError, match="In 1 cluster, only some rows have a label"):
+        br.from_scores(**study, per_cluster=True, unverified="reweight")
+    with pytest.warns(br.InputWarning) as caught:
+        br.from_scores(**study, per_cluster=True, nan_policy="omit")
+    assert "1 cluster was taken as negative" in str(caught[-1].message)

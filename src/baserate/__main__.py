@@ -2,14 +2,21 @@
 
 import atexit
 import gc
+import os
+import signal
 
 
 def run() -> None:
     # Collecting garbage while libraries load, and again on the way out, takes a sixth of a small job.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Figures only go to files. A notebook's shell names a backend that may not be installed here.
+    os.environ["MPLBACKEND"] = "agg"
+    # Until the command runs there is nothing to tidy up, so Ctrl-C simply ends the process.
+    usual = signal.signal(signal.SIGINT, lambda *_: os._exit(130))
     from baserate._cli import main
 
+    signal.signal(signal.SIGINT, usual)
     main(prog_name="baserate")
 
 

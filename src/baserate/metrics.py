@@ -29,9 +29,9 @@ from baserate._results.public import inner
 from baserate._stats import areas
 from baserate._stats.measures import Cells
 from baserate._text import checks
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note, warn
-from baserate.errors import InputError, SampleWarning
+from baserate.errors import SampleWarning
 
 __all__ = ["accuracy_score", "average_precision_score", "f1_score", "precision_score", "roc_auc_score"]
 
@@ -59,13 +59,11 @@ def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, averag
     curve = Curve(CurveAt(evidence, evidence.own_prevalence))
     if pos_label is None and not (classes := _sorted_classes(y_true, None))[-1][1]:
         # A scorer hands over the probabilities of the label that sorts last, so this would silently flip them.
-        raise InputError(
-            msg(
-                "A scikit-learn scorer would take {last:quote} as the positive label, which does not look right. Say "
-                "which it is, for example {option}.",
-                last=classes[-1][0],
-                option=Option("pos_label", next(value for value, positive in classes if positive)),
-            )
+        raise bad_input(
+            "A scikit-learn scorer would take {last:quote} as the positive label, which does not look right. Say "
+            "which it is, for example {option}.",
+            last=classes[-1][0],
+            option=Option("pos_label", next(value for value, positive in classes if positive)),
         )
     # The usual advice on direction names an argument that these functions lack.
     announce(tuple(note for note in evidence.notes if note.code not in ("low_roc_auc", "coded_like_label")))
@@ -207,13 +205,11 @@ def _classification(
     if len(known) == 1 and len(absent := set(wanted) - set(known)) == 1:
         known[absent.pop()] = not found[0][1]  # a fold can lack a class
     if not wanted or not set(wanted) <= set(known):
-        raise InputError(
-            msg(
-                "{name} is {value:quote}. Choose from {choices:list}.",
-                name="labels",
-                value=labels,
-                choices=[value for value, _ in found],
-            )
+        raise bad_input(
+            "{name} is {value:quote}. Choose from {choices:list}.",
+            name="labels",
+            value=labels,
+            choices=[value for value, _ in found],
         )
     return _averaged(name, matrix, [known[key] for key in wanted], average, zero_division)
 

@@ -40,6 +40,8 @@ TEXTS = {
     "trailing separators": ("id,p\na,1,,\nb,1,,\n", "id,p,new\na,1,0.5,,\nb,1,0.5,,\n"),
     "remark under no name": ("id,p,\na,1,again\nb,1,\n", "id,p,,new\na,1,again,0.5\nb,1,,0.5\n"),
     "short row": ("p,x,y\n1\n1,a,b\n", "p,x,y,new\n1,,,0.5\n1,a,b,0.5\n"),
+    "row names": ('"id" "p"\n"1" "a" 1\n', '"id" "p" new\n"1" "a" 1 0.5\n'),
+    "units and a footnote": ("id,p\n,(%)\na,1\n* see text\n", "id,p,new\n,(%)\na,1,0.5\n* see text\n"),
     "JSON Lines": (
         '{"p":0.50, "x":{"y":"}"}} \n\n{}\n',
         '{"p":0.50, "x":{"y":"}"}, "new": 0.25} \n\n{"new": null}\n',
@@ -149,3 +151,40 @@ def test_a_refusal_leaves_nothing_behind(tmp_path, destination, name, message):
         append(source, tmp_path / destination, name)
     assert list(tmp_path.iterdir()) == [source]
     assert source.read_bytes() == b"id,p\nZo\xeb,1\n"
+
+
+@pytest.mark.parametrize("change", [lambda text: "p\n0.4\n0.2\n", lambda text: text[:3]])
+def test_the_input_may_change_once_it_is_read(tmp_path, change):
+    (source := tmp_path / "a.csv").write_text("p\n0.2\n0.4\n")
+
+    def meddle(columns):
+        source.write_text(change(source.read_text()))
+        return halve(columns)
+
+    append(source, tmp_path / "b.csv", compute=meddle)
+    assert (tmp_path / "b.csv").read_text() == "p,new\n0.2,0.1\n0.4,0.2\n"
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([datetime.datetime(9999, 12, 31)]),
+        pa.array([[{"at": datetime.datetime(1, 1, 2)}]]),
+        pa.array([1], pa.decimal256(60)),
+    ],
+)
+def test_a_column_that_would_change_is_named(tmp_path, column):
+    table = pa.table({"p": [0.5], "other": column})
+    pa.parquet.write_table(table, tmp_path / "a", use_deprecated_int96_timestamps=True, store_schema=False)
+    with pytest.raises(InputError, match=r"'other' in .* cannot be copied unchanged"):
+        append(tmp_path / "a", tmp_path / "b")
+
+
+def test_a_time_zone_and_an_order_are_kept(tmp_path):
+    grades = pd.Categorical(["mid"], ["low", "mid", "high"], ordered=True)
+    table = pa.table({"p": [0.5], "t": pa.array([0], pa.timestamp("us", "+05:30")), "g": pa.array(grades)})
+    pa.parquet.write_table(table, tmp_path / "a")
+    append(tmp_path / "a", tmp_path / "b")
+    result = pa.parquet.read_table(tmp_path / "b")
+    assert result["t"].equals(table["t"])
+    assert result["g"].to_pandas().dtype == grades.dtype

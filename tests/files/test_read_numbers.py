@@ -8,17 +8,18 @@ import numpy as np
 import polars as pl
 import pytest
 
-from baserate._data.files import frame_columns
+from baserate._data.columns import FileOptions
+from baserate._data.files import Request, frame_columns
 from baserate.errors import InputError
 
 
 def convert(values, dtype=None, **options):
-    columns = frame_columns(pl.DataFrame([pl.Series("x", values, dtype)]), numbers=["x"], categories=[], **options)
+    columns = frame_columns(pl.DataFrame([pl.Series("x", values, dtype)]), Request(["x"], [], FileOptions(**options)))
     return columns.numbers["x"], columns.notes
 
 
 def labels(values, dtype=None):
-    found = frame_columns(pl.DataFrame([pl.Series("x", values, dtype)]), numbers=[], categories=["x"]).categories["x"]
+    found = frame_columns(pl.DataFrame([pl.Series("x", values, dtype)]), Request([], ["x"])).categories["x"]
     assert len(found.values) == len(set(found.codes.tolist()) - {-1})
     return [None if code < 0 else found.values[code] for code in found.codes]
 
@@ -150,9 +151,7 @@ def test_decimals_are_rounded_once():
 
 def test_floats_are_not_copied():
     frame = pl.DataFrame({"x": [0.5, 0.25]})
-    assert np.shares_memory(
-        frame_columns(frame, numbers=["x"], categories=[]).numbers["x"].values, frame["x"].to_numpy()
-    )
+    assert np.shares_memory(frame_columns(frame, Request(["x"], [])).numbers["x"].values, frame["x"].to_numpy())
 
 
 @pytest.mark.parametrize("values", [[datetime.date(2024, 1, 2)], [[1, 2]]], ids=["date", "list"])
@@ -174,6 +173,6 @@ def test_labels_of_other_types():
     assert labels([None, None]) == [None, None]
     assert labels([datetime.date(2024, 1, 2)]) == ["2024-01-02"]
     for dtype in (pl.Categorical, pl.Enum(["unused", "a", "NA", "b"])):
-        assert labels(["b", "NA", "a", None], dtype) == ["b", None, "a", None]
+        assert labels(["b", "NA", "a", None], dtype) == ["b", "NA", "a", None]
     with pytest.raises(InputError, match="not labels"):
         labels([[1]])

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from baserate._data.columns import FileOptions
-from baserate._data.files import append_column, decoding, delimited, read_columns
+from baserate._data.files import append_column, decoding, read_columns
 from baserate.errors import InputError
 
 LABELS = {"cp932": ["陽性", "陰性"], "cp1252": ["positif", "négatif"], "utf-8": ["a, b", 'say "no"']}
@@ -97,7 +97,7 @@ def test_appending_only_adds_bytes_and_each_value_meets_its_row(tmp_path, monkey
 
 
 @pytest.mark.parametrize("seed", range(150))
-def test_the_fast_and_the_careful_reader_agree_on_damaged_text(tmp_path, monkeypatch, seed):
+def test_damaged_text_that_is_read_has_the_csv_modules_rows(tmp_path, seed):
     rng = random.Random(seed)
     text = list(
         "id,label,score,x\n" + "".join(f"p{i},{rng.choice(['a', chr(34) + 'b' + chr(34)])},{i}.5,z\n" for i in range(6))
@@ -107,14 +107,11 @@ def test_the_fast_and_the_careful_reader_agree_on_damaged_text(tmp_path, monkeyp
         text[place : place + rng.randint(0, 2)] = rng.choice(['"', '"', ",", "\n", "\r", " ", "", '""', "e", "-"])
     (path := tmp_path / "a").write_bytes("".join(text).encode())
 
-    def outcome():
-        with suppress(InputError):
-            columns = read(path)
-            return found(columns), [note.message for note in columns.notes]
-
-    fast = outcome()
-    monkeypatch.setattr(delimited, "_WIDE", 0)
-    assert fast == outcome()
+    with suppress(InputError), path.open(encoding="utf-8") as file:
+        columns = read(path)
+        rows = [row + [""] * 3 for row in csv.reader(file, skipinitialspace=True) if "".join(row).strip()][1:]
+        expected = [(row[1].strip() or None, float(row[2]) if row[2].strip(" -") else None) for row in rows]
+        assert [each[:2] for each in found(columns)] == expected
 
 
 @pytest.mark.parametrize("seed", range(60))

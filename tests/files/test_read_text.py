@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from baserate._data.columns import FileOptions
-from baserate._data.files import limits, read_columns
+from baserate._data.files import decoding, limits, read_columns
+from baserate._data.spelling import is_missing
 from baserate._text.messages import speaking
 from baserate.errors import InputError
 
@@ -31,7 +32,7 @@ def rows(columns):
     (labels,), (scores,) = columns.categories.values(), columns.numbers.values()
     missing = np.isnan(scores.values) | (False if scores.missing is None else scores.missing)
     return [
-        (None if code < 0 else labels.values[code], None if gap else value)
+        (None if code < 0 or is_missing(labels.values[code]) else labels.values[code], None if gap else value)
         for code, value, gap in zip(labels.codes, scores.values.tolist(), missing, strict=True)
     ]
 
@@ -69,6 +70,23 @@ ORDINARY = {
     "inch marks": (CLEAN.replace("P1", '5" wide').replace("P3", '6" wide'), []),
     "starts like zlib": (CLEAN.replace("P1", "x^1"), []),
     "starts like Parquet": (CLEAN.replace("id", "PAR1"), []),
+    "NUL in an unused column": (CLEAN.replace("P2", "P\0"), []),
+    "write.table": ('"label" "score"\n"1" 1 0.92\n"2" 0 0.125\n"7" 1 0.6\n', ["guessed_separator", "irregular_rows"]),
+    "write.table with commas": ('"label","score"\n"a",1,0.92\n"b",0,0.125\n"c",1,0.6\n', ["irregular_rows"]),
+    "write.table unquoted": (
+        "label\tscore\n1\t1\t0.92\n2\t0\t0.125\n3\t1\t0.6\n",
+        ["guessed_separator", "irregular_rows"],
+    ),
+    "aligned by spaces": ("label  score\n    1  0.92\n    0  0.125\n    1  0.6\n", ["guessed_separator"]),
+    "header over two rows": (CLEAN.replace("id,label,score", "id,label,Marker\n,,score"), []),
+    "lower names of other columns": (
+        CLEAN.replace("score\n", "score,Age\n,,,years\n"),
+        ["skipped_rows", "irregular_rows"],
+    ),
+    "units": (CLEAN.replace("score\n", "score\n,,ng/mL\n"), ["skipped_rows"]),
+    "units of labels too": (CLEAN.replace("score\n", "score\n-,(0/1),10^3/µL\n"), ["skipped_rows"]),
+    "footnotes": (CLEAN + '\n* Fasting\n"Abbreviations: a, b",,\nNote: a, b, c, and d', ["skipped_rows"]),
+    "a Japanese footnote": (CLEAN + ",注：空腹時に測定,\n", ["skipped_rows"]),
     "unneeded duplicate": ("x,x,label,score\n,,1,0.92\n,,0,0.125\n,,1,0.6\n", []),
 }
 
@@ -124,7 +142,6 @@ def test_lines_are_physical(read):
 def test_missing_values_are_marked_and_none_is_a_label(read):
     columns = read("label,score\nNone,1\n-,NA\n NA ,2\n,3\n未測定,#N/A\n None ,\n")
     assert rows(columns) == [("None", 1), ("-", None), (None, 2), (None, 3), (None, None), ("None", None)]
-    assert columns.categories["label"].values == ["None", "-"]
 
 
 def test_one_column_can_be_both_label_and_score(read):
@@ -138,6 +155,32 @@ def test_a_comma_in_a_lone_column_is_a_decimal_mark(read):
 @pytest.mark.parametrize(("late", "value"), [("５", 5), ("9007199254740993", 2**53 + 1), ("0.5", 0.5), ("n/a", None)])
 def test_a_column_may_change_far_down(read, late, value):
     assert rows(read("label,score\n" + "0,1\n" * 2000 + f"1,{late}\n"))[-2:] == [("0", 1), ("1", value)]
+
+
+def test_first_and_last_rows_that_only_lack_values_stay(read):
+    assert rows(read("id,label,score\nP0,,\nP1,1,2\nP2,,\nSeen by Dr X,1,\n")) == [
+        (None, None),
+        ("1", 2),
+        (None, None),
+        ("1", None),
+    ]
+
+
+def test_a_point_that_might_be_between_thousands_is_noted(read):
+    columns = read("label\tscore\n1\t850\n0\t920\n1\t1.200\n")
+    assert codes(columns) == ["guessed_separator", "guessed_decimal"]
+    assert "'1.200' at line 4" in columns.notes[1].message
+    assert codes(read("label\tscore\n1\t0.85\n1\t1.200\n")) == ["guessed_separator"]
+
+
+def test_a_bare_share_among_percentages_is_noted(read):
+    assert "'0.5' at line 3 has no percent sign" in read("label,score\n1,92%\n0,0.5\n").notes[0].message
+
+
+@pytest.mark.parametrize(("late", "value"), [("５", 5), ("9007199254740993", 2**53 + 1), ("<0", -5e-324)])
+def test_a_column_may_change_in_a_later_block(read, monkeypatch, late, value):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 100)
+    assert rows(read("label,score\n" + "0,1\n" * 200 + f"1,{late}\n")) == [("0", 1)] * 200 + [("1", value)]
 
 
 def test_short_rows_are_noted(read):
@@ -164,7 +207,7 @@ REFUSED = {
     "repeated header": (CLEAN + CLEAN, "'score' holds 'score' at line 5"),
     "duplicate": ("label,score,score\n1,2,3\n", "more than once, as columns 2, 3"),
     "absent column": ("Title\nid,label,value\n1,2,3\n", "no column 'score'.*'id', 'label', 'value'"),
-    "unknown separator": ("label score\n1 2\n", "separator"),
+    "unknown separator": ("label:score\n1:2\n", "separator"),
     "ambiguous comma": ('label,score\n1,"1,234"\n', "'1,234' at line 2.*decimal='.' .* decimal=','"),
     "ambiguous point": ("label;score\n1;987\n1;1.234\n", "'1.234' at line 3"),
     "point beside decimal commas": ("label\tscore\tage\n1\t1.234\t1,5\n", "'1.234' at line 2"),
@@ -173,8 +216,13 @@ REFUSED = {
     "truncated UTF-16": (CLEAN.encode("utf-16")[:-1], "not valid utf-16"),
     "damaged UTF-8": ("label,score\n陽性,1\n陰性,2\n".encode() + b"\xe9\x99,3\n", "line 4 is not valid utf-8"),
     "binary": (bytes(range(256)), "not in a known format"),
-    "HTML": ("<html><table>", "HTML"),
-    "JSON array": ('[{"label": 1, "score": 2}]', "JSON"),
+    "HTML": ("<html><table>", "columns are '<html>"),
+    "NUL in a label": (CLEAN.replace("P2,0", "P2,0\0"), "corrupt"),
+    "a sector of zeros": (CLEAN.replace("P2", "\0" * 512), "corrupt"),
+    "a mistake in the first row": (CLEAN.replace("0.92", "high"), "'high' at line 2"),
+    "a slipped first row": ("id,score,label\nP0,a\nP1,1,a\n", "'a' at line 2"),
+    "a mistake in the last row": (CLEAN + "Seen by Dr X,1,not done yet\n", "'not done yet' at line 5"),
+    "numbered rows and decimal commas": ("id,label,score\n1,1,0,92\n2,0,0,125\n", "4 fields on line 2"),
     "empty": ("", "empty"),
     "only blanks": (codecs.BOM_UTF8 + b" \n\n", "empty"),
     "only a header": ("label,score\n", "no rows"),

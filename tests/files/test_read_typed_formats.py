@@ -2,15 +2,19 @@
 
 import gzip
 import io
+import os
 import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 
+import baserate as br
 from baserate._data.columns import FileOptions
 from baserate._data.files import parquet_files, read_columns, scan_parquet
 from baserate.errors import InputError
@@ -183,6 +187,8 @@ def test_sas_labels_come_from_the_catalogue_beside_the_file(tmp_path, monkeypatc
     metadata = SimpleNamespace(
         column_names=["label", "score"],
         variable_value_labels={},
+        variable_storage_width={"label": 8, "score": 8},
+        readstat_variable_types={"label": "double", "score": "double"},
         variable_to_label={"label": "DX"},
         value_labels={"DX": {1.0: "ill"}},
     )
@@ -204,3 +210,58 @@ def test_encrypted_files(tmp_path, content):
     (tmp_path / "a").write_bytes(content)
     with pytest.raises(InputError, match="it is encrypted"):
         read(tmp_path / "a")
+
+
+@pytest.mark.parametrize("kind", ["dta", "float16"])
+def test_a_narrow_float_meets_its_own_threshold(tmp_path, kind):
+    frame = pd.DataFrame({"y": [1, 1, 1, 0, 0, 0], "s": np.array([0.9, 0.7, 0.7, 0.7, 0.2, 0.1], np.float32)})
+    if kind == "dta":
+        frame.to_stata(tmp_path / "a")
+    else:
+        pl.DataFrame({"y": frame["y"], "s": frame["s"].to_numpy().astype(np.float16)}).write_parquet(tmp_path / "a")
+    curve = br.from_scores("y", "s", data=tmp_path / "a")
+    assert (curve.at_threshold(0.7).counts.tp, curve.at_threshold(0.7).counts.fp) == (3, 1)
+    assert curve.at_threshold(0.1).counts.fp == 3
+
+
+def test_a_short_sas_number_is_what_was_typed(tmp_path):
+    scores = [0.7, -0.1, 123.4, 5]
+    pyreadstat.write_xport(pd.DataFrame({"label": 1.0, "score": scores}), str(tmp_path / "a"), file_format_version=5)
+    content = (tmp_path / "a").read_bytes()
+    # LENGTH score 4: the variable's width is 4 bytes before its name, and each row loses its last 4.
+    width, start = content.index(b"score") - 4, content.index(b"OBS     HEADER") + 60
+    body = b"".join(content[start + 16 * i :][:12] for i in range(4)).ljust(80)
+    (tmp_path / "a").write_bytes(content[:width] + b"\0\4" + content[width + 2 : start] + body)
+    assert pyreadstat.read_xport(str(tmp_path / "a"))[0]["score"][0] < 0.7
+    assert read(tmp_path / "a").numbers["score"].values.tolist() == scores
+
+
+@pytest.mark.parametrize("given", ["table/day=1", "."])
+def test_a_folder_inside_or_above_a_versioned_table(tmp_path, given):
+    write_parts(tmp_path, {"table/day=1/a.parquet": FRAME.to_dict(), "table/_delta_log/0.parquet": {"x": [1]}})
+    with pytest.raises(InputError, match=r"table' is a versioned table"):
+        read(tmp_path / given)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_unused_column_that_polars_cannot_hold(tmp_path, stream):
+    unused = {"t": pa.array([0, 1], pa.timestamp("us", "+05:30")), "d": pa.array([1, 2], pa.decimal256(60))}
+    pq.write_table(pa.table({"y": [1, 0], "s": [2, 1], **unused}), tmp_path / "a")
+    assert br.from_scores("y", "s", data=tmp_path / "a", stream=stream).roc_auc == 1
+    assert "POLARS_IGNORE_TIMEZONE_PARSE_ERROR" not in os.environ
+    with pytest.raises(InputError, match="more than 38 digits"):
+        br.from_scores("y", "d", data=tmp_path / "a", stream=stream)
+
+
+def test_more_rows_than_polars_counts(tmp_path):
+    """One row group, listed 257 times."""
+    listed, footer = [], io.BytesIO()
+    table = pa.table(dict.fromkeys("ys", np.zeros(1 << 24, np.int8)))
+    pq.write_table(table, path := tmp_path / "a", row_group_size=1 << 24, metadata_collector=listed)
+    for _ in range(256):
+        listed[0].append_row_groups(pq.read_metadata(path))
+    listed[0].write_metadata_file(footer)
+    content = path.read_bytes()
+    path.write_bytes(content[: -8 - int.from_bytes(content[-8:-4], "little")] + footer.getvalue()[4:])
+    with pytest.raises(InputError, match=r"more than 4,294,967,295 rows.*polars\[rt64\]"):
+        br.from_scores("y", "s", data=path)

@@ -6,7 +6,9 @@ import zipfile
 
 import numpy as np
 import openpyxl
+import polars as pl
 import pytest
+import xlsxwriter
 import xlwt
 from odf import opendocument, table, text
 
@@ -215,3 +217,61 @@ def test_another_archive_is_named(tmp_path):
         archive.writestr("a.csv", "label,score\n1,2\n")
     with pytest.raises(InputError, match="format is zip"):
         read(tmp_path / "a.zip")
+
+
+def test_a_declared_totals_row_is_no_subject(tmp_path):
+    frame = pl.DataFrame({"label": [0, 0, 1, 0, 1, 1], "score": [1, 2, 3, 4, 5, 6], "n": [1] * 6})
+    frame.write_excel(tmp_path / "a.xlsx", column_totals=True)
+    assert scores(tmp_path / "a.xlsx") == [1, 2, 3, 4, 5, 6]
+    assert "row of totals, first at sheet 'Sheet1', row 8" in read(tmp_path / "a.xlsx").notes[0].message
+    with xlsxwriter.Workbook(tmp_path / "b.xlsx") as book:
+        columns = [{"header": "label", "total_string": "All"}, {"header": "score"}]
+        book.add_worksheet().add_table("A1:B4", {"data": TABLE[1:], "columns": columns, "total_row": True})
+    assert scores(tmp_path / "b.xlsx") == [0.92, 0.125]
+
+
+def test_a_sum_of_the_rows_above_is_a_totals_row_but_a_running_sum_is_not(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate([*TABLE, [1]]):
+            sheet.write_row(i, 0, row)
+        sheet.write_formula("B4", "=SUM(C2:C3)", None, 0.5)
+        sheet.write_formula("A5", "=SUM(A$2:A$4)", None, 1)
+        sheet.write_formula("B5", "=AVERAGE(B2:B4)", None, 0.515)
+    assert scores(tmp_path / "a.xlsx") == [0.92, 0.125, 0.5]
+    path = save(tmp_path / "a.ods", a=[*TABLE, [1, 7]])
+    assert scores(edit(path, "content.xml", 'office:value="7"', r'\g<0> table:formula="of:=SUM([.B2:.B3])"')) == [
+        0.92,
+        0.125,
+    ]
+
+
+def test_a_single_formula_that_was_never_calculated(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate([*TABLE, [1, "=B2*2"]]):
+            sheet.write_row(i, 0, row)
+    with pytest.raises(InputError, match="no stored result at sheet 'Sheet1', row 4"):
+        read(tmp_path / "a.xlsx")
+
+
+def test_an_ods_error_that_is_stored_as_zero(tmp_path):
+    path = save(tmp_path / "a.ods", a=[*TABLE, [1, "#DIV/0!"]])
+    edit(path, "content.xml", '"string"><text:p>#', '"float" office:value="0"><text:p>#')
+    with pytest.raises(InputError, match="'#DIV/0!' at sheet 'a', row 4"):
+        read(path)
+
+
+def test_a_label_merged_down_in_an_ods(tmp_path):
+    path = save(tmp_path / "a.ods", a=[TABLE[0], ["ill", 3], [None, 2], ["well", 1], [None, 0]])
+    edit(path, "content.xml", "><text:p>ill", ' table:number-rows-spanned="2"><text:p>ill')
+    assert read(path).categories["label"].codes.tolist() == [0, 0, 1, -1]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_header_over_two_rows_with_units_and_footnotes(tmp_path, kind):
+    rows = [["id", "label", "Markers"], [None, None, "score", "other"], [None, None, "ng/mL", "U/L"]]
+    rows += [["a", 1, 0.92, 3], ["b", 0, 0.125, 4], [], ["* Fasting"], [None, "Note: two were retested"]]
+    columns = read(save(tmp_path / f"a.{kind}", a=rows))
+    assert columns.numbers["score"].values.tolist() == [0.92, 0.125]
+    assert ["row 3 was skipped" in columns.notes[0].message, "row 7 on" in columns.notes[1].message] == [True, True]

@@ -206,6 +206,12 @@ def test_faults_are_refused(last, options, text, spark):
         br.from_scores("y", "s", data=table(spark, "y, s, w", "0, 1, 1", "1, 2, 1", last), **options)
 
 
+def test_an_old_spark_is_named(spark, monkeypatch):
+    monkeypatch.setattr("pyspark.__version__", "3.5.1")
+    with pytest.raises(br.InputError, match=r"4\.0 or later, but this is 3\.5\.1"):
+        br.from_scores("y", "s", data=table(spark, "y, s", "1, 2", "0, 1"))
+
+
 def test_unusable_frames_are_refused(spark, monkeypatch):
     data = table(spark, "y, s, t, a", "0, 1, '1', array(1)", "1, 2, '2', array(2)")
     for call, text in (

@@ -11,6 +11,7 @@ from typing import Any
 from baserate._analysis.contrasts import Contrast, Contrasts, contrasts
 from baserate._analysis.finding import EVERYTHING, Detail, Finding
 from baserate._analysis.question import Question
+from baserate._data.scale import as_given
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import UNKNOWN, BaseRate
 from baserate._evidence.evidence import Evidence
@@ -194,7 +195,9 @@ class Analysis:
             rows += (row for finding in section.findings for row in finding.rows())
             for contrast in self.contrasts(section):
                 cut_off = (
-                    {"threshold": contrast.thresholds[0], "threshold_rule": "fixed"} if contrast.thresholds else {}
+                    {"threshold": as_given(contrast.thresholds[0]), "threshold_rule": "fixed"}
+                    if contrast.thresholds
+                    else {}
                 )
                 rows.append({**contrast.columns, "group": section.group, "estimate": "apparent", **cut_off, **bare})
         return [{key: row.get(key) for key in keys} for row in rows]

@@ -15,9 +15,8 @@ from baserate._stats.blocks import Array
 from baserate._stats.calibration import Forecasts
 from baserate._stats.tally import Tally
 from baserate._text import checks
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 CALIBRATION_MEASURES = ("brier", "intercept", "slope", "intercept_in_the_large")
 BINS = 10
@@ -33,28 +32,24 @@ NO_FIT = Note(
 def _require_probabilities(evidence: Sampled) -> None:
     evidence.counted.rows(msg("Calibration"))
     if evidence.scale.lower_is_positive:
-        raise InputError(
-            msg(
-                "Calibration needs probabilities of the condition, but {option} was given. Use 1 minus the score.",
-                option=Option("lower_is_positive"),
-            )
+        raise bad_input(
+            "Calibration needs probabilities of the condition, but {option} was given. Use 1 minus the score.",
+            option=Option("lower_is_positive"),
         )
+    if evidence.scale.grades:
+        raise bad_input("Calibration needs probabilities, but the scores are grades. Give each grade's risk.")
     if evidence.scale.censored:
-        raise InputError(
-            msg(
-                "Calibration needs exact probabilities, but some are only {text:quote}. Give their values.",
-                text=evidence.scale.censored[0].text,
-            )
+        raise bad_input(
+            "Calibration needs exact probabilities, but some are only {text:quote}. Give their values.",
+            text=evidence.scale.censored[0].text,
         )
     levels = evidence.counted.everywhere.levels
     if not 0 <= levels[-1] <= levels[0] <= 1:
-        raise InputError(
-            msg(
-                "Calibration needs probabilities between 0 and 1, but the scores run from {low:exact} to "
-                "{high:exact}. Give the predicted probability of the condition.",
-                low=levels[-1].item(),
-                high=levels[0].item(),
-            )
+        raise bad_input(
+            "Calibration needs probabilities between 0 and 1, but the scores run from {low:exact} to "
+            "{high:exact}. Give the predicted probability of the condition.",
+            low=levels[-1].item(),
+            high=levels[0].item(),
         )
 
 

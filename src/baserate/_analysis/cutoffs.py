@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Any
 
 from baserate._analysis.curve import CurveAt
 from baserate._analysis.point import FIXED, Point
@@ -14,9 +15,8 @@ from baserate._evidence.goals import READINGS, goal_text, moves_with_prevalence
 from baserate._stats.measures import as_fraction
 from baserate._stats.thresholds import CRITERIA, Rule
 from baserate._text import checks
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,11 @@ class Aim:
     def best(cls, criterion: str, cost_ratio: float | None) -> "Aim":
         checks.choice("criterion", criterion, CRITERIA)
         if (cost_ratio is None and criterion == "cost") or (cost_ratio is not None and criterion in ("youden", "f1")):
-            raise InputError(
-                msg(
-                    "{criterion} and {ratio} go together. The ratio is the cost of a missed case over that of a false "
-                    "alarm.",
-                    criterion=Option("criterion", "cost"),
-                    ratio=Option("cost_ratio"),
-                )
+            raise bad_input(
+                "{criterion} and {ratio} go together. The ratio is the cost of a missed case over that of a false "
+                "alarm.",
+                criterion=Option("criterion", "cost"),
+                ratio=Option("cost_ratio"),
             )
         return cls(criterion, None if cost_ratio is None else as_fraction(checks.positive("cost_ratio", cost_ratio)))
 
@@ -65,7 +63,8 @@ class Aim:
 YOUDEN = Aim("youden")
 
 
-def at_threshold(evidence: Evidence, threshold: float, prevalence: BaseRate) -> Point:
+def at_threshold(evidence: Evidence, threshold: Any, prevalence: BaseRate) -> Point:
+    threshold = evidence.scale.checked(threshold)
     table, notes = evidence.table_at(threshold), list(evidence.notes)
     if table.observed and not (table.cells.flagged and table.cells.cleared):
         text = msg(

@@ -10,6 +10,7 @@ from baserate._analysis.calibration import Judged
 from baserate._analysis.curve import CurveAt
 from baserate._analysis.point import Point
 from baserate._analysis.question import Question
+from baserate._data.scale import as_given
 from baserate._evidence.along import Reading
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
@@ -98,6 +99,10 @@ class Finding:
         """Empty unless the data chose the cut-off."""
         return self._estimates("corrected", self.corrected_point, detail)
 
+    @cached_property
+    def indeterminate(self) -> Estimates:
+        return self.point.indeterminate(self.question.wanted) if self.point else {}
+
     def areas(self, detail: Detail) -> Estimates:
         if self.curve is None:
             return dict.fromkeys(detail.areas if self.one_class else (), math.nan)
@@ -156,7 +161,7 @@ class Finding:
         yield from each(self.calibration.values if self.calibration else {}, estimate="apparent")
         if self.point is None:
             return
-        cut_off = {"threshold": self.point.threshold, "threshold_rule": self.point.rule}
+        cut_off = {"threshold": as_given(self.point.threshold), "threshold_rule": self.point.rule}
         if self.point.counts and self.prevalence.cohort:
             yield from each(dict(zip(Cells._fields, self.point.counts, strict=True)), **cut_off, estimate="apparent")
         for kind, point in (("apparent", self.point), ("corrected", self.corrected_point)):
@@ -164,3 +169,4 @@ class Finding:
                 people = zip(Cells._fields, point.people(self.question.population), strict=True)
                 measures = {**self._estimates(kind, point, EVERYTHING), **{f"expected_{cell}": n for cell, n in people}}
                 yield from each(measures, **cut_off, estimate=kind)
+        yield from each(self.indeterminate, **cut_off, estimate="apparent")

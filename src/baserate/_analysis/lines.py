@@ -29,7 +29,7 @@ class Line:
 
 
 def _banded(x: Array, band: Band | None) -> tuple[Array, Array, Array] | None:
-    return None if band is None else (x, *band)
+    return None if band is None or np.isnan(band[0]).all() else (x, *band)
 
 
 def _prevalence_grid(log: bool) -> Array:

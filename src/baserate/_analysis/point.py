@@ -74,7 +74,8 @@ class Point:
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return (*self.remarks, *self.prevalence.notes)
+        undecided = self.table.indeterminate
+        return (*self.remarks, *(undecided[2:] if undecided else ()), *self.prevalence.notes)
 
     @property
     def how(self) -> Message:
@@ -140,6 +141,19 @@ class Point:
         return {
             name: self.value(name) if confidence is None or name in given else self.estimate(name, confidence)
             for name in self.names(names)
+        }
+
+    def indeterminate(self, confidence: Confidence | None) -> dict[str, Estimate | float]:
+        """The share of such results in each class, and the measures with them counted as wrong."""
+        if (tables := self.table.indeterminate) is None:
+            return {}
+        shares, wrong = (
+            Point(table, table.own_prevalence if self.prevalence.cohort else self.prevalence) for table in tables[:2]
+        )
+        in_positives, in_negatives = shares.estimates(("sensitivity", "fpr"), confidence).values()
+        rates = wrong.estimates(("sensitivity", "specificity", "ppv", "npv"), confidence)
+        return {"indeterminate_in_positives": in_positives, "indeterminate_in_negatives": in_negatives} | {
+            f"{name}_with_indeterminate": found for name, found in rates.items()
         }
 
     def notes_on(self, found: Mapping[str, Estimate | float], confidence: Confidence | None) -> list[Note]:

@@ -16,8 +16,7 @@ from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence, base_rates
 from baserate._results.public import inner
 from baserate._text import checks
-from baserate._text.messages import Option, msg, speaking
-from baserate.errors import InputError
+from baserate._text.messages import Option, bad_input, speaking
 
 Result = Evaluation | ConfusionMatrix | Curve | Comparison | Mapping[str, Curve | Comparison]
 
@@ -91,18 +90,16 @@ def analyse(
     parts: Mapping[Any, Any] = result if isinstance(result, Mapping) else {None: result}
     kinds = (Curve, Comparison) if isinstance(result, Mapping) else (ConfusionMatrix, Curve, Comparison)
     if not parts or not all(isinstance(part, kinds) for part in parts.values()):
-        raise InputError(
-            msg(
-                "A {kind} cannot be shown. Pass an Evaluation, ConfusionMatrix, Curve or Comparison, or a mapping from "
-                "groups to curves.",
-                kind=type(result).__name__,
-            )
+        raise bad_input(
+            "A {kind} cannot be shown. Pass an Evaluation, ConfusionMatrix, Curve or Comparison, or a mapping from "
+            "groups to curves.",
+            kind=type(result).__name__,
         )
     moved = [p for part in parts.values() if (p := inner(part).prevalence).known and not p.cohort]
     question = replace(question, prevalences=list(dict.fromkeys([*moved, *asked])))
     if isinstance(result, ConfusionMatrix):
         if threshold is not None:
-            raise InputError(msg("A table has its cut-off already. Leave {option} out.", option=Option("threshold")))
+            raise bad_input("A table has its cut-off already. Leave {option} out.", option=Option("threshold"))
         return asking.of_table(inner(result), question)
     groups = {None if name is None else str(name): _group(part) for name, part in parts.items()}
     first = next(iter(groups.values()))

@@ -10,9 +10,8 @@ from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import PrevalenceEstimate
 from baserate._results.public import inner
 from baserate._text import checks
-from baserate._text.messages import Message, msg
+from baserate._text.messages import Message, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 def clipping_notes(found: Measurement, by_chance: Message, beyond_chance: Message) -> list[Note]:
@@ -42,22 +41,17 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
         0.01
     """
     if not isinstance(test, ConfusionMatrix):
-        raise InputError(
-            msg(
-                "test is a {kind}. Pass the result of from_counts, from_rates or at_threshold.",
-                kind=type(test).__name__,
-            )
+        raise bad_input(
+            "test is a {kind}. Pass the result of from_counts, from_rates or at_threshold.", kind=type(test).__name__
         )
     tested_positive, tested = checks.part_of("tested_positive", tested_positive, "tested", tested)
     point = inner(test)
     if not point.cells.cross > 0:
-        raise InputError(
-            msg(
-                "With sensitivity {se:number} and specificity {sp:number}, the test is no better than chance, so its "
-                "results say nothing about prevalence. The two must sum to more than 1.",
-                se=point.value("sensitivity"),
-                sp=point.value("specificity"),
-            )
+        raise bad_input(
+            "With sensitivity {se:number} and specificity {sp:number}, the test is no better than chance, so its "
+            "results say nothing about prevalence. The two must sum to more than 1.",
+            se=point.value("sensitivity"),
+            sp=point.value("specificity"),
         )
     found = point.table.survey(point.cells, tested_positive, tested)
     notes = clipping_notes(

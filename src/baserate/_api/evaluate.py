@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from baserate._analysis import ALTERNATIVES, Analysis, Confidence, CurveAt, Find
 from baserate._analysis.curve import MIN_SPECIFICITY
 from baserate._analysis.cutoffs import Aim
 from baserate._analysis.question import POPULATION
-from baserate._api.inputs import Gathering, alarming, announce, fixed_thresholds
+from baserate._api.inputs import Gathering, alarming, announce, fixed_thresholds, grade
 from baserate._api.panels import groups_of
 from baserate._data import scores as counting
 from baserate._data.columns import FileOptions
@@ -18,7 +19,7 @@ from baserate._data.inputs import Inputs
 from baserate._results.evaluation import Evaluation, Spoken
 from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._text import checks
-from baserate._text.messages import Message, Option, current_language, msg, sentences, speaking
+from baserate._text.messages import Message, Option, bad_input, current_language, msg, sentences, speaking
 from baserate._text.note import Note, warn
 from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWarning
 
@@ -36,11 +37,9 @@ def _named(argument: str, given: Any, inputs: Inputs, alone: str) -> dict[str, A
     if isinstance(given, Mapping) and all(isinstance(name, str) for name in given):
         return dict(given)
     if isinstance(given, Mapping) or (several and inputs.data is None and given and np.size(given[0]) > 1):
-        raise InputError(
-            msg(
-                "{option} has several columns, so each needs a name in text, as in {{'old': a, 'new': b}}.",
-                option=Option(argument),
-            )
+        raise bad_input(
+            "{option} has several columns, so each needs a name in text, as in {{'old': a, 'new': b}}.",
+            option=Option(argument),
         )
     if inputs.data is None:
         return {alone: given}
@@ -54,21 +53,17 @@ def _scores(given: Any, inputs: Inputs) -> dict[str, Any]:
     if inputs.data is not None and isinstance(given, list | tuple):
         for name, times in Counter(map(str, given)).items():
             if times > 1:
-                raise InputError(
-                    msg(
-                        "{name:quote} is given more than once in {option}. Give it once.",
-                        name=name,
-                        option=Option("y_score"),
-                    )
+                raise bad_input(
+                    "{name:quote} is given more than once in {option}. Give it once.",
+                    name=name,
+                    option=Option("y_score"),
                 )
     if not 1 <= len(scores) <= MOST_SCORES:
-        raise InputError(
-            msg(
-                "{option} names {n:count} scores, but one run takes from 1 to {most}. Split them over several.",
-                option=Option("y_score"),
-                n=len(scores),
-                most=MOST_SCORES,
-            )
+        raise bad_input(
+            "{option} names {n:count} scores, but one run takes from 1 to {most}. Split them over several.",
+            option=Option("y_score"),
+            n=len(scores),
+            most=MOST_SCORES,
         )
     return scores
 
@@ -81,8 +76,8 @@ def _aim(given: Mapping[str, Any], all_fixed: bool) -> Aim | None:
         checks.unused(given, [*criteria, *(other for other in _CONSTRAINTS if other != name)], Option(name))
         return Aim.at_least(name.removeprefix("at_"), checks.share(name, given[name]), given["bound"] or "estimate")
     if given["bound"]:
-        raise InputError(
-            msg("{option} needs one of {others:join}.", option=Option("bound"), others=list(map(Option, _CONSTRAINTS)))
+        raise bad_input(
+            "{option} needs one of {others:join}.", option=Option("bound"), others=list(map(Option, _CONSTRAINTS))
         )
     if any(given[name] is not None for name in criteria):
         return Aim.best(given["criterion"] or "cost", given["cost_ratio"])
@@ -131,9 +126,10 @@ def evaluate(
     *,
     data: Any = None,
     by: Any = None,
+    exact_groups: bool = False,
     prevalences: Iterable[AnyPrevalence] | None = None,
     population: float = POPULATION,
-    threshold: float | Mapping[str, float] | None = None,
+    threshold: float | str | Mapping[str, float | str] | None = None,
     criterion: str | None = None,
     cost_ratio: float | None = None,
     at_sensitivity: float | None = None,
@@ -156,6 +152,8 @@ def evaluate(
     cluster: Any = None,
     per_cluster: bool = False,
     unverified: str | None = None,
+    order: Any = None,
+    indeterminate: Any = None,
     nan_policy: str = "raise",
     thresholds: Iterable[float] | None = None,
     stream: bool | None = None,
@@ -173,6 +171,7 @@ def evaluate(
         y_true: The labels; with `data`, a column's name.
         y_score: One score, or a data frame or mapping of several. With `data`, a name or a list of up to 500.
         by: What to group by, in the same forms. Several columns are crossed, into at most 10,000 groups.
+        exact_groups: Keep apart names that differ only in case, width or spaces, and take a text such as NA as a name.
         prevalences: Where to express the results, beside the sample's own prevalence.
         population: How many people to count the expected cells in.
         threshold: Cut-offs fixed in advance: one for all, or a mapping from names. The others are chosen from the data,
@@ -212,13 +211,15 @@ def evaluate(
             pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
         )
         roles = gathering.roles(inputs, label, columns, lower_is_positive, groups)
+        if checks.flag("exact_groups", exact_groups) and by is None:
+            checks.unused({"exact_groups": True}, ["exact_groups"], msg("a single group"))
+        roles = replace(roles, exact_groups=exact_groups)
+        grade(inputs, columns, order, indeterminate)
         fixed = fixed_thresholds(threshold, scores)
         if np.isscalar(thresholds):
-            raise InputError(
-                msg(
-                    "thresholds lists the cut-offs to count while streaming. To fix the cut-off, pass {option}.",
-                    option=Option("threshold", thresholds),
-                )
+            raise bad_input(
+                "thresholds lists the cut-offs to count while streaming. To fix the cut-off, pass {option}.",
+                option=Option("threshold", thresholds),
             )
         constraints = dict(zip(_CONSTRAINTS, (at_sensitivity, at_specificity, at_ppv), strict=True))
         choosing = {"criterion": criterion, "cost_ratio": cost_ratio, "bound": bound, **constraints}

@@ -1,19 +1,20 @@
 """What the entry points share: options for each score, and warnings about the input."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
+from baserate._data.grades import Grading
 from baserate._data.inputs import Inputs
 from baserate._data.roles import NAN_POLICIES, Roles
 from baserate._text import checks
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input
 from baserate._text.note import Note, warn
-from baserate.errors import InputError, InputWarning
+from baserate.errors import InputWarning
 
 UNVERIFIED = ("reweight",)
 # These say what was done on request, or go with the intervals.
-_NO_CAUSE_FOR_ALARM = ("clusters", "few_clusters", "reweighted", "common_prevalence")
+_NO_CAUSE_FOR_ALARM = ("clusters", "few_clusters", "reweighted", "declared_order", "indeterminate", "common_prevalence")
 
 
 def alarming(notes: Iterable[Note]) -> list[Note]:
@@ -36,19 +37,33 @@ def per_score(name: str, value: Any, scores: Sequence[Any]) -> dict[str, Any]:
         example = dict(zip(scores, listed, strict=False))
     else:
         return {} if value is None else dict.fromkeys(scores, value)
-    raise InputError(
-        msg(
-            "{name} is {value:quote}. Give one value for all the scores, or a mapping from their names, as in "
-            "{example}.",
-            name=name,
-            value=value,
-            example=f"{name}={example}",
-        )
+    raise bad_input(
+        "{name} is {value:quote}. Give one value for all the scores, or a mapping from their names, as in {example}.",
+        name=name,
+        value=value,
+        example=f"{name}={example}",
     )
 
 
-def fixed_thresholds(threshold: Any, scores: Iterable[Any]) -> dict[Any, float]:
-    return {name: checks.number("threshold", t) for name, t in per_score("threshold", threshold, list(scores)).items()}
+def fixed_thresholds(threshold: Any, scores: Iterable[Any]) -> dict[Any, Any]:
+    """A text may be a grade, which only the score's scale can tell."""
+    given = per_score("threshold", threshold, list(scores))
+    return {name: t if isinstance(t, str) else checks.number("threshold", t) for name, t in given.items()}
+
+
+def grade(inputs: Inputs, columns: Mapping[str, str], order: Any, indeterminate: Any) -> None:
+    """Tell the inputs how to read each score. Either option is one list for them all, or a mapping from their names."""
+
+    def each(name: str, given: Any) -> dict[str, tuple[object, ...]]:
+        if isinstance(given, Set) and name == "order":
+            raise bad_input("{option} needs a list of two grades or more, lowest first.", option=Option(name))
+        by_score = (
+            per_score(name, given, list(columns)) if isinstance(given, Mapping) else dict.fromkeys(columns, given)
+        )
+        return {score: tuple(checks.several(by_score.get(score))) for score in columns}
+
+    orders, undecided = each("order", order), each("indeterminate", indeterminate)
+    inputs.scores = {column: Grading(orders[name], undecided[name]) for name, column in columns.items()}
 
 
 @dataclass(frozen=True)
@@ -76,14 +91,12 @@ class Gathering:
         directions = per_score("lower_is_positive", lower_is_positive, list(columns))
         lower = {name for name, value in directions.items() if checks.flag("lower_is_positive", value)}
         if {columns[name] for name in lower} & {column for name, column in columns.items() if name not in lower}:
-            raise InputError(msg("One column is given two directions. Make a copy of it for the second."))
+            raise bad_input("One column is given two directions. Make a copy of it for the second.")
         if checks.flag("per_cluster", self.per_cluster) and self.cluster is None:
-            raise InputError(
-                msg(
-                    "{option} needs {other}, to know the clusters.",
-                    option=Option("per_cluster", True),
-                    other=Option("cluster"),
-                )
+            raise bad_input(
+                "{option} needs {other}, to know the clusters.",
+                option=Option("per_cluster", True),
+                other=Option("cluster"),
             )
         if self.unverified is not None:
             checks.choice("unverified", self.unverified, UNVERIFIED)

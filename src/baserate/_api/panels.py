@@ -21,7 +21,12 @@ from baserate._text.note import Note
 def _coded_like_label(counted: CountedScore, area: float, roles: Roles) -> tuple[float, float] | None:
     """A yes/no test's two values, if its lower one is the label of the condition and yet is read as negative."""
     positive, negative = ({label_key(x) for x in checks.several(each)} for each in (roles.pos_label, roles.neg_label))
-    if counted.scale.lower_is_positive or counted.tally.steps.size > 2 or not positive | negative:
+    if (
+        counted.scale.grades
+        or counted.scale.lower_is_positive
+        or counted.tally.steps.size > 2
+        or not positive | negative
+    ):
         return None
     values = counted.everywhere.levels
     if len(values) != 2:
@@ -75,11 +80,12 @@ def evidence_of(
 
 def panel_of(scores: Mapping[str, Sampled], thresholds: Mapping[str, float]) -> Panel:
     """A yes/no test's cut-off counts as fixed in advance."""
-    fixed = {name: thresholds.get(name, score.natural_threshold) for name, score in scores.items()}
+    fixed = {name: score.natural_threshold for name, score in scores.items()}
     for name, score in scores.items():
         if name in thresholds:
+            fixed[name] = score.scale.checked(thresholds[name])
             # This refuses a threshold that the scale cannot take.
-            score.scale.cut(thresholds[name])
+            score.scale.cut(fixed[name])
     return Panel(scores, {name: threshold for name, threshold in fixed.items() if threshold is not None})
 
 

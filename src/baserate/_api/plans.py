@@ -8,7 +8,7 @@ from baserate._stats import planning
 from baserate._stats.measures import MEASURES, as_fraction, rate_cells
 from baserate._text import checks
 from baserate._text.labels import label
-from baserate._text.messages import Message, Option, msg
+from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -17,7 +17,7 @@ _POWER = 0.8
 
 def _subjects(size: float) -> int:
     if not math.isfinite(size):
-        raise InputError(msg("This goal would take more subjects than can be counted. Ask for less."))
+        raise bad_input("This goal would take more subjects than can be counted. Ask for less.")
     return max(math.ceil(size), 1)
 
 
@@ -44,7 +44,7 @@ def plan_half_width(
         if value is not None
     }
     if not sizes:
-        raise InputError(msg("Give the expected {a}, {b} or both.", a=Option("sensitivity"), b=Option("specificity")))
+        raise bad_input("Give the expected {a}, {b} or both.", a=Option("sensitivity"), b=Option("specificity"))
     name = max(sizes, key=lambda name: sizes[name])
     total = _subjects(sizes[name])
     text = msg(
@@ -106,8 +106,8 @@ def plan_roc_auc(
     area, size = checks.share("roc_auc", roc_auc, ends=False), checks.share("alpha", alpha, ends=False)
     two_sided = checks.choice("alternative", alternative, ("two-sided", "greater")) == "two-sided"
     if area <= 0.5:
-        raise InputError(
-            msg("{option} is no better than chance. Plan for an area above 0.5.", option=Option("roc_auc", area))
+        raise bad_input(
+            "{option} is no better than chance. Plan for an area above 0.5.", option=Option("roc_auc", area)
         )
     unrounded = None
     if n_positive is None and n_negative is None:
@@ -118,17 +118,15 @@ def plan_roc_auc(
         unrounded = cases * (1 + ratio)
         positives, negatives = _subjects(cases), _subjects(cases * ratio)
     elif n_positive is None or n_negative is None or power is not None or negatives_per_positive is not None:
-        raise InputError(
-            msg(
-                "For the power of given sizes, pass both {a} and {b}, and neither {c} nor {d}.",
-                **dict(
-                    zip(
-                        "abcd",
-                        map(Option, ("n_positive", "n_negative", "power", "negatives_per_positive")),
-                        strict=True,
-                    )
-                ),
-            )
+        raise bad_input(
+            "For the power of given sizes, pass both {a} and {b}, and neither {c} nor {d}.",
+            **dict(
+                zip(
+                    "abcd",
+                    map(Option, ("n_positive", "n_negative", "power", "negatives_per_positive")),
+                    strict=True,
+                )
+            ),
         )
     else:
         positives, negatives = (
@@ -274,9 +272,7 @@ def plan_predictive_value(
     if sum(given is not None for given in (positives, negatives, power)) == 3 or (
         negatives_per_positive is not None and (positives or negatives)
     ):
-        raise InputError(
-            msg("Too much is fixed. Give a ratio or class sizes, not both; and with both sizes, no power.")
-        )
+        raise bad_input("Too much is fixed. Give a ratio or class sizes, not both; and with both sizes, no power.")
     sizes = (
         (positives, negatives)
         if positives and negatives

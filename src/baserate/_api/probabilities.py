@@ -11,9 +11,8 @@ from baserate._data.rows import absent
 from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._stats import calibration
 from baserate._text import checks
-from baserate._text.messages import msg
+from baserate._text.messages import bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 def probabilities_in(columns: Columns, name: str) -> NDArray[np.float64]:
@@ -28,14 +27,12 @@ def probabilities_in(columns: Columns, name: str) -> NDArray[np.float64]:
     if outside.any():
         row = int(outside.argmax())
         value = next((c.text for c in column.censored if c.stand_in == values[row]), column.values[row].item())
-        raise InputError(
-            msg(
-                "{name:quote} has {value:quote} at {where}, but a probability is a number between 0 and 1. Give the "
-                "predicted probability of the condition.",
-                name=name,
-                value=value,
-                where=columns.where(row),
-            )
+        raise bad_input(
+            "{name:quote} has {value:quote} at {where}, but a probability is a number between 0 and 1. Give the "
+            "predicted probability of the condition.",
+            name=name,
+            value=value,
+            where=columns.where(row),
         )
     return values
 

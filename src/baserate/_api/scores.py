@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from baserate._analysis import CurveAt
-from baserate._api.inputs import Gathering, announce, per_score
+from baserate._api.inputs import Gathering, announce, grade, per_score
 from baserate._api.panels import evidence_of, panel_of, scores_of
 from baserate._data import scores as counting
 from baserate._data.columns import FileOptions
@@ -12,8 +12,7 @@ from baserate._data.inputs import Inputs
 from baserate._results.comparison import Comparison, PanelAt
 from baserate._results.curve import Curve
 from baserate._text import checks
-from baserate._text.messages import msg, speaking
-from baserate.errors import InputError
+from baserate._text.messages import bad_input, speaking
 
 
 def from_scores(
@@ -29,6 +28,8 @@ def from_scores(
     cluster: Any = None,
     per_cluster: bool = False,
     unverified: str | None = None,
+    order: Any = None,
+    indeterminate: Any = None,
     nan_policy: str = "raise",
     thresholds: Iterable[float] | None = None,
     stream: bool | None = None,
@@ -55,6 +56,10 @@ def from_scores(
             test allows for rows of one cluster being alike.
         per_cluster: Count each cluster once: positive if any of its rows is, and scored by its most positive row.
         unverified: "reweight" corrects for rows that have a score but no label, by Begg and Greenes's method.
+        order: The grades that the score is written in, lowest first, such as ["-", "±", "1+"]. An ordered categorical
+            needs none. Thresholds are then grades.
+        indeterminate: The result, or list of results, that is neither positive nor negative. It is left out, and
+            `summary()` of a table gives its share and the measures with it counted as wrong.
         nan_policy: "raise" refuses a missing label, score or cluster; "omit" leaves the row out, and says so.
         thresholds: Cut-offs that `at_threshold` will be asked for. Only streamed data and Spark need them named.
         stream: Whether to count Parquet or a LazyFrame block by block. By default, large data are.
@@ -76,6 +81,7 @@ def from_scores(
             pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
         )
         roles = gathering.roles(inputs, label, {score: score}, lower)
+        grade(inputs, {score: score}, order, indeterminate)
         named = [checks.number("thresholds", threshold) for threshold in checks.several(thresholds)]
         counted = counting.count(inputs, roles, named, stream)
         evidence = evidence_of(counted.whole[score], roles, score, counted.notes)
@@ -91,12 +97,14 @@ def compare(
     pos_label: Any = None,
     neg_label: Any = None,
     lower_is_positive: bool | Mapping[str, bool] = False,
-    threshold: float | Mapping[str, float] | None = None,
+    threshold: float | str | Mapping[str, float | str] | None = None,
     sample_weight: Any = None,
     frequency: Any = None,
     cluster: Any = None,
     per_cluster: bool = False,
     unverified: str | None = None,
+    order: Any = None,
+    indeterminate: Any = None,
     nan_policy: str = "raise",
     stream: bool | None = None,
     encoding: str | None = None,
@@ -110,7 +118,7 @@ def compare(
     Args:
         y_true: The labels.
         y_scores: Each score under its name. With `data`, a list of column names will do.
-        lower_is_positive: One direction for all, or a mapping from names.
+        lower_is_positive: One direction for all, or a mapping from names. So are `order` and `indeterminate`.
         threshold: Cut-offs fixed in advance, for McNemar's test: one for all, or a mapping from names. A yes/no test
             needs none.
     """
@@ -118,8 +126,8 @@ def compare(
         listed = data is not None and isinstance(y_scores, list | tuple)
         scores = {name: name for name in y_scores} if listed else y_scores
         if not isinstance(scores, Mapping) or len(scores) < 2 or not all(isinstance(name, str) for name in scores):
-            raise InputError(
-                msg("compare needs two or more scores, each under a name of its own, as in {{'old': a, 'new': b}}.")
+            raise bad_input(
+                "compare needs two or more scores, each under a name of its own, as in {{'old': a, 'new': b}}."
             )
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
         label = inputs.category("y_true", y_true)
@@ -128,6 +136,7 @@ def compare(
             pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
         )
         roles = gathering.roles(inputs, label, columns, lower_is_positive)
+        grade(inputs, columns, order, indeterminate)
         fixed = per_score("threshold", threshold, list(scores))
         counted = counting.count(inputs, roles, stream=stream)
         panel = panel_of(scores_of(counted, None, roles, columns, counted.notes), fixed)

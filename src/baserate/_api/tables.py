@@ -9,7 +9,8 @@ import numpy as np
 from baserate._analysis import BaseRate, CurveAt, Point
 from baserate._api.inputs import Gathering, announce
 from baserate._data import clusters, labels, preparing
-from baserate._data.columns import Categories, Columns, FileOptions, Numbers
+from baserate._data.columns import Categories, Columns, FileOptions, Numbers, hinting_at_encoding
+from baserate._data.grades import Grading, if_indeterminate, marking, odd_one_out
 from baserate._data.inputs import Inputs
 from baserate._data.roles import Roles
 from baserate._data.rows import Rows
@@ -19,6 +20,7 @@ from baserate._evidence.base_rate import UNKNOWN, SampleId
 from baserate._evidence.design import Design
 from baserate._evidence.designs import design_of
 from baserate._evidence.independent import Independent
+from baserate._evidence.indeterminate import Indeterminate
 from baserate._evidence.table import SampledTable
 from baserate._results.curve import Curve
 from baserate._results.matrix import ConfusionMatrix
@@ -28,9 +30,8 @@ from baserate._stats.counting import count_calls, linked_rows
 from baserate._stats.measures import Cells, as_fraction, rate_cells
 from baserate._stats.tally import Study
 from baserate._text import checks
-from baserate._text.messages import msg, speaking
+from baserate._text.messages import bad_input, speaking
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 def _optional(prevalence: AnyPrevalence | None) -> BaseRate:
@@ -38,9 +39,14 @@ def _optional(prevalence: AnyPrevalence | None) -> BaseRate:
 
 
 def _observed(
-    study: Study, design: Design, notes: tuple[Note, ...] = (), fingerprints: frozenset[Hashable] = frozenset()
+    study: Study,
+    design: Design,
+    notes: tuple[Note, ...] = (),
+    fingerprints: frozenset[Hashable] = frozenset(),
+    undecided: Indeterminate | None = None,
 ) -> ConfusionMatrix:
-    table = SampledTable(study, design, SampleId(study.cells.positive, study.cells.negative, fingerprints))
+    sample = SampleId(study.cells.positive, study.cells.negative, fingerprints)
+    table = SampledTable(study, design, sample, undecided=undecided)
     return ConfusionMatrix(Point(table, table.own_prevalence, notes))
 
 
@@ -65,7 +71,7 @@ def from_counts(*, tp: int, fp: int, fn: int, tn: int) -> ConfusionMatrix:
     """
     cells = Cells(*(checks.whole(name, n) for name, n in zip(Cells._fields, (tp, fp, fn, tn), strict=True)))
     if not cells.total:
-        raise InputError(msg("All four counts are 0. A table needs at least one subject."))
+        raise bad_input("All four counts are 0. A table needs at least one subject.")
     return _observed(Study(cells), Independent())
 
 
@@ -90,14 +96,12 @@ def from_binormal(
         model = Binormal.with_area(checks.share("roc_auc", roc_auc, ends=False))
         return Curve(CurveAt(Assumed(model), _optional(prevalence)))
     if roc_auc is not None or sensitivity is None or specificity is None:
-        raise InputError(msg("Give either roc_auc, or both sensitivity and specificity."))
+        raise bad_input("Give either roc_auc, or both sensitivity and specificity.")
     rates = checks.share("sensitivity", sensitivity), checks.share("specificity", specificity)
     if not all(0 < rate < 1 for rate in rates):
-        raise InputError(
-            msg(
-                "A sensitivity or specificity of 0 or 1 fixes no binormal curve: any test would look perfect. Use "
-                "from_rates()."
-            )
+        raise bad_input(
+            "A sensitivity or specificity of 0 or 1 fixes no binormal curve: any test would look perfect. Use "
+            "from_rates()."
         )
     return Curve(CurveAt(Assumed(Binormal.through(*rates)), _optional(prevalence)))
 
@@ -110,9 +114,11 @@ def _classes_of_both(columns: Columns, roles: Roles) -> tuple[Sequence[int], Seq
     own, said = ({label_key(value) for value in column.values} - {None} for column in (truth, calls))
     named = {label_key(label) for each in given for label in checks.several(each)}
     if len(said) > 2 and any(isinstance(key, float) for key in said):
-        raise InputError(
-            msg("{name:quote} holds scores, not yes/no results. Use from_scores(), then at_threshold().", name=name)
+        raise bad_input(
+            "{name:quote} holds scores, not yes/no results. Use from_scores(), then at_threshold().", name=name
         )
+    if not said <= named and (odd := odd_one_out(calls.values)) is not None and label_key(odd) not in own | named:
+        raise bad_input("{name:quote} has a third result. {advice}", name=name, advice=if_indeterminate(odd))
     # Predictions may speak their own well-known language, such as True and False beside 'Poor' and 'Good', or 1 and 2.
     flags = all(isinstance(value, bool | np.bool_) for value in calls.values) and not (own | named) <= {0, 1}
     foreign = not said & (own | named) and (len(own) > 1 or usual_positive(own | said) is None)
@@ -141,6 +147,7 @@ def from_predictions(
     cluster: Any = None,
     per_cluster: bool = False,
     unverified: str | None = None,
+    indeterminate: Any = None,
     nan_policy: str = "raise",
     encoding: str | None = None,
     separator: str | None = None,
@@ -162,9 +169,16 @@ def from_predictions(
         )
         roles = gathering.roles(inputs, label, {name: name})
         columns = inputs.load()
-        true_classes, called_classes = _classes_of_both(columns, roles)
-        called = labels.classes_of(columns.categories[name], called_classes)
-        columns = replace(columns, numbers={**columns.numbers, name: Numbers(called, called == labels.MISSING)})
+        undecided = Grading(indeterminate=tuple(checks.several(indeterminate))).indeterminate
+        results, marked = (
+            marking(columns.categories[name], undecided) if undecided else (columns.categories[name], None)
+        )
+        columns = replace(columns, categories={**columns.categories, name: results})
+        with hinting_at_encoding(columns.notes):
+            true_classes, called_classes = _classes_of_both(columns, roles)
+        called = labels.classes_of(results, called_classes)
+        calls = Numbers(called, called == labels.MISSING, indeterminate=marked)
+        columns = replace(columns, numbers={**columns.numbers, name: calls})
         rows, alike = clusters.linked(Rows.of(columns, roles, true_classes))
         ((_, scored),) = preparing.scores_of(rows)
         linked, design = linked_rows(*scored.by_class), design_of(roles)
@@ -172,8 +186,9 @@ def from_predictions(
             *scored.by_class, *(side.scores == labels.POSITIVE for side in scored.by_class), rows=linked
         )
         if not study.cells.total:
-            raise InputError(msg("There are no usable rows. Labels and predictions are needed."))
+            raise bad_input("There are no usable rows. Labels and predictions are needed.")
         clustering = design.clustering(linked)
         notes = (*columns.notes, *alike, *scored.notes, *(clustering.notes if clustering else ()))
         announce(notes)
-        return _observed(study, design, notes, scored.labels.fingerprints)
+        beside = scored.indeterminate and Indeterminate.of(scored.by_class, scored.indeterminate, labels.POSITIVE)
+        return _observed(study, design, notes, scored.labels.fingerprints, beside)

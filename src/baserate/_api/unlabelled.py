@@ -9,6 +9,7 @@ from baserate._api.estimates import clipping_notes
 from baserate._api.inputs import announce
 from baserate._api.probabilities import probabilities_in
 from baserate._data.columns import Columns, FileOptions, Numbers
+from baserate._data.grades import Grading
 from baserate._data.inputs import Inputs
 from baserate._data.roles import NAN_POLICIES
 from baserate._data.rows import absent, refuse_missing
@@ -22,7 +23,7 @@ from baserate._stats.blocks import Array
 from baserate._stats.prevalence import Mixture
 from baserate._stats.tally import orient
 from baserate._text import checks
-from baserate._text.messages import Option, msg, speaking
+from baserate._text.messages import Option, bad_input, msg, speaking
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -56,14 +57,12 @@ def _labelled(reference: Any) -> Sampled:
         raise InputError(refusal)
     evidence = inner(reference).evidence.sampled(refusal)
     if reference.roc_auc <= 0.5:
-        raise InputError(
-            msg(
-                "The reference's ROC area is {area:number}, no better than chance, so its scores say nothing about "
-                "prevalence. Check {direction} and {label}.",
-                area=reference.roc_auc,
-                direction=Option("lower_is_positive"),
-                label=Option("pos_label"),
-            )
+        raise bad_input(
+            "The reference's ROC area is {area:number}, no better than chance, so its scores say nothing about "
+            "prevalence. Check {direction} and {label}.",
+            area=reference.roc_auc,
+            direction=Option("lower_is_positive"),
+            label=Option("pos_label"),
         )
     return evidence
 
@@ -74,13 +73,11 @@ def _on_one_scale(column: Numbers, name: str, reference: Sampled) -> tuple[Array
     levels = scale.thresholds(reference.tally.levels)
     for censored in column.censored:
         if any(censored.hides(float(end), scale.lower_is_positive) for end in (levels[0], levels[-1])):
-            raise InputError(
-                msg(
-                    "{name:quote} has {value:quote}, which cannot be ranked among the reference's scores. Record both "
-                    "with the same limits of measurement.",
-                    name=name,
-                    value=censored.text,
-                )
+            raise bad_input(
+                "{name:quote} has {value:quote}, which cannot be ranked among the reference's scores. Record both "
+                "with the same limits of measurement.",
+                name=name,
+                value=censored.text,
             )
     for censored in scale.censored:
         scores = (np.maximum if censored.below else np.minimum)(scores, np.float64(censored.stand_in))
@@ -112,12 +109,9 @@ def _by_reference(column: Numbers, name: str, reference: Sampled, notes: tuple[N
 def _by_calibration(values: Array, name: str, source: float, notes: tuple[Note, ...]) -> PrevalenceEstimate:
     distinct, counts = np.unique(values, return_counts=True)
     if (distinct == source).all():
-        raise InputError(
-            msg(
-                "{name:quote} has no probability other than the training prevalence, so it says nothing about the "
-                "new one.",
-                name=name,
-            )
+        raise bad_input(
+            "{name:quote} has no probability other than the training prevalence, so it says nothing about the new one.",
+            name=name,
         )
     mixture = Mixture(calibration.shift(distinct, source, 0.5), counts)
     text = msg(
@@ -165,11 +159,13 @@ def estimate_prevalence_from_scores(
         labelled = None if reference is None else _labelled(reference)
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
         name = inputs.number("y_score", y_score)
+        if labelled and labelled.scale.grades:
+            inputs.scores[name] = Grading(labelled.scale.grades)
         columns = inputs.load()
         usable, notes = _usable_rows(columns, name, nan_policy)
         column = replace(columns.numbers[name], values=columns.numbers[name].values[usable], missing=None)
         if not len(column.values):
-            raise InputError(msg("{name:quote} has no scores. At least one is needed.", name=name))
+            raise bad_input("{name:quote} has no scores. At least one is needed.", name=name)
         if labelled:
             return _by_reference(column, name, labelled, notes)
         source = checks.share("training_prevalence", training_prevalence, ends=False)

@@ -15,7 +15,7 @@ from baserate._results.table import measure_rows
 from baserate._tables.blocks import Block
 from baserate._tables.grids import measure_grid
 from baserate._text import checks
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -59,7 +59,7 @@ def _from_file(file: str, given: options.Given) -> tuple["br.PrevalenceEstimate"
             **reading,
         )
     except InputError as error:
-        raise InputError(msg("In the reference: {text}", text=error)) from None
+        raise bad_input("In the reference: {text}", text=error) from None
     found = br.estimate_prevalence_from_scores(given["score"], data=file, reference=reference, **reading)
     return found, [
         Note(note.code, msg("In the reference: {text}", text=note)) for note in inner(reference).evidence.notes

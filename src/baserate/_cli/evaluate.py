@@ -1,6 +1,7 @@
 """`baserate evaluate`"""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
@@ -13,14 +14,14 @@ from baserate._cli import files, options, printing, values
 from baserate._data.spelling import fold
 from baserate._results.public import inner
 from baserate._text import checks
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input
 from baserate.errors import InputError
 
 # The options that the library takes under the same name and as they are.
 _PASSED_ON = (
     *("by", "population", "criterion", "cost_ratio", "at_sensitivity", "at_specificity", "at_ppv", "bound"),
     *("min_specificity", "alternative", "calibration", "training_prevalence", "confidence_level", "method", "seed"),
-    *("frequency", "cluster", "per_cluster", "unverified", "stream", *options.READING),
+    *("frequency", "cluster", "per_cluster", "exact_groups", "unverified", "stream", *options.READING),
 )
 
 
@@ -29,27 +30,51 @@ def _score_named(option: str, name: str, scores: Sequence[str]) -> str:
     return alike[0] if len(alike) == 1 else checks.choice(option, name, scores)
 
 
-def _thresholds(texts: Sequence[str], scores: Sequence[str]) -> dict[str, float]:
-    found: dict[str, float] = {}
+def _for_score(option: str, text: str, scores: Sequence[str]) -> tuple[str | None, str]:
+    """`COLUMN=VALUE` or a bare value. Names and grades may hold an equals sign themselves."""
+    splits = [(text[:i], text[i + 1 :]) for i, char in enumerate(text) if char == "=" and text[:i].strip("<>")]
+    known = [pair for pair in splits if fold(pair[0]) in map(fold, scores)]
+    if not known and (not splits or "," in splits[0][0]):
+        return None, text
+    name, value = (known or splits)[-1]
+    return _score_named(option, name, scores), value
+
+
+def _lists(option: str, texts: Sequence[str], scores: Sequence[str]) -> dict[str, list[str]]:
+    """Each score's values, from lists that are separated by commas. One that names no score is for all."""
+    found: dict[str, list[str]] = {}
     for text in texts:
-        name, equals, value = text.rpartition("=")
-        if not equals and len(scores) > 1:
-            raise InputError(
-                msg(
-                    "With several scores, a threshold names its own, as in {option}.",
-                    option=Option("threshold", f"{scores[0]}={text}"),
-                )
+        score, listed = _for_score(option, text, scores)
+        for each in scores if score is None else [score]:
+            found.setdefault(each, []).extend(value.strip() for value in re.split("[,，、]", listed))
+    return found
+
+
+def _threshold(text: str, grades: Sequence[str]) -> float | str:
+    """A text that is no number may be a grade that the column's own type declares."""
+    try:
+        return text if grades else values.read_number("threshold", text)
+    except InputError:
+        return text
+
+
+def _thresholds(texts: Sequence[str], scores: Sequence[str], orders: Mapping[str, list[str]]) -> dict[str, float | str]:
+    found: dict[str, float | str] = {}
+    for text in texts:
+        named, value = _for_score("threshold", text, scores)
+        if named is None and len(scores) > 1:
+            raise bad_input(
+                "With several scores, a threshold names its own, as in {option}.",
+                option=Option("threshold", f"{scores[0]}={text}"),
             )
-        score = _score_named("threshold", name, scores) if equals else scores[0]
+        score = named or scores[0]
         if score in found:
-            raise InputError(
-                msg(
-                    "{name:quote} is given more than once in {option}. Give it once.",
-                    name=score,
-                    option=Option("threshold"),
-                )
+            raise bad_input(
+                "{name:quote} is given more than once in {option}. Give it once.",
+                name=score,
+                option=Option("threshold"),
             )
-        found[score] = values.read_number("threshold", value)
+        found[score] = _threshold(value, orders.get(score, ()))
     return found
 
 
@@ -62,6 +87,12 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str]) -> dict[str, float]
 @click.option(
     "--lower-is-positive", metavar="COLUMN", multiple=True, help="A score whose low values point to the condition."
 )
+@click.option(
+    "--order", metavar="[COLUMN=]A,B,C", multiple=True, help="The grades that a score is written in, lowest first."
+)
+@click.option(
+    "--indeterminate", metavar="[COLUMN=]VALUE", multiple=True, help="A result that is neither positive nor negative."
+)
 @options.amounts
 @click.option("--cluster", metavar="COLUMN", help="The patient, card or site of each row. Intervals allow for it.")
 @click.option("--per-cluster", is_flag=True, help="Count each cluster once, by its most positive label and score.")
@@ -72,6 +103,7 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str]) -> dict[str, float]
     multiple=True,
     help="Show each subgroup too, at its own prevalence and at a common one. Repeat it to cross columns.",
 )
+@click.option("--exact-groups", is_flag=True, help="Keep apart groups such as AA and Aa, and take NA as a name.")
 @options.prevalences
 @click.option("--threshold", metavar="[COLUMN=]T", multiple=True, help="A cut-off that was fixed in advance.")
 @click.option("--criterion", type=values.choice(CRITERIA), help="Choose the best cut-off by this.  [default: youden]")
@@ -122,12 +154,15 @@ def evaluate(**given: Any) -> None:
     """
     files.check_outputs(given)
     scores, (prevalences, notes) = given["score"], options.asked(given)
+    orders = _lists("order", given["order"], scores)
     found = br.evaluate(
         given["label"],
         scores,
         data=given["file"],
         prevalences=prevalences,
-        threshold=_thresholds(given["threshold"], scores),
+        threshold=_thresholds(given["threshold"], scores, orders),
+        order=orders,
+        indeterminate=_lists("indeterminate", given["indeterminate"], scores),
         intervals=not given["no_intervals"],
         pos_label=given["positive"] or None,
         neg_label=given["negative"] or None,

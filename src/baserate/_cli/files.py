@@ -26,7 +26,7 @@ def announce(path: str, replaced: bool) -> None:
 
 
 def write_outputs(given: Given, analysis: Analysis) -> None:
-    existed = {path: Path(path).exists() for path in (given["plot"], given["report"]) if path is not None}
+    existed = {path: Path(path).is_file() for path in (given["plot"], given["report"]) if path is not None}
     if given["plot"] is not None:
         from baserate.plot import _draw, _overview
 

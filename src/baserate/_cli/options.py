@@ -9,9 +9,8 @@ from baserate._analysis import Analysis, Confidence, Question
 from baserate._analysis.question import POPULATION
 from baserate._cli import program, values
 from baserate._text import checks
-from baserate._text.messages import LANGUAGES, Option, msg
+from baserate._text.messages import LANGUAGES, Option, bad_input
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 if TYPE_CHECKING:
     from baserate import ConfusionMatrix
@@ -145,7 +144,7 @@ def present(given: Given, *names: str) -> dict[str, Any]:
 
 def require(given: Given, *names: str) -> None:
     if missing := [Option(name) for name in names if given[name] is None]:
-        raise InputError(msg("This also needs {options:join}.", options=missing))
+        raise bad_input("This also needs {options:join}.", options=missing)
 
 
 def refuse(given: Given, names: list[str], beside: object) -> None:

@@ -60,12 +60,16 @@ def _csv(rows: Rows) -> str:
 
 def emit(form: str, rows: Callable[[], Rows], notes: Sequence[Note], blocks: Callable[[], Iterable[Block]]) -> None:
     notes = [*parsing_notes(), *notes]
+    # A file or a pipe is for programs, which expect UTF-8 whatever the console's code page is.
+    if form != "table" and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     if form in ("json", "csv"):
         text = _json(rows(), notes) if form == "json" else _csv(rows())
     else:
         text = (as_markdown if form == "markdown" else as_text)(blocks()) + "\n"
     with progress.aside():
-        sys.stdout.write(text)
+        # Unbuffered, a write that is cut short goes unnoticed. The one after it then fails.
+        sys.stdout.writelines([text[:-1], text[-1:]])
         sys.stdout.flush()
         if notes and sys.stdout.isatty():
             print(file=sys.stderr)

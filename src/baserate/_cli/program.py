@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import click
@@ -106,6 +107,17 @@ class Program(click.Group):
                     msg(
                         "Error: {message}",
                         message=_usage_message(error) if isinstance(error, click.UsageError) else error,
+                    )
+                )
+                sys.exit(BAD_INPUT)
+            except OSError as error:
+                # What is still buffered would fail again on the way out.
+                with suppress(OSError):
+                    sys.stdout.close()
+                tell(
+                    msg(
+                        "Error: {message}",
+                        message=msg("Cannot write the output: {reason}.", reason=error.strerror or error),
                     )
                 )
                 sys.exit(BAD_INPUT)

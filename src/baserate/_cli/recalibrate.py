@@ -1,6 +1,6 @@
 """`baserate recalibrate`"""
 
-from pathlib import Path
+import os
 from typing import Any
 
 import click
@@ -32,7 +32,7 @@ def recalibrate(file: str, score: str, output: str, **given: Any) -> None:
       baserate recalibrate scores.csv --score p --training-prevalence 50% \\
         --prevalence 1% --output shifted.csv
     """
-    replaced = Path(output).exists()
+    replaced = os.path.isfile(output)  # noqa: PTH113 (unlike Path's, it takes any name)
     column = f"{score}_recalibrated" if given["column"] is None else given["column"]
     prevalences = given["training_prevalence"], given["prevalence"]
     tell_notes(parsing_notes())

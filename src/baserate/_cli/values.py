@@ -10,9 +10,8 @@ import click
 
 from baserate._results.prevalence import Prevalence
 from baserate._text import checks, numbers
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 class Value(click.ParamType):  # type: ignore[type-arg]
@@ -40,19 +39,17 @@ def read_number(name: str, text: str) -> float:
     try:
         return int(plain) if plain.lstrip("+-").isdecimal() else checks.number(name, numbers.from_text(plain))
     except (ArithmeticError, ValueError):
-        raise InputError(
-            msg(
-                "{name} is {value:quote}, but it must be a number, written like 1000, 0.01, 1% or 1/100.",
-                name=Option(name),
-                value=text,
-            )
+        raise bad_input(
+            "{name} is {value:quote}, but it must be a number, written like 1000, 0.01, 1% or 1/100.",
+            name=Option(name),
+            value=text,
         ) from None
 
 
 def _read_share(name: str, text: str) -> float:
     value = read_number(name, text)
     if value > 1 and set(_plain(text)) & set("%/"):
-        raise InputError(msg("{option} is more than 100%, which no share can be.", option=Option(name, text)))
+        raise bad_input("{option} is more than 100%, which no share can be.", option=Option(name, text))
     return checks.share(name, value)
 
 
@@ -65,16 +62,14 @@ def _read_one_prevalence(name: str, text: str) -> float:
     value = read_number(name, text)
     bare = not set(_plain(text)) & set("%/")
     if bare and value == 100:
-        raise InputError(msg("{option} lacks a percent sign. Write 100% for everybody.", option=Option(name, text)))
+        raise bad_input("{option} lacks a percent sign. Write 100% for everybody.", option=Option(name, text))
     if bare and 1 <= value < 100:
-        raise InputError(
-            msg(
-                "{option} is ambiguous. Write {value:exact}% or {share:exact} for that many in a hundred, or 100% for "
-                "everybody.",
-                option=Option(name, text),
-                value=value,
-                share=numbers.from_text(f"{value}%"),
-            )
+        raise bad_input(
+            "{option} is ambiguous. Write {value:exact}% or {share:exact} for that many in a hundred, or 100% for "
+            "everybody.",
+            option=Option(name, text),
+            value=value,
+            share=numbers.from_text(f"{value}%"),
         )
     return _read_share(name, text)
 
@@ -106,8 +101,8 @@ def _read_prevalence(name: str, text: str) -> Asked:
 def _read_counted(name: str, text: str) -> Asked:
     counts = _counts(text)
     if counts is None:
-        raise InputError(
-            msg("{name} is {value:quote}, but it must be cases/total, such as 10/1000.", name=Option(name), value=text)
+        raise bad_input(
+            "{name} is {value:quote}, but it must be cases/total, such as 10/1000.", name=Option(name), value=text
         )
     return Asked(Prevalence(cases=counts[0], total=counts[1]))
 

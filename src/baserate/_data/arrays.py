@@ -2,18 +2,19 @@
 
 import math
 import numbers
+import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from baserate._data.columns import Categories, Columns, Numbers, at_index
+from baserate._data.columns import Categories, Columns, Numbers, at_index, shortest
 from baserate._data.spelling import find_column
 from baserate._stats.blocks import Array
-from baserate._text.messages import msg
+from baserate._text.messages import bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 def library(value: object) -> str:
@@ -26,41 +27,55 @@ def _vector(name: str, values: Any) -> Array:
     try:
         array: Array = np.asanyarray(values)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(
-            msg("{name} cannot be read as one value per row: {reason}", name=name, reason=error)
-        ) from error
+        raise bad_input("{name} cannot be read as one value per row: {reason}", name=name, reason=error) from error
     if array.ndim == 1:
         return array
     if array.ndim == 2 and array.shape[1] == 1:
         return np.asarray(array)[:, 0] if isinstance(array, np.matrix) else array[:, 0]
-    if array.ndim == 2 and array.shape[1] == 2:
-        raise InputError(
-            msg(
-                "{name} has two columns, as from predict_proba. Pass the condition's column, usually {name}[:, 1].",
-                name=name,
-            )
+    if array.ndim == 2 and array.shape[1] == 2 and array.dtype.kind == "f":
+        raise bad_input(
+            "{name} has two columns, as from predict_proba. Pass the condition's column, usually {name}[:, 1].",
+            name=name,
         )
     if isinstance(values, str):
-        raise InputError(
-            msg("{name} is the text {value:quote}. To name a column, pass data= too.", name=name, value=values)
-        )
-    raise InputError(
-        msg(
-            "{name} is a {kind} of shape {shape}. Pass a list or array with one value per row.",
-            name=name,
-            kind=type(values).__name__,
-            shape=array.shape,
-        )
+        raise bad_input("{name} is the text {value:quote}. To name a column, pass data= too.", name=name, value=values)
+    raise bad_input(
+        "{name} is a {kind} of shape {shape}. Pass a list or array with one value per row.",
+        name=name,
+        kind=type(values).__name__,
+        shape=array.shape,
     )
+
+
+def as_enum(name: str, values: Any) -> Any:
+    """An ordered categorical of pandas or Arrow as a polars Enum, or else None."""
+    kind = getattr(values, "type", None) if library(values) == "pyarrow" else getattr(values, "dtype", None)
+    if getattr(kind, "ordered", None) is not True:
+        return None
+    import polars as pl
+
+    if library(values) == "pyarrow":
+        whole = values.combine_chunks() if hasattr(values, "chunks") else values
+        grades, codes = whole.dictionary.to_pylist(), whole.indices.cast("int64").fill_null(-1).to_numpy()
+    else:
+        grades, codes = list(values.dtype.categories), getattr(values, "cat", values).codes
+    # Numbers in their own order need no more.
+    if all(isinstance(grade, numbers.Real) for grade in grades) and grades == sorted(grades):
+        return None
+    texts = list(map(str, grades))
+    return pl.Series(name, [*texts, None], pl.Enum(list(dict.fromkeys(texts)))).gather(np.asarray(codes, np.int64))
 
 
 def _through_polars(name: str, values: Any, *, as_numbers: bool) -> Columns:
     import polars as pl
 
-    from baserate._data.files import frame_columns
+    from baserate._data.files import Request, frame_columns
 
+    # polars holds no decimal of 256 bits, and would read any other through its text.
+    if str(getattr(values, "type", "")).startswith("decimal"):
+        values = values.cast("string")
     frame = pl.Series(name, values).to_frame()
-    return frame_columns(frame, numbers=[name] if as_numbers else [], categories=[] if as_numbers else [name])
+    return frame_columns(frame, Request([name], []) if as_numbers else Request([], [name]))
 
 
 def _is_series(values: Any) -> bool:
@@ -92,20 +107,19 @@ def _from_objects(name: str, items: list[Any]) -> tuple[Numbers, tuple[Note, ...
     for row, item in enumerate(present):
         fits = not isinstance(item, int) or item.bit_length() < 1024
         if not fits or (item == item and seen.setdefault(float(item), item) != item):
-            raise InputError(
-                msg(
-                    "{name} has {value:quote} at {where}, which no float or 64-bit integer can keep apart from the "
-                    "other values. Pass their ranks instead.",
-                    name=name,
-                    value=item,
-                    where=at_index(row),
-                )
+            raise bad_input(
+                "{name} has {value:quote} at {where}, which no float or 64-bit integer can keep apart from the "
+                "other values. Pass their ranks instead.",
+                name=name,
+                value=item,
+                where=at_index(row),
             )
     return Numbers(np.array(present, float), np.array(absent, bool)), ()
 
 
 def to_numbers(name: str, values: Any) -> tuple[Numbers, tuple[Note, ...]]:
     if type(values) is not np.ndarray:
+        values = enum if (enum := as_enum(name, values)) is not None else values
         if _is_series(values):
             columns = _through_polars(name, values, as_numbers=True)
             return columns.numbers[name], columns.notes
@@ -120,7 +134,7 @@ def to_numbers(name: str, values: Any) -> tuple[Numbers, tuple[Note, ...]]:
     if kind in "OUST" or mixed:
         return _from_objects(name, np.ravel(np.array(values, object)).tolist() if mixed else array.tolist())
     if kind not in "biuf":
-        raise InputError(msg("{name} holds values of type {kind}. Pass real numbers.", name=name, kind=array.dtype))
+        raise bad_input("{name} holds values of type {kind}. Pass real numbers.", name=name, kind=array.dtype)
     missing = None if type(array) is np.ndarray else np.ma.getmaskarray(array)
     array = np.asarray(array, array.dtype.type)  # in this machine's byte order
     return Numbers(array.view(np.int8) if kind == "b" else array, missing), ()
@@ -143,48 +157,64 @@ def _factorize(array: Array) -> Categories:
         others = array != array[0]
         second = others.argmax()
         if np.count_nonzero(array == array[second]) == np.count_nonzero(others):
-            return Categories(others.view(np.int8), (array.item(0), array.item(second)))
+            return Categories(others.view(np.int8), shortest(array[[0, second]]))
     values, inverse = np.unique(array, return_inverse=True)
-    return Categories(inverse, values.tolist())
+    return Categories(inverse, shortest(values))
 
 
 def to_categories(name: str, values: Any) -> Categories:
     if type(values) is not np.ndarray:
+        values = enum if library(values) == "pyarrow" and (enum := as_enum(name, values)) is not None else values
         if _is_series(values):
             return _through_polars(name, values, as_numbers=False).categories[name]
         if library(values) == "pandas" and hasattr(values, "factorize") and not isinstance(values.dtype, np.dtype):
-            codes, uniques = values.factorize()
-            return Categories(codes, uniques.tolist())
+            ordered = getattr(values.dtype, "ordered", None) is True
+            codes, uniques = sys.modules["pandas"].factorize(values, sort=ordered)
+            return Categories(codes, uniques.tolist(), ordered=ordered)
     array = _vector(name, values)
     try:
         found = _factorize(np.asarray(array))
     except (TypeError, ValueError) as error:
-        raise InputError(
-            msg("{name} cannot be read as one value per row: {reason}", name=name, reason=error)
-        ) from error
+        raise bad_input("{name} cannot be read as one value per row: {reason}", name=name, reason=error) from error
     if type(array) is not np.ndarray:
         return Categories(np.where(np.ma.getmaskarray(array), -1, found.codes), found.values)
     return found
 
 
+def _unaligned(columns: Mapping[str, Any]) -> tuple[Note, ...]:
+    """pandas itself would pair its rows by index."""
+    indexes = [
+        (name, each.index) for name, each in columns.items() if library(each) == "pandas" and hasattr(each, "loc")
+    ]
+    for name, index in indexes[1:]:
+        if not index.equals(indexes[0][1]):
+            text = msg(
+                "{first} and {other} have different indexes. Their rows were paired by position; if they should go by "
+                "index, put them in one data frame first.",
+                first=indexes[0][0],
+                other=name,
+            )
+            return (Note("indexes_differ", text),)
+    return ()
+
+
 def from_arrays(numbers: Mapping[str, Any], categories: Mapping[str, Any]) -> Columns:
-    labelled = {name: to_categories(name, values) for name, values in categories.items()}
+    labelled = {name: replace(to_categories(name, values), typed=True) for name, values in categories.items()}
     converted = {name: to_numbers(name, values) for name, values in numbers.items()}
     lengths = [(name, len(c.codes)) for name, c in labelled.items()] + [
         (name, len(n.values)) for name, (n, _) in converted.items()
     ]
     for name, length in lengths:
         if length != lengths[0][1]:
-            raise InputError(
-                msg(
-                    "{first} has {n:# row|# rows}, but {other} has {m:count}. Pass one value per row in each.",
-                    first=lengths[0][0],
-                    n=lengths[0][1],
-                    other=name,
-                    m=length,
-                )
+            raise bad_input(
+                "{first} has {n:# row|# rows}, but {other} has {m:count}. Pass one value per row in each.",
+                first=lengths[0][0],
+                n=lengths[0][1],
+                other=name,
+                m=length,
             )
     notes = tuple(note for _, found in converted.values() for note in found)
+    notes += _unaligned({**categories, **numbers})
     return Columns({name: found for name, (found, _) in converted.items()}, labelled, notes=notes)
 
 

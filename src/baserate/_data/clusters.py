@@ -1,6 +1,7 @@
 """Each row's cluster, and the rows of a cluster merged into one."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,9 +11,8 @@ from baserate._data.rows import Rows, absent
 from baserate._data.spelling import fold, is_missing
 from baserate._stats.blocks import Array
 from baserate._stats.tally import orient
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 def linked(rows: Rows) -> tuple[Rows, list[Note]]:
@@ -22,9 +22,10 @@ def linked(rows: Rows) -> tuple[Rows, list[Note]]:
     column = rows.columns.categories[name]
     if set(map(type, column.values)) <= {int}:
         return replace(rows, links=column.codes.astype(np.intp)), []
-    codes = np.where([*map(is_missing, column.values), True], -1, np.arange(len(column.values) + 1))
+    missing = partial(is_missing, words=not column.typed)
+    codes = np.where([*map(missing, column.values), True], -1, np.arange(len(column.values) + 1))
     spellings: dict[str, str] = {}
-    texts = (value for value in column.values if isinstance(value, str) and not is_missing(value))
+    texts = (value for value in column.values if isinstance(value, str) and not missing(value))
     pairs = ((spellings.setdefault(fold(text), text), text) for text in texts)
     notes = []
     if alike := next((pair for pair in pairs if pair[0] != pair[1]), None):
@@ -56,18 +57,40 @@ def _one_weight(rows: Rows, name: str, usable: Array, links: Array, size: int) -
     weights = rows.columns.numbers[name].values[usable]
     highest = _highest(weights, links, size)
     if len(unlike := np.flatnonzero(weights != highest[links])):
-        raise InputError(
-            msg(
-                "{name:quote} is {value:exact} at {where}, but {other:exact} in another row of that cluster. With "
-                "{option}, give all the rows of a cluster its own weight.",
-                name=name,
-                value=weights[unlike[0]].item(),
-                where=rows.columns.where(int(np.flatnonzero(usable)[unlike[0]])),
-                other=highest[links[unlike[0]]].item(),
-                option=Option("per_cluster", True),
-            )
+        raise bad_input(
+            "{name:quote} is {value:exact} at {where}, but {other:exact} in another row of that cluster. With "
+            "{option}, give all the rows of a cluster its own weight.",
+            name=name,
+            value=weights[unlike[0]].item(),
+            where=rows.columns.where(int(np.flatnonzero(usable)[unlike[0]])),
+            other=highest[links[unlike[0]]].item(),
+            option=Option("per_cluster", True),
         )
     return Numbers(highest)
+
+
+def partly_labelled(rows: Rows) -> tuple[Note, ...]:
+    """A cluster's own label is unsure while one of its rows has none."""
+    assert rows.links is not None
+    usable = rows.links >= 0 if rows.kept is None else (rows.links >= 0) & rows.kept
+    positive, negative, unknown = (
+        rows.links[usable & (rows.classes == kind)] for kind in (labels.POSITIVE, labels.NEGATIVE, labels.MISSING)
+    )
+    partly = np.intersect1d(unknown, np.r_[positive, negative])
+    if rows.roles.reweights and len(partly):
+        raise bad_input(
+            "In {n:# cluster|# clusters}, only some rows have a label. With {option}, each must be verified wholly "
+            "or not at all. Give every row its cluster's own label, or analyse the rows.",
+            n=len(partly),
+            option=Option("per_cluster", True),
+        )
+    if not (unsure := len(np.setdiff1d(partly, positive))):
+        return ()
+    text = msg(
+        "{n:# cluster was|# clusters were} taken as negative, though some rows there have no label.",
+        n=unsure,
+    )
+    return (Note("partly_labelled", text),)
 
 
 def merged(rows: Rows) -> Rows:
@@ -84,7 +107,10 @@ def merged(rows: Rows) -> Rows:
         known = slice(None) if missing is None else ~missing[usable]
         highest = _highest(orient(column.values[usable][known], lower), links[known], len(held))
         unscored = np.bincount(links[known], minlength=len(held)) == 0
-        numbers[name] = Numbers(orient(highest, lower), unscored, column.censored)
+        undecided = None
+        if column.indeterminate is not None:
+            undecided = unscored & (np.bincount(links, column.indeterminate[usable], len(held)) > 0)
+        numbers[name] = replace(column, values=orient(highest, lower), missing=unscored, indeterminate=undecided)
     if roles.sample_weight is not None:
         numbers[roles.sample_weight] = _one_weight(rows, roles.sample_weight, usable, links, len(held))
     classes = _highest(rows.classes[usable], links, len(held))

@@ -15,19 +15,17 @@ from baserate._stats.blocks import Array
 from baserate._stats.counting import ClassRows
 from baserate._stats.linked import LinkedRows
 from baserate._stats.tally import Study, Tally
-from baserate._text.messages import ByInterface, Message, Option, msg
+from baserate._text.messages import ByInterface, Message, Option, bad_input
 from baserate._text.note import Note
 from baserate.errors import InputError
 
 
 def needs_rows(purpose: object) -> InputError:
-    return InputError(
-        msg(
-            "{purpose} needs the rows, but these data are streamed and only counts are kept. Pass {option} to load "
-            "them, if they fit in memory; from Spark, collect the columns first.",
-            purpose=purpose,
-            option=Option("stream", False),
-        )
+    return bad_input(
+        "{purpose} needs the rows, but these data are streamed and only counts are kept. Pass {option} to load "
+        "them, if they fit in memory; from Spark, collect the columns first.",
+        purpose=purpose,
+        option=Option("stream", False),
     )
 
 
@@ -49,12 +47,15 @@ class CountedScore:
     labels: LabelOrder | None = None
     # A group may happen to hold only 0 and 1 of a score that has other values too.
     has_other_values: bool = False
+    indeterminate: tuple[ClassRows, ClassRows] | None = None
 
     @classmethod
     def of(cls, scored: Scored, whole: "CountedScore | None" = None) -> "CountedScore":
         tally = counting.count(*scored.by_class)
         notes, graded = scored.notes, whole is not None and not whole.is_yes_no
-        return cls(tally, scored.scale, scored.by_class, {}, notes, scored.present, scored.labels, graded)
+        return cls(
+            tally, scored.scale, scored.by_class, {}, notes, scored.present, scored.labels, graded, scored.indeterminate
+        )
 
     @property
     def fingerprints(self) -> frozenset[Hashable]:
@@ -79,7 +80,7 @@ class CountedScore:
     def is_yes_no(self) -> bool:
         """Whether the score is only ever 0 or 1, and so has one cut-off by nature."""
         steps = self.tally.steps
-        if steps.size > 2 or self.has_other_values:
+        if steps.size > 2 or self.has_other_values or len(self.scale.grades) > 2:
             return False
         if self.by_class is None:
             return bool(
@@ -88,9 +89,9 @@ class CountedScore:
         return all(np.isin(self.scale.thresholds(side.scores), (0, 1)).all() for side in self.by_class)
 
     @property
-    def yes(self) -> int:
+    def yes(self) -> float:
         """That natural cut-off."""
-        return 0 if self.scale.lower_is_positive else 1
+        return self.scale.at(0 if self.scale.lower_is_positive else 1)
 
     def rows(self, purpose: Message) -> tuple[ClassRows, ClassRows]:
         if self.by_class is None:
@@ -100,8 +101,7 @@ class CountedScore:
     def threshold_at(self, corner: int) -> float:
         if corner == 0:
             return self.scale.nobody
-        threshold: float = self.scale.thresholds(self.tally.levels[corner - 1 : corner]).item()
-        return threshold
+        return self.scale.at(self.scale.thresholds(self.tally.levels[corner - 1 : corner]).item())
 
     def study_at(self, threshold: float) -> Study:
         cut = self.scale.cut(threshold)
@@ -116,13 +116,11 @@ class CountedScore:
         on_a_level = corner > 0 and levels[corner - 1].item() == cut
         if on_a_level or steps.above[corner] == steps.fp[corner]:
             return self.tally.study_at(corner)
-        raise InputError(
-            msg(
-                "These data were streamed, and the counts that were kept do not settle the threshold "
-                "{threshold:exact}. Name it in advance, with {option}.",
-                threshold=threshold,
-                option=ByInterface(f"thresholds=[{threshold}]", Option("threshold", threshold)),
-            )
+        raise bad_input(
+            "These data were streamed, and the counts that were kept do not settle the threshold "
+            "{threshold:exact}. Name it in advance, with {option}.",
+            threshold=threshold,
+            option=ByInterface(f"thresholds=[{threshold}]", Option("threshold", threshold)),
         )
 
     def studies_at(self, thresholds: Sequence[float]) -> dict[float, Study]:

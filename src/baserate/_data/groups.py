@@ -8,9 +8,9 @@ import numpy as np
 
 from baserate._data.columns import Categories
 from baserate._data.rows import Rows
-from baserate._data.spelling import fold, label_key
+from baserate._data.spelling import fold, is_missing, label_key
 from baserate._stats.blocks import Array
-from baserate._text.messages import msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -18,13 +18,11 @@ MOST_GROUPS = 10_000
 
 
 def _too_many(names: Sequence[str], count: int) -> InputError:
-    return InputError(
-        msg(
-            "{names:list} would make {n:count} groups, but the limit is {most:count}. Choose a coarser column.",
-            names=names,
-            n=count,
-            most=MOST_GROUPS,
-        )
+    return bad_input(
+        "{names:list} would make {n:count} groups, but the limit is {most:count}. Choose a coarser column.",
+        names=names,
+        n=count,
+        most=MOST_GROUPS,
     )
 
 
@@ -39,7 +37,7 @@ def _natural(key: object) -> tuple[Any, ...]:
     return 1, [(len(part.lstrip("0")), part.lstrip("0")) if i % 2 else part for i, part in enumerate(parts)]
 
 
-def _ranks(name: str, column: Categories) -> tuple[Array, list[str]]:
+def _ranks(name: str, column: Categories, exactly: bool, notes: list[Note]) -> tuple[Array, list[str]]:
     """Each row's value's place in the natural order, or -1 if it has none; and the values in that order."""
     used = np.flatnonzero(np.bincount(column.codes[column.codes >= 0]))
     # No column has so many spellings of each value, so this is refused before they are compared.
@@ -48,10 +46,21 @@ def _ranks(name: str, column: Categories) -> tuple[Array, list[str]]:
     codes: dict[object, list[int]] = {}
     for code in used.tolist():
         value = column.values[code]
-        if (key := label_key(value)) is not None:
+        if not is_missing(value, words=not (exactly or column.typed)):
             # As text, "1.1" and "1.10" are two groups.
-            codes.setdefault(fold(value) if isinstance(value, str) else key, []).append(code)
-    order, ranks = sorted(codes, key=_natural), np.full(len(column.values) + 1, -1)
+            key = (value if exactly else fold(value)) if isinstance(value, str) else label_key(value)
+            codes.setdefault(key, []).append(code)
+    spellings = ([column.values[code] for code in each] for each in codes.values())
+    if merged := next((each for each in spellings if len({str(value).strip() for value in each}) > 1), None):
+        text = msg(
+            "In {name:quote}, spellings such as {values:list} were taken as one group. To keep them apart, pass "
+            "{option}.",
+            name=name,
+            values=merged,
+            option=Option("exact_groups", True),
+        )
+        notes.append(Note("groups_merged", text))
+    order, ranks = list(codes) if column.ordered else sorted(codes, key=_natural), np.full(len(column.values) + 1, -1)
     for rank, key in enumerate(order):
         ranks[codes[key]] = rank
     return ranks[column.codes], [str(column.values[codes[key][0]]) for key in order]
@@ -68,14 +77,16 @@ def _name(by: Sequence[str], values: Sequence[str]) -> str:
 def split(rows: Rows) -> tuple[dict[str, Array], list[Note]]:
     """The positions of each group's rows, under its name and in natural order."""
     by = [name for name, _ in rows.roles.by]
-    ranks, values = zip(*(_ranks(name, rows.columns.categories[column]) for name, column in rows.roles.by), strict=True)
+    notes: list[Note] = []
+    found = (_ranks(name, rows.columns.categories[key], rows.roles.exact_groups, notes) for name, key in rows.roles.by)
+    ranks, values = zip(*found, strict=True)
     grouped = np.flatnonzero(np.logical_and.reduce([each >= 0 for each in ranks]))
     order = grouped[np.lexsort([_narrow(each[grouped]) for each in reversed(ranks)])]
     starts = np.flatnonzero(np.logical_or.reduce([np.diff(each[order], prepend=-1) != 0 for each in ranks]))
     if len(starts) > MOST_GROUPS:
         raise _too_many(by, len(starts))
     names = (_name(by, [own[each[row]] for own, each in zip(values, ranks, strict=True)]) for row in order[starts])
-    return dict(zip(names, np.split(order, starts)[1:], strict=True)), list(_missing_notes(by, ranks))
+    return dict(zip(names, np.split(order, starts)[1:], strict=True)), [*notes, *_missing_notes(by, ranks)]
 
 
 def _narrow(ranks: Array) -> Array:

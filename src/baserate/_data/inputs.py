@@ -1,10 +1,12 @@
 """Arguments that are either arrays or, with `data=`, the names of columns."""
 
+from dataclasses import replace
 from typing import Any
 
 from baserate._data import arrays, sources
-from baserate._data.columns import Columns, FileOptions
-from baserate._text.messages import msg
+from baserate._data.columns import Columns, FileOptions, decimal_mark, hinting_at_encoding
+from baserate._data.grades import Grading, NotANumberError
+from baserate._text.messages import Message, bad_input, sentences
 from baserate.errors import InputError
 
 
@@ -15,19 +17,18 @@ class Inputs:
         self.data, self.options = data, options
         self._numbers: dict[str, Any] = {}
         self._categories: dict[str, Any] = {}
+        self.scores: dict[str, Grading] = {}
 
     def _add(self, kind: dict[str, Any], argument: str, value: Any) -> str:
         if self.data is not None and not isinstance(value, str):
-            raise InputError(
-                msg(
-                    "With data=, {name} is the name of a column, but a {kind} arrived.",
-                    name=argument,
-                    kind=type(value).__name__,
-                )
+            raise bad_input(
+                "With data=, {name} is the name of a column, but a {kind} arrived.",
+                name=argument,
+                kind=type(value).__name__,
             )
         name: str = argument if self.data is None else value
         if self.data is None and name in kind:
-            raise InputError(msg("{name:quote} names two columns. Give one of them another name.", name=name))
+            raise bad_input("{name:quote} names two columns. Give one of them another name.", name=name)
         kind[name] = value
         return name
 
@@ -40,8 +41,30 @@ class Inputs:
     def category(self, argument: str, value: Any) -> str:
         return self._add(self._categories, argument, value)
 
-    def load(self) -> Columns:
+    @property
+    def graded(self) -> bool:
+        return any(self.scores.values())
+
+    def _read(self, numbers: dict[str, Any], categories: dict[str, Any]) -> Columns:
         if self.data is None:
             sources.refuse_file_options(self.options)
-            return arrays.from_arrays(self._numbers, self._categories)
-        return sources.load(self.data, list(self._numbers), list(self._categories), self.options)
+            return arrays.from_arrays(numbers, categories)
+        return sources.load(self.data, list(numbers), list(categories), self.options)
+
+    def load(self) -> Columns:
+        """Only the numbers that are in `scores` may be grades."""
+        graded = {name: values for name, values in self._numbers.items() if self.scores.get(name)}
+        try:
+            plain = {name: values for name, values in self._numbers.items() if name not in graded}
+            columns = self._read(plain, self._categories | graded)
+            for name in graded:
+                with hinting_at_encoding(columns.notes):
+                    found, notes = self.scores[name].read(name, columns, decimal_mark(self.options.decimal))
+                columns = replace(columns, numbers={**columns.numbers, name: found}, notes=(*columns.notes, *notes))
+        except NotANumberError as error:
+            advice = error.advice if error.column in self.scores else []
+            raise InputError(sentences([Message("{text}", {"text": str(error)}), *advice])) from None
+        for name, column in columns.numbers.items():
+            if column.grades and name not in self.scores:
+                raise bad_input("{name:quote} holds grades, but numbers are needed here.", name=name)
+        return columns

@@ -9,7 +9,7 @@ from baserate._data.columns import Categories
 from baserate._data.spelling import label_key, usual_positive
 from baserate._stats.blocks import Array
 from baserate._text import checks
-from baserate._text.messages import ByInterface, Message, Option, msg
+from baserate._text.messages import ByInterface, Message, Option, bad_input, msg
 from baserate.errors import InputError
 
 POSITIVE, NEGATIVE, MISSING = 1, 0, -1
@@ -50,7 +50,7 @@ def assign(
         for label in checks.several(pos_label)
         if {label_key(label), aliases.get(label_key(label))} & negative - {None}
     ]:
-        raise InputError(msg("{value:quote} is named as both positive and negative. Give it one class.", value=both[0]))
+        raise bad_input("{value:quote} is named as both positive and negative. Give it one class.", value=both[0])
     rest = found - positive - negative
     if not positive and not negative and (usual := usual_positive(found)) is not None:
         positive, rest = {usual}, set()

@@ -12,16 +12,16 @@ def scores_of(rows: Rows, group: str | None = None) -> Iterator[tuple[str, Score
     """Each score's usable rows. `group` names the subgroup that these are."""
     roles, names = rows.roles, dict.fromkeys(rows.roles.scores)
     read, left_out = rows, {}
+    notes: tuple[Note, ...] = ()
     if roles.per_cluster:
         checked = rows.within(rows.classes >= 0) if roles.reweights else rows
         left_out = {name: checked.scored(name).left_out for name in names}
-        rows = clusters.merged(rows)
-    notes: tuple[Note, ...] = ()
+        notes, rows = clusters.partly_labelled(rows), clusters.merged(rows)
     if roles.reweights:
         rows, notes = unverified.reweighted(rows, group)
     for name in names:
         scored = rows.scored(name)
         scored = replace(scored, left_out=left_out.get(name, scored.left_out), remarks=notes)
         if scored.left_out.unlabelled and not roles.reweights and group is None:
-            scored = replace(scored, remarks=unverified.suspicion(read, name))
+            scored = replace(scored, remarks=(*notes, *unverified.suspicion(read, name)))
         yield name, scored

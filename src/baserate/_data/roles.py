@@ -24,6 +24,7 @@ class Roles:
     per_cluster: bool = False
     # Whether rows without a label are made up for, in place of `nan_policy`.
     reweights: bool = False
+    exact_groups: bool = False
 
     @property
     def numbers(self) -> list[str]:

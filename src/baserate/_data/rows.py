@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from baserate._data import labels
-from baserate._data.columns import Columns, Numbers
+from baserate._data.columns import Columns, Numbers, hinting_at_encoding
 from baserate._data.roles import Roles
 from baserate._data.scale import Scale
 from baserate._stats.blocks import BLOCK, Array, in_parallel
 from baserate._stats.counting import ClassRows
 from baserate._stats.tally import orient
-from baserate._text.messages import Message, Option, msg
+from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -88,11 +88,21 @@ class Scored:
     left_out: LeftOut
     present: tuple[Array, Array] | None
     labels: LabelOrder
+    indeterminate: tuple[ClassRows, ClassRows] | None = None
     remarks: tuple[Note, ...] = ()
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return (*self.left_out.notes(), *self.remarks)
+        notes = [*self.left_out.notes(), *self.remarks]
+        if self.indeterminate:
+            text = msg(
+                "Left out the indeterminate results of {positive:# positive|# positives} and "
+                "{negative:# negative|# negatives}.",
+                positive=self.indeterminate[0].rows,
+                negative=self.indeterminate[1].rows,
+            )
+            notes.append(Note("indeterminate", text))
+        return tuple(notes)
 
 
 def absent(column: Numbers) -> Array | None:
@@ -117,23 +127,19 @@ def refuse_missing(name: str, count: int, places: Sequence[Message], *, is_label
 def require_both_classes(roles: Roles, positives: float, negatives: float) -> None:
     """Takes each class's total weight."""
     if not positives and not negatives:
-        raise InputError(msg("There are no usable rows. Labels and scores are needed from both classes."))
+        raise bad_input("There are no usable rows. Labels and scores are needed from both classes.")
     if not positives or not negatives:
-        raise InputError(
-            msg(
-                "{name:quote} has no {absent} among the usable rows, and a curve needs both classes. Check the labels "
-                "and {option}.",
-                name=roles.label,
-                absent=msg("negatives") if positives else msg("positives"),
-                option=Option("pos_label"),
-            )
+        raise bad_input(
+            "{name:quote} has no {absent} among the usable rows, and a curve needs both classes. Check the labels "
+            "and {option}.",
+            name=roles.label,
+            absent=msg("negatives") if positives else msg("positives"),
+            option=Option("pos_label"),
         )
     if min(positives, negatives) < _SMALLEST_TOTAL:
-        raise InputError(
-            msg(
-                "The weights of one class sum to only {total}. Multiply all weights by a constant.",
-                total=min(positives, negatives),
-            )
+        raise bad_input(
+            "The weights of one class sum to only {total}. Multiply all weights by a constant.",
+            total=min(positives, negatives),
         )
 
 
@@ -156,7 +162,8 @@ class Rows:
         """`classes` gives the class of each label value, if the label rule has been applied already."""
         column = columns.categories[roles.label]
         if classes is None:
-            classes = labels.assign(roles.label, column, roles.pos_label, roles.neg_label, columns.where)
+            with hinting_at_encoding(columns.notes):
+                classes = labels.assign(roles.label, column, roles.pos_label, roles.neg_label, columns.where)
         rows = cls(columns, roles, labels.classes_of(column, classes))
         for name in (roles.frequency, roles.sample_weight):
             if name is not None and not (values := columns.numbers[name].values).all():
@@ -174,7 +181,12 @@ class Rows:
             return None if mask is None else mask[chosen]
 
         numbers = {
-            name: Numbers(column.values[chosen], taken(column.missing), column.censored)
+            name: replace(
+                column,
+                values=column.values[chosen],
+                missing=taken(column.missing),
+                indeterminate=taken(column.indeterminate),
+            )
             for name, column in self.columns.numbers.items()
         }
         return Rows(Columns(numbers, {}), self.roles, self.classes[chosen], taken(self.kept), taken(self.links))
@@ -194,12 +206,10 @@ class Rows:
         column = self.columns.numbers[name]
         values, missing = column.values, absent(column)
         if column.censored:
-            raise InputError(
-                msg(
-                    "{name:quote} has {value:quote}, but a weight must be an exact number.",
-                    name=name,
-                    value=column.censored[0].text,
-                )
+            raise bad_input(
+                "{name:quote} has {value:quote}, but a weight must be an exact number.",
+                name=name,
+                value=column.censored[0].text,
             )
         largest = MOST_ROWS if whole else LARGEST_WEIGHT
         fractional = whole and values.dtype.kind == "f"
@@ -234,23 +244,28 @@ class Rows:
             loose = self.checked_missing(roles.cluster, self.links < 0)
             left_out += LeftOut(self._count(loose & masks[0]), self._count(loose & masks[1]))
             masks = [mask & ~loose for mask in masks]
+        undecided, indeterminate = column.indeterminate, None
+        if undecided is not None:
+            indeterminate = self._by_class(name, [mask & undecided for mask in masks])
         if (missing := absent(column)) is not None:
-            missing = self.checked_missing(name, missing)
-            left_out += LeftOut(self._count(missing & masks[0]), self._count(missing & masks[1]))
+            lost = self.checked_missing(name, missing if undecided is None else missing & ~undecided)
+            left_out += LeftOut(self._count(lost & masks[0]), self._count(lost & masks[1]))
             present = ~missing[masks[0]], ~missing[masks[1]]
             masks = [mask & ~missing for mask in masks]
-        lower = name in roles.lower_is_positive
-        scores = [orient(part, lower) for part in _split(column.values, masks)]
+        scale = Scale(column.values.dtype, name in roles.lower_is_positive, column.censored, column.grades)
+        order = LabelOrder(len(self.classes), self.classes[:BLOCK].copy())
+        return Scored(self._by_class(name, masks), scale, left_out, present, order, indeterminate)
+
+    def _by_class(self, name: str, masks: Sequence[Array]) -> tuple[ClassRows, ClassRows]:
+        roles, lower = self.roles, name in self.roles.lower_is_positive
+        scores = [orient(part, lower) for part in _split(self.columns.numbers[name].values, masks)]
         frequencies = self.amounts(roles.frequency, masks, True)
         weights = (
             self.amounts(roles.sample_weight, masks, False) if self.weights is None else _split(self.weights, masks)
         )
         links: Sequence[Array | None] = [None, None] if self.links is None else _split(self.links, masks)
         positives, negatives = map(ClassRows, scores, frequencies, weights, links)
-        order = LabelOrder(len(self.classes), self.classes[:BLOCK].copy())
-        return Scored(
-            (positives, negatives), Scale(column.values.dtype, lower, column.censored), left_out, present, order
-        )
+        return positives, negatives
 
     def stands_for(self, chosen: Array) -> Array:
         """How many rows each of these stands for. One whose frequency is unusable counts once."""
@@ -264,12 +279,8 @@ class Rows:
 
 
 def too_many_rows(name: str | None) -> InputError:
-    return InputError(
-        msg(
-            "{name:quote} sums to more than {most:count} rows, which cannot be counted exactly.",
-            name=name,
-            most=MOST_ROWS,
-        )
+    return bad_input(
+        "{name:quote} sums to more than {most:count} rows, which cannot be counted exactly.", name=name, most=MOST_ROWS
     )
 
 
@@ -282,9 +293,7 @@ def refuse_amount(name: str, value: object, where: Message, whole: bool) -> Inpu
         if whole
         else msg("A weight is a finite number from 0 to 1e100.")
     )
-    return InputError(
-        msg("{name:quote} has {value} at {where}. {rule}", name=name, value=value, where=where, rule=rule)
-    )
+    return bad_input("{name:quote} has {value} at {where}. {rule}", name=name, value=value, where=where, rule=rule)
 
 
 def _split(values: Array, masks: Sequence[Array]) -> list[Array]:

@@ -7,38 +7,68 @@ from typing import Any
 import numpy as np
 
 from baserate._data.censoring import Censored
+from baserate._data.grades import grade_key
 from baserate._stats.blocks import Array
 from baserate._stats.tally import orient
 from baserate._text import checks
-from baserate._text.messages import Option, msg
-from baserate.errors import InputError
+from baserate._text.messages import Option, bad_input, msg
+
+
+class Grade(int):
+    """A threshold on a scale of grades. It computes as its place, and is written as its name."""
+
+    name: str
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def as_given(threshold: Any) -> Any:
+    """For users: a grade's name, or else the number."""
+    return threshold.name if isinstance(threshold, Grade) else threshold
 
 
 @dataclass(frozen=True)
 class Scale:
-    """A score's type, direction and limits of measurement."""
+    """A score's type, direction, limits of measurement and grades."""
 
     dtype: np.dtype[Any]
     lower_is_positive: bool = False
     censored: tuple[Censored, ...] = ()
+    grades: tuple[str, ...] = ()
 
     @property
     def nobody(self) -> float:
         """The threshold that stands for flagging nobody."""
         return -math.inf if self.lower_is_positive else math.inf
 
+    def at(self, score: float) -> float:
+        """The threshold that this score makes."""
+        if not self.grades:
+            return score
+        grade = Grade(score)
+        grade.name = self.grades[grade]
+        return grade
+
+    def checked(self, threshold: Any) -> float:
+        """A threshold as the user gave it. Among grades it is one of them, and never a place."""
+        if not self.grades or isinstance(threshold, Grade) or threshold in (math.inf, -math.inf):
+            return threshold if isinstance(threshold, Grade) else checks.number("threshold", threshold)
+        places = {grade_key(grade): place for place, grade in enumerate(self.grades)}
+        if grade_key(threshold) not in places:
+            checks.choice("threshold", threshold, self.grades)
+        return self.at(places[grade_key(threshold)])
+
     def cut(self, threshold: Any) -> float:
         """The oriented value at or above which this threshold flags a row."""
-        value = checks.number("threshold", threshold)
+        value = self.checked(threshold)
         for censored in self.censored:
             if censored.hides(value, self.lower_is_positive):
-                raise InputError(
-                    msg(
-                        "{option} lies among the values recorded only as {text:quote}, which could fall on either side "
-                        "of it. Choose a threshold within the measured range.",
-                        option=Option("threshold", value),
-                        text=censored.text,
-                    )
+                raise bad_input(
+                    "{option} lies among the values recorded only as {text:quote}, which could fall on either side "
+                    "of it. Choose a threshold within the measured range.",
+                    option=Option("threshold", value),
+                    text=censored.text,
                 )
         if self.dtype.kind == "f" or not math.isfinite(value):
             with np.errstate(over="ignore"):

@@ -9,10 +9,9 @@ from baserate._data.counted import CountedScore, needs_rows
 from baserate._data.inputs import Inputs
 from baserate._data.roles import Roles
 from baserate._data.rows import Rows, Scored, require_both_classes
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
 from baserate._text.progress import progress
-from baserate.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +29,8 @@ class CountedData:
 
 def _whole(scored: Scored, name: str, roles: Roles) -> CountedScore:
     if len(roles.scores) > 1 and any(len(present) and not present.any() for present in scored.present or ()):
-        raise InputError(
-            msg(
-                "{name:quote} is missing in every row of one class, so it has no curve. Leave that score out.",
-                name=name,
-            )
+        raise bad_input(
+            "{name:quote} is missing in every row of one class, so it has no curve. Leave that score out.", name=name
         )
     require_both_classes(roles, *(side.mass for side in scored.by_class))
     return CountedScore.of(scored)
@@ -46,6 +42,7 @@ def count(inputs: Inputs, roles: Roles, thresholds: Sequence[float] = (), stream
         purposes = [
             (roles.cluster is not None, Option("cluster")),
             (roles.reweights, Option("unverified", "reweight")),
+            (inputs.graded, msg("Reading grades or indeterminate results")),
             (roles.by, Option("by")),
             (len(roles.scores) > 1, msg("A paired test")),
         ]

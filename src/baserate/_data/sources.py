@@ -9,7 +9,7 @@ from baserate._data.columns import Columns, FileOptions
 from baserate._data.counted import CountedScore
 from baserate._data.roles import Roles
 from baserate._text import checks
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input
 from baserate.errors import InputError
 
 # Up to here the rows are loaded, and so keep every feature.
@@ -29,11 +29,9 @@ def _is_spark(data: Any) -> bool:
 
 
 def _refuse_loading_spark() -> InputError:
-    return InputError(
-        msg(
-            "A Spark DataFrame is counted on its executors and never loaded, but this call needs the rows. If they fit "
-            "in memory, pass data.select(...).toArrow() instead."
-        )
+    return bad_input(
+        "A Spark DataFrame is counted on its executors and never loaded, but this call needs the rows. If they fit "
+        "in memory, pass data.select(...).toArrow() instead."
     )
 
 
@@ -59,12 +57,10 @@ def streams(data: Any, stream: bool | None) -> bool:
             with reading(data):
                 return wanted or has_more_rows(scan_parquet(data), STREAM_BEYOND_ROWS)
     if wanted:
-        raise InputError(
-            msg(
-                "{option} needs a Parquet file, a folder of them or a polars LazyFrame. Check the path or convert the "
-                "data, or leave the option out.",
-                option=Option("stream", True),
-            )
+        raise bad_input(
+            "{option} needs a Parquet file, a folder of them or a polars LazyFrame. Check the path or convert the "
+            "data, or leave the option out.",
+            option=Option("stream", True),
         )
     return False
 
@@ -100,8 +96,8 @@ def load(data: Any, numbers: Sequence[str], categories: Sequence[str], options: 
             data = narrowed(data, [*categories, *numbers]).collect()
     named = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)
     if not named and not isinstance(data, Mapping):
-        raise InputError(
-            msg("data is a {kind}. Pass a data frame, a mapping of columns or a path.", kind=type(data).__name__)
+        raise bad_input(
+            "data is a {kind}. Pass a data frame, a mapping of columns or a path.", kind=type(data).__name__
         )
     return arrays.from_frame(data, numbers, categories)
 
@@ -109,4 +105,4 @@ def load(data: Any, numbers: Sequence[str], categories: Sequence[str], options: 
 def refuse_file_options(options: FileOptions) -> None:
     for name, value in vars(options).items():
         if value is not None:
-            raise InputError(msg("{option} applies only when data= is the path of a file.", option=Option(name, value)))
+            raise bad_input("{option} applies only when data= is the path of a file.", option=Option(name, value))

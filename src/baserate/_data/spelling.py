@@ -7,8 +7,7 @@ import unicodedata
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
 
-from baserate._text.messages import msg
-from baserate.errors import InputError
+from baserate._text.messages import bad_input
 
 # As `fold` spells them. "None" and "-" are absent on purpose: both are real labels.
 MISSING = frozenset(
@@ -31,9 +30,13 @@ PAIRS: tuple[tuple[object, object], ...] = (
     ("陽性", "陰性"),
     ("あり", "なし"),
     ("有", "無"),
+    ("有り", "無し"),
+    # Three circles look alike, and a keyboard offers them all.
+    *((circle, cross) for circle in "○〇◯" for cross in "×✕"),
     ("はい", "いいえ"),
 )
 
+INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
 _NUMBER = re.compile(r"[+-]?([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})")
 
 
@@ -60,14 +63,14 @@ def label_key(value: object) -> object:
             return None
         return math.floor(value) if math.isfinite(value) and value == math.floor(value) else float(value)
     if not isinstance(value, Hashable):
-        raise InputError(msg("{value:quote} cannot be a label. Give a number or a text.", value=value))
+        raise bad_input("{value:quote} cannot be a label. Give a number or a text.", value=value)
     return value
 
 
-def is_missing(value: object) -> bool:
-    """Whether `label_key` is None, several times faster for ids."""
+def is_missing(value: object, *, words: bool = True) -> bool:
+    """Whether `label_key` is None, several times faster for ids. Without `words`, a text such as NA is a value."""
     if isinstance(value, str):
-        return not value[-1:].isdigit() and fold(value) in MISSING
+        return not value.strip() or (words and not value[-1].isdigit() and fold(value) in MISSING)
     return not isinstance(value, int) and label_key(value) is None
 
 
@@ -83,17 +86,13 @@ def find_column(name: object, header: Sequence[object]) -> int:
     if len(found) == 1:
         return found[0]
     if found:
-        raise InputError(
-            msg(
-                "The column {name:quote} is there more than once, as columns {places:list}. Rename all but one.",
-                name=name,
-                places=[i + 1 for i in found],
-            )
-        )
-    raise InputError(
-        msg(
-            "There is no column {name:quote}. The columns are {header:list}.",
+        raise bad_input(
+            "The column {name:quote} is there more than once, as columns {places:list}. Rename all but one.",
             name=name,
-            header=[h for h in header if h != ""],
+            places=[i + 1 for i in found],
         )
+    raise bad_input(
+        "There is no column {name:quote}. The columns are {header:list}.",
+        name=name,
+        header=[h for h in header if h != ""],
     )

@@ -17,9 +17,8 @@ from baserate._stats.measures import ALIASES, precision
 from baserate._stats.table_intervals import hull, percentiles
 from baserate._text import checks
 from baserate._text.labels import label
-from baserate._text.messages import Message, Option, msg
+from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 if TYPE_CHECKING:
     from baserate._evidence.sampled import Sampled
@@ -43,13 +42,11 @@ class Reading:
         held = option.removeprefix("at_")
         names = [name for name in (*READINGS[held], *ALIASES) if ALIASES.get(name, name) in READINGS[held]]
         if not isinstance(measure, str) or measure not in names:
-            raise InputError(
-                msg(
-                    "With {option}, the measure is one of {choices:list}, but {value:quote} arrived.",
-                    option=Option(option),
-                    choices=names,
-                    value=measure,
-                )
+            raise bad_input(
+                "With {option}, the measure is one of {choices:list}, but {value:quote} arrived.",
+                option=Option(option),
+                choices=names,
+                value=measure,
             )
         return cls(ALIASES.get(measure, measure), held, checks.share(option, goal, ends=False))
 

@@ -17,9 +17,8 @@ from baserate._stats.measures import Cells, as_fraction
 from baserate._stats.prevalence import Adjusted, Basis, Counted, Surveyed
 from baserate._stats.proportions import Limits
 from baserate._text import numbers
-from baserate._text.messages import ByInterface, Message, Option, msg
+from baserate._text.messages import ByInterface, Message, Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 _LOOKALIKE = Note(
     "taken_as_separate",
@@ -129,7 +128,7 @@ class BaseRate:
             way_out = ByInterface(
                 msg("Pass prevalence=, or call at_prevalence()."), msg("Pass {o}.", o=Option("prevalence"))
             )
-            raise InputError(msg("This moves with prevalence, and none was given. {way_out}", way_out=way_out))
+            raise bad_input("This moves with prevalence, and none was given. {way_out}", way_out=way_out)
         return self.share
 
     @property

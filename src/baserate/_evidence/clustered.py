@@ -22,13 +22,13 @@ from baserate._stats.prevalence import Surveyed
 from baserate._stats.proportions import PROPORTION_METHODS, Limits
 from baserate._stats.table_intervals import WIDENED, Effective
 from baserate._stats.tally import Study, Tally
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate.errors import InputError
 
 _KORN_GRAUBARD = "korn_graubard"
 _DESCRIPTION = msg(
-    "Intervals and tests allow for the clusters: counts were divided by design effects, from the clusters' linearised "
-    "variance with an allowance for few clusters, and resampling drew whole clusters."
+    "Intervals and tests allow for the clusters. The default methods divided counts by design effects, from the "
+    "clusters' linearised variance with an allowance for few clusters, and resampled whole clusters."
 )
 
 
@@ -62,11 +62,9 @@ class Clustered(Independent):
 
     def check(self, confidence: Confidence) -> None:
         if not self._as_units and self.names_bootstrap(confidence):
-            raise InputError(
-                msg(
-                    "{option} resamples rows, so it cannot allow for clusters. The default method resamples clusters.",
-                    option=Option("method", "bootstrap"),
-                )
+            raise bad_input(
+                "{option} resamples rows, so it cannot allow for clusters. The default method resamples clusters.",
+                option=Option("method", "bootstrap"),
             )
         self._base.check(confidence)
 

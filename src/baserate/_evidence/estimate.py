@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from baserate._evidence.clustering import ONE_CLUSTER
 from baserate._stats.dice import Dice
 from baserate._stats.proportions import Limits
 from baserate._text import checks, numbers
 from baserate._text.labels import label
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -89,18 +89,18 @@ class Confidence:
         """Refuse a preferred method that would be used for nothing."""
         for method in self.methods:
             if method not in offered:
-                raise InputError(
-                    msg(
-                        "{option} does not apply here. Choose from {choices:list}.",
-                        option=Option("method", method),
-                        choices=dict.fromkeys(offered),
-                    )
+                raise bad_input(
+                    "{option} does not apply here. Choose from {choices:list}.",
+                    option=Option("method", method),
+                    choices=dict.fromkeys(offered),
                 )
 
     def estimate(self, measure: str, limits: Limits, method: str, notes: Sequence[Note] = ()) -> Estimate:
         value, low, high = map(float, limits)
         if math.isnan(value):
             low = high = math.nan
+        elif ONE_CLUSTER in notes and math.isnan(low):
+            high = math.nan
         elif math.isnan(low) or math.isnan(high):
             text = msg(
                 "The {method} method gives no interval for {measure} on these counts.",

@@ -94,6 +94,11 @@ class Table(ABC):
         return None
 
     @property
+    def indeterminate(self) -> "tuple[Table, Table, Note] | None":
+        """If it leaves such results out: the two tables of `Indeterminate`, and its note."""
+        return None
+
+    @property
     def unit(self) -> Message:
         """What is tested, in the plural."""
         return self.clustering.unit if self.clustering else PEOPLE

@@ -70,7 +70,6 @@ class Independent(Design):
         return resampling.running_weights(tally, confidence.dice, stream, draws)
 
     def extra_weights(self, tally: Tally, level: float) -> Array:
-        """As `resampling.weighed` takes them."""
         return np.transpose([tally.typical_weights()] * 2)
 
     def optimism(self, tally: Tally, rule: Rule, corner: int, confidence: Confidence) -> optimism.Optimism:

@@ -19,7 +19,7 @@ class Reweighted(Weighted):
     description = (
         msg(
             "Estimates were corrected for partial verification by Begg and Greenes's method, which assumes that only "
-            "the test results decided who was verified. Intervals allow for the weights."
+            "the test results decided who was verified. Intervals use effective counts."
         ),
     )
 

@@ -16,6 +16,7 @@ from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, Estimate
 from baserate._evidence.evidence import AREAS_THAT_MOVE, Area, Band, Chosen, Evidence
 from baserate._evidence.goals import UnreachableError, goal_text
+from baserate._evidence.indeterminate import Indeterminate
 from baserate._evidence.memory import Memory
 from baserate._evidence.table import Choice, SampledTable
 from baserate._stats import areas, resampling, tail, thresholds
@@ -37,7 +38,7 @@ CHOSEN = Note(
 )
 _UNCORRECTABLE = Note(
     "choice_not_allowed_for",
-    msg("The cut-off was chosen from these data, and with a single row in a class nothing can correct for that."),
+    msg("The cut-off was chosen from these data, and with one row or cluster in a class nothing can correct for it."),
 )
 _ONLY_CORNERS = Note(
     "corners_only", msg("These data were streamed, so only the positives' scores are listed as thresholds.")
@@ -139,7 +140,8 @@ class Sampled(Evidence):
         return self.memory.each("tail", prevalences, lambda new: tail.corrected_average_precisions(self.tally, new))
 
     def unresolved(self, prevalences: list[float], estimates: list[float]) -> list[bool]:
-        return areas.unresolved(self.tally, prevalences, estimates, _LARGEST_GAP)
+        weight = self.memory.one("extra", lambda: float(self.design.extra_weights(self.tally, Confidence.level)[1, 1]))
+        return areas.unresolved(self.tally, weight, prevalences, estimates, _LARGEST_GAP)
 
     def area_methods(self, name: str) -> tuple[str, ...]:
         return self.design.area_methods[name]
@@ -161,6 +163,8 @@ class Sampled(Evidence):
         # Large integers would not survive in a float column beside the infinity.
         exact = scores.dtype.kind == "f" or max(scores.max().item(), -scores.min().item()) <= 2**53
         listed = np.r_[self.scale.nobody, scores.astype(float if exact else object)]
+        if self.scale.grades:
+            listed = np.array([str(self.scale.nobody), *np.take(self.scale.grades, scores).tolist()], object)
         return listed, everywhere.steps.at(slice(None)), [] if self.knows_every_score else [_ONLY_CORNERS]
 
     def outline(self, corners: int) -> Band:
@@ -173,11 +177,14 @@ class Sampled(Evidence):
         kind = "pr", recall.tobytes(), confidence.key
         return self.memory.each(kind, prevalences, lambda new: along.pr_bands(self, recall, new, confidence))
 
-    def table_of(self, study: Study, choice: Choice | None = None) -> SampledTable:
-        return SampledTable(study, self.design, self.sample, choice)
+    def table_of(self, study: Study, choice: Choice | None = None, threshold: float | None = None) -> SampledTable:
+        counted, undecided = self.counted, None
+        if threshold is not None and counted.by_class and counted.indeterminate:
+            undecided = Indeterminate.of(counted.by_class, counted.indeterminate, self.scale.cut(threshold))
+        return SampledTable(study, self.design, self.sample, choice, undecided)
 
     def table_at(self, threshold: float) -> SampledTable:
-        return self.table_of(self.counted.study_at(threshold))
+        return self.table_of(self.counted.study_at(threshold), threshold=threshold)
 
     def tables_at(self, thresholds: Sequence[float]) -> tuple[list[float], SampledTable]:
         studies = self.counted.studies_at(thresholds)
@@ -202,11 +209,10 @@ class Sampled(Evidence):
         corners = thresholds.choose(candidates, rule)
         if not corners:
             raise UnreachableError(self._why_not(candidates, rule))
-        choice = Choice(self.tally, rule, corners[0])
-        table = self.table_of(self.tally.study_at(corners[0]), choice)
-        return Chosen(
-            tuple(map(self.counted.threshold_at, corners)), table, (CHOSEN if choice.correctable else _UNCORRECTABLE,)
-        )
+        choice = Choice(self.tally, rule, corners[0], min(self.sizes) > 1 and ONE_CLUSTER not in self.cautions)
+        tied = tuple(map(self.counted.threshold_at, corners))
+        table = self.table_of(self.tally.study_at(corners[0]), choice, tied[0])
+        return Chosen(tied, table, (CHOSEN if choice.correctable else _UNCORRECTABLE,))
 
     def _why_not(self, candidates: thresholds.Candidates, rule: Rule) -> Message:
         best = thresholds.best_attainable(candidates, rule)

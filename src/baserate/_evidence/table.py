@@ -1,7 +1,7 @@
 """An observed 2x2 table. This alone decides which interval a measure gets, for every output."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, takes_prevalence_as_exact
 from baserate._evidence.evidence import Band, Interval, Rates, Table
 from baserate._evidence.goals import READINGS
+from baserate._evidence.indeterminate import Indeterminate
 from baserate._evidence.memory import Memory
 from baserate._stats.blocks import Array
 from baserate._stats.measures import MEASURES, Cells
@@ -21,9 +22,8 @@ from baserate._stats.table_intervals import WIDENED, hull, percentiles, rate
 from baserate._stats.tally import Study, Tally
 from baserate._stats.thresholds import Rule
 from baserate._text.labels import label
-from baserate._text.messages import ByInterface, Message, msg
+from baserate._text.messages import ByInterface, Message, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 _ADJUSTED = Note(
     "adjusted_estimate", msg("adjusted_logit adds to every cell, which moves the estimates of PPV and NPV too.")
@@ -37,10 +37,7 @@ class Choice:
     tally: Tally
     rule: Rule
     corner: int
-
-    @property
-    def correctable(self) -> bool:
-        return min(self.tally.n_positive, self.tally.n_negative) > 1
+    correctable: bool
 
     def notes_on(self, measure: str) -> list[Note]:
         """People take the other rate's interval for one along the curve, at the rate that they asked for."""
@@ -64,6 +61,7 @@ class SampledTable(Table):
     design: Design
     sample: SampleId = field(compare=False)
     choice: Choice | None = field(default=None, compare=False)
+    undecided: Indeterminate | None = None
     _memory: Memory = field(default_factory=Memory, compare=False, init=False)
 
     @property
@@ -81,6 +79,13 @@ class SampledTable(Table):
     @property
     def clustering(self) -> Clustering | None:
         return self.design.clustering(self.study.run.rows if self.study.run else None)
+
+    @cached_property
+    def indeterminate(self) -> tuple[Table, Table, Note] | None:
+        if self.undecided is None:
+            return None
+        shares, as_wrong = (SampledTable(each, self.design, self.sample) for each in vars(self.undecided).values())
+        return shares, as_wrong, self.undecided.note
 
     @property
     def chosen_by(self) -> Rule | None:
@@ -146,11 +151,9 @@ class SampledTable(Table):
     def _interval(self, name: str, prevalence: BaseRate, confidence: Confidence) -> Interval:
         if name == "prevalence" and not prevalence.cohort:
             if prevalence.measured is None:
-                raise InputError(
-                    msg(
-                        "A given prevalence is taken as exact, so it has no interval. For one, pass Prevalence(cases=, "
-                        "total=)."
-                    )
+                raise bad_input(
+                    "A given prevalence is taken as exact, so it has no interval. For one, pass Prevalence(cases=, "
+                    "total=)."
                 )
             found = prevalence.measured.estimate(confidence)
             return Interval(Limits(found.value, found.low, found.high), found.method)

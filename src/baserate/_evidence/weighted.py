@@ -8,8 +8,7 @@ from baserate._evidence.independent import Independent
 from baserate._stats import delong
 from baserate._stats.table_intervals import WIDENED
 from baserate._stats.tally import Tally
-from baserate._text.messages import Message, Option, msg
-from baserate.errors import InputError
+from baserate._text.messages import Message, Option, bad_input, msg
 
 
 class Weighted(Independent):
@@ -23,11 +22,9 @@ class Weighted(Independent):
 
     def check(self, confidence: Confidence) -> None:
         if self.names_bootstrap(confidence):
-            raise InputError(
-                msg(
-                    "{option} resamples counts, which sampling weights are not. Use the default method.",
-                    option=Option("method", "bootstrap"),
-                )
+            raise bad_input(
+                "{option} resamples counts, which sampling weights are not. Use the default method.",
+                option=Option("method", "bootstrap"),
             )
 
     def heaviest_rows(self, tally: Tally) -> tuple[float, float]:

@@ -30,6 +30,8 @@ from baserate.plot import _charts
 
 # Fitting the calibration line passes over every distinct score many times, at every stop.
 _MOST_LEVELS_TO_FIT_EVERYWHERE = 50_000
+# These stand beside the headline numbers.
+_GRAVE = ("partial_verification", "few_clusters", "partly_labelled")
 
 
 def _estimates(found: Estimates) -> Json:
@@ -62,6 +64,7 @@ def of_score(test: Test, stops: Stops, corners: int) -> Json:
     return {
         "sizes": sizes,
         "notes": [note.message for note in notes],
+        "warnings": [note.message for note in first.evidence.notes if note.code in _GRAVE],
         # For drawing only. The script turns the same points into precision.
         "outline": {"fpr": column(outline.x, for_drawing=True), "recall": column(outline.y, for_drawing=True)},
         "areas": _estimates(unmoved),

@@ -17,7 +17,7 @@ MOST_CUTS = 2_000
 
 def mark(point: Point, finding: Finding, prevalences: Mapping[str, BaseRate]) -> Json:
     question, is_corrected = finding.question, point.corrected_cells is not None
-    notes = [pointing_to_rows(note).message for note in point.remarks]
+    notes = [pointing_to_rows(note).message for note in point.notes if note not in point.prevalence.notes]
     found: Json = {"cells": list(map(fraction, point.cells)), "notes": notes}
     if point.threshold is not None:
         exact = numbers.exact(point.threshold)
@@ -46,6 +46,7 @@ def cuts(finding: Finding, offered: Sequence[float], prevalences: Mapping[str, B
     columns = limits.packed(found.intervals) | {
         "thresholds": list(map(numbers.exact, found.thresholds)),
         "sign": sign,
+        "graded": bool(scale.grades),
         "censored": described,
         "cells": list(map(column, found.cells)),
     }

@@ -11,9 +11,8 @@ from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence
 from baserate._results.public import inner
 from baserate._text import checks
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input
 from baserate._text.output import PathLike, check_destination, writing
-from baserate.errors import InputError
 
 
 def write(analysis: Analysis, path: PathLike) -> None:
@@ -70,19 +69,15 @@ def report(
             training_prevalence=training_prevalence,
         )
         if isinstance(result, ConfusionMatrix) and (calibration or threshold is not None):
-            raise InputError(
-                msg(
-                    "{option} needs scores, but a ConfusionMatrix has only one cut-off. Pass a Curve.",
-                    option=Option("calibration" if calibration else "threshold"),
-                )
+            raise bad_input(
+                "{option} needs scores, but a ConfusionMatrix has only one cut-off. Pass a Curve.",
+                option=Option("calibration" if calibration else "threshold"),
             )
         judged = calibration or (isinstance(result, Evaluation) and inner(result).analysis.question.calibration)
         if training_prevalence is not None and not judged:
-            raise InputError(
-                msg(
-                    "{option} is used only to judge calibration. Pass {other} too.",
-                    option=Option("training_prevalence"),
-                    other=Option("calibration", True),
-                )
+            raise bad_input(
+                "{option} is used only to judge calibration. Pass {other} too.",
+                option=Option("training_prevalence"),
+                other=Option("calibration", True),
             )
         write(analyse(result, question, prevalences, threshold), path)

@@ -47,7 +47,16 @@ _RANDOM = {"joint", "dirichlet", "bootstrap"}
 _DESCRIBED = Detail(
     ("ppv", "npv", "accuracy", "sensitivity", "specificity", "lr_pos", "lr_neg"), ("roc_auc", "average_precision")
 )
-_ROW_NOTES = {"rows_left_out", "rows_without_group", "censored_values", "paired_rows", "reweighted"}
+_ROW_NOTES = {
+    "rows_left_out",
+    "rows_without_group",
+    "censored_values",
+    "paired_rows",
+    "reweighted",
+    "partial_verification",
+    "partly_labelled",
+    "indeterminate",
+}
 
 
 def _about(score: str | None, group: str | None, text: Message) -> Message:

@@ -29,6 +29,7 @@ def _test(test: Test, stops: Stops, corners: int) -> Json:
         "sample": packing.fraction(first.prevalence.exact) if first.prevalence.cohort else None,
         "marks": [cutoffs.mark(point, first, _uncertain(test, stops)) for point in explore.marked(test)],
         "notes": [],
+        "clusters": first.clustering and str(first.clustering.caption),
     }
     return found | curves.of_score(test, stops, corners) if first.evidence else found
 

@@ -14,7 +14,7 @@ from baserate._results.public import Public
 from baserate._results.table import Table, from_rows
 from baserate._stats.measures import ALIASES
 from baserate._text import checks
-from baserate._text.messages import Option, msg, speaking
+from baserate._text.messages import Option, bad_input, speaking
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -102,12 +102,10 @@ class Comparison(Public[PanelAt]):
         elif method is not None:
             checks.unused({"method": method}, ["method"], Option("measure", measure))
         if measure not in panel.measures(pair):
-            raise InputError(
-                msg(
-                    "Comparing sensitivity or specificity needs a cut-off for each score, fixed in advance. Give "
-                    "compare() your own, in the form {option}.",
-                    option=f"threshold={ {name: panel.thresholds.get(name, 0.5) for name in pair} }",
-                )
+            raise bad_input(
+                "Comparing sensitivity or specificity needs a cut-off for each score, fixed in advance. Give "
+                "compare() your own, in the form {option}.",
+                option=f"threshold={ {name: panel.thresholds.get(name, 0.5) for name in pair} }",
             )
         if reason := panel.without_pairs(pair):
             raise InputError(reason)

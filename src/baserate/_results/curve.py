@@ -18,7 +18,7 @@ from baserate._results.table import Table, from_columns, from_rows, measure_rows
 from baserate._stats import areas
 from baserate._stats.measures import ALIASES, MEASURES
 from baserate._text import checks
-from baserate._text.messages import msg, speaking
+from baserate._text.messages import bad_input, msg, speaking
 from baserate._text.note import Note, warn
 from baserate.errors import InputError, SampleWarning, UndefinedMeasureWarning
 
@@ -148,10 +148,9 @@ class Curve(Public[CurveAt]):
         with speaking(language):
             return from_columns({"threshold": thresholds, **measures}, [*self.notes, *notes])
 
-    def at_threshold(self, threshold: float) -> ConfusionMatrix:
-        """The table at a cut-off that was fixed in advance."""
-        value = checks.number("threshold", threshold)
-        return ConfusionMatrix(cutoffs.at_threshold(self._inner.evidence, value, self._inner.prevalence))
+    def at_threshold(self, threshold: float | str) -> ConfusionMatrix:
+        """The table at a cut-off that was fixed in advance: a number, or one of the score's grades."""
+        return ConfusionMatrix(cutoffs.at_threshold(self._inner.evidence, threshold, self._inner.prevalence))
 
     def best_threshold(self, criterion: str = "youden", *, cost_ratio: float | None = None) -> ConfusionMatrix:
         """The table at the best cut-off. Among equally good ones the strictest is taken, and all are listed.
@@ -235,7 +234,7 @@ class Curve(Public[CurveAt]):
         curve, confidence = self._inner, Confidence.of(confidence_level, method, seed)
         evidence = curve.evidence.sampled(NO_SAMPLE)
         if measure != "partial_auc" and (standardized or min_specificity != MIN_SPECIFICITY):
-            raise InputError(msg("min_specificity and standardized apply only to 'partial_auc'. Leave them out."))
+            raise bad_input("min_specificity and standardized apply only to 'partial_auc'. Leave them out.")
         if at_sensitivity is not None or at_specificity is not None:
             reading = along.Reading.of(measure, at_sensitivity, at_specificity).at(curve.prevalence)
             confidence.require(along.methods(evidence))

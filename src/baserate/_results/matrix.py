@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from baserate._analysis import Confidence, Estimate, Point
 from baserate._analysis.question import POPULATION
+from baserate._data.scale import as_given
 from baserate._evidence.assumed import NO_COUNTS
 from baserate._results.prevalence import AnyPrevalence, base_rate, base_rates
 from baserate._results.public import Public
@@ -13,7 +15,7 @@ from baserate._results.table import Table, from_rows, measure_rows
 from baserate._stats.measures import ALIASES, MEASURES, as_fraction, prevalence_for
 from baserate._text import checks, numbers
 from baserate._text.labels import label
-from baserate._text.messages import Option, msg, speaking
+from baserate._text.messages import Option, bad_input, speaking
 from baserate._text.note import Note, warn
 from baserate.errors import InputError, UndefinedMeasureWarning
 
@@ -72,7 +74,7 @@ class ConfusionMatrix(Public[Point], _Measures):
     and `kappa`.
 
     Attributes:
-        threshold: The cut-off, if the table came from scores.
+        threshold: The cut-off, if the table came from scores: a number, or the name of a grade.
         threshold_rule: Either "fixed", or the criterion or constrained measure that chose the cut-off.
         tied_thresholds: Every cut-off that was equally good, the strictest first.
 
@@ -84,13 +86,17 @@ class ConfusionMatrix(Public[Point], _Measures):
         0.032
     """
 
-    threshold: float | None = field(init=False)
+    threshold: Any = field(init=False)
     threshold_rule: str | None = field(init=False)
-    tied_thresholds: tuple[float, ...] = field(init=False)
+    tied_thresholds: tuple[Any, ...] = field(init=False)
 
     def __post_init__(self) -> None:
         point = self._inner
-        self._expose(threshold=point.threshold, threshold_rule=point.rule, tied_thresholds=point.tied)
+        self._expose(
+            threshold=as_given(point.threshold),
+            threshold_rule=point.rule,
+            tied_thresholds=tuple(map(as_given, point.tied)),
+        )
 
     def __getattr__(self, name: str) -> float:
         """Every measure is an attribute, under its own name and its aliases."""
@@ -151,12 +157,10 @@ class ConfusionMatrix(Public[Point], _Measures):
         name, goal = checks.one_of(ppv=ppv, npv=npv)
         found = float(prevalence_for(self._inner.cells, name, as_fraction(checks.share(name, goal))))
         if math.isnan(found):
-            raise InputError(
-                msg(
-                    "No prevalence gives {option}: a cell of the table is empty, so {measure} does not move with it.",
-                    option=Option(name, goal),
-                    measure=label(name),
-                )
+            raise bad_input(
+                "No prevalence gives {option}: a cell of the table is empty, so {measure} does not move with it.",
+                option=Option(name, goal),
+                measure=label(name),
             )
         return found
 
@@ -235,4 +239,5 @@ class ConfusionMatrix(Public[Point], _Measures):
             confidence = Confidence.of(confidence_level, method, seed)
             confidence.require(self._inner.methods)
             found = self._inner.estimates(MEASURES, confidence)
-            return from_rows(measure_rows(self._inner.prevalence, found), self._inner.notes_on(found, confidence))
+            rows = measure_rows(self._inner.prevalence, found | self._inner.indeterminate(confidence))
+            return from_rows(rows, self._inner.notes_on(found, confidence))

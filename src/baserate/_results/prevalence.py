@@ -9,9 +9,8 @@ from baserate._evidence.base_rate import Measurement
 from baserate._results.public import Public, inner
 from baserate._results.table import Table, from_rows
 from baserate._text import checks
-from baserate._text.messages import msg, speaking
+from baserate._text.messages import bad_input, speaking
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 DEFAULT_GRID = tuple(percent / 100 for percent in (*range(11), *range(20, 90, 10), *range(90, 101)))
 
@@ -108,5 +107,5 @@ def base_rates(prevalences: Any) -> list[BaseRate]:
     """The prevalences of a sweep."""
     found = checks.several(DEFAULT_GRID if prevalences is None else prevalences)
     if not found:
-        raise InputError(msg("The list of prevalences is empty. Give at least one, or none for the default grid."))
+        raise bad_input("The list of prevalences is empty. Give at least one, or none for the default grid.")
     return list(map(base_rate, found))

@@ -79,7 +79,7 @@ class Table:
 
 
 def _copy(column: Any) -> Any:
-    return column.copy() if isinstance(column, np.ndarray) else list(column)
+    return column.copy() if isinstance(column, np.ndarray) and column.dtype != object else list(column)
 
 
 def from_columns(columns: Mapping[str, Any], notes: Iterable[Note] = ()) -> Table:

@@ -113,9 +113,11 @@ def average_precisions(steps: Steps, prevalences: list[float], extra: float = 0.
     return [found[p] if p in found else at_prevalence(average_precision, steps, p) for p in prevalences]
 
 
-def unresolved(tally: Tally, prevalences: Sequence[float], estimates: Sequence[float], gap: float) -> list[bool]:
-    """Where one more negative, above every score, would remove more than this share of average precision."""
-    extra = 1 / tally.effective_sizes()[1]
+def unresolved(
+    tally: Tally, weight: float, prevalences: Sequence[float], estimates: Sequence[float], gap: float
+) -> list[bool]:
+    """Where one more negative of this weight, above every score, would remove over `gap` of average precision."""
+    extra = weight / tally.steps.negative
     # Level k loses at most odds * extra / recall, and those losses sum to less than a logarithm. Most stop here.
     first = float(tally.steps.tp[1]) / tally.steps.positive
     most = extra * (1 - math.log(first)) if first > 0 else math.inf

@@ -110,6 +110,8 @@ def _division(profiles: Sequence[Profile], most: float) -> tuple[int, Any] | Non
 
 def bands(scores: Sequence[Array], verified: Array, frequencies: Array) -> list[Array]:
     """The rows of each band, the lowest first. A band in which nobody was verified comes alone."""
+    if not verified.any():
+        return [np.arange(len(verified))]
     if grades := _grades(scores):
         return next(([rows] for rows in grades if not verified[rows].any()), grades)
     # Narrow bands follow a share that changes smoothly, and wide ones give steady weights.

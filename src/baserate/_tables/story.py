@@ -96,6 +96,8 @@ def _finding(finding: Finding, detail: Detail, unmoved_too: bool) -> Iterator[Bl
         yield sentences([text, msg("{text}.", text=finding.clustering.caption)]) if finding.clustering else text
     if finding.point:
         yield from _at_cut_off(finding, finding.point, detail, unmoved_too)
+    if finding.indeterminate:
+        yield measure_grid("", finding.indeterminate, level)
     if along := finding.along:
         yield msg("Along the curve, at {point}:", point=next(iter(along)).point)
         yield measure_grid("", {reading.measure: found for reading, found in along.items()}, level)

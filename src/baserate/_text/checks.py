@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from baserate._text.messages import Option, msg
-from baserate.errors import InputError
+from baserate._text.messages import Option, bad_input
 
 # Beyond these, a product or a quotient can overflow.
 _SMALLEST, _LARGEST = 1e-300, 1e300
@@ -18,14 +17,12 @@ _SMALLEST, _LARGEST = 1e-300, 1e300
 
 def _computable(name: str, value: float) -> float:
     if value and not _SMALLEST <= value <= _LARGEST:
-        raise InputError(
-            msg(
-                "{name} is {value:.3g}, too extreme to compute with. The range is {least} to {most}.",
-                name=Option(name),
-                value=value,
-                least=_SMALLEST,
-                most=_LARGEST,
-            )
+        raise bad_input(
+            "{name} is {value:.3g}, too extreme to compute with. The range is {least} to {most}.",
+            name=Option(name),
+            value=value,
+            least=_SMALLEST,
+            most=_LARGEST,
         )
     return value
 
@@ -39,11 +36,11 @@ def number(name: str, value: Any) -> float:
     """Any real number but NaN. An integer stays one, so that a large one keeps its last digits."""
     value = _unwrapped(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal) or value != value:
-        raise InputError(msg("{name} is {value:quote}, but it must be a number.", name=Option(name), value=value))
+        raise bad_input("{name} is {value:quote}, but it must be a number.", name=Option(name), value=value)
     if isinstance(value, numbers.Rational) and abs(int(value.numerator)) > int(sys.float_info.max) * int(
         value.denominator
     ):
-        raise InputError(msg("{name} has over 308 digits, too many to compute with. Check it.", name=Option(name)))
+        raise bad_input("{name} has over 308 digits, too many to compute with. Check it.", name=Option(name))
     return int(value) if isinstance(value, numbers.Integral) else float(value)
 
 
@@ -55,23 +52,17 @@ def share(name: str, value: Any, *, ends: bool = True) -> float:
     if 0 < given < 1 or (ends and given in (0, 1)):
         return _computable(name, given + 0.0)
     if 1 < given < 100 or (ends and given == 100):
-        raise InputError(
-            msg(
-                "{name} is {value:exact}, but a share lies between 0 and 1. For {value:exact}%, pass {meant:exact}.",
-                name=Option(name),
-                value=given,
-                meant=float(Decimal(repr(given)) / 100),
-            )
+        raise bad_input(
+            "{name} is {value:exact}, but a share lies between 0 and 1. For {value:exact}%, pass {meant:exact}.",
+            name=Option(name),
+            value=given,
+            meant=float(Decimal(repr(given)) / 100),
         )
     if given in (0, 1):
-        raise InputError(
-            msg(
-                "{name} is {value:exact}, but here it must lie strictly between 0 and 1.",
-                name=Option(name),
-                value=given,
-            )
+        raise bad_input(
+            "{name} is {value:exact}, but here it must lie strictly between 0 and 1.", name=Option(name), value=given
         )
-    raise InputError(msg("{name} is {value:exact}, but a share lies between 0 and 1.", name=Option(name), value=given))
+    raise bad_input("{name} is {value:exact}, but a share lies between 0 and 1.", name=Option(name), value=given)
 
 
 def level(value: Any) -> float:
@@ -81,18 +72,16 @@ def level(value: Any) -> float:
 def whole(name: str, value: Any, *, least: int = 0, most: int = 2**63 - 1) -> int:
     given = number(name, value)
     if most < given < math.inf:
-        raise InputError(
-            msg("{name} is {value:quote}, but the limit is {most:count}.", name=Option(name), value=given, most=most)
+        raise bad_input(
+            "{name} is {value:quote}, but the limit is {most:count}.", name=Option(name), value=given, most=most
         )
     if least <= given <= most and given == int(given):
         return int(given)
-    raise InputError(
-        msg(
-            "{name} is {value:exact}, but it must be a whole number, {least} or more.",
-            name=Option(name),
-            value=given,
-            least=least,
-        )
+    raise bad_input(
+        "{name} is {value:exact}, but it must be a whole number, {least} or more.",
+        name=Option(name),
+        value=given,
+        least=least,
     )
 
 
@@ -100,21 +89,17 @@ def positive(name: str, value: Any) -> float:
     given = number(name, value)
     if 0 < given < math.inf:
         return _computable(name, given)
-    raise InputError(
-        msg("{name} is {value:exact}, but it must be a finite number above 0.", name=Option(name), value=given)
-    )
+    raise bad_input("{name} is {value:exact}, but it must be a finite number above 0.", name=Option(name), value=given)
 
 
 def part_of(part_name: str, part: Any, whole_name: str, total: Any) -> tuple[int, int]:
     """A count, and the count that it is part of."""
     part, total = whole(part_name, part), whole(whole_name, total, least=1)
     if part > total:
-        raise InputError(
-            msg(
-                "{part:count} of {total:count} is more than all of them. Check the order of the two counts.",
-                part=part,
-                total=total,
-            )
+        raise bad_input(
+            "{part:count} of {total:count} is more than all of them. Check the order of the two counts.",
+            part=part,
+            total=total,
         )
     return part, total
 
@@ -122,15 +107,15 @@ def part_of(part_name: str, part: Any, whole_name: str, total: Any) -> tuple[int
 def choice(name: str, value: Any, choices: Sequence[object]) -> str:
     if isinstance(value, str) and value in choices:
         return value
-    raise InputError(
-        msg("{name} is {value:quote}. Choose from {choices:list}.", name=Option(name), value=value, choices=choices)
+    raise bad_input(
+        "{name} is {value:quote}. Choose from {choices:list}.", name=Option(name), value=value, choices=choices
     )
 
 
 def flag(name: str, value: Any) -> bool:
     if isinstance(value, bool | np.bool_):
         return bool(value)
-    raise InputError(msg("{name} is {value:quote}, but it must be True or False.", name=Option(name), value=value))
+    raise bad_input("{name} is {value:quote}, but it must be True or False.", name=Option(name), value=value)
 
 
 def several(value: Any) -> list[Any]:
@@ -145,10 +130,8 @@ def one_of(**options: Any) -> tuple[str, Any]:
     """The name and value of the only option that was given."""
     given = [(name, value) for name, value in options.items() if value is not None]
     if len(given) != 1:
-        raise InputError(
-            msg(
-                "Give exactly one of {options:join}; got {n}.", options=[Option(name) for name in options], n=len(given)
-            )
+        raise bad_input(
+            "Give exactly one of {options:join}; got {n}.", options=[Option(name) for name in options], n=len(given)
         )
     return given[0]
 
@@ -156,6 +139,4 @@ def one_of(**options: Any) -> tuple[str, Any]:
 def unused(given: Mapping[str, Any], names: Iterable[str], beside: object) -> None:
     """An option that would be ignored is an error."""
     if options := [Option(name) for name in names if given.get(name) is not None]:
-        raise InputError(
-            msg("{options:join} cannot be used with {beside}. Leave it out.", options=options, beside=beside)
-        )
+        raise bad_input("{options:join} cannot be used with {beside}. Leave it out.", options=options, beside=beside)

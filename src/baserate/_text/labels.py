@@ -41,6 +41,12 @@ LABELS: dict[str, Message] = {
     "predicted": msg("predicted risk"),
     "observed": msg("observed risk"),
     "raw_prevalence": msg("prevalence before clipping"),
+    "indeterminate_in_positives": msg("indeterminate, among positives"),
+    "indeterminate_in_negatives": msg("indeterminate, among negatives"),
+    "sensitivity_with_indeterminate": msg("sensitivity, with indeterminate as wrong"),
+    "specificity_with_indeterminate": msg("specificity, with indeterminate as wrong"),
+    "ppv_with_indeterminate": msg("PPV, with indeterminate as wrong"),
+    "npv_with_indeterminate": msg("NPV, with indeterminate as wrong"),
     "power": msg("power"),
     "simulated_power": msg("simulated power"),
     # Counts

@@ -1,7 +1,7 @@
 """Messages that are worded late, once the language and the interface are known.
 
-English stands in the code, as the literal first argument of `msg`. Japanese stands in the gettext catalogues under
-`ja/`. A template's fields may name a format:
+English stands in the code, as the literal first argument of `msg` or `bad_input`. Japanese stands in the gettext
+catalogues under `ja/`. A template's fields may name a format:
 
     {x:number} {x:percent} {x:count} {x:exact} {x:pvalue}    as in `numbers`
     {x:quote}                a user's value, in quotes
@@ -61,6 +61,10 @@ class Message:
 
 def msg(template: str, /, **values: object) -> Message:
     return Message(template, values)
+
+
+def bad_input(template: str, /, **values: object) -> InputError:
+    return InputError(Message(template, values))
 
 
 @dataclass(frozen=True)
@@ -139,13 +143,11 @@ def sentences(parts: "list[Message]") -> str:
 def speaking(language: str | None, *, command_line: bool | None = None) -> Iterator[None]:
     """Word all messages, errors included, in `language` within the block. None keeps what is being spoken."""
     if language is not None and language not in LANGUAGES:
-        raise InputError(
-            msg(
-                "{name} is {value:quote}. Choose from {choices:list}.",
-                name=Option("language"),
-                value=language,
-                choices=LANGUAGES,
-            )
+        raise bad_input(
+            "{name} is {value:quote}. Choose from {choices:list}.",
+            name=Option("language"),
+            value=language,
+            choices=LANGUAGES,
         )
     spoken = _language.set(language or _language.get())
     interface = _command_line.set(_command_line.get() if command_line is None else command_line)

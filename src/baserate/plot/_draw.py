@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from baserate._text import layout, numbers
-from baserate._text.messages import msg
+from baserate._text.messages import bad_input
 from baserate._text.output import PathLike, writing
 from baserate._text.safe import printable
-from baserate.errors import InputError
 from baserate.plot._charts import GREY, Chart
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -131,17 +131,19 @@ def grid(charts: Sequence[Chart], title: str) -> Figure:
 
 def check_format(path: PathLike) -> None:
     if Path(path).suffix.lower() not in FORMATS:
-        raise InputError(
-            msg(
-                "Cannot tell a figure's format from '{path}'. End its name with one of {formats:list}.",
-                path=path,
-                formats=FORMATS,
-            )
+        raise bad_input(
+            "Cannot tell a figure's format from '{path}'. End its name with one of {formats:list}.",
+            path=path,
+            formats=FORMATS,
         )
 
 
 def save(figure: Figure, path: PathLike) -> None:
     check_format(path)
     # Journals ask for embedded TrueType fonts. Glyphs as paths let an SVG open where the fonts are not installed.
-    with writing(path) as temporary, mpl.rc_context({"pdf.fonttype": 42, "svg.fonttype": "path"}):
-        figure.savefig(temporary, dpi=300, format=Path(path).suffix[1:].lower())
+    image = io.BytesIO()
+    with mpl.rc_context({"pdf.fonttype": 42, "svg.fonttype": "path"}):
+        figure.savefig(image, dpi=300, format=Path(path).suffix[1:].lower())
+    # From memory, since some formats would seek in a pipe.
+    with writing(path) as temporary:
+        temporary.write_bytes(image.getbuffer())

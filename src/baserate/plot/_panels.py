@@ -14,9 +14,8 @@ from baserate._results.evaluation import Evaluation
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence, base_rates
 from baserate._results.public import inner
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input
 from baserate._text.output import PathLike
-from baserate.errors import InputError
 from baserate.plot import _charts, _overview
 from baserate.plot._overview import Subject
 
@@ -44,12 +43,10 @@ def _asked(result: object, level: float | None = 0.95, seed: int = 0, population
 
 def _expect(result: object, *kinds: type) -> None:
     if not isinstance(result, kinds):
-        raise InputError(
-            msg(
-                "This figure needs a {kinds}, but a {kind} arrived.",
-                kinds=" / ".join(k.__name__ for k in kinds),
-                kind=type(result).__name__,
-            )
+        raise bad_input(
+            "This figure needs a {kinds}, but a {kind} arrived.",
+            kinds=" / ".join(k.__name__ for k in kinds),
+            kind=type(result).__name__,
         )
 
 
@@ -76,11 +73,8 @@ def _judged(result: Evaluation | Calibration) -> Mapping[str | None, Judged]:
         return {None: inner(result)}
     judged = Subject.of(inner(result).analysis).judged
     if not judged:
-        raise InputError(
-            msg(
-                "This evaluation did not judge probabilities. Make it with {option}.",
-                option=Option("calibration", True),
-            )
+        raise bad_input(
+            "This evaluation did not judge probabilities. Make it with {option}.", option=Option("calibration", True)
         )
     return judged
 

@@ -1,12 +1,12 @@
 """A copy of a file with one more column."""
 
 import gzip
+import io
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
 
 import numpy as np
 import polars as pl
@@ -16,8 +16,8 @@ from baserate._data.columns import Columns, FileOptions
 from baserate._data.files.append_text import append_delimited, append_json_lines
 from baserate._data.files.append_xlsx import append_xlsx
 from baserate._data.files.book import open_book
-from baserate._data.files.columnar import read_scan, scan_columnar
-from baserate._data.files.delimited import read_delimited
+from baserate._data.files.columnar import read_scan, scan_columnar, with_orders
+from baserate._data.files.delimited import Delimited
 from baserate._data.files.jsonl import read_json_lines
 from baserate._data.files.packages import package_frame, read_package
 from baserate._data.files.read import find_source, with_rows
@@ -25,11 +25,10 @@ from baserate._data.files.request import Request, checked
 from baserate._data.files.source import COLUMNAR, Source, guarded, local
 from baserate._data.files.workbook import read_workbook
 from baserate._data.spelling import fold
-from baserate._text.messages import msg
+from baserate._text.messages import bad_input, msg
 from baserate._text.note import Note
 from baserate._text.output import PathLike, check_destination, writing
 from baserate._text.progress import progress
-from baserate.errors import InputError
 
 _SUFFIXES = {
     "text": (".csv", ".tsv", ".txt"),
@@ -60,20 +59,36 @@ def append_column(
     Returns the notes from reading and from writing.
     """
     if os.fspath(destination) == "-":
-        raise InputError(msg("The new file cannot go to standard output. Give a file name."))
+        raise bad_input("The new file cannot go to standard output. Give a file name.")
     check_destination(destination, [] if os.fspath(source) == "-" else [local(source)])
     if not name.strip() or any(char < " " for char in name):
-        raise InputError(msg("{name:quote} cannot be the name of a column. Choose another name.", name=name))
+        raise bad_input("{name:quote} cannot be the name of a column. Choose another name.", name=name)
     request = Request([score], [], checked(options))
-    opened = find_source(source, request.options)
-    if isinstance(opened.content, Path) and opened.content.resolve() in Path(destination).resolve().parents:
-        raise InputError(msg("'{path}' is inside the folder being read. Choose another place.", path=destination))
-    job = _Job(opened, request, Path(destination), name, compute)
-    if opened.kind in ("text", "jsonl"):
-        return job.text()
-    if opened.kind == "workbook":
-        return job.workbook()
-    return job.columnar() if opened.kind in COLUMNAR else job.package()
+    opened = find_source(source, request.options, held=True)
+    if opened.is_folder and local(source).resolve() in Path(destination).resolve().parents:
+        raise bad_input("'{path}' is inside the folder being read. Choose another place.", path=destination)
+    job = _Job(opened, request, Path(destination), name, compute, io.BytesIO())
+    # It is all written to memory first, so that no library stands between a full disk and its message.
+    with guarded(opened.name):
+        by_kind = {"text": job.text, "jsonl": job.json_lines, "workbook": job.workbook}
+        notes = by_kind.get(opened.kind, job.columnar if opened.kind in COLUMNAR else job.package)()
+    with progress(msg("Writing '{path}'", path=destination)), writing(destination) as temporary:
+        content = job.out.getbuffer()
+        temporary.write_bytes(gzip.compress(content, 6) if job.destination.suffix.lower() == ".gz" else content)
+    return notes
+
+
+def _is_too_wide(dtype: pl.DataType) -> bool:
+    return any(int(digits) > 38 for digits in re.findall(r"Decimal\(precision=([0-9]+)", str(dtype)))
+
+
+def _is_saturated(column: pl.Series) -> bool:
+    """polars reads an INT96 time that nanoseconds cannot hold as the last that they can."""
+    if column.dtype == pl.Struct:
+        return any(map(_is_saturated, column.struct.unnest()))
+    if column.dtype.is_nested():
+        return _is_saturated(column.explode(empty_as_null=True))
+    return column.dtype == pl.Datetime and column.to_physical().max() == 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -83,76 +98,70 @@ class _Job:
     destination: Path
     name: str
     compute: Callable[[Columns], NDArray[np.float64]]
+    out: io.BytesIO
 
     def text(self) -> tuple[Note, ...]:
         self._keep_format()
-        if self.source.kind == "jsonl":
-            with guarded(self.source.name):
-                lines = read_json_lines(self.source, self.request)
-            values = self._values(lines.columns, lines.keys).tolist()
-            with self._output() as out:
-                append_json_lines(self.source, lines, self.name, values, out)
-            return lines.columns.notes
-        with guarded(self.source.name):
-            table = read_delimited(self.source, self.request)
-        values = self._values(table.columns, table.layout.header).tolist()
-        with self._output() as out:
-            append_delimited(self.source, table, self.name, values, out)
-        return table.columns.notes
+        table = Delimited(self.source, self.request)
+        columns, decimal_comma = table.read()
+        append_delimited(table, decimal_comma, self.name, self._values(columns, table.layout.names).tolist(), self.out)
+        return columns.notes
+
+    def json_lines(self) -> tuple[Note, ...]:
+        self._keep_format()
+        lines = read_json_lines(self.source, self.request)
+        append_json_lines(self.source, lines, self.name, self._values(lines.columns, lines.keys).tolist(), self.out)
+        return lines.columns.notes
 
     def workbook(self) -> tuple[Note, ...]:
-        with guarded(self.source.name), open_book(self.source) as book:
+        with open_book(self.source) as book:
             if book.format != "xlsx":
-                raise InputError(
-                    msg(
-                        "A column cannot be added to an {kind} file without losing some of what it holds. "
-                        "Save {file} as xlsx or CSV first.",
-                        kind=book.format,
-                        file=self.source.name,
-                    )
+                raise bad_input(
+                    "A column cannot be added to an {kind} file without losing some of what it holds. "
+                    "Save {file} as xlsx or CSV first.",
+                    kind=book.format,
+                    file=self.source.name,
                 )
             # Excel will not open a workbook with macros under the name of one without, nor the reverse.
             macros = b"macroEnabled.main" in book.archive.read("[Content_Types].xml")
             self._require_suffix([".xlsm" if macros else ".xlsx"])
             table = read_workbook(book, self.request)
-        values = self._values(table.columns, table.header).tolist()
-        with self._output() as out, open_book(self.source) as book:
-            append_xlsx(book, table, self.name, values, out)
+            append_xlsx(book, table, self.name, self._values(table.columns, table.header).tolist(), self.out)
         return table.columns.notes
 
     def columnar(self) -> tuple[Note, ...]:
         self._keep_format()
-        metadata = {}
-        with guarded(self.source.name):
-            frame = scan_columnar(self.source).collect()
-            columns = read_scan(frame.lazy(), self.request)
-            if self.source.kind == "parquet" and not (
-                isinstance(self.source.content, Path) and self.source.content.is_dir()
-            ):
-                with self.source.open() as stream:
-                    metadata = pl.read_parquet_metadata(stream)
-        frame = self._extended(frame, columns)
-        with self._output() as out:
-            if self.source.kind == "parquet":
-                kept = {key: value for key, value in metadata.items() if not key.startswith(_STALE_METADATA)}
-                frame.write_parquet(out, metadata=kept or None)
-            elif self.source.kind == "arrow":
-                frame.write_ipc(out, compat_level=pl.CompatLevel.oldest())
-            else:
-                frame.write_ipc_stream(out, compat_level=pl.CompatLevel.oldest())
+        source, scan = self.source, scan_columnar(self.source)
+        self._refuse([name for name, dtype in scan.collect_schema().items() if _is_too_wide(dtype)])
+        frame = with_orders(scan.collect(), source)
+        self._refuse([column.name for column in frame if _is_saturated(column)])
+        frame = self._extended(frame, columns := read_scan(frame.lazy(), self.request, source))
+        if source.kind == "parquet":
+            metadata = {} if source.is_folder else pl.read_parquet_metadata(source.packed())
+            kept = {key: value for key, value in metadata.items() if not key.startswith(_STALE_METADATA)}
+            frame.write_parquet(self.out, metadata=kept or None)
+        else:
+            write = frame.write_ipc if source.kind == "arrow" else frame.write_ipc_stream
+            write(self.out, compat_level=pl.CompatLevel.oldest())
         return columns.notes
+
+    def _refuse(self, columns: list[str]) -> None:
+        if columns:
+            raise bad_input(
+                "{names:list} in {file} cannot be copied unchanged: a decimal has over 38 digits, or an INT96 time "
+                "lies outside the years 1677 to 2262. Drop or convert it, or call recalibrate() from Python.",
+                names=columns,
+                file=self.source.name,
+            )
 
     def package(self) -> tuple[Note, ...]:
         self._require_suffix([".csv", ".parquet"])
-        with guarded(self.source.name):
-            columns = read_package(self.source, self.request)
-            frame = package_frame(self.source, self.request.options.encoding)
-        frame = self._extended(frame, columns)
-        with self._output() as out:
-            if self.destination.suffix.lower() == ".csv":
-                frame.write_csv(out, include_bom=True)
-            else:
-                frame.write_parquet(out)
+        columns = read_package(self.source, self.request)
+        frame = self._extended(package_frame(self.source, self.request.options.encoding), columns)
+        if self.destination.suffix.lower() == ".csv":
+            frame.write_csv(self.out, include_bom=True)
+        else:
+            frame.write_parquet(self.out)
         text = msg(
             "'{path}' holds the stored codes without their labels, and user-defined missing values are empty in it.",
             path=self.destination,
@@ -164,12 +173,8 @@ class _Job:
 
     def _values(self, columns: Columns, header: Sequence[str]) -> NDArray[np.float64]:
         if fold(self.name) in map(fold, header):
-            raise InputError(
-                msg(
-                    "{file} already has a column {name:quote}. Choose another name.",
-                    file=self.source.name,
-                    name=self.name,
-                )
+            raise bad_input(
+                "{file} already has a column {name:quote}. Choose another name.", file=self.source.name, name=self.name
             )
         return np.asarray(self.compute(with_rows(columns, self.source)), np.float64)
 
@@ -181,25 +186,9 @@ class _Job:
 
     def _require_suffix(self, suffixes: Sequence[str]) -> None:
         if self.destination.suffix.lower() not in suffixes:
-            raise InputError(
-                msg(
-                    "{file} cannot be written in the format that '{path}' names. "
-                    "End the name in one of {suffixes:list}.",
-                    file=self.source.name,
-                    path=self.destination,
-                    suffixes=suffixes,
-                )
+            raise bad_input(
+                "{file} cannot be written in the format that '{path}' names. End the name in one of {suffixes:list}.",
+                file=self.source.name,
+                path=self.destination,
+                suffixes=suffixes,
             )
-
-    @contextmanager
-    def _output(self) -> Iterator[IO[bytes]]:
-        with (
-            progress(msg("Writing '{path}'", path=self.destination)),
-            writing(self.destination) as temporary,
-            temporary.open("wb") as out,
-        ):
-            if self.destination.suffix.lower() != ".gz":
-                yield out
-                return
-            with gzip.GzipFile(self.destination.stem, "wb", 6, out) as packed:
-                yield cast(IO[bytes], packed)

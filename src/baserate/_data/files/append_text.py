@@ -5,26 +5,25 @@ import itertools
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from typing import IO
 
-from baserate._data.files.decoding import Text
+import numpy as np
+
 from baserate._data.files.delimited import Delimited
-from baserate._data.files.header import is_blank
 from baserate._data.files.jsonl import JsonLines
-from baserate._data.files.records import after_header, long_fields, records
 from baserate._data.files.source import Source
-from baserate._text.messages import msg
-from baserate.errors import InputError
+from baserate._text.messages import bad_input
 
 # A line's number, and what to do to its text.
 Edit = tuple[int, Callable[[str, str, int], str], str, int]
 
 
-def append_delimited(source: Source, table: Delimited, name: str, values: Sequence[float], out: IO[bytes]) -> None:
-    layout, separator = table.layout, table.layout.separator
+def append_delimited(table: Delimited, decimal_comma: bool, name: str, values: Sequence[float], out: IO[bytes]) -> None:
+    layout, separator, encoding = table.layout, table.layout.separator, table.text.encoding
+    blocks = [(each.lines[1:] - 1, each.fields, each.used) for each in table.blocks()]
+    lines, fields, used = map(np.concatenate, zip(*blocks, strict=True))
     # The new column follows the last that is in use, ahead of any separators that only trail.
-    width = max([layout.named, *(_used(row) for _, row in _rows(source, table) if len(row) > layout.named)])
+    width = int(used.max(initial=table.named))
 
     def cell(text: str) -> str:
         plain = not any(char in text for char in f'{separator}"\r\n')
@@ -35,12 +34,14 @@ def append_delimited(source: Source, table: Delimited, name: str, values: Sequen
         return separator.join([head, *[""] * (width - fields), text, *trailing])
 
     def edits() -> Iterator[Edit]:
-        yield layout.last_line, insert, _as_stored(cell(name), table.encoding), len(layout.header)
-        for (line, row), value in zip(_rows(source, table), values, strict=True):
+        last = layout.header.last
+        length = len(layout.rows[last]) + layout.row_names
+        yield layout.records.lines[last + 1] - 1, insert, _as_stored(cell(name), encoding), length
+        for line, length, value in zip(lines[used > 0].tolist(), fields[used > 0].tolist(), values, strict=True):
             text = "" if math.isnan(value) else repr(value)
-            yield line, insert, cell(text.replace(".", ",") if table.decimal_comma else text), len(row)
+            yield line, insert, cell(text.replace(".", ",") if decimal_comma else text), length
 
-    _copy(source, table.encoding, edits(), out)
+    _copy(table.source, encoding, edits(), out)
 
 
 def append_json_lines(source: Source, table: JsonLines, name: str, values: Sequence[float], out: IO[bytes]) -> None:
@@ -54,21 +55,6 @@ def append_json_lines(source: Source, table: JsonLines, name: str, values: Seque
     _copy(source, table.encoding, ((line, insert, text, 0) for line, text in zip(table.lines, texts, strict=True)), out)
 
 
-def _used(row: list[str]) -> int:
-    return max(i + 1 for i, cell in enumerate(row) if cell.strip())
-
-
-def _rows(source: Source, table: Delimited) -> Iterator[tuple[int, list[str]]]:
-    """Each row of data, with the line on which it ends."""
-    line = table.layout.last_line
-    with long_fields(), closing(Text(source, table.encoding, ()).blocks()) as blocks:
-        for block in itertools.chain([after_header(next(blocks), table.layout)], blocks):
-            for _, last, row in records(block, blocks, line + 1, table.layout):
-                line = last
-                if (row and row[0].strip()) or not is_blank(row):
-                    yield last, row
-
-
 def _carrier(encoding: str) -> str:
     """An encoding that gives every byte back. CP932 does not: it has two codes for some characters."""
     return encoding if encoding.startswith(("utf-16", "utf-32")) else "latin-1"
@@ -78,12 +64,10 @@ def _as_stored(text: str, encoding: str) -> str:
     try:
         return text.encode(encoding).decode(_carrier(encoding))
     except UnicodeError:
-        raise InputError(
-            msg(
-                "The name {name:quote} cannot be written in {encoding}, the file's encoding. Choose another name.",
-                name=text,
-                encoding=encoding,
-            )
+        raise bad_input(
+            "The name {name:quote} cannot be written in {encoding}, the file's encoding. Choose another name.",
+            name=text,
+            encoding=encoding,
         ) from None
 
 

@@ -12,8 +12,7 @@ from typing import IO
 from baserate._data.files.book import Book
 from baserate._data.files.sheet_xml import Row, column_letters, column_number, walk_xlsx
 from baserate._data.files.workbook import SheetTable
-from baserate._text.messages import msg
-from baserate.errors import InputError
+from baserate._text.messages import bad_input
 
 _LAST_COLUMN = column_number("XFD")
 _SPANS = re.compile(rb"""\sspans=["'][^"']*["']""")
@@ -25,9 +24,7 @@ def append_xlsx(book: Book, table: SheetTable, name: str, values: Sequence[float
     xml = book.archive.read(part)
     column = _free_column(xml, table)
     if column > _LAST_COLUMN or xml.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise InputError(
-            msg("A column cannot be added to sheet {sheet:quote}. Save it as CSV first.", sheet=table.sheet)
-        )
+        raise bad_input("A column cannot be added to sheet {sheet:quote}. Save it as CSV first.", sheet=table.sheet)
     contents: dict[int, str | float] = {
         row: value for row, value in zip(table.rows, values, strict=True) if math.isfinite(value)
     }

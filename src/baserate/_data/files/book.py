@@ -4,13 +4,11 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
 
-from baserate._data.files import limits
-from baserate._data.files.sheet_xml import Flaws, OdsSurvey, sheet_parts, survey_xlsx, workbook_part, xlsx_flaws
-from baserate._data.files.source import Source, damaged, encrypted, foreign
+from baserate._data.files import limits, sheet_xml
+from baserate._data.files.source import Source, damaged, encrypted, foreign, unreadable
 from baserate._text.messages import msg
 from baserate.errors import InputError
 
@@ -33,15 +31,14 @@ class Book:
             self.format = self._checked_archive()
         else:
             self._check_size(source.size)
-            if _holds(stack.enter_context(source.open()), "EncryptedPackage".encode("utf-16-le")):
+            if "EncryptedPackage".encode("utf-16-le") in stack.enter_context(source.open()).read():
                 raise encrypted(source.name)
             self.format = "xls"
-        if self.format == "xlsx":
-            self.parts = sheet_parts(self.archive)
-        elif self.format == "ods":
-            self._ods = OdsSurvey(stack.enter_context(self.archive.open("content.xml")))
-            if self._ods.too_large:
-                raise self._too_many_cells(self._ods.too_large)
+        self.parts = sheet_xml.sheet_parts(self.archive) if self.format == "xlsx" else {}
+        surveyed = sheet_xml.survey_ods(self.archive) if self.format == "ods" else {}
+        if isinstance(surveyed, str):
+            raise self._too_many_cells(surveyed)
+        self._ods = surveyed
         # Given a path, calamine trusts its suffix; given a stream, it cannot say what was wrong.
         if isinstance(source.content, Path) and source.content.suffix == f".{self.format}":
             self._book = CalamineWorkbook.from_path(source.content)
@@ -54,63 +51,51 @@ class Book:
         if self.format == "xlsx":
             # calamine sets aside memory for the whole rectangle, however few cells are in it.
             with self.archive.open(self.parts[name]) as xml:
-                cells, flawed = survey_xlsx(xml)
+                cells, flawed = sheet_xml.survey_xlsx(xml)
             if cells > limits.SHEET_CELLS:
                 raise self._too_many_cells(name)
             if flawed:
                 self._flawed.add(name)
         return self._book.get_sheet_by_name(name)
 
-    def flaws(self, name: str, columns: set[int]) -> Flaws:
+    def flaws(self, name: str, columns: set[int]) -> sheet_xml.Flaws:
         """The errors and formulas of a sheet that has been loaded. Those of an xls cannot be seen."""
-        if self.format == "ods":
-            return self._ods.flaws.get(name, Flaws())
-        if name not in self._flawed:
-            return Flaws()
-        with self.archive.open(self.parts[name]) as xml:
-            return xlsx_flaws(xml, columns)
+        if self.format != "xlsx":
+            return self._ods.get(name, sheet_xml.Flaws())
+        return sheet_xml.xlsx_flaws(self.archive, self.parts[name], columns, in_cells=name in self._flawed)
 
     @property
     def awaits_calculation(self) -> bool:
-        return self.format == "xlsx" and b"fullCalcOnLoad" in self.archive.read(workbook_part(self.archive) or "")
+        return self.format == "xlsx" and b"fullCalcOnLoad" in self.archive.read(
+            sheet_xml.workbook_part(self.archive) or ""
+        )
 
     def _checked_archive(self) -> str:
         archive, name = self.archive, self.source.name
         members = archive.namelist()
         self._check_size(sum(member.file_size for member in archive.infolist()))
-        if any(member.flag_bits & 1 for member in archive.infolist()):
-            raise encrypted(name)
         if "META-INF/manifest.xml" in members and b"encryption-data" in archive.read("META-INF/manifest.xml"):
             raise encrypted(name)
-        if not workbook_part(archive) and "content.xml" not in members:
+        if not sheet_xml.workbook_part(archive) and "content.xml" not in members:
             raise foreign(name, "xlsb" if "xl/workbook.bin" in members else "zip")
         # This also proves that the sizes just added up are true.
         if member := archive.testzip():
             raise damaged(name, member)
-        return "xlsx" if workbook_part(archive) else "ods"
+        return "xlsx" if sheet_xml.workbook_part(archive) else "ods"
 
     def _check_size(self, size: int) -> None:
         if size > limits.WORKBOOK_BYTES:
-            raise InputError(
-                msg(
-                    "Cannot read {file}: unpacked, it is larger than the limit of {limit:count} MiB. "
-                    "Save the sheet as CSV.",
-                    file=self.source.name,
-                    limit=limits.WORKBOOK_BYTES // limits.MIB,
-                )
+            text = msg(
+                "unpacked, it is larger than the limit of {limit:count} MiB. Save the sheet as CSV.",
+                limit=limits.WORKBOOK_BYTES // limits.MIB,
             )
+            raise unreadable(self.source.name, text)
 
     def _too_many_cells(self, sheet: str) -> InputError:
-        return InputError(
-            msg(
-                "Cannot read {file}: sheet {sheet:quote} spans more than the limit of {limit:count} cells. "
-                "Delete any stray cells far from the table, or save the table as CSV.",
-                file=self.source.name,
-                sheet=sheet,
-                limit=limits.SHEET_CELLS,
-            )
+        text = msg(
+            "sheet {sheet:quote} spans more than the limit of {limit:count} cells. Delete any stray cells far from the "
+            "table, or save the table as CSV.",
+            sheet=sheet,
+            limit=limits.SHEET_CELLS,
         )
-
-
-def _holds(stream: IO[bytes], wanted: bytes) -> bool:
-    return any(wanted in chunk for chunk in iter(lambda: stream.read(limits.MIB), b""))
+        return unreadable(self.source.name, text)

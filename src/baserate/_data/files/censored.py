@@ -8,9 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from baserate._data.censoring import Censored
-from baserate._text.messages import Message, msg
+from baserate._text.messages import Message, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 BOUND = r"^(<=|>=|=<|=>|<|>) *| *(未満|以下|以上|超過|超)$"
 _BELOW = "<|未満|以下"
@@ -42,17 +41,15 @@ def rank_censored(
         within = present & ~side & ((inward < inward[row]) | at_limit)
         if within.any():
             other = int(within.argmax())
-            raise InputError(
-                msg(
-                    "Column {name:quote} holds {text:quote} at {where}, but the value at {other}, {value:exact}, lies "
-                    "in the same range, so their order is unknown. Write every value in that range as {text:quote}, "
-                    "or replace it with a number.",
-                    name=name,
-                    text=censored.text,
-                    where=where(row),
-                    other=where(other),
-                    value=float(values[other]),
-                )
+            raise bad_input(
+                "Column {name:quote} holds {text:quote} at {where}, but the value at {other}, {value:exact}, lies "
+                "in the same range, so their order is unknown. Write every value in that range as {text:quote}, "
+                "or replace it with a number.",
+                name=name,
+                text=censored.text,
+                where=where(row),
+                other=where(other),
+                value=float(values[other]),
             )
         texts = written.filter(side).str.strip_chars().unique(maintain_order=True).to_list()
         fields = {"name": name, "n": int(side.sum()), "texts": texts}

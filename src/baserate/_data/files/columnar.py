@@ -1,6 +1,6 @@
 """Parquet files, folders of them, and Arrow files."""
 
-import io
+import importlib.util
 import itertools
 import os
 import re
@@ -9,13 +9,13 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from baserate._data.arrays import as_enum
 from baserate._data.columns import Columns
 from baserate._data.files.frames import frame_columns
 from baserate._data.files.request import Request
 from baserate._data.files.source import Source, damaged, encrypted, guarded, local, named, signature
-from baserate._text.messages import Message, msg
+from baserate._text.messages import Message, bad_input, msg
 from baserate._text.output import PathLike
-from baserate.errors import InputError
 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -29,18 +29,23 @@ def parquet_files(path: PathLike) -> list[Path] | None:
     with guarded(named(path)):
         if not root.is_dir():
             return [root] if root.is_file() and _is_parquet(root) else None
-        if (root / "_delta_log").is_dir() or (root / ".hoodie").is_dir() or any(root.glob("metadata/*.metadata.json")):
-            raise InputError(
-                msg(
-                    "{file} is a versioned table (Delta, Iceberg or Hudi), whose files also hold deleted rows. "
-                    "Export it as plain Parquet.",
-                    file=named(path),
-                )
-            )
+        for above in {*root.parents, *root.resolve().parents}:
+            _refuse_versions(above)
         return _parts(root, {root.resolve()}) or None
 
 
+def _refuse_versions(folder: Path) -> None:
+    iceberg = any(folder.glob("metadata/[v0-9]*.metadata.json"))
+    if iceberg or (folder / "_delta_log").is_dir() or (folder / ".hoodie").is_dir():
+        raise bad_input(
+            "{file} is a versioned table (Delta, Iceberg or Hudi), whose files also hold deleted rows. "
+            "Export it as plain Parquet.",
+            file=named(folder),
+        )
+
+
 def _parts(folder: Path, seen: set[Path]) -> list[Path]:
+    _refuse_versions(folder)
     found = []
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith(".") or entry.suffix == ".crc" or (entry.name[0] == "_" and "=" not in entry.name):
@@ -64,42 +69,31 @@ def _is_parquet(file: Path) -> bool:
 
 def scan_parquet(path: PathLike) -> pl.LazyFrame:
     """The rows of `parquet_files(path)` in order. Folders such as `label=1` below `path` become columns."""
-    files = parquet_files(path)
-    if not files:
-        raise InputError(msg("{file} is not Parquet. Give a Parquet file, or a folder of them.", file=named(path)))
-    root = local(path)
+    files, root = parquet_files(path) or [], local(path)
     schemas = [_schema(file, named(path if file == root else file)) for file in files]
     partitions = [_partition(file.relative_to(root), schema) for file, schema in zip(files, schemas, strict=True)]
     for file, schema, partition in zip(files, schemas, partitions, strict=True):
-        differing = {name for name, _ in schema.items() ^ schemas[0].items()} | (
-            partition.keys() ^ partitions[0].keys()
-        )
-        if differing:
-            raise InputError(
-                msg(
-                    "'{first}' and '{other}' differ in the columns {names:list}. "
-                    "Give one file, or a folder whose files have the same columns and types.",
-                    first=files[0],
-                    other=file,
-                    names=sorted(differing),
-                )
+        columns = {name for name, _ in schema.items() ^ schemas[0].items()}
+        if differing := columns | (partition.keys() ^ partitions[0].keys()):
+            raise bad_input(
+                "'{first}' and '{other}' differ in the columns {names:list}. "
+                "Give one file, or a folder whose files have the same columns and types.",
+                first=files[0],
+                other=file,
+                names=sorted(differing),
             )
     types = {key: _partition_type([partition[key] for partition in partitions]) for key in partitions[0]}
     scans = [
-        _scan([file for file, _ in group])
-        .select(pl.col(f"^{pl.escape_regex(name)}$") if _is_pattern(name) else name for name in schemas[0])
-        .with_columns(pl.lit(partition[key], pl.String).cast(dtype).alias(key) for key, dtype in types.items())
+        _scan([file for file, _ in group]).with_columns(
+            pl.lit(partition[key], pl.String).cast(dtype).alias(key) for key, dtype in types.items()
+        )
         for partition, group in itertools.groupby(zip(files, partitions, strict=True), key=lambda pair: pair[1])
     ]
-    return pl.concat(scans) if len(scans) > 1 else scans[0]
-
-
-def _is_pattern(name: str) -> bool:
-    return name == "*" or (name.startswith("^") and name.endswith("$"))
+    return pl.concat(scans, how="diagonal") if len(scans) > 1 else scans[0]
 
 
 def _scan(files: list[Path]) -> pl.LazyFrame:
-    # polars would also take partitions from the folders above the one that was given.
+    # polars' own partitions would read 01 as 1, and let a folder above the one given overwrite a column.
     return pl.scan_parquet(files, glob=False, hive_partitioning=False)
 
 
@@ -129,14 +123,11 @@ def scan_columnar(source: Source) -> pl.LazyFrame:
         return scan_parquet(source.content)
     if source.head().startswith(b"PARE"):
         raise encrypted(source.name)
-    with source.open() as stream:
-        content = io.BytesIO(stream.read())
-    if source.kind == "parquet":
-        return pl.scan_parquet(content)
-    if source.kind == "arrow":
-        return pl.scan_ipc(content)
+    content = source.content.read_bytes() if isinstance(source.content, Path) else source.content
+    if source.kind != "arrows":
+        return pl.scan_parquet(content) if source.kind == "parquet" else pl.scan_ipc(content)
     # Cut between two batches, a stream would read as a shorter table.
-    if not content.getvalue().endswith(_END_OF_STREAM):
+    if not content.endswith(_END_OF_STREAM):
         raise damaged(source.name, "Arrow IPC")
     return pl.read_ipc_stream(content).lazy()
 
@@ -145,9 +136,18 @@ def at_row(row: int) -> Message:
     return msg("row {n}", n=row + 1)
 
 
-def read_scan(scan: pl.LazyFrame, request: Request) -> Columns:
+def with_orders(frame: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """polars drops the order that a dictionary column declares. Whoever wrote one has pyarrow, which keeps it."""
+    names = [name for name, dtype in frame.schema.items() if dtype == pl.Categorical]
+    if not names or source.kind == "arrows" or source.is_folder or not importlib.util.find_spec("pyarrow"):
+        return frame
+    with source.open() as stream:
+        reader = importlib.import_module("pyarrow.parquet" if source.kind == "parquet" else "pyarrow.feather")
+        table = reader.read_table(stream, columns=names)
+    return frame.with_columns(enum for name in names if (enum := as_enum(name, table[name])) is not None)
+
+
+def read_scan(scan: pl.LazyFrame, request: Request, source: Source) -> Columns:
     positions = request.positions(scan.collect_schema().names())
     frame = scan.select(pl.nth(sorted(set(positions.values())))).collect()
-    return frame_columns(
-        frame, numbers=request.numbers, categories=request.categories, where=at_row, decimal=request.options.decimal
-    )
+    return frame_columns(with_orders(frame, source), request, at_row)

@@ -1,16 +1,12 @@
-"""Text in any encoding and with any line ending, as blocks of whole UTF-8 lines that end in LF or CRLF."""
+"""Text in any encoding and with any line ending, as blocks of whole lines."""
 
 import codecs
-import gzip
 import io
 import re
-from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import IO
-
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
 
 from baserate._data.files import limits
-from baserate._data.files.source import Source, long_line
+from baserate._data.files.source import Source, long_line, unreadable
 from baserate._text.messages import Option, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
@@ -28,121 +24,82 @@ _MARKS = {
 
 
 class Text:
-    """One pass over a text file. Its encoding stays open until the first byte that is not ASCII."""
+    """A text file. `names` are the wanted columns, which help to guess its encoding."""
 
     def __init__(self, source: Source, encoding: str | None, names: Sequence[str]) -> None:
-        self.source = source
-        self.names = names
-        self.given = encoding
-        self.encoding = _announced(source.head(), encoding)
-        self.ends_in_newline = True
-
-    @property
-    def notes(self) -> list[Note]:
-        if self.encoding in (None, "utf-8") or self.encoding.startswith(self.given or "?"):
-            return []
-        text = msg(
-            "The text was read as {encoding}. If it looks garbled, set the option {option}.",
-            encoding=self.encoding,
-            option=Option("encoding"),
-        )
-        return [Note("guessed_encoding", text)]
-
-    def blocks(self, advance: Callable[[float], None] = lambda amount: None) -> Generator[bytes]:
-        rest, first = b"", True
-        for chunk in self._chunks(advance):
-            block = rest + (chunk.removeprefix(codecs.BOM_UTF8) if first else chunk)
-            first = False
-            if b"\0" in chunk:
-                raise self._not_text()
-            # A final CR waits, in case an LF follows it.
-            end = block.rfind(b"\n") + 1
-            end = max(end, block.rfind(b"\r", end, -1) + 1)
-            block, rest = _without_lone_cr(block[:end]), block[end:]
-            if len(rest) > limits.LINE_BYTES or _has_long_line(block):
-                raise long_line(self.source.name)
-            if block:
-                yield block
-        # DOS ended a file with Ctrl-Z.
-        if rest := rest.removesuffix(b"\x1a"):
-            self.ends_in_newline = rest.endswith(b"\r")
-            yield _without_lone_cr(rest + b"\n")
-
-    def _chunks(self, advance: Callable[[float], None]) -> Iterator[bytes]:
-        decoder = None
-        with self.source.packed() as packed:
-            stream: IO[bytes] | gzip.GzipFile = gzip.GzipFile(fileobj=packed) if self.source.gzipped else packed
-            done = 0
-            try:
-                while chunk := stream.read(BLOCK_BYTES):
-                    # Ending on a whole line spares copies later, and gives a guess whole characters.
-                    chunk += stream.readline(limits.LINE_BYTES)
-                    advance(packed.tell() - done)
-                    done = packed.tell()
-                    if not decoder and self.encoding in (None, "utf-8") and chunk.isascii():
-                        yield chunk
-                        continue
-                    if not self.encoding and b"\0" in chunk:
-                        raise self._not_text()
-                    self.encoding = self.encoding or _guess(chunk, self.names)
-                    decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
-                    yield decoder.decode(chunk).encode()
-                if decoder:
-                    yield decoder.decode(b"", final=True).encode()
-            except UnicodeError:
-                raise InputError(
-                    msg(
-                        "Cannot read {file}: line {n} is not valid {encoding}. Save the file again as UTF-8, "
-                        "or name its encoding, such as {option}.",
-                        file=self.source.name,
-                        n=self._bad_line(),
-                        encoding=self.encoding,
-                        option=Option("encoding", "cp1252" if self.encoding == "cp932" else "cp932"),
-                    )
-                ) from None
-
-    def _not_text(self) -> InputError:
-        return InputError(
-            msg(
-                "Cannot read {file}: it is corrupt, or not in a known format. Save it again as CSV, xlsx or "
-                "Parquet. If it is text, name its encoding, such as {option}.",
-                file=self.source.name,
-                option=Option("encoding", "utf-16-le"),
+        self.source, self.ends_in_newline = source, True
+        self.encoding = _announced(source.head(), encoding) or _guessed(source, names)
+        self.notes: list[Note] = []
+        if self.encoding != "utf-8" and not self.encoding.startswith(encoding or "?"):
+            text = msg(
+                "The text was read as {encoding}. If it looks garbled, set the option {option}.",
+                encoding=self.encoding,
+                option=Option("encoding"),
             )
+            self.notes.append(Note("guessed_encoding", text))
+
+    def blocks(self, advance: Callable[[float], None] = lambda amount: None) -> Iterator[str]:
+        """Each ends in LF. `advance` is told of the bytes that were read."""
+        try:
+            for block in self._decoded("strict", advance):
+                start = 0
+                while len(block) - start > limits.LINE_BYTES + 1:
+                    if not (start := block.rfind("\n", start, start + limits.LINE_BYTES + 1) + 1):
+                        raise long_line(self.source.name)
+                # DOS ended a file with Ctrl-Z.
+                if whole := block.removesuffix("\x1a"):
+                    self.ends_in_newline = whole.endswith("\n")
+                    yield whole if self.ends_in_newline else whole + "\n"
+        except UnicodeError:
+            raise self._undecodable() from None
+
+    def _decoded(self, errors: str, advance: Callable[[float], None]) -> Iterator[str]:
+        with (
+            self.source.packed() as packed,
+            io.TextIOWrapper(self.source.unpacked(packed), self.encoding, errors) as text,
+        ):
+            done = 0
+            while block := text.read(BLOCK_BYTES):
+                block += text.readline(limits.LINE_BYTES + 2)
+                yield block if done else block.removeprefix("\ufeff")
+                advance(packed.tell() - done)
+                done = packed.tell()
+
+    def _undecodable(self) -> InputError:
+        line = 1
+        for block in self._decoded("replace", lambda amount: None):
+            line += block.partition("\ufffd")[0].count("\n")
+            if "\ufffd" in block:
+                break
+        text = msg(
+            "line {n} is not valid {encoding}. Save the file again as UTF-8, or name its encoding, such as {option}.",
+            n=line,
+            encoding=self.encoding,
+            option=Option("encoding", "cp1252" if self.encoding == "cp932" else "cp932"),
+        )
+        return (
+            not_text(self.source) if "\0" in block and "16" not in self.encoding else unreadable(self.source.name, text)
         )
 
-    def _bad_line(self) -> int:
-        line = 1
-        with self.source.open() as stream, io.TextIOWrapper(stream, self.encoding, errors="replace") as text:
-            while chunk := text.read(BLOCK_BYTES):
-                good, bad, _ = chunk.partition("\ufffd")
-                line += good.count("\n")
-                if bad:
-                    break
-        return line
+
+def not_text(source: Source) -> InputError:
+    text = msg(
+        "it is corrupt, or not in a known format. Save it again as CSV, xlsx or Parquet. If it is text, name its "
+        "encoding, such as {option}.",
+        option=Option("encoding", "utf-16-le"),
+    )
+    return unreadable(source.name, text)
 
 
-def count(block: bytes, char: str) -> int:
-    """As `bytes.count`, several times faster."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(char)))
-
-
-def _without_lone_cr(block: bytes) -> bytes:
-    if b"\r" not in block:
-        return block
-    codes = np.frombuffer(block, np.uint8)
-    if block.endswith(b"\r") or ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any():
-        return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return block
-
-
-def _has_long_line(block: bytes) -> bool:
-    start = 0
-    while len(block) - start > limits.LINE_BYTES:
-        start = block.rfind(b"\n", start, start + limits.LINE_BYTES + 1) + 1
-        if not start:
-            return True
-    return False
+def _guessed(source: Source, names: Sequence[str]) -> str:
+    """From the first block that is not ASCII."""
+    with source.open() as stream:
+        while chunk := stream.read(BLOCK_BYTES):
+            if not chunk.isascii():
+                return _guess(chunk + stream.readline(limits.LINE_BYTES), names)
+            if b"\n" not in chunk and b"\r" not in chunk and len(chunk) > limits.LINE_BYTES:
+                break
+    return "utf-8"
 
 
 def _announced(head: bytes, given: str | None) -> str | None:

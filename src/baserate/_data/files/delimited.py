@@ -1,230 +1,249 @@
-"""CSV and its relatives, block by block. polars reads a regular block, and `records` reads any other."""
+"""CSV and its relatives, block by block."""
 
 import bisect
 import itertools
 import re
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass, field
-from typing import TypeVar
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from baserate._data.columns import Columns
-from baserate._data.files.decoding import Text, count
-from baserate._data.files.frames import series_categories
-from baserate._data.files.header import Layout, find_layout, is_blank, settles
-from baserate._data.files.numerals import EXACT_INTEGERS, NumberColumn, whole_if_possible
-from baserate._data.files.records import RowChecks, after_header, long_fields, records, unclosed_quote
+from baserate._data.files import header, limits
+from baserate._data.files.decoding import Text, not_text
+from baserate._data.files.frames import columns_of
+from baserate._data.files.layout import find_layout
+from baserate._data.files.numerals import EXACT_INTEGERS, settles, whole_if_possible
+from baserate._data.files.records import Records
 from baserate._data.files.request import Request
 from baserate._data.files.source import Source
-from baserate._text.messages import Message, Option, msg
+from baserate._stats.blocks import Array, pipelined
+from baserate._text.messages import Message, Option, bad_input, msg
+from baserate._text.note import Note
 from baserate._text.progress import progress
 from baserate.errors import InputError
 
-# Past this many columns polars spends more on each column than it saves on the rows.
-_WIDE = 2000
-# How many blocks polars works on while the next is read.
-_AHEAD = 2
-_PLAIN_NUMBER = re.compile(r"(-?[0-9]{1,15}(\.[0-9]+)?([eE][+-]?[0-9]+)?|NA|NaN|nan)?")
+_WHOLE = r"^\s*[<>+-]?[0-9]+$"
+_FRACTION = r"^[0-9]+(\.[0-9]+|[eE][+-]?[0-9]+)? ?%?\s*$"
+_NUMBER = re.compile(r"\s*[+-]?[0-9]*[.,]?[0-9]+\s*")
+# A crash leaves whole sectors of zeros, which may have held any number of rows.
+_HOLE = "\0" * 512
+_TAIL_BYTES = 1 << 16
 
-_T = TypeVar("_T")
+
+def _at_line(line: int) -> Message:
+    return msg("line {n}", n=int(line))
 
 
-@dataclass
-class LineNumbers:
-    """The line of each row, kept for each block, and as a range wherever no line was skipped."""
+def _where(starts: list[int], lines: list[range | Array], row: int) -> Message:
+    block = bisect.bisect_right(starts, row) - 1
+    return _at_line(lines[block][row - starts[block]])
 
-    starts: list[int] = field(default_factory=lambda: [0])
-    lines: list[range | NDArray[np.int64]] = field(default_factory=list)
 
-    def add(self, lines: range | NDArray[np.int64]) -> None:
-        self.lines.append(lines)
-        self.starts.append(self.starts[-1] + len(lines))
+def _joined(blocks: list[pl.Series]) -> pl.Series:
+    """Floats become text again if some block holds more than numbers."""
+    if len({block.dtype for block in blocks}) > 1:
+        blocks = [b.cast(pl.String).str.strip_suffix(".0") if b.dtype.is_float() else b for b in blocks]
+    return pl.concat(blocks)
 
-    def __call__(self, row: int) -> Message:
-        block = bisect.bisect_right(self.starts, row) - 1
-        return msg("line {n}", n=int(self.lines[block][row - self.starts[block]]))
+
+def _unclosed_quote(line: int) -> InputError:
+    return bad_input(
+        'A quote (") on line {n} is not closed at the end of its field. Close or remove it; '
+        'a quote inside a quoted field is written twice ("").',
+        n=line,
+    )
 
 
 @dataclass(frozen=True)
+class _Part:
+    """A block's wanted cells and their lines; and the lines of its short rows, and of a field that holds rows."""
+
+    frame: pl.DataFrame
+    lines: range | Array
+    short: Array
+    swallowing: int | None
+
+
 class Delimited:
-    columns: Columns
-    layout: Layout
-    encoding: str
-    decimal_comma: bool
+    """A file whose layout is known. `named` counts the columns up to the last that has a name."""
 
-
-class _NotPlain(Exception):
-    """A column that began with plain numbers holds something else further down."""
-
-
-def read_delimited(source: Source, request: Request) -> Delimited:
-    with long_fields():
-        try:
-            return _read(source, request, trust_sample=True)
-        except _NotPlain:
-            pass
-        return _read(source, request, trust_sample=False)
-
-
-def _read(source: Source, request: Request, *, trust_sample: bool) -> Delimited:
-    text = Text(source, request.options.encoding, request.names)
-    with (
-        progress(msg("Reading {file}", file=source.name), source.size) as advance,
-        closing(text.blocks(advance)) as blocks,
-    ):
-        top = next(blocks, b"")
-        layout = find_layout(top, request, source.name)
-        positions = _positions(layout, request, text, top)
-        numbers = [positions[name] for name in request.numbers]
-        doubt_point = layout.hints_at_decimal_comma
-        plain = {i for i in numbers if trust_sample and _starts_plain(layout, i, request.options.decimal, doubt_point)}
-        plain -= {positions[name] for name in request.categories}
-        body = _Body(layout, sorted(set(positions.values())), plain, RowChecks(layout, numbers))
-        body.read(itertools.chain([after_header(top, layout)], blocks))
-    notes = [*text.notes, *layout.notes, *body.checks.finish(text, body.line - 1)]
-
-    frame = pl.concat(body.frames, rechunk=False)
-    series = {name: frame[str(i)] for name, i in positions.items()}
-    readers = {name: NumberColumn(name, body.where, request.options.decimal, doubt_point) for name in request.numbers}
-    columns = Columns(
-        {
-            name: whole_if_possible(series[name].to_numpy()) if positions[name] in plain else reader.parse(series[name])
-            for name, reader in readers.items()
-        },
-        {name: series_categories(series[name], name) for name in request.categories},
-        body.where,
-        (*notes, *(note for reader in readers.values() for note in reader.notes)),
-    )
-    decimal_comma = any(reader.decimal == "," for reader in readers.values())
-    return Delimited(columns, layout, text.encoding or "utf-8", decimal_comma)
-
-
-def _positions(layout: Layout, request: Request, text: Text, top: bytes) -> dict[str, int]:
-    """Where the wanted columns are. If one is not there, the likely cause is named too."""
-    try:
-        return request.positions(layout.header)
-    except InputError as error:
-        if request.matches(layout.header) == len(request.names):
-            raise
-        if layout.last_line > layout.first_line and count(top, '"') % 2:
-            raise unclosed_quote(layout.first_line) from None
-        parts = [str(error), *(note.message for note in text.notes)]
-        if layout.named == 1:
-            parts.append(str(msg("If these are several columns, set the option {option}.", option=Option("separator"))))
-        raise InputError(" ".join(parts)) from None
-
-
-def _starts_plain(layout: Layout, column: int, decimal: str | None, doubt_point: bool) -> bool:
-    """Whether polars may parse this column as floats, to judge by its first cells."""
-    cells = [row[column] for row in layout.sample if column < len(row)]
-    if decimal == "," or not all(map(_PLAIN_NUMBER.fullmatch, cells)):
-        return False
-    return decimal == "." or not doubt_point or any(settles(cell, ".") for cell in cells)
-
-
-class _Body:
-    """The wanted columns, gathered from the blocks below the header. Each is named by its position."""
-
-    def __init__(self, layout: Layout, wanted: Sequence[int], plain: set[int], checks: RowChecks) -> None:
-        self.layout, self.wanted, self.plain, self.checks = layout, wanted, plain, checks
-        self.schema = {str(i): pl.Float64 if i in plain else pl.String for i in range(layout.fields)}
-        self.heading = (layout.separator.join(self.schema) + "\n").encode()
-        self.line = layout.last_line + 1
-        self.frames: list[pl.DataFrame] = []
-        self.where = LineNumbers()
-
-    def read(self, blocks: Iterator[bytes]) -> None:
-        with ThreadPoolExecutor(_AHEAD) as pool:
-            started = _ahead((block, pool.submit(self._parsed, block)) for block in blocks)
-            for block, parsed in started:
-                frame = self._regular(block, parsed.result())
-                if frame is None:
-                    frame = self._carefully(block, (following for following, _ in started))
-                if any((frame[str(i)].abs() >= EXACT_INTEGERS).any() for i in self.plain):
-                    raise _NotPlain
-                self.frames.append(frame)
-
-    def _parsed(self, block: bytes) -> pl.DataFrame | None:
-        if self.layout.padded or self.layout.fields > _WIDE or not block:
-            return None
-        try:
-            # Every column is parsed, since choosing some would turn off the check for extra fields. The heading
-            # keeps polars from judging the width, or seeing a compressed file, in the first row.
-            return pl.read_csv(
-                self.heading + block,
-                separator=self.layout.separator,
-                schema=self.schema,
-                null_values={str(i): "NA" for i in self.plain} or None,
+    def __init__(self, source: Source, request: Request) -> None:
+        self.source, self.request = source, request
+        self.text = Text(source, request.options.encoding, request.names)
+        top = next(self.text.blocks(), "")
+        self.layout = layout = find_layout(top, request, source.name)
+        self.positions = self._positions(top)
+        self.named = max(i + 1 for i, name in enumerate(layout.names) if name)
+        self._numbers = [self.positions[name] for name in request.numbers]
+        self._wanted, cells = sorted(set(self.positions.values())), [cell for row in layout.sample for cell in row]
+        commas = any(settles(cell, ",") for cell in cells if "," in cell)
+        self._point = "doubtful" if commas else {";": "doubtful", ",": "sure"}.get(layout.separator, "likely")
+        self._floats = set(filter(self._has_points, self._numbers)) - {self.positions[x] for x in request.categories}
+        self._usual = max(len(layout.names), min((len(row) for row in layout.sample if len(row) > 1), default=0))
+        self._remarks = header.Remarks(layout.sample, self.positions, request)
+        self.notes, first, lines = list(self.text.notes), layout.header.last + 1, layout.records.lines
+        if layout.guessed and layout.separator != "," and len(layout.names) > 1:
+            text = msg(
+                "The columns were split at {separator:quote}. If that is wrong, set the option {option}.",
+                separator=layout.separator,
+                option=Option("separator"),
             )
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            return None
+            self.notes.append(Note("guessed_separator", text))
+        if not all(map(header.is_blank, layout.rows[: layout.header.first])):
+            self.notes.append(header.skipped_above(_at_line(lines[layout.header.first])))
+        if layout.row_names:
+            text = msg("Every row has one more field than the header. The first was taken as its name, as R writes it.")
+            self.notes.append(Note("irregular_rows", text))
+        if any(map(self._remarks.are_units, layout.rows[first : first + 1])):
+            self.notes.append(header.skipped_units(_at_line(lines[first])))
+            first += 1
+        self._first_line = int(lines[first])
 
-    def _regular(self, block: bytes, frame: pl.DataFrame | None) -> pl.DataFrame | None:
-        """What polars read, if there is one row on each line and they all have the usual fields."""
-        layout = self.layout
-        if frame is None:
-            return None
-        quoted = b'"' in block
-        if quoted and frame.height != count(block, "\n"):
-            return None
-        if any(frame.to_series(i).null_count() < frame.height for i in range(layout.named, layout.fields)):
-            return None
-        if frame.to_series(layout.named - 1).null_count() and self._has_short_row(block, frame.height, quoted=quoted):
-            return None
-        if self._may_have_blank_row(frame):
-            return None
-        self.where.add(range(self.line, self.line + frame.height))
-        self.line += frame.height
-        return frame.select(map(str, self.wanted))
-
-    def _has_short_row(self, block: bytes, rows: int, *, quoted: bool) -> bool:
-        """polars fills a short row with nulls. No row is long, so the count of separators tells."""
-        codes = np.frombuffer(block, np.uint8)
-        separators = codes == ord(self.layout.separator)
-        if quoted:
-            separators &= ~np.logical_xor.accumulate(codes == ord('"'))
-        return bool(np.count_nonzero(separators) != rows * (self.layout.fields - 1))
-
-    def _may_have_blank_row(self, frame: pl.DataFrame) -> bool:
-        if any(not frame.to_series(i).null_count() for i in self.plain):
-            return False
-        for i in [*self.plain, *range(self.layout.named)]:
-            cells = frame.to_series(i)
-            frame = frame.filter(cells.is_null() if i in self.plain else cells.str.strip_chars().fill_null("") == "")
-            if frame.is_empty():
-                return False
-        return True
-
-    def _carefully(self, block: bytes, more: Iterator[bytes]) -> pl.DataFrame:
-        named = self.checks.named
-        cells: dict[int, list[str | None]] = {i: [] for i in self.wanted}
-        lines = []
-        for first, last, row in records(block, more, self.line, self.layout):
-            self.line = last + 1
-            if (not row or not row[0].strip()) and is_blank(row):
-                continue
-            if len(row) != named or last > first:
-                self.checks.check(first, last, row)
-            lines.append(first)
-            for i, column in cells.items():
-                column.append(row[i] if i < len(row) else None)
-        self.where.add(np.array(lines, np.int64))
-        frame = pl.DataFrame([pl.Series(str(i), column, pl.String) for i, column in cells.items()])
+    def _positions(self, top: str) -> dict[str, int]:
+        """Where the wanted columns are. If one is not there, the likely cause is named too."""
+        layout, request = self.layout, self.request
         try:
-            return frame.with_columns(pl.col(str(i)).replace(["", "NA"], None).cast(pl.Float64) for i in self.plain)
-        except pl.exceptions.InvalidOperationError:
-            raise _NotPlain from None
+            return request.positions(layout.names)
+        except InputError as error:
+            if layout.header.merit[0] == len(request.names):
+                raise
+            if "\0" in top:
+                raise not_text(self.source) from None
+            if layout.ends_in_quotes and not layout.header.merit[0]:
+                raise _unclosed_quote(layout.records.lines[-1]) from None
+            hint = msg("If these are several columns, set the option {option}.", option=Option("separator"))
+            parts = [error, *self.text.notes, *([hint] if layout.header.merit[1] == 1 else [])]
+            raise InputError(" ".join(map(str, parts))) from None
 
+    def _has_points(self, column: int) -> bool:
+        if self.request.options.decimal or self._point == "sure":
+            return self.request.options.decimal != ","
+        return any(settles(row[column], ".") for row in self.layout.sample if column < len(row))
 
-def _ahead(items: Iterator[_T]) -> Iterator[_T]:
-    """The items, each drawn a few steps before it is needed."""
-    waiting = deque(itertools.islice(items, _AHEAD))
-    while waiting:
-        waiting.extend(itertools.islice(items, 1))
-        yield waiting.popleft()
+    def blocks(self) -> Iterator[Records]:
+        """The records between the header and the footnotes."""
+        line, rest, held = self._first_line, b"", None
+        with progress(msg("Reading {file}", file=self.source.name), self.source.size) as advance:
+            for text in self.text.blocks(advance):
+                if "\0" in text and _HOLE in text:
+                    raise not_text(self.source)
+                if held is not None:
+                    yield held
+                below = text if held is not None else text.split("\n", line - 1)[-1]
+                held, rest, fault = Records.of(rest + below.encode(), self.layout.separator, line)
+                line += held.height
+                if fault or len(rest) > limits.LINE_BYTES:
+                    raise _unclosed_quote(fault or line)
+        if rest:
+            raise _unclosed_quote(line)
+        assert held is not None
+        # Footnotes are looked for in the last lines alone, if a record starts there.
+        cut = held.data.rfind(b"\n", 0, -_TAIL_BYTES) + 1
+        if cut and held.data.count(b'"', cut) % 2 == 0:
+            yield Records(held.data[:cut], held.separator, held.line)
+            held = Records(held.data[cut:], held.separator, line - held.data.count(b"\n", cut))
+        yield self._without_footnotes(held)
+
+    def _without_footnotes(self, records: Records) -> Records:
+        count = len(records.fields)
+        start = max(count - min(header.SAMPLE_ROWS, limits.COLUMNS // records.fields.max(initial=1)), 0)
+        end = start + self._remarks.footnotes_from(records.part(start).rows())
+        self._end = records.lines[end], end < count
+        return records.part(0, end)
+
+    def _parsed(self, records: Records, columns: Sequence[int], *, strict: bool = False) -> pl.DataFrame | None:
+        """With the numbers as floats, if that loses nothing."""
+        with suppress(pl.exceptions.PolarsError):
+            frame = records.cells(columns, self._floats, strict=strict)
+            if not any((frame[str(i)].abs() >= EXACT_INTEGERS).any() for i in self._floats):
+                return frame
+        return None
+
+    def _is_plain(self, records: Records, frame: pl.DataFrame) -> bool:
+        """Whether each line is a whole row, given that none is too long. That spares finding the fields."""
+        counted = None if b'"' in records.data else len(frame) * (self.named - 1)
+        if len(frame) != records.height or (frame[:, -1].null_count() and counted != records.count(records.separator)):
+            return False
+        full = [frame[:, i] for i in [*self._floats, *self._wanted] if not frame[:, i].null_count()]
+        return any(each.dtype.is_float() or each.str.contains(r"\S").all() for each in full)
+
+    def _part(self, records: Records) -> _Part:
+        frame, wanted = self._parsed(records, range(self.named), strict=True), list(map(str, self._wanted))
+        if frame is not None and b"\0" not in records.data and self._is_plain(records, frame):
+            return _Part(frame[wanted], range(records.line, records.line + len(frame)), np.array([], int), None)
+        frame = self._parsed(records, self._wanted) if frame is None else frame[wanted]
+        frame = records.cells(self._wanted) if frame is None else frame
+        if b"\0" in records.data and any(column.cast(pl.String).str.contains("\0").any() for column in frame):
+            raise not_text(self.source)
+        self._refuse_extra_fields(records)
+        lines, kept = records.lines[:-1], records.used > 0
+        several = np.flatnonzero(np.diff(records.lines) > 1).tolist()
+        swallowing = next((lines[i] for i in several if self._holds_a_row(records.text(i))), None)
+        return _Part(frame.filter(kept), lines[kept], lines[kept & (records.fields < self.named)], swallowing)
+
+    def _refuse_extra_fields(self, records: Records) -> None:
+        beyond = records.used > self.named
+        extra = beyond & (records.fields > len(self.layout.names))
+        # A split number can also hide: under a column with no name, or by pushing out an empty last cell.
+        if records.separator == "," and (long := beyond | (records.fields > self._usual)).any():
+            for i in self._numbers:
+                whole, fraction = records.cells([i, i + 1])
+                split = whole.str.contains(_WHOLE) & fraction.str.contains(_FRACTION)
+                extra |= long & split.fill_null(False).to_numpy()
+        if extra.any():
+            raise bad_input(
+                "There are {n} fields on line {line}, but the header has {expected}. A decimal comma or a "
+                "{separator:quote} inside a value may have split it. Put such values in quotes, or name every "
+                "column, row names included.",
+                n=records.fields[extra.argmax()],
+                line=records.lines[extra.argmax()],
+                expected=self.named,
+                separator=records.separator,
+            )
+
+    def _holds_a_row(self, record: str) -> bool:
+        """Two stray quotes, such as ditto marks, make one valid field out of the rows between them."""
+        rows = (line.split(self.layout.separator) for line in record.replace('"', "").split("\n")[1:])
+        return any(len(row) >= self.named and all(_NUMBER.fullmatch(row[i]) for i in self._numbers) for row in rows)
+
+    def _notes_on(self, parts: list[_Part]) -> Iterator[Note]:
+        short, (end, has_footnotes) = np.concatenate([part.short for part in parts]), self._end
+        if has_footnotes:
+            yield header.skipped_footnotes(_at_line(end))
+        elif short.tolist()[:2] == [end - 1] and not self.text.ends_in_newline:
+            raise bad_input(
+                "{file} seems to be truncated: it ends partway through line {n}. "
+                "Copy it again, or complete or delete that line.",
+                file=self.source.name,
+                n=end - 1,
+            )
+        if len(short):
+            text = msg(
+                "Fields are lacking in {n:# row|# rows}, first on line {line}. They were taken to be the last "
+                "columns, and empty. Check that no value has slipped into the wrong column.",
+                n=len(short),
+                line=short[0],
+            )
+            yield Note("irregular_rows", text)
+        if line := next((part.swallowing for part in parts if part.swallowing), None):
+            text = msg(
+                "A quoted field that starts on line {n} takes in lines that look like rows. "
+                "If they are rows, remove the stray quotes.",
+                n=line,
+            )
+            yield Note("irregular_rows", text)
+
+    def read(self) -> tuple[Columns, bool]:
+        """The wanted columns, and whether their numbers have decimal commas."""
+        parts = list(pipelined(self._part, self.blocks()))
+        notes, lines = [*self.notes, *self._notes_on(parts)], [part.lines for part in parts]
+        where = partial(_where, [0, *itertools.accumulate(map(len, lines))], lines)
+        series = {name: _joined([part.frame[str(i)] for part in parts]) for name, i in self.positions.items()}
+        columns, readers = columns_of(series, self.request, where, notes, point=self._point)
+        floats = [name for name in columns.numbers if series[name].dtype.is_float()]
+        numbers = {**columns.numbers, **{name: whole_if_possible(columns.numbers[name].values) for name in floats}}
+        return replace(columns, numbers=numbers), any(reader.decimal == "," for reader in readers)

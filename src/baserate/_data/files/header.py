@@ -1,153 +1,118 @@
-"""Finding the row of column names under any titles, and the separator that goes with it."""
+"""What surrounds a table's rows, in text and workbooks alike: titles, column names, units and footnotes."""
 
-import csv
-import io
-import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from baserate._data.files import limits
-from baserate._data.files.numerals import GRAMMARS
-from baserate._data.files.request import SEPARATORS, Request
-from baserate._data.files.source import empty
-from baserate._text.messages import Message, Option, msg
+from baserate._data.files.request import Request
+from baserate._data.spelling import INVISIBLE, fold, is_missing, label_key, usual_positive
+from baserate._text.messages import Message, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
-_SAMPLE_ROWS = 200
-_SAMPLE_CELLS = 50_000
+Row = Sequence[object]
+SAMPLE_ROWS = 200
+_NUMBER = re.compile(r"[<>≤≥≦≧=']*[+-]?[0-9.,']*[0-9][0-9.,']*(e[+-]?[0-9]+)?%?(未満|以下|以上|超過?)?")
+_UNIT = re.compile(r"[(\[/=%]")
+_PROSE = re.compile(r"^\s*[*＊†‡§¶※#注]|\D[:：]|\w\s+\S+\s+\w|[^\x00-\u2fff]{8}")
 
 
-def is_blank(row: Sequence[object]) -> bool:
+def is_blank(row: Row) -> bool:
     return not any(cell.strip() if isinstance(cell, str) else cell is not None for cell in row)
 
 
-def column_names(row: Sequence[object]) -> list[str]:
+def column_names(row: Row) -> list[str]:
     """A row's cells as names. A workbook stores the heading 2024 as 2024.0."""
     cells = (int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row)
-    return [re.sub("[\u200b\u200e\u200f\u2060\ufeff]", "", str(cell)).strip() for cell in cells]
+    return [re.sub(f"[{INVISIBLE}]", "", str(cell)).strip() if cell != "" else "" for cell in cells]
 
 
-def find_header(rows: Sequence[Sequence[object]], request: Request) -> tuple[int, tuple[int, int]]:
-    """The position of the likeliest header, and its merit: the wanted names that it holds, then all its names."""
-    best, merit = 0, (0, 0)
-    for position, row in enumerate(rows):
-        names = [name for name in column_names([cell for cell in row if cell != ""]) if name]
-        found = request.matches(names), len(names)
-        if found > merit:
-            best, merit = position, found
-        # A row of one name may be a title that happens to be the name of a column.
-        if found[0] == len(request.names) and found[1] > 1:
-            break
-    return best, merit
-
-
-def skipped_note(above: Sequence[Sequence[object]], header: Message) -> list[Note]:
-    if all(map(is_blank, above)):
-        return []
-    return [Note("skipped_rows", msg("The column names are at {where}. The rows above were skipped.", where=header))]
+def _is_number(cell: object) -> bool:
+    return not isinstance(cell, str) or bool(_NUMBER.fullmatch(fold(cell)))
 
 
 @dataclass(frozen=True)
-class Layout:
-    """How a delimited file is laid out.
+class Header:
+    """The names, from the rows `first` to `last`. `merit` counts the wanted names among them, then all."""
 
-    Attributes:
-        padded: Whether spaces stand between separators and quotes.
-        first_line: The line on which the header starts.
-        last_line: The line on which it ends.
-        fields: How many fields a row usually has, which is more than the header has if rows end in separators.
-        sample: The first rows of data.
-    """
+    names: list[str]
+    first: int
+    last: int
+    merit: tuple[int, int]
 
-    separator: str
-    padded: bool
-    header: list[str]
-    first_line: int
-    last_line: int
-    fields: int
-    sample: list[list[str]]
-    notes: list[Note]
-
-    @property
-    def named(self) -> int:
-        """The number of columns up to the last that has a name."""
-        return max((i + 1 for i, name in enumerate(self.header) if name), default=0)
-
-    @property
-    def hints_at_decimal_comma(self) -> bool:
-        return self.separator == ";" or any(settles(cell, ",") for row in self.sample for cell in row if "," in cell)
+    @classmethod
+    def find(cls, rows: Sequence[Row], request: Request) -> "Header":
+        best, stacked, above = cls([], 0, 0, (0, 0)), None, [""]
+        for i, row in enumerate(rows[: limits.HEADER_ROWS]):
+            names = column_names(row)
+            if (merit := (request.matches(names), sum(map(bool, names)))) > best.merit:
+                best = cls(names, i, i, merit)
+            # A row of one name may be a title that happens to be the name of a column.
+            if merit[0] == len(request.names) and merit[1] > 1:
+                return best
+            # Over two rows, a column is named by the lower, unless that is empty or the upper is the one wanted.
+            if not stacked and merit[0] and request.matches([*above, *names]) == len(request.names) > merit[0]:
+                both = [a if not b or request.matches([a]) else b for a, b in zip_longest(above, names, fillvalue="")]
+                if request.matches(both) == len(request.names):
+                    stacked = cls(both, i - 1, i, (len(request.names), sum(map(bool, both))))
+            above = names
+        return stacked or best
 
 
-def settles(cell: str, mark: str) -> bool:
-    """Whether the cell is a number with this decimal mark, and is none with the other."""
-    return all(bool(re.match(grammar, cell.strip())) == (key == mark) for key, grammar in GRAMMARS.items())
+class Remarks:
+    """Tells rows of remarks from the data, which `sample` shows. A row with any usable cell is data."""
+
+    def __init__(self, sample: Sequence[Row], positions: dict[str, int], request: Request) -> None:
+        self._sample, self._wanted = sample, set(positions.values())
+        self._numbers = {positions[name] for name in request.numbers}
+
+    def _cells(self, row: Row) -> dict[int, object]:
+        return {i: row[i] for i in self._wanted if i < len(row) and not is_blank([row[i]])}
+
+    def _column(self, i: int, but: Row) -> list[object]:
+        return [row[i] for row in self._sample if i < len(row) and row != but and not is_missing(row[i])]
+
+    def _holds_data(self, row: Row) -> bool:
+        return any(
+            _is_number(cell)
+            or is_missing(cell)
+            or usual_positive({label_key(cell)}) is not None
+            or label_key(cell) in map(label_key, self._column(i, row))
+            for i, cell in self._cells(row).items()
+        )
+
+    def are_units(self, row: Row) -> bool:
+        """For the row under the header. It may also hold the lower names of columns that are not wanted."""
+        filled = [cell for cell in row if not is_blank([cell])]
+        slipped = {label_key(cell) for i in self._wanted for cell in self._column(i, row)} & set(map(label_key, filled))
+        if not filled or slipped or any(map(_is_number, filled)) or self._holds_data(row):
+            return False
+        if not (cells := self._cells(row)):
+            return is_blank(row[:1]) or any(_UNIT.search(fold(str(cell))) for cell in filled)
+        return all(
+            any(map(_is_number, self._column(i, row))) if i in self._numbers else _UNIT.search(fold(str(cell)))
+            for i, cell in cells.items()
+        )
+
+    def footnotes_from(self, last_rows: Sequence[Row]) -> int:
+        """The place among the table's last rows at which its footnotes start, or else their number."""
+        start = len(last_rows)
+        for i, row in reversed(list(enumerate(last_rows))):
+            if filled := [cell for cell in row if not is_blank([cell])]:
+                if any(map(_is_number, filled)) or not _PROSE.search(str(filled[0])) or self._holds_data(row):
+                    break
+                start = i
+        return start
 
 
-def find_layout(block: bytes, request: Request, name: Message) -> Layout:
-    lines = [line.decode() for line in itertools.islice(io.BytesIO(block), limits.HEADER_ROWS + _SAMPLE_ROWS)]
-    if not any(line.strip() for line in lines):
-        raise empty(name)
-    declared = re.fullmatch(r'"?sep=([\t -/:-@\[-`{-~])"?[,;\t]*\s*', lines[0], re.IGNORECASE)
-    if declared:
-        lines[0] = "\n"
-    stated = request.options.separator or (declared[1] if declared else None)
-    text = "".join(lines)
-    candidates = [stated] if stated else [mark for mark in SEPARATORS.values() if mark in text] or [","]
-    for number, line in enumerate(lines, 1):
-        if (
-            len(line) > limits.COLUMNS
-            and max(re.sub('"[^"]*"', "", line).count(c) for c in candidates) >= limits.COLUMNS
-        ):
-            raise InputError(
-                msg(
-                    "Cannot read {file}: line {n} has more columns than the limit of {limit:count}. "
-                    "Save only the columns that you need.",
-                    file=name,
-                    n=number,
-                    limit=limits.COLUMNS,
-                )
-            )
-    readings = [_Reading(lines, mark, request) for mark in candidates]
-    reading = max(readings, key=lambda each: each.merit)
-    if not stated and len(reading.rows[reading.position]) == 1 and reading.separator == ",":
-        # With one column there is no separator to find, and a comma is a decimal mark.
-        commas = any(re.fullmatch(r"[^,]+,[0-9]+\D{0,4}", line) for line in lines[reading.ends[reading.position] :])
-        reading = _Reading(lines, ";", request) if commas else reading
-    return reading.layout(guessed=not stated)
+def skipped_above(where: Message) -> Note:
+    return Note("skipped_rows", msg("The column names are at {where}. The rows above were skipped.", where=where))
 
 
-class _Reading:
-    """The top of a file, split at one separator. It is lenient, since titles need not be valid CSV."""
+def skipped_units(where: Message) -> Note:
+    return Note("skipped_rows", msg("The row at {where} was skipped, as units or part of the header.", where=where))
 
-    def __init__(self, lines: list[str], separator: str, request: Request) -> None:
-        self.separator = separator
-        self.padded = separator == " " or any(re.search(f'{re.escape(separator)} +"', line) for line in lines)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=self.padded)
-        self.rows: list[list[str]] = []
-        self.ends: list[int] = []
-        cells = 0
-        for row in reader:
-            self.rows.append(row)
-            self.ends.append(reader.line_num)
-            cells += len(row)
-            if cells > _SAMPLE_CELLS and len(self.rows) > 20:
-                break
-        self.position, self.merit = find_header(self.rows[: limits.HEADER_ROWS], request)
 
-    def layout(self, *, guessed: bool) -> Layout:
-        position = self.position
-        header = column_names(self.rows[position])
-        sample = [row for row in self.rows[position + 1 :][:_SAMPLE_ROWS] if not is_blank(row)]
-        first_line = self.ends[position - 1] + 1 if position else 1
-        notes = skipped_note(self.rows[:position], msg("line {n}", n=first_line))
-        if guessed and self.separator != "," and len(header) > 1:
-            text = msg(
-                "The columns were split at {separator:quote}. If that is wrong, set the option {option}.",
-                separator=self.separator,
-                option=Option("separator"),
-            )
-            notes.insert(0, Note("guessed_separator", text))
-        fields = max(len(header), min((len(row) for row in sample if len(row) > 1), default=0))
-        return Layout(self.separator, self.padded, header, first_line, self.ends[position], fields, sample, notes)
+def skipped_footnotes(where: Message) -> Note:
+    return Note("skipped_rows", msg("The rows from {where} on were skipped, as footnotes.", where=where))

@@ -1,17 +1,16 @@
-"""JSON Lines. Parsed line by line, since a value's type may change anywhere in the file."""
+"""JSON Lines. polars' reader will not do: it refuses NaN as Python writes it, and takes a repeated key silently."""
 
 import functools
 import json
 from array import array
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from baserate._data.columns import Columns
 from baserate._data.files.decoding import Text
-from baserate._data.files.frames import cell_columns
+from baserate._data.files.frames import columns_of
 from baserate._data.files.request import Request
-from baserate._data.files.source import Source, empty
+from baserate._data.files.source import Source, empty, unreadable
 from baserate._data.spelling import find_column, fold
 from baserate._text.messages import Message, msg
 from baserate._text.progress import progress
@@ -30,46 +29,41 @@ class JsonLines:
 
 def read_json_lines(source: Source, request: Request) -> JsonLines:
     text = Text(source, request.options.encoding, request.names)
-    keys: dict[str, None] = {}
-    twins: set[str] = set()
-
-    @functools.lru_cache(maxsize=256)
-    def places(line_keys: tuple[str, ...]) -> list[int | None]:
-        keys.update(dict.fromkeys(line_keys))
-        folded = [fold(key) for key in line_keys]
-        twins.update(name for name in request.names if folded.count(fold(name)) > 1)
-        return [find_column(name, line_keys) if fold(name) in folded else None for name in request.names]
-
-    cells: dict[str, list[object]] = {name: [] for name in request.names}
-    respelt: dict[str, list[int]] = {name: [] for name in request.names}
+    wanted = {fold(name) for name in request.names}
+    # Under each spelling of a wanted key, its value in the rows that have it.
+    spellings: dict[str, dict[int, object] | None] = {}
     lines = array("q")
-    for line, pairs in _objects(text):
-        line_keys, values = zip(*pairs, strict=True) if pairs else ((), ())
-        for (name, column), place in zip(cells.items(), places(line_keys), strict=True):
-            if place is not None and line_keys[place] != name:
-                respelt[name].append(len(column))
-            if place is not None and isinstance(values[place], tuple | list):
-                raise InputError(
-                    msg(
-                        "Column {name:quote} holds a list or an object on line {n}. It needs one value on each line.",
-                        name=name,
-                        n=line,
-                    )
-                )
-            column.append(None if place is None else values[place])
+    for row, (line, pairs) in enumerate(_objects(text)):
         lines.append(line)
+        for key, value in pairs:
+            if key not in spellings:
+                spellings[key] = {} if fold(key) in wanted else None
+            if (values := spellings[key]) is None:
+                continue
+            if row in values:
+                find_column(key, [key for key, _ in pairs])
+            values[row] = value
     if not lines:
         raise empty(source.name)
-    for name in request.names:
-        if name in twins:
-            # "Score" cannot stand in for an absent "score" where the two are different columns.
-            for row in respelt[name]:
-                cells[name][row] = None
-        elif name not in keys and not respelt[name]:
-            find_column(name, list(keys))
-    columns = cell_columns(cells, request, functools.partial(_at_line, lines))
-    notes = (*text.notes, *columns.notes)
-    return JsonLines(replace(columns, notes=notes), list(keys), text.encoding or "utf-8", lines)
+    cells = {name: _column(name, spellings, lines) for name in request.names}
+    columns, _ = columns_of(cells, request, functools.partial(_at_line, lines), text.notes, typed=True)
+    return JsonLines(columns, list(spellings), text.encoding, lines)
+
+
+def _column(name: str, spellings: Mapping[str, dict[int, object] | None], lines: Sequence[int]) -> list[object]:
+    alike = [values for key, values in spellings.items() if values and fold(key) == fold(name)]
+    found = {row: value for values in alike for row, value in values.items()}
+    # "Score" cannot stand in for an absent "score" where some line has both.
+    if not 0 < len(found) == sum(map(len, alike)):
+        found = list(spellings.values())[find_column(name, list(spellings))] or {}
+    if nested := [row for row, value in found.items() if isinstance(value, tuple | list)]:
+        text = msg(
+            "Column {name:quote} holds a list or an object on line {n}. It needs one value on each line.",
+            name=name,
+            n=lines[min(nested)],
+        )
+        raise InputError(text)
+    return list(map(found.get, range(len(lines))))
 
 
 def _at_line(lines: Sequence[int], row: int) -> Message:
@@ -79,28 +73,20 @@ def _at_line(lines: Sequence[int], row: int) -> Message:
 def _objects(text: Text) -> Iterator[tuple[int, Pairs]]:
     # As pairs, so that a key that is there twice is seen.
     decode = json.JSONDecoder(object_pairs_hook=tuple, strict=False).decode
-    number = 0
-    with (
-        progress(msg("Reading {file}", file=text.source.name), text.source.size) as advance,
-        closing(text.blocks(advance)) as blocks,
-    ):
-        for block in blocks:
-            for line in block.decode().split("\n")[:-1]:
-                number += 1
-                if not line.strip():
-                    continue
-                try:
-                    pairs = decode(line)
-                except (ValueError, RecursionError):
-                    pairs = None
-                if not isinstance(pairs, tuple):
-                    raise InputError(
-                        msg(
-                            "Cannot read {file}: line {n}, {text:quote}, is not one whole JSON object. "
-                            "JSON Lines has one object on each line; check that the file is not truncated.",
-                            file=text.source.name,
-                            n=number,
-                            text=line.strip(),
-                        )
-                    )
-                yield number, pairs
+    with progress(msg("Reading {file}", file=text.source.name), text.source.size) as advance:
+        for number, line in enumerate((line for block in text.blocks(advance) for line in block[:-1].split("\n")), 1):
+            if not line.strip():
+                continue
+            try:
+                pairs = decode(line)
+            except (ValueError, RecursionError):
+                pairs = None
+            if not isinstance(pairs, tuple):
+                reason = msg(
+                    "line {n}, {text:quote}, is not one whole JSON object. JSON Lines has one object on each line; "
+                    "check that the file is not truncated.",
+                    n=number,
+                    text=line.strip(),
+                )
+                raise unreadable(text.source.name, reason)
+            yield number, pairs

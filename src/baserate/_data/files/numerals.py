@@ -1,5 +1,6 @@
 """Numbers as people write them. Each is respelt as plain text and parsed once, so it is rounded once."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -11,10 +12,10 @@ from numpy.typing import NDArray
 
 from baserate._data.columns import Numbers
 from baserate._data.files.censored import BOUND, rank_censored
-from baserate._data.spelling import label_key, usual_positive
-from baserate._text.messages import Message, Option, msg
+from baserate._data.grades import not_a_number
+from baserate._data.spelling import INVISIBLE, label_key, usual_positive
+from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 # Up to here a float holds every integer.
 EXACT_INTEGERS = 2**53
@@ -24,7 +25,7 @@ _PLAIN = (
     {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)}
     | dict.fromkeys("\u2212\u2010\u2011\u2012\u2013\u2014\u2015\u30fc", "-")
     | dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " ")
-    | dict.fromkeys("\u200b\u200e\u200f\u2060\ufeff", "")
+    | dict.fromkeys(INVISIBLE, "")
     | {"’": "'", "∞": "inf", "≤": "<=", "≦": "<=", "⩽": "<=", "≥": ">=", "≧": ">=", "⩾": ">="}
 )
 # The ways to keep a spreadsheet from converting a cell: '0.5 and ="0.5".
@@ -41,18 +42,24 @@ def _grammar(point: str, group: str) -> str:
 GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
+def settles(cell: str, mark: str) -> bool:
+    """Whether the cell is a number with this decimal mark, and is none with the other."""
+    return all(bool(re.match(grammar, cell.strip())) == (key == mark) for key, grammar in GRAMMARS.items())
+
+
 @dataclass
 class NumberColumn:
     """One column's conversion, and what there is to say about it.
 
     `decimal` is the mark to expect, and after `parse` the one that was used.
-    `doubt_point` is set where the file hints at decimal commas, so that `1.234` alone does not settle the matter.
+    `point` says whether the file has decimal points where only values such as `1.234` show it: "sure", "likely" or
+    "doubtful".
     """
 
     name: str
     where: Callable[[int], Message]
     decimal: str | None = None
-    doubt_point: bool = False
+    point: str = "sure"
     notes: list[Note] = field(default_factory=list)
 
     def parse(self, written: pl.Series, floats: pl.Series | None = None) -> Numbers:
@@ -117,15 +124,12 @@ class NumberColumn:
                 dashes.append(word)
             elif label_key(word) is not None:
                 row = _first(text == word)
-                raise InputError(
-                    msg(
-                        "Column {name:quote} holds {value:quote} at {where}, which is not a number. "
-                        "Correct it, or empty the cell if the value is missing.",
-                        name=self.name,
-                        value=written[row].strip(),
-                        where=self.where(row),
-                    )
-                )
+                found = [
+                    each
+                    for each in text.drop_nulls().unique(maintain_order=True).head(100)
+                    if label_key(each) is not None
+                ]
+                raise not_a_number(self.name, written[row].strip(), self.where(row), found)
         if dashes:
             rows = text.is_in(dashes)
             self._note(
@@ -149,41 +153,36 @@ class NumberColumn:
         only = {".": fits["."] & ~fits[","], ",": fits[","] & ~fits["."]}
         if self.decimal:
             if (against := only["," if self.decimal == "." else "."]).any():
-                raise InputError(
-                    msg(
-                        "Column {name:quote} holds {value}, which does not fit {option}. Correct one or the other.",
-                        name=self.name,
-                        value=cite(against),
-                        option=Option("decimal", self.decimal),
-                    )
+                raise bad_input(
+                    "Column {name:quote} holds {value}, which does not fit {option}. Correct one or the other.",
+                    name=self.name,
+                    value=cite(against),
+                    option=Option("decimal", self.decimal),
                 )
             return self.decimal
         if only["."].any() and only[","].any():
-            raise InputError(
-                msg(
-                    "Column {name:quote} mixes decimal points ({point}) with decimal commas ({comma}). "
-                    "Write all its numbers in one way.",
-                    name=self.name,
-                    point=cite(only["."]),
-                    comma=cite(only[","]),
-                )
+            raise bad_input(
+                "Column {name:quote} mixes decimal points ({point}) with decimal commas ({comma}). "
+                "Write all its numbers in one way.",
+                name=self.name,
+                point=cite(only["."]),
+                comma=cite(only[","]),
             )
         either = fits["."] & fits[","]
         commas, points = (either & body.str.contains(mark, literal=True) for mark in ",.")
         mark = "," if only[","].any() else "."
-        if not only[mark].any() and (commas.any() or (self.doubt_point and points.any())):
-            raise InputError(
-                msg(
-                    "Column {name:quote} holds {value}, where the mark could be a decimal mark or a thousands "
-                    "separator. Give {point} if the file has decimal points, or {comma} if it has decimal commas.",
-                    name=self.name,
-                    value=cite(commas if commas.any() else points),
-                    point=Option("decimal", "."),
-                    comma=Option("decimal", ","),
-                )
+        if not only[mark].any() and (commas.any() or (self.point == "doubtful" and points.any())):
+            raise bad_input(
+                "Column {name:quote} holds {value}, where the mark could be a decimal mark or a thousands "
+                "separator. Give {point} if the file has decimal points, or {comma} if it has decimal commas.",
+                name=self.name,
+                value=cite(commas if commas.any() else points),
+                point=Option("decimal", "."),
+                comma=Option("decimal", ","),
             )
-        if mark == "," or commas.any():
-            grouped = points if mark == "," else commas
+        unsettled = self.point == "likely" and points.any() and not only["."].any()
+        if mark == "," or commas.any() or unsettled:
+            grouped = points if mark == "," or unsettled else commas
             self._note(
                 "guessed_decimal",
                 msg(
@@ -203,15 +202,22 @@ class NumberColumn:
         # A bare 0.85 among percentages is a share, unless the percentages are themselves that small.
         doubtful = bare & ((np.abs(values) >= 1) | (np.abs(values[percent]).max() <= 0.01))
         if doubtful.any():
-            raise InputError(
-                msg(
-                    "Column {name:quote} mixes percentages, such as {value:quote}, with a bare number at {where}. "
-                    "Write all its numbers in one way.",
-                    name=self.name,
-                    value=written[row].strip(),
-                    where=self.where(int(doubtful.argmax())),
-                )
+            raise bad_input(
+                "Column {name:quote} mixes percentages, such as {value:quote}, with a bare number at {where}. "
+                "Write all its numbers in one way.",
+                name=self.name,
+                value=written[row].strip(),
+                where=self.where(int(doubtful.argmax())),
             )
+        if bare.any():
+            text = msg(
+                "Column {name:quote}: {value:quote} at {where} has no percent sign, and was read as {share:percent}.",
+                name=self.name,
+                value=written[first := int(bare.argmax())] or values[first].item(),
+                where=self.where(first),
+                share=float(values[first]),
+            )
+            self._note("text_as_number", text)
         self._note(
             "text_as_number",
             msg(
@@ -230,14 +236,12 @@ class NumberColumn:
         for row, text, value in zip(large.tolist(), plain.gather(large), values[large].tolist(), strict=True):
             overflows = np.isinf(value) and text[-1].isdigit()
             if overflows or seen.setdefault(value, Decimal(text)) != Decimal(text):
-                raise InputError(
-                    msg(
-                        "Column {name:quote} holds {value:quote} at {where}, which is too large to keep apart from "
-                        "other values. Rescale the column, or use ranks.",
-                        name=self.name,
-                        value=written[row].strip(),
-                        where=self.where(row),
-                    )
+                raise bad_input(
+                    "Column {name:quote} holds {value:quote} at {where}, which is too large to keep apart from "
+                    "other values. Rescale the column, or use ranks.",
+                    name=self.name,
+                    value=written[row].strip(),
+                    where=self.where(row),
                 )
 
     def _note(self, code: str, text: Message) -> None:

@@ -1,22 +1,24 @@
 """SPSS, Stata and SAS files, with their value labels. User-defined missing values arrive as missing."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from baserate._data.columns import Categories, Columns
 from baserate._data.files.columnar import at_row
-from baserate._data.files.frames import as_shown, cell_categories, cell_numbers
+from baserate._data.files.frames import as_shown, categories_of, numbers_of
 from baserate._data.files.numerals import NumberColumn
 from baserate._data.files.request import Request
-from baserate._data.files.source import Source, damaged
+from baserate._data.files.source import Source, damaged, unreadable
 from baserate._data.spelling import label_key, usual_positive
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 def read_package(source: Source, request: Request) -> Columns:
@@ -28,15 +30,30 @@ def read_package(source: Source, request: Request) -> Columns:
     stored_as = {name: header[i] for name, i in request.positions(header).items()}
     data, metadata = load(usecols=list(set(stored_as.values())))
     value_labels = {**metadata.variable_value_labels, **_catalogue_labels(source, metadata)}
-    cells = {name: list(data[column]) for name, column in stored_as.items()}
+    cells = {name: _as_written(data[column], column, metadata, source.kind) for name, column in stored_as.items()}
     labels = {name: value_labels.get(column, {}) for name, column in stored_as.items()}
     readers = {name: NumberColumn(name, at_row, request.options.decimal) for name in request.numbers}
-    return Columns(
-        {name: cell_numbers(_scores(cells[name], labels[name], reader), reader) for name, reader in readers.items()},
-        {name: _labelled(cells[name], labels[name]) for name in request.categories},
-        at_row,
-        tuple(note for reader in readers.values() for note in reader.notes),
-    )
+    numbers = {name: numbers_of(_scores(cells[name], labels[name], each), each) for name, each in readers.items()}
+    categories = {name: _labelled(cells[name], labels[name], name) for name in request.categories}
+    return Columns(numbers, categories, at_row, tuple(note for each in readers.values() for note in each.notes))
+
+
+def _as_written(cells: Sequence[Any], column: str, metadata: Any, kind: str) -> list[object]:
+    """pyreadstat widens Stata's floats and SAS's short numbers, after which 0.7 lies below 0.7."""
+    width = metadata.variable_storage_width[column] if kind in ("xport", "sas7bdat") else 8
+    if metadata.readstat_variable_types[column] == "float":
+        return [cell and float(str(np.float32(cell))) for cell in cells]
+    if metadata.readstat_variable_types[column] != "double" or not 2 < width < 8:
+        return list(cells)
+
+    @functools.cache
+    def before_it_was_cut(size: float) -> float:
+        exponent = math.frexp(size)[1]
+        last_bit = 4 * math.ceil(exponent / 4) - 8 * (width - 1) if kind == "xport" else exponent - 8 * width + 11
+        above = (float(Context(digits, ROUND_CEILING).create_decimal(size)) for digits in range(1, 18))
+        return next((value for value in above if value < size + 2.0**last_bit), size)
+
+    return [math.copysign(before_it_was_cut(abs(x)), x) if isinstance(x, float) and x else x for x in cells]
 
 
 def package_frame(source: Source, encoding: str | None) -> pl.DataFrame:
@@ -49,12 +66,10 @@ def _load(source: Source, encoding: str | None, **options: object) -> Any:
     try:
         import pyreadstat
     except ImportError:
-        raise InputError(
-            msg(
-                "{file} is an SPSS, Stata or SAS file, which needs an extra. Install it with: {command}",
-                file=source.name,
-                command='pip install "baserate[stats]"',
-            )
+        raise bad_input(
+            "{file} is an SPSS, Stata or SAS file, which needs an extra. Install it with: {command}",
+            file=source.name,
+            command='pip install "baserate[stats]"',
         ) from None
     if encoding and source.kind != "por":
         options["encoding"] = encoding
@@ -64,34 +79,32 @@ def _load(source: Source, encoding: str | None, **options: object) -> Any:
     except (UnicodeError, pyreadstat.ReadstatError) as error:
         if not isinstance(error, UnicodeError) and "encoding" not in str(error):
             raise
-        raise InputError(
-            msg(
-                "Cannot read {file}: its text is not in the encoding that was expected. Name it, such as {option}.",
-                file=source.name,
-                option=Option("encoding", "cp932"),
-            )
-        ) from error
+        text = msg(
+            "its text is not in the encoding that was expected. Name it, such as {option}.",
+            option=Option("encoding", "cp932"),
+        )
+        raise unreadable(source.name, text) from error
 
 
 def _catalogue_labels(source: Source, metadata: Any) -> dict[str, Mapping[object, str]]:
     """SAS keeps value labels in a second file."""
-    if source.kind != "sas7bdat" or not isinstance(source.content, Path):
+    if source.kind != "sas7bdat" or source.path is None:
         return {}
     import pyreadstat
 
-    for file in (source.content.with_suffix(".sas7bcat"), source.content.with_name("formats.sas7bcat")):
+    for file in (source.path.with_suffix(".sas7bcat"), source.path.with_name("formats.sas7bcat")):
         if file.is_file():
             formats: Any = pyreadstat.read_sas7bcat(str(file), output_format="dict")[1].value_labels
             return {column: formats[name] for column, name in metadata.variable_to_label.items() if name in formats}
     return {}
 
 
-def _labelled(cells: Sequence[object], labels: Mapping[object, str]) -> Categories:
+def _labelled(cells: Sequence[object], labels: Mapping[object, str], name: str) -> Categories:
     labels = {code: text.strip() for code, text in labels.items() if text.strip()}
     present = set(cells)
-    found = cell_categories([labels.get(cell, cell) for cell in cells])
+    found = categories_of([labels.get(cell, cell) for cell in cells], name)
     stored: dict[object, object] = {text: as_shown(code) for code, text in labels.items() if code in present}
-    return Categories(found.codes, found.values, stored)
+    return replace(found, stored=stored, typed=not labels)
 
 
 def _scores(cells: Sequence[object], labels: Mapping[object, str], reader: NumberColumn) -> Sequence[object]:

@@ -1,149 +1,125 @@
-"""The careful way through delimited text: one record at a time, knowing its lines."""
+"""Delimited text as records. polars parses their cells; this adds what it cannot tell: their lines and lengths."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from baserate._data.files import limits
-from baserate._data.files.decoding import Text, count
-from baserate._data.files.header import Layout
-from baserate._text.messages import msg
-from baserate._text.note import Note
-from baserate.errors import InputError
+import numpy as np
+import polars as pl
 
-_WHOLE = re.compile(r"\s*[<>+-]?[0-9]+")
-_FRACTION = re.compile(r"[0-9]+(\.[0-9]+|[eE][+-]?[0-9]+)? ?%?\s*")
-_NUMBER = re.compile(r"\s*[+-]?[0-9]*[.,]?[0-9]+\s*")
+from baserate._stats.blocks import Array
+
+_LF, _QUOTE = ord("\n"), ord('"')
 
 
-@contextmanager
-def long_fields() -> Iterator[None]:
-    """The csv module's limit on a field is global, and lower than ours."""
-    before = csv.field_size_limit(limits.LINE_BYTES)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
+def _mended(data: bytes, separator: str) -> tuple[bytes, list[int]]:
+    """Quote the fields that polars would misread, such as 5" wide. Also gives the line of each unclosed quote."""
+    end, inside = re.escape(separator) + r"\n", '"(?:[^"]++|"")*+'
+    faults: list[int] = []
+    field = rf'(?<![^{end}])(?: *+({inside}")(?=[{end}])|({inside}\Z)|[^{end}"]*+"[^{end}]*+)'
+    if separator == " ":
+        field += "|(?<![^ \n]) +"
+
+    def mend(found: re.Match[bytes]) -> bytes:
+        if found.lastindex or not found[0].strip():
+            return found[1] or found[2] or b""
+        if found[0].startswith(b'"') and not faults:
+            faults.append(data.count(b"\n", 0, found.start()))
+        return b'"' + found[0].replace(b'"', b'""') + b'"'
+
+    return re.sub(field.encode(), mend, data), faults
 
 
-def after_header(block: bytes, layout: Layout) -> bytes:
-    start = 0
-    for _ in range(layout.last_line):
-        start = block.index(b"\n", start) + 1
-    return block[start:]
-
-
-def records(block: bytes, more: Iterator[bytes], line: int, layout: Layout) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record of a block that starts at `line`, with its first and last lines.
-
-    If the block ends inside quotes, the next one is taken from `more` and read as well.
-    """
-    available = count(block, "\n")
-
-    def lines() -> Iterator[str]:
-        nonlocal available
-        yield from io.StringIO(block.decode(), newline="\n")
-        for following in more:
-            available += count(following, "\n")
-            yield from io.StringIO(following.decode(), newline="\n")
-
-    reader = csv.reader(lines(), delimiter=layout.separator, skipinitialspace=layout.padded, strict=True)
-    done = 0
-    try:
-        while done < available:
-            row = next(reader)
-            yield line + done, line + reader.line_num - 1, row
-            done = reader.line_num
-    except csv.Error:
-        raise unclosed_quote(line + done) from None
-
-
-def unclosed_quote(line: int) -> InputError:
-    return InputError(
-        msg(
-            'A quote (") on line {n} is not closed at the end of its field. Close or remove it; '
-            'a quote inside a quoted field is written twice ("").',
-            n=line,
-        )
-    )
-
-
-class RowChecks:
-    """Looks at the rows that do not match the header, whose cells may have slipped into the wrong columns."""
-
-    def __init__(self, layout: Layout, numbers: Sequence[int]) -> None:
-        self.layout = layout
-        self.named = layout.named
-        self.numbers = numbers
-        self.short = self.first_short = self.last_short = self.swallowing = 0
-
-    def check(self, first: int, last: int, row: list[str]) -> None:
-        layout, named = self.layout, self.named
-        if len(row) < named:
-            self.short += 1
-            self.first_short = self.first_short or first
-            self.last_short = last
-        elif self._has_extra(row):
-            raise InputError(
-                msg(
-                    "There are {n} fields on line {line}, but the header has {expected}. A decimal comma or a "
-                    "{separator:quote} inside a value may have split it. Put such values in quotes, or name every "
-                    "column.",
-                    n=len(row),
-                    line=first,
-                    expected=named,
-                    separator=layout.separator,
-                )
-            )
-        if last > first and not self.swallowing and self._holds_a_row(row):
-            self.swallowing = first
-
-    def _has_extra(self, row: list[str]) -> bool:
-        layout, named = self.layout, self.named
-        beyond = "".join(row[named:]).strip()
-        if beyond and len(row) > len(layout.header):
-            return True
-        if layout.separator != ",":
-            return False
-        # A split number can also hide: under a column with no name, or by pushing out an empty last cell.
-        return bool(beyond or len(row) > layout.fields) and any(
-            i + 1 < len(row) and _WHOLE.fullmatch(row[i]) and _FRACTION.fullmatch(row[i + 1]) for i in self.numbers
-        )
-
-    def _holds_a_row(self, row: list[str]) -> bool:
-        """Two stray quotes, such as ditto marks, make one valid field out of the rows between them."""
-        for line in self.layout.separator.join(row).split("\n")[1:]:
-            cells = line.split(self.layout.separator)
-            if len(cells) >= self.named and all(_NUMBER.fullmatch(cells[i]) for i in self.numbers):
-                return True
+def _is_regular(data: bytes, separator: str) -> bool:
+    if separator == " " and (b"  " in data or b"\n " in data or data.startswith(b" ")):
         return False
+    if b'"' not in data:
+        return True
+    codes = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(codes == _QUOTE)
+    quotes[0::2] -= 1
+    quotes[1::2] += 1
+    outer = codes.take(quotes)
+    return len(quotes) % 2 == 0 and bool(((outer == ord(separator)) | (outer == _LF) | (outer == _QUOTE)).all())
 
-    def finish(self, text: Text, last_line: int) -> list[Note]:
-        if self.short == 1 and self.last_short == last_line and not text.ends_in_newline:
-            raise InputError(
-                msg(
-                    "{file} seems to be truncated: it ends partway through line {n}. "
-                    "Copy it again, or complete or delete that line.",
-                    file=text.source.name,
-                    n=last_line,
-                )
-            )
-        notes = []
-        if self.short:
-            message = msg(
-                "Fields are lacking in {n:# row|# rows}, first on line {line}. They were taken to be the last "
-                "columns, and empty. Check that no value has slipped into the wrong column.",
-                n=self.short,
-                line=self.first_short,
-            )
-            notes.append(Note("irregular_rows", message))
-        if self.swallowing:
-            message = msg(
-                "A quoted field that starts on line {n} takes in lines that look like rows. "
-                "If they are rows, remove the stray quotes.",
-                n=self.swallowing,
-            )
-            notes.append(Note("irregular_rows", message))
-        return notes
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Lines from `line` on, with their quotes in order. The last record may still be open."""
+
+    data: bytes
+    separator: str
+    line: int
+
+    @classmethod
+    def of(cls, data: bytes, separator: str, line: int) -> tuple["Records", bytes, int | None]:
+        """Also what is left of a record that is still open, and the first line with a quote that is wrongly closed."""
+        if _is_regular(data, separator):
+            return cls(data, separator, line), b"", None
+        data, faults = _mended(data, separator)
+        end = cls(data, separator, line).starts[-1]
+        return cls(data[:end], separator, line), data[end:], line + faults[0] if faults else None
+
+    def count(self, char: str) -> int:
+        return int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord(char)))
+
+    @cached_property
+    def height(self) -> int:
+        return self.count("\n")
+
+    @cached_property
+    def _marks(self) -> tuple[Array, Array, Array]:
+        """Where each field ends; then how many fields, and how many lines, lie before each record and the end."""
+        codes = np.frombuffer(self.data, np.uint8)
+        bounds = np.flatnonzero((codes == ord(self.separator)) | (codes == _LF) | (codes == _QUOTE))
+        breaks, quotes = codes.take(bounds) == _LF, codes.take(bounds) == _QUOTE
+        outside = ~(np.logical_xor.accumulate(quotes) | quotes)
+        edges, lines = (np.r_[0, np.flatnonzero(each) + 1] for each in (breaks[outside], outside[breaks]))
+        return bounds[outside], edges, lines
+
+    @cached_property
+    def starts(self) -> Array:
+        return np.asarray(np.r_[-1, self._marks[0]].take(self._marks[1]) + 1)
+
+    @cached_property
+    def fields(self) -> Array:
+        return np.diff(self._marks[1])
+
+    @cached_property
+    def lines(self) -> Array:
+        return self._marks[2] + self.line
+
+    def part(self, start: int, stop: int | None = None) -> "Records":
+        ends = self.starts[start : None if stop is None else stop + 1]
+        return Records(self.data[ends[0] : ends[-1]], self.separator, int(self.lines[start]))
+
+    def text(self, record: int) -> str:
+        return self.data[self.starts[record] : self.starts[record + 1]].decode()
+
+    @cached_property
+    def used(self) -> Array:
+        """Each record's fields up to the last that is not blank."""
+        filled = np.ones(256, bool)
+        filled[list(b' \t\n"' + self.separator.encode())] = False
+        data = self.data.replace("\u3000".encode(), b"   ").replace("\xa0".encode(), b"  ")
+        places = np.r_[-1, np.flatnonzero(filled.take(np.frombuffer(data, np.uint8)))]
+        last = places[places.searchsorted(self.starts[1:]) - 1]
+        return np.where(last < self.starts[:-1], 0, self._marks[0].searchsorted(last) - self._marks[1][:-1] + 1)
+
+    def cells(self, columns: Sequence[int], floats: Collection[int] = (), *, strict: bool = False) -> pl.DataFrame:
+        """Named by their positions, with a null where a record ends. With `strict`, one that goes on is an error."""
+        schema = {str(i): pl.Float64 if i in floats else pl.String for i in range(max(columns) + 1)}
+        # A heading keeps polars from judging the width, or seeing a compressed file, in the first record.
+        return pl.read_csv(
+            (self.separator.join(schema) + "\n").encode() + self.data,
+            separator=self.separator,
+            columns=None if strict else sorted(set(columns)),
+            schema=schema,
+            null_values={str(i): "NA" for i in floats} or None,
+            truncate_ragged_lines=not strict,
+        )
+
+    def rows(self) -> list[list[str]]:
+        rows = self.cells(range(self.fields.max(initial=1))).rows()
+        return [[cell or "" for cell in row[:n]] for row, n in zip(rows, self.fields.tolist(), strict=True)]

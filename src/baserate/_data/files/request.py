@@ -2,23 +2,21 @@
 
 import codecs
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from baserate._data.columns import FileOptions
+from baserate._data.columns import FileOptions, decimal_mark
 from baserate._data.spelling import find_column, fold
-from baserate._text.messages import Option, msg
-from baserate.errors import InputError
+from baserate._text.messages import Option, bad_input
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|"}
 _SEPARATOR_NAMES = SEPARATORS | {"\\t": "\t", "pipe": "|", "space": " "}
-_DECIMALS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 
 
 @dataclass(frozen=True)
 class Request:
     numbers: Sequence[str]
     categories: Sequence[str]
-    options: FileOptions
+    options: FileOptions = field(default_factory=FileOptions)
 
     @property
     def names(self) -> list[str]:
@@ -29,7 +27,7 @@ class Request:
 
     def matches(self, row: Sequence[object]) -> int:
         """How many of the wanted names this row holds."""
-        cells = {fold(str(cell)) for cell in row}
+        cells = {fold(str(cell)) for cell in row if cell != ""}
         return sum(fold(str(name)) in cells for name in self.names)
 
 
@@ -40,24 +38,16 @@ def checked(options: FileOptions) -> FileOptions:
     )
 
 
-def decimal_mark(given: str | None) -> str | None:
-    if given is not None and given not in _DECIMALS:
-        raise InputError(msg("{option} is {value:quote}. Give '.' or ','.", option=Option("decimal"), value=given))
-    return given and _DECIMALS[given]
-
-
 def _separator(given: str | None) -> str | None:
     if given is None:
         return None
     mark = _SEPARATOR_NAMES.get(str(given).lower(), str(given))
     if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
-        raise InputError(
-            msg(
-                "{option} is {value:quote}. Give one punctuation mark, or one of {names:list}.",
-                option=Option("separator"),
-                value=given,
-                names=list(SEPARATORS),
-            )
+        raise bad_input(
+            "{option} is {value:quote}. Give one punctuation mark, or one of {names:list}.",
+            option=Option("separator"),
+            value=given,
+            names=list(SEPARATORS),
         )
     return mark
 
@@ -69,13 +59,11 @@ def _encoding(given: str | None) -> str | None:
         "a".encode(given)
         name = codecs.lookup(given).name
     except (LookupError, ValueError, TypeError):
-        raise InputError(
-            msg(
-                "{option} is {value:quote}, which is not a known encoding. Common ones are {names:list}.",
-                option=Option("encoding"),
-                value=given,
-                names=["utf-8", "utf-16", "cp932", "cp1252"],
-            )
+        raise bad_input(
+            "{option} is {value:quote}, which is not a known encoding. Common ones are {names:list}.",
+            option=Option("encoding"),
+            value=given,
+            names=["utf-8", "utf-16", "cp932", "cp1252"],
         ) from None
     # What Windows calls Shift JIS is CP932, which adds characters such as ①.
     return {"shift_jis": "cp932", "utf-8-sig": "utf-8"}.get(name, name)

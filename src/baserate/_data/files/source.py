@@ -11,10 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, cast
 
-import polars as pl
-
 from baserate._data.files import limits
-from baserate._text.messages import Message, msg
+from baserate._text.messages import Message, bad_input, msg
 from baserate._text.output import PathLike
 from baserate.errors import InputError
 
@@ -35,17 +33,14 @@ _SIGNATURES: dict[Kind, bytes] = {
 }
 _JSON_START = rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*\{\s*["}]'
 _JSON_NAME = r"(?i)\.(jsonl|ndjson)(\.gz)?$"
-_FOREIGN = {
-    "bzip2": rb"BZh[1-9]1AY",
-    "xz": rb"\xfd7zXZ",
-    "Zstandard": rb"\x28\xb5\x2f\xfd",
-    "7z": rb"7z\xbc\xaf",
-    "tar": rb"(?s).{257}ustar[\0 ]",
-    "PDF": rb"%PDF-",
-    "SQLite": rb"SQLite format 3\0",
-    "HTML/XML": rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)",
-    "JSON": rb"(\xef\xbb\xbf)?\s*\[\s*[\[{]",
+# polars refuses a time zone such as +05:30 without it, even in a column that is not read.
+_ANY_TIME_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+_BEYOND_POLARS = {
+    "rt64": msg('it has more than 4,294,967,295 rows. To raise that limit, run: pip install "polars[rt64]"'),
+    "precision must be": msg("a column has decimals of more than 38 digits. Convert it to a float or to text."),
 }
+# The first process to read a file.
+_reader: list[int] = []
 
 
 @dataclass(frozen=True)
@@ -56,6 +51,11 @@ class Source:
     content: Path | bytes
     kind: Kind = "text"
     gzipped: bool = False
+    path: Path | None = None
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path is None and isinstance(self.content, Path)
 
     @property
     def size(self) -> int:
@@ -64,10 +64,13 @@ class Source:
     def packed(self) -> IO[bytes]:
         return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
 
+    def unpacked(self, stream: IO[bytes]) -> IO[bytes]:
+        return cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if self.gzipped else stream
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         with self.packed() as stream:
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if self.gzipped else stream
+            yield self.unpacked(stream)
 
     def head(self) -> bytes:
         with self.open() as stream:
@@ -84,26 +87,39 @@ def local(path: PathLike) -> Path:
     return (given.expanduser() if given.parts[:1] == ("~",) else given).absolute()
 
 
+def require_unforked() -> None:
+    """polars' threads do not survive a fork, and a child would wait for them for ever."""
+    _reader[:] = _reader or [os.getpid()]
+    if _reader != [os.getpid()]:
+        raise bad_input(
+            "This process was forked after a file was read, and reading here would hang. Start workers with "
+            "multiprocessing.get_context('spawn'), or read the file first and pass them arrays."
+        )
+
+
 @contextmanager
 def guarded(name: Message) -> Iterator[None]:
     """Turn whatever a library raises over a bad file into an InputError."""
+    require_unforked()
+    was_set = _ANY_TIME_ZONE in os.environ
+    os.environ.setdefault(_ANY_TIME_ZONE, "1")
     try:
         yield
     except (InputError, MemoryError, Warning):
         raise
     except BaseException as error:
         # A panic in Rust is not an Exception, and each library has a class of its own for it.
-        if not isinstance(error, Exception | pl.exceptions.PanicException) and type(error).__name__ != "PanicException":
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
+        reason = next((text for sign, text in _BEYOND_POLARS.items() if sign in str(error)), None)
         if isinstance(error, OSError) and error.strerror:
-            raise InputError(
-                msg(
-                    "Cannot read {file}: {reason}. Check the path and its permissions.",
-                    file=name,
-                    reason=error.strerror,
-                )
-            ) from error
+            reason = msg("{reason}. Check the path and its permissions.", reason=error.strerror)
+        if reason:
+            raise unreadable(name, reason) from error
         raise damaged(name, (str(error) or type(error).__name__).splitlines()[0][:200]) from error
+    finally:
+        if not was_set:
+            os.environ.pop(_ANY_TIME_ZONE, None)
 
 
 def reading(path: PathLike) -> AbstractContextManager[None]:
@@ -111,52 +127,44 @@ def reading(path: PathLike) -> AbstractContextManager[None]:
     return guarded(named(path))
 
 
+def unreadable(name: Message, reason: Message) -> InputError:
+    return bad_input("Cannot read {file}: {reason}", file=name, reason=reason)
+
+
 def damaged(name: Message, reason: object) -> InputError:
-    return InputError(
-        msg(
-            "Cannot read {file}: it is truncated or corrupt ({reason}). Save or copy it again.",
-            file=name,
-            reason=reason,
-        )
-    )
+    return unreadable(name, msg("it is truncated or corrupt ({reason}). Save or copy it again.", reason=reason))
 
 
 def encrypted(name: Message) -> InputError:
-    return InputError(msg("Cannot read {file}: it is encrypted. Save a copy without the password.", file=name))
+    return unreadable(name, msg("it is encrypted. Save a copy without the password."))
 
 
 def empty(name: Message) -> InputError:
-    return InputError(msg("Cannot read {file}: it is empty. It needs a row of column names, then the data.", file=name))
+    return unreadable(name, msg("it is empty. It needs a row of column names, then the data."))
 
 
 def foreign(name: Message, kind: str) -> InputError:
-    return InputError(
-        msg(
-            "Cannot read {file}: its format is {kind}. Unpack it, or save the table as CSV, xlsx or Parquet.",
-            file=name,
-            kind=kind,
-        )
+    return unreadable(
+        name, msg("its format is {kind}. Unpack it, or save the table as CSV, xlsx or Parquet.", kind=kind)
     )
 
 
 def long_line(name: Message) -> InputError:
-    return InputError(
-        msg(
-            "Cannot read {file}: a line is longer than the limit of {limit} MiB. Check that it is a table.",
-            file=name,
-            limit=limits.LINE_BYTES // limits.MIB,
-        )
-    )
+    limit = limits.LINE_BYTES // limits.MIB
+    return unreadable(name, msg("a line is longer than the limit of {n} MiB. Check that it is a table.", n=limit))
 
 
 def signature(head: bytes) -> Kind | None:
     return next((kind for kind, pattern in _SIGNATURES.items() if re.match(pattern, head)), None)
 
 
-def open_source(path: PathLike) -> Source:
+def open_source(path: PathLike, *, held: bool = False) -> Source:
+    """With `held` a file is read once, into memory, so that it cannot change between two passes."""
     name = named(path)
     with guarded(name):
         content = _content(path, name)
+        file = content if isinstance(content, Path) else None
+        content = file.read_bytes() if file and held else content
         gzipped = Source(name, content).head().startswith(b"\x1f\x8b")
         head = Source(name, content, gzipped=gzipped).head()
     if not head:
@@ -166,25 +174,22 @@ def open_source(path: PathLike) -> Source:
     kind = signature(head) or ("por" if b"SPSS PORT FILE" in head[:200] else None)
     if kind and gzipped:
         raise foreign(name, "gzip")
-    for other, pattern in _FOREIGN.items():
-        if not kind and re.match(pattern, head):
-            raise foreign(name, other)
     is_json = re.match(_JSON_START, head.replace(b"\0", b"")) or re.search(_JSON_NAME, os.fspath(path))
-    return Source(name, content, kind or ("jsonl" if is_json else "text"), gzipped)
+    return Source(name, content, kind or ("jsonl" if is_json else "text"), gzipped, file)
 
 
 def _content(path: PathLike, name: Message) -> Path | bytes:
     if os.fspath(path) == "-":
         if sys.stdin is None or sys.stdin.isatty():
-            raise InputError(msg("Nothing is piped to standard input. Pipe a table in, or give a file name."))
+            raise bad_input("Nothing is piped to standard input. Pipe a table in, or give a file name.")
         return _drain(sys.stdin.buffer, name) if hasattr(sys.stdin, "buffer") else sys.stdin.read().encode()
     file = local(path)
     if "\0" in str(file) or not file.exists():
         if re.match(r"\w{2,}:/", os.fspath(path)):
-            raise InputError(msg("{file} is a URL. Download the file, and give its path.", file=name))
-        raise InputError(msg("There is no file {file}. Check the path; wildcards are not expanded.", file=name))
+            raise bad_input("{file} is a URL. Download the file, and give its path.", file=name)
+        raise bad_input("There is no file {file}. Check the path; wildcards are not expanded.", file=name)
     if file.is_dir():
-        raise InputError(msg("{file} is a folder with no Parquet files in it. Give the name of a file.", file=name))
+        raise bad_input("{file} is a folder with no Parquet files in it. Give the name of a file.", file=name)
     if file.is_file():
         return file
     with file.open("rb") as pipe:
@@ -192,12 +197,11 @@ def _content(path: PathLike, name: Message) -> Path | bytes:
 
 
 def _drain(pipe: IO[bytes], name: Message) -> bytes:
-    held = io.BytesIO()
-    is_text = True
-    while chunk := pipe.read(2 * limits.LINE_BYTES):
-        if not held.tell():
-            is_text = not signature(chunk) and not chunk.startswith(b"\x1f\x8b")
-        if is_text and len(chunk) == 2 * limits.LINE_BYTES and b"\n" not in chunk and b"\r" not in chunk:
+    """An endless line of text is refused before it takes all the memory."""
+    chunks = [pipe.read(2 * limits.LINE_BYTES)]
+    is_text = not signature(chunks[0]) and not chunks[0].startswith(b"\x1f\x8b")
+    while len(chunks[-1]) == 2 * limits.LINE_BYTES:
+        if is_text and b"\n" not in chunks[-1] and b"\r" not in chunks[-1]:
             raise long_line(name)
-        held.write(chunk)
-    return held.getvalue()
+        chunks.append(pipe.read(2 * limits.LINE_BYTES))
+    return b"".join(chunks)

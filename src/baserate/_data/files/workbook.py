@@ -3,22 +3,23 @@
 import bisect
 import functools
 import itertools
+from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from python_calamine import CalamineSheet
 
 from baserate._data.columns import Columns
-from baserate._data.files import limits
+from baserate._data.files import header, limits
 from baserate._data.files.book import Book
-from baserate._data.files.frames import cell_columns
-from baserate._data.files.header import column_names, find_header, is_blank, skipped_note
+from baserate._data.files.frames import columns_of
+from baserate._data.files.header import Header, is_blank
 from baserate._data.files.request import Request
+from baserate._data.files.sheet_xml import Flaws, Range
 from baserate._data.files.source import empty
 from baserate._data.spelling import fold
-from baserate._text.messages import Message, Option, msg
+from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,16 @@ class _Candidate:
     name: str
     sheet: CalamineSheet
     top: list[Sequence[object]]
-    header_row: int
-    merit: tuple[int, int]
+    header: Header
+
+    def at(self, row: int) -> Message:
+        return _at(self.name, [row], 0)
 
 
 def read_workbook(book: Book, request: Request) -> SheetTable:
     found = _choose(book, request)
-    header = column_names(found.top[found.header_row])
-    positions = request.positions(header)
-    notes = skipped_note(found.top[: found.header_row], _at(found.name, [found.header_row], 0))
+    head, positions = found.header, request.positions(found.header.names)
+    notes = [] if all(map(is_blank, found.top[: head.first])) else [header.skipped_above(found.at(head.first))]
     if len(book.names) > 1 and request.options.sheet is None:
         text = msg(
             "Sheet {sheet:quote} was read, as the only one with these columns. "
@@ -56,18 +58,10 @@ def read_workbook(book: Book, request: Request) -> SheetTable:
         )
         notes.insert(0, Note("guessed_sheet", text))
 
-    errors = _errors(book, found, positions)
-    error_rows = {row for row, _ in errors}
-    cells: dict[str, list[object]] = {name: [] for name in positions}
-    rows = []
-    for number, row in itertools.islice(enumerate(_rows(found.sheet)), found.header_row + 1, None):
-        if number in error_rows or not is_blank(row):
-            rows.append(number)
-            for name, column in positions.items():
-                cells[name].append(errors.get((number, column), row[column]))
-    where = functools.partial(_at, found.name, rows)
-
-    merged = found.sheet.merged_cell_ranges or []
+    flaws = book.flaws(found.name, set(positions.values()))
+    cells, rows, skipped = _body(found, positions, flaws, request)
+    _refuse_bare_formulas(book, found, positions, flaws)
+    merged, notes = [*(found.sheet.merged_cell_ranges or []), *flaws.merged], notes + skipped
     for name in request.categories:
         notes += _fill_merged(name, cells[name], rows, positions[name], merged, found)
     if book.format == "xls" and (gaps := [name for name, column in cells.items() if "" in column]):
@@ -77,10 +71,35 @@ def read_workbook(book: Book, request: Request) -> SheetTable:
             names=gaps,
         )
         notes.append(Note("read_as_missing", text))
-    columns = cell_columns(cells, request, where)
-    last_merged = max((end[1] for _, end in merged if end[0] >= found.header_row), default=0)
-    columns = replace(columns, notes=(*notes, *columns.notes))
-    return SheetTable(columns, found.name, header, found.header_row, rows, last_merged)
+    columns, _ = columns_of(cells, request, functools.partial(_at, found.name, rows), notes, point="likely")
+    last_merged = max((end[1] for _, end in merged if end[0] >= head.last), default=0)
+    return SheetTable(columns, found.name, head.names, head.last, rows, last_merged)
+
+
+def _body(
+    found: _Candidate, positions: dict[str, int], flaws: Flaws, request: Request
+) -> tuple[dict[str, list[object]], list[int], list[Note]]:
+    """The wanted cells, their rows, and notes on the rows that are no data. An error is the text that a CSV holds."""
+    first, notes = found.header.last + 1, []
+    remarks = header.Remarks(found.top[first:][: header.SAMPLE_ROWS], positions, request)
+    error_rows = {row for row, column in flaws.errors if column in positions.values()}
+    if first not in error_rows and any(map(remarks.are_units, found.top[first : first + 1])):
+        notes.append(header.skipped_units(found.at(first)))
+        first += 1
+    cells: dict[str, list[object]] = {name: [] for name in positions}
+    rows, last = [], deque[Sequence[object]](maxlen=header.SAMPLE_ROWS)
+    for number, row in itertools.islice(enumerate(_rows(found.sheet)), first, None):
+        if number not in flaws.totals and (number in error_rows or not is_blank(row)):
+            rows.append(number)
+            last.append([0] if number in error_rows else row)
+            for name, column in positions.items():
+                cells[name].append(flaws.errors.get((number, column), row[column]))
+    if totals := sorted(row for row in flaws.totals if row >= first):
+        text = msg("Skipped {n:# row|# rows} of totals, first at {where}.", n=len(totals), where=found.at(totals[0]))
+        notes.append(Note("skipped_rows", text))
+    if (end := len(rows) - len(last) + remarks.footnotes_from(last)) < len(rows):
+        notes.append(header.skipped_footnotes(found.at(rows[end])))
+    return {name: column[:end] for name, column in cells.items()}, rows[:end], notes
 
 
 def _at(sheet: str, rows: Sequence[int], row: int) -> Message:
@@ -100,32 +119,28 @@ def _choose(book: Book, request: Request) -> _Candidate:
     for name in book.names if request.options.sheet is None else [_named_sheet(book.names, request.options.sheet)]:
         sheet = book.sheet(name)
         top = list(itertools.islice(_rows(sheet), limits.HEADER_ROWS))
-        found = _Candidate(name, sheet, top, *find_header(top, request))
-        if found.merit[0] == len(request.names):
+        found = _Candidate(name, sheet, top, Header.find(top, request))
+        if found.header.merit[0] == len(request.names):
             fitting.append(name)
-        if found.merit > (best.merit if best else (0, 0)):
+        if found.header.merit > (best.header.merit if best else (0, 0)):
             best = found
     if best is None:
         raise empty(book.source.name)
     if len(fitting) > 1:
-        raise InputError(
-            msg(
-                "The sheets {sheets:list} all have the columns {names:list}. Choose one, such as {option}.",
-                sheets=fitting,
-                names=request.names,
-                option=Option("sheet", fitting[0]),
-            )
+        raise bad_input(
+            "The sheets {sheets:list} all have the columns {names:list}. Choose one, such as {option}.",
+            sheets=fitting,
+            names=request.names,
+            option=Option("sheet", fitting[0]),
         )
     if not fitting and len(book.names) > 1 and request.options.sheet is None:
-        raise InputError(
-            msg(
-                "None of the sheets {sheets:list} has the columns {names:list}. "
-                "The closest is {sheet:quote}, with {header:list}.",
-                sheets=book.names,
-                names=request.names,
-                sheet=best.name,
-                header=[name for name in column_names(best.top[best.header_row]) if name],
-            )
+        raise bad_input(
+            "None of the sheets {sheets:list} has the columns {names:list}. "
+            "The closest is {sheet:quote}, with {header:list}.",
+            sheets=book.names,
+            names=request.names,
+            sheet=best.name,
+            header=[name for name in best.header.names if name],
         )
     return best
 
@@ -138,34 +153,31 @@ def _named_sheet(names: list[str], wanted: str | int) -> str:
     by_number = {name: name for name in names} | {str(number): name for number, name in enumerate(names, 1)}
     if fold(str(wanted)) in by_number:
         return by_number[fold(str(wanted))]
-    raise InputError(
-        msg(
-            "There is no sheet {sheet:quote}. Give one of {sheets:list}, or its number, counting from 1.",
-            sheet=wanted,
-            sheets=names,
-        )
+    raise bad_input(
+        "There is no sheet {sheet:quote}. Give one of {sheets:list}, or its number, counting from 1.",
+        sheet=wanted,
+        sheets=names,
     )
 
 
-def _errors(book: Book, found: _Candidate, positions: dict[str, int]) -> dict[tuple[int, int], str]:
-    """The error values in the wanted columns, as the text that a CSV would hold. Bare formulas are refused."""
-    flaws = book.flaws(found.name, set(positions.values()))
+def _refuse_bare_formulas(book: Book, found: _Candidate, positions: dict[str, int], flaws: Flaws) -> None:
     for name, column in positions.items():
-        results = {row: value for (row, at), value in flaws.formulas.items() if at == column and row > found.header_row}
+        results = {
+            row: value
+            for (row, at), value in flaws.formulas.items()
+            if at == column and row > found.header.last and row not in flaws.totals
+        }
         bare = [row for row, value in results.items() if value is None]
         # Some libraries store 0 for every formula, and leave the work to the program that opens the file.
-        if len(results) > 1 and set(results.values()) == {"0"} and book.awaits_calculation:
+        if set(results.values()) == {"0"} and book.awaits_calculation:
             bare = list(results)
         if bare:
-            raise InputError(
-                msg(
-                    "Column {name:quote} holds a formula with no stored result at {where}. "
-                    "Open the file in Excel or LibreOffice, recalculate it, and save it.",
-                    name=name,
-                    where=_at(found.name, bare, 0),
-                )
+            raise bad_input(
+                "Column {name:quote} holds a formula with no stored result at {where}. "
+                "Open the file in Excel or LibreOffice, recalculate it, and save it.",
+                name=name,
+                where=found.at(bare[0]),
             )
-    return {place: text for place, text in flaws.errors.items() if place[1] in positions.values()}
 
 
 def _fill_merged(
@@ -173,7 +185,7 @@ def _fill_merged(
     cells: list[object],
     rows: list[int],
     column: int,
-    merged: Sequence[tuple[tuple[int, int], tuple[int, int]]],
+    merged: Sequence[Range],
     found: _Candidate,
 ) -> list[Note]:
     """A label merged down several rows is stored only in the first, but shown for them all."""
@@ -188,6 +200,6 @@ def _fill_merged(
     text = msg(
         "Column {name:quote} has merged cells, first at {where}. Each was read as the value of all its rows.",
         name=name,
-        where=_at(found.name, sorted(filled), 0),
+        where=found.at(min(filled)),
     )
     return [Note("merged_cells", text)]

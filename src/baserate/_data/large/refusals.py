@@ -2,7 +2,7 @@
 
 from baserate._data.roles import Roles
 from baserate._text import checks
-from baserate._text.messages import msg
+from baserate._text.messages import bad_input
 from baserate.errors import InputError
 
 # A score given as the label must not fill the memory before it is refused.
@@ -10,11 +10,9 @@ _MOST_UNNAMED_LABELS = 10_000
 
 
 def changed() -> InputError:
-    return InputError(
-        msg(
-            "The data changed while they were being counted. They are read more than once, so they must give the same "
-            "rows each time. Save them to Parquet files that nothing else writes to, and count those."
-        )
+    return bad_input(
+        "The data changed while they were being counted. They are read more than once, so they must give the same "
+        "rows each time. Save them to Parquet files that nothing else writes to, and count those."
     )
 
 
@@ -23,21 +21,17 @@ def most_labels(roles: Roles) -> int:
 
 
 def too_many_labels(roles: Roles) -> InputError:
-    return InputError(
-        msg(
-            "{name:quote} has more than {most:count} different values, but a label has two classes. Check that it is "
-            "the right column.",
-            name=roles.label,
-            most=most_labels(roles),
-        )
+    return bad_input(
+        "{name:quote} has more than {most:count} different values, but a label has two classes. Check that it is "
+        "the right column.",
+        name=roles.label,
+        most=most_labels(roles),
     )
 
 
 def too_large(name: str) -> InputError:
-    return InputError(
-        msg(
-            "Column {name:quote} holds a value too large to keep apart from the others while counting in blocks. Cast "
-            "the column to a float or a 64-bit integer, or use ranks.",
-            name=name,
-        )
+    return bad_input(
+        "Column {name:quote} holds a value too large to keep apart from the others while counting in blocks. Cast "
+        "the column to a float or a 64-bit integer, or use ranks.",
+        name=name,
     )

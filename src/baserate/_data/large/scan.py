@@ -12,14 +12,15 @@ import polars as pl
 from baserate._data.columns import Categories, Columns, FileOptions, at_index
 from baserate._data.files import parquet_files, reading, scan_parquet
 from baserate._data.files.columnar import at_row
-from baserate._data.files.frames import series_categories, series_numbers
+from baserate._data.files.frames import categories_of, numbers_of
 from baserate._data.files.numerals import NumberColumn
 from baserate._data.files.read import find_source, with_rows
 from baserate._data.files.request import checked
+from baserate._data.files.source import require_unforked
 from baserate._data.large import refusals
 from baserate._data.roles import Roles
 from baserate._data.spelling import find_column
-from baserate._text.messages import Message, Option, msg
+from baserate._text.messages import Message, Option, bad_input
 from baserate._text.output import PathLike
 from baserate.errors import InputError
 
@@ -29,14 +30,13 @@ FEWEST_ROWS, MOST_ROWS = 1 << 16, 1 << 18
 @contextmanager
 def running_query() -> Iterator[None]:
     """Turn the failure of a user's LazyFrame into an InputError."""
+    require_unforked()
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(
-            msg(
-                "The LazyFrame cannot be read: {reason}. Check that its query runs with collect().",
-                reason=(str(error) or type(error).__name__).splitlines()[0][:200].rstrip("."),
-            )
+        raise bad_input(
+            "The LazyFrame cannot be read: {reason}. Check that its query runs with collect().",
+            reason=(str(error) or type(error).__name__).splitlines()[0][:200].rstrip("."),
         ) from error
 
 
@@ -96,8 +96,8 @@ class Scan:
 
         label = self.roles.label
         return Columns(
-            {name: series_numbers(_plain(series(name), name), NumberColumn(name, where)) for name in numbers},
-            {label: _two_integers(series(label)) or series_categories(series(label), label)},
+            {name: numbers_of(_plain(series(name), name), NumberColumn(name, where)) for name in numbers},
+            {label: _two_integers(series(label)) or categories_of(series(label), label)},
             where,
         )
 
@@ -161,13 +161,11 @@ def _usable(frame: pl.LazyFrame, roles: Roles) -> pl.LazyFrame:
     for name in roles.numbers:
         # Decimal marks and limits of measurement are decided from a whole column.
         if empty.dtypes[find_column(name, empty.columns)] in (pl.String, pl.Categorical, pl.Enum):
-            raise InputError(
-                msg(
-                    "Column {name:quote} is text, which cannot be read as numbers while streaming. Cast it to a "
-                    "number type, or pass {option} to load the rows.",
-                    name=name,
-                    option=Option("stream", False),
-                )
+            raise bad_input(
+                "Column {name:quote} is text, which cannot be read as numbers while streaming. Cast it to a "
+                "number type, or pass {option} to load the rows.",
+                name=name,
+                option=Option("stream", False),
             )
     Scan(frame, roles).converted(empty, roles.numbers, 0)
     return frame

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyspark
 from pyspark.sql import functions as sql
 
 from baserate._data import labels
@@ -19,9 +20,8 @@ from baserate._stats.blocks import Array
 from baserate._stats.measures import Cells
 from baserate._stats.ordering import distinct
 from baserate._stats.tally import Study, orient
-from baserate._text.messages import msg
+from baserate._text.messages import bad_input, msg
 from baserate._text.progress import progress
-from baserate.errors import InputError
 
 # Up to three totals come back for each level. At this many they fit a driver with Spark's default 1 GB, which at five
 # times as many runs out of memory and hangs.
@@ -58,32 +58,32 @@ def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> CountedScore:
 
 def _require_usable(data: Any) -> None:
     if not hasattr(type(data), "mapInArrow"):
-        raise InputError(
-            msg(
-                "data is a {kind}. Pass a pyspark.sql.DataFrame; pandas-on-Spark gives one with to_spark().",
-                kind=f"{type(data).__module__}.{type(data).__name__}",
-            )
+        raise bad_input(
+            "data is a {kind}. Pass a pyspark.sql.DataFrame; pandas-on-Spark gives one with to_spark().",
+            kind=f"{type(data).__module__}.{type(data).__name__}",
+        )
+    if int(pyspark.__version__.partition(".")[0]) < 4:
+        raise bad_input(
+            "Counting on Spark needs PySpark 4.0 or later, but this is {version}. Upgrade it, or write the columns "
+            "to Parquet and pass that folder.",
+            version=pyspark.__version__,
         )
     # PySpark asks for pandas even where it exchanges only Arrow.
     if not all(map(importlib.util.find_spec, ("pyarrow", "pandas"))):
-        raise InputError(
-            msg("Counting on Spark needs pyarrow and pandas. Install them with: pip install 'baserate[spark]'")
-        )
+        raise bad_input("Counting on Spark needs pyarrow and pandas. Install them with: pip install 'baserate[spark]'")
     if data.isStreaming:
-        raise InputError(msg("data is a streaming DataFrame, which has no last row. Pass one batch of it, or a table."))
+        raise bad_input("data is a streaming DataFrame, which has no last row. Pass one batch of it, or a table.")
 
 
 def _levels(prepared: Prepared, surveyed: Survey, scale: Scale) -> Array:
     positives = prepared.frame.where(surveyed.counted_as == labels.POSITIVE)
     found = positives.select("score").distinct().limit(MOST_LEVELS + 1).toArrow()
     if len(found) > MOST_LEVELS:
-        raise InputError(
-            msg(
-                "{name:quote} has more than {most:count} different values among the positives, the limit on Spark. "
-                "Write the columns to Parquet and pass that folder, or round the scores yourself.",
-                name=prepared.names["score"],
-                most=MOST_LEVELS,
-            )
+        raise bad_input(
+            "{name:quote} has more than {most:count} different values among the positives, the limit on Spark. "
+            "Write the columns to Parquet and pass that folder, or round the scores yourself.",
+            name=prepared.names["score"],
+            most=MOST_LEVELS,
         )
     if not len(found):
         raise refusals.changed()

@@ -9,8 +9,7 @@ from pyspark.sql import functions as sql
 
 from baserate._data.roles import Roles
 from baserate._data.spelling import find_column
-from baserate._text.messages import msg
-from baserate.errors import InputError
+from baserate._text.messages import bad_input
 
 CHECKSUMS = ["checksum_low", "checksum_high"]
 # Short enough that the sums of a million million rows do not overflow, which ANSI mode would refuse.
@@ -83,12 +82,10 @@ def prepare(data: DataFrame, roles: Roles) -> Prepared:
 
 def _label(name: str, column: Column, kind: types.DataType) -> tuple[Column, Column]:
     if isinstance(kind, _NESTED):
-        raise InputError(
-            msg(
-                "Column {name:quote} is of type {type}, not labels. Choose another column, or convert this one.",
-                name=name,
-                type=kind.simpleString(),
-            )
+        raise bad_input(
+            "Column {name:quote} is of type {type}, not labels. Choose another column, or convert this one.",
+            name=name,
+            type=kind.simpleString(),
         )
     if isinstance(kind, types.NumericType | types.BooleanType):
         return column, column.cast("string")
@@ -112,12 +109,10 @@ def _number(name: str, column: Column, kind: types.DataType, *, vectors: bool) -
         return Number(rounded, np.float64, sql.abs(rounded) >= 2.0**53)
     if vectors and f"{type(kind).__module__}.{type(kind).__name__}" in _VECTORS:
         return _second_entry(column)
-    raise InputError(
-        msg(
-            "Column {name:quote} is of type {type}, not numbers. Choose another column, or convert this one.",
-            name=name,
-            type=kind.simpleString(),
-        )
+    raise bad_input(
+        "Column {name:quote} is of type {type}, not numbers. Choose another column, or convert this one.",
+        name=name,
+        type=kind.simpleString(),
     )
 
 

@@ -8,13 +8,13 @@ from pyspark.sql import Column
 from pyspark.sql import functions as sql
 
 from baserate._data import labels
-from baserate._data.files import frame_columns
+from baserate._data.files.frames import categories_of
 from baserate._data.large import refusals
 from baserate._data.large.spark_columns import CHECKSUMS, Prepared
 from baserate._data.roles import Roles
 from baserate._data.rows import LARGEST_WEIGHT, MOST_ROWS, LeftOut, refuse_amount, require_both_classes, too_many_rows
 from baserate._data.spelling import label_key
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate.errors import InputError
 
 _LARGEST = {"frequency": float(MOST_ROWS), "weight": LARGEST_WEIGHT}
@@ -101,7 +101,7 @@ def _sum(lines: list[Line], name: str) -> Any:
 def _by_class(lines: list[Line], roles: Roles) -> tuple[list[Line], list[Line], list[Line]]:
     """The positive, the negative and the unlabelled lines."""
     values = pl.DataFrame({"label": [line["label"] for line in lines]})
-    column = frame_columns(values, numbers=[], categories=["label"]).categories["label"]
+    column = categories_of(values["label"], "label")
     sizes = [0] * (len(column.values) + 1)
     for code, line in zip(column.codes.tolist(), lines, strict=True):
         sizes[code] += line["size"]
@@ -117,13 +117,11 @@ def _by_class(lines: list[Line], roles: Roles) -> tuple[list[Line], list[Line], 
 def _refuse_missing(name: str, count: int) -> None:
     # Spark's rows have no order, so there is no first place to name.
     if count:
-        raise InputError(
-            msg(
-                "{name:quote} is missing in {n:# row|# rows}. To leave such rows out, pass {option}.",
-                name=name,
-                n=count,
-                option=Option("nan_policy", "omit"),
-            )
+        raise bad_input(
+            "{name:quote} is missing in {n:# row|# rows}. To leave such rows out, pass {option}.",
+            name=name,
+            n=count,
+            option=Option("nan_policy", "omit"),
         )
 
 
@@ -135,25 +133,21 @@ def _refuse_amounts(role: str, name: str, lines: list[Line]) -> None:
 
 
 def _not_two_entries(name: str) -> InputError:
-    return InputError(
-        msg(
-            "{name:quote} holds vectors that do not have two entries. Select the condition's entry with "
-            "pyspark.ml.functions.vector_to_array, and name that column.",
-            name=name,
-        )
+    return bad_input(
+        "{name:quote} holds vectors that do not have two entries. Select the condition's entry with "
+        "pyspark.ml.functions.vector_to_array, and name that column.",
+        name=name,
     )
 
 
 def _require_indices(positive: list[Line], negative: list[Line], roles: Roles) -> None:
     """Nothing in a vector says which label an entry belongs to, unless the labels are its indices."""
     if [{label_key(line["label"]) for line in part} for part in (positive, negative)] != [{1}, {0}]:
-        raise InputError(
-            msg(
-                "{name:quote} is a vector, whose entry 1 is the score only if {label:quote} is 1 for the condition and "
-                "0 otherwise. Here the condition is {values:list}. Select the condition's entry with "
-                "pyspark.ml.functions.vector_to_array, and name that column.",
-                name=roles.scores[0],
-                label=roles.label,
-                values=[line["label"] for line in positive],
-            )
+        raise bad_input(
+            "{name:quote} is a vector, whose entry 1 is the score only if {label:quote} is 1 for the condition and "
+            "0 otherwise. Here the condition is {values:list}. Select the condition's entry with "
+            "pyspark.ml.functions.vector_to_array, and name that column.",
+            name=roles.scores[0],
+            label=roles.label,
+            values=[line["label"] for line in positive],
         )

@@ -29,7 +29,7 @@ const Controls = (() => {
     const { thresholds } = view.test.cuts;
     if (thresholds.includes(text.trim())) return text.trim();
     const wanted = Numbers.readNumber(text);
-    if (Number.isNaN(wanted)) return null;
+    if (Number.isNaN(wanted) || view.test.cuts.graded) return null;
     const values = thresholds.map(Numbers.readNumber);
     return thresholds[nearest([...values.keys()], (i) => (values[i] === wanted ? 0 : Math.abs(values[i] - wanted)))];
   }

@@ -8,6 +8,7 @@ const Summary = (() => {
     const { people, table, state } = view;
     const context = [say(AT[view.setting.source], { p: view.p })];
     if (DATA.groups.length > 1) context.push(view.group.label);
+    if (view.test.clusters) context.push(view.test.clusters);
     if (table.described) context.push(say("cutOff", { cut_off: cutOffText(view), rule: table.rule }));
     fill(
       "context",
@@ -113,7 +114,7 @@ const Summary = (() => {
     const items = (texts) => [...new Set(texts)].filter(Boolean).map((text) => element("li", {}, text));
     fill("notes", items(all));
     byId("notes-section").hidden = !byId("notes").children.length;
-    fill("warnings", items([view.unresolved, ...view.notes].map((note) => note && named(test.score, note))));
+    fill("warnings", items([...(test.warnings ?? []), view.unresolved, ...view.notes].map((note) => note && named(test.score, note))));
   }
 
   function show(view) {

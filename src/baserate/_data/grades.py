@@ -1,0 +1,159 @@
+"""Test results that are not numbers: grades in an order, and results that are indeterminate."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from baserate._data.columns import Categories, Columns, Numbers
+from baserate._data.spelling import is_missing, label_key, usual_positive
+from baserate._stats.blocks import Array
+from baserate._text.messages import ByInterface, Message, Option, bad_input, msg
+from baserate._text.note import Note
+from baserate.errors import InputError
+
+_MOST_LISTED = 12
+
+
+def grade_key(value: object) -> object:
+    """As labels are compared, with any lone dash as a minus."""
+    key = label_key(value)
+    return "-" if isinstance(key, str) and re.fullmatch("[\u2010-\u2015\u30fc]", key) else key
+
+
+class NotANumberError(InputError):
+    """`advice` is for a `column` of scores."""
+
+    column: str
+    advice: list[Message]
+
+
+def odd_one_out(values: Sequence[object]) -> object | None:
+    """The third value beside a yes/no pair."""
+    keys = {label_key(value): value for value in values[:100] if not is_missing(value)}
+    return next((keys[key] for key in keys if len(keys) == 3 and usual_positive(set(keys) - {key})), None)
+
+
+def if_indeterminate(value: object) -> Message:
+    return msg(
+        "If {value:quote} is a result that is neither positive nor negative, name it: {option}.",
+        value=value,
+        option=Option("indeterminate", value),
+    )
+
+
+def not_a_number(name: str, value: str, where: Message, found: Sequence[str]) -> NotANumberError:
+    """`found` has the column's distinct texts, or the first of many."""
+    fault = msg(
+        "Column {name:quote} holds {value:quote} at {where}, which is not a number. Correct it if it is a "
+        "mistake, and empty the cell only if the value is missing.",
+        name=name,
+        value=value,
+        where=where,
+    )
+    advice: list[Message] = []
+    if len(found) <= _MOST_LISTED:
+        advice.append(
+            msg(
+                "If {values:list} are grades, give them in order, lowest first: {option}.",
+                values=found,
+                option=ByInterface("order=[...]", Option("order", f"{name}=...,...")),
+            )
+        )
+    odd = odd_one_out(found)
+    advice.append(if_indeterminate(odd or value))
+    error = NotANumberError(fault)
+    error.column, error.advice = name, advice[::-1] if odd else advice
+    return error
+
+
+def _ranked(column: Categories, places: Sequence[int], grades: Sequence[object]) -> Numbers:
+    """`places` has each value's place among the grades, or -1."""
+    ranks = np.array([*places, -1], np.int64)[column.codes]
+    return Numbers(ranks.clip(0), ranks < 0, grades=tuple(map(str, grades)))
+
+
+def in_declared_order(name: str, column: Categories, notes: list[Note]) -> Numbers:
+    known = [not is_missing(value) for value in column.values]
+    grades = [value for value, is_grade in zip(column.values, known, strict=True) if is_grade]
+    text = msg("Column {name:quote} was read as grades, in its type's order: {grades:list}.", name=name, grades=grades)
+    notes.append(Note("declared_order", text))
+    return _ranked(column, np.where(known, np.cumsum(known) - 1, -1).tolist(), grades)
+
+
+def marking(column: Categories, values: Sequence[object]) -> tuple[Categories, Array]:
+    """The column without these values, and where they were."""
+    keys = set(map(grade_key, values))
+    named = [bool({grade_key(value), grade_key(column.stored.get(value))} & keys) for value in column.values]
+    places = np.where([*named, True], -1, np.cumsum([*np.logical_not(named), 0]) - 1).astype(np.intp)
+    kept = [value for value, gone in zip(column.values, named, strict=True) if not gone]
+    return replace(column, codes=places[column.codes], values=kept), np.array([*named, False])[column.codes]
+
+
+@dataclass(frozen=True)
+class Grading:
+    """How to read one score: its grades, lowest first, if they were given; and its indeterminate values."""
+
+    order: tuple[object, ...] = ()
+    indeterminate: tuple[object, ...] = ()
+
+    def __post_init__(self) -> None:
+        keys = [grade_key(value) for value in (*self.order, *self.indeterminate)]
+        for value, key in zip((*self.order, *self.indeterminate), keys, strict=True):
+            if key is None or (self.order and keys.count(key) > 1):
+                raise bad_input(
+                    "{value:quote} is named twice in {order} and {other}, or means a missing value. Give each "
+                    "result once, and leave out the missing.",
+                    value=value,
+                    order=Option("order"),
+                    other=Option("indeterminate"),
+                )
+        if len(self.order) == 1:
+            raise bad_input(
+                "{option} needs a list of two grades or more, lowest first.", option=Option("order", self.order[0])
+            )
+
+    def __bool__(self) -> bool:
+        return bool(self.order or self.indeterminate)
+
+    def read(self, name: str, columns: Columns, decimal: str | None) -> tuple[Numbers, list[Note]]:
+        """From the column, which was read as categories."""
+        column, marked = marking(columns.categories[name], self.indeterminate)
+        found, notes = (
+            (self._in_order(name, column, columns), []) if self.order else _parsed(name, column, columns, decimal)
+        )
+        return replace(found, indeterminate=marked if self.indeterminate else None), notes
+
+    def _in_order(self, name: str, column: Categories, columns: Columns) -> Numbers:
+        known = {grade_key(grade): place for place, grade in enumerate(self.order)}
+        places = [known.get(grade_key(v), known.get(grade_key(column.stored.get(v)), -1)) for v in column.values]
+        strays = [place < 0 and not is_missing(value) for place, value in zip(places, column.values, strict=True)]
+        if len(rows := np.flatnonzero(np.array([*strays, False])[column.codes])):
+            raise bad_input(
+                "Column {name:quote} holds {value:quote} at {where}, which is not among the grades "
+                "{grades:list}. Add it to {order}, or name it with {other}.",
+                name=name,
+                value=column.values[column.codes[rows[0]]],
+                where=columns.where(int(rows[0])),
+                grades=self.order,
+                order=Option("order"),
+                other=Option("indeterminate"),
+            )
+        return _ranked(column, places, self.order)
+
+
+def _parsed(name: str, column: Categories, columns: Columns, decimal: str | None) -> tuple[Numbers, list[Note]]:
+    """What is left of a column, read as any other score is."""
+    import polars as pl
+
+    from baserate._data.files.frames import numbers_of
+    from baserate._data.files.numerals import NumberColumn
+
+    reader = NumberColumn(name, columns.where, decimal, "sure" if column.typed else "likely")
+    values = list(map(str, column.values)) if column.ordered else column.values
+    cells: Any = np.array([*values, None], object)[column.codes].tolist()
+    if column.ordered:
+        cells = pl.Series(cells, dtype=pl.Enum(map(str, values)))
+    return numbers_of(cells, reader), reader.notes
