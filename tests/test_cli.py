@@ -264,15 +264,14 @@ def test_names_stay_text(run, tmp_path):
 
 
 def test_files_are_written_whole_or_not_at_all(run, tmp_path, monkeypatch):
-    def fail(self, path, **options):
-        path.write(b"half")
+    def fail(*paths):
         raise OSError(28, "No space left on device")
 
     figure = tmp_path / "out.svg"
     run("sweep", RATES, "--plot", figure)
     assert "Replaced" in run("sweep", RATES, "--plot", figure).stderr
     before = figure.read_bytes()
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fail)
+    monkeypatch.setattr("os.replace", fail)
     assert "No space" in run("sweep", RATES, "--plot", figure, status=2).stderr
     assert (list(tmp_path.iterdir()), figure.read_bytes()) == ([figure], before)
 

@@ -296,3 +296,10 @@ def test_copies_do_not_resolve_a_prevalence():
     copies = {"frequency": np.full(100, 50)}
     found = [br.from_scores(y, scores["a"], **each) for each in ({}, {"cluster": np.arange(100), **copies}, copies)]
     assert ["unresolved" in codes(curve.at_prevalence(0.01)) for curve in found] == [True, True, False]
+
+
+@pytest.mark.parametrize("method", ["wilson", "korn_graubard"])
+def test_no_method_gives_limits_that_rest_on_one_cluster(method):
+    test = br.from_predictions([1, 1, 1, 0, 0, 0, 0], [1, 1, 0, 1, 0, 0, 1], cluster=[1, 1, 1, 2, 3, 4, 5])
+    lacking = [math.isnan(test.interval(name, method=method).low) for name in ("sensitivity", "ppv", "specificity")]
+    assert lacking == [True, True, False]

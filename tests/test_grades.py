@@ -54,8 +54,33 @@ def test_declared_orders_of_numbers_and_pairs():
 
     assert curve(["10", "2"], ["2", "10"]).at_threshold(7.5).accuracy == 1
     assert curve(["yes", "no"], ["yes", "no"]).roc_auc == 1
-    assert curve(["1", "2"], ["2", "1"]).roc_auc == 1
+    assert curve(["1", "2"], ["2", "1"]).roc_auc == 0
     assert curve(["1", "-"], ["-", "1"]).n_negative == 1
+
+
+def test_numbers_keep_their_own_order_whatever_their_type_declares():
+    alphabetical = pd.Categorical(map(str, [1, 2, 3, 9, 10, 11, 12, 2]), ordered=True)
+    with pytest.warns(br.InputWarning, match="its type puts them in another order"):
+        assert br.from_scores(Y, alphabetical).roc_auc == 12.5 / 16
+
+
+def test_grades_that_differ_only_in_case():
+    genotypes = dict(zip(ORDER, ["aa", "Aa", "AA"], strict=True))
+    scores, order = [genotypes[grade] for grade in GRADES], list(genotypes.values())
+    for curve in br.from_scores(Y, scores, order=order), br.from_scores(Y, pd.Categorical(scores, order, True)):
+        assert (curve.roc_auc, curve.at_threshold("Aa").sensitivity) == (21 / 32, 0.75)
+    with pytest.raises(br.InputError, match="'aA' at index 0, which is not among"):
+        br.from_scores(Y, ["aA", *scores[1:]], order=order)
+
+
+@pytest.mark.parametrize("role", ["cluster", "by"])
+def test_a_nan_in_a_list_of_names_is_missing(role):
+    def report(gap):
+        names = ["a", "a", gap, "a", "b", "b", gap, "b"]
+        return str(br.evaluate(Y, range(8), nan_policy="omit", intervals=False, **{role: names}))
+
+    with pytest.warns(br.InputWarning):
+        assert report(np.nan) == report(None)
 
 
 def test_no_order_is_guessed():
@@ -96,7 +121,8 @@ def test_every_output_shows_the_grade(run, run_json, tmp_path):
     ("options", "message"),
     [
         ({"order": ORDER[:2]}, "'high' at index 4, which is not among the grades"),
-        ({"order": [*ORDER, "LOW"]}, "named twice"),
+        ({"order": [*ORDER, "low"]}, "same as another"),
+        ({"order": ORDER, "indeterminate": "LOW"}, "same as another"),
         ({"order": set(ORDER)}, "needs a list"),
         ({"order": "low,mid,high"}, "needs a list"),
         ({"order": ORDER, "threshold": 1}, "threshold is 1. Choose from 'low'"),
@@ -204,3 +230,33 @@ def test_an_arrow_array_of_wide_decimals():
 def test_garbled_values_get_a_hint_at_the_encoding(run, tmp_path, columns):
     (tmp_path / "a.csv").write_bytes("y,z,s,t\n1,да,2,да\n0,нет,1,нет\n".encode("cp1251"))
     assert "--encoding" in run("evaluate", tmp_path / "a.csv", columns, status=2).stderr
+
+
+@pytest.mark.parametrize("site", ["St Mary Hospital of the Sea", "Site: A", "* A"])
+def test_no_subject_passes_for_units_or_a_footnote(tmp_path, site):
+    rows = ["CIN2/3,+/-", *["normal,-"] * 300, *["carcinoma in situ,++"] * 5]
+    (tmp_path / "a.csv").write_text("".join(f"{site},{row}\n" for row in ["y,s", *rows]))
+    curve = br.from_scores(
+        "y",
+        "s",
+        data=tmp_path / "a.csv",
+        neg_label="normal",
+        pos_label=["CIN2/3", "carcinoma in situ"],
+        order=["-", "+/-", "++"],
+    )
+    assert (curve.n_positive, curve.notes) == (6, ())
+
+
+def test_naming_an_indeterminate_result_settles_no_decimal_mark(tmp_path):
+    (tmp_path / "a.csv").write_text("y;s\n1;850\n1;eq\n0;1.200\n")
+    with pytest.raises(br.InputError, match="could be a decimal mark"):
+        br.from_scores("y", "s", data=tmp_path / "a.csv", indeterminate="eq")
+
+
+def test_a_cluster_with_an_indeterminate_row_is_so_unless_another_is_positive():
+    results = ["neg", "eq", "pos", "eq", "neg", "neg"]
+    table = br.from_predictions(
+        [1, 1, 1, 1, 0, 0], results, indeterminate="eq", cluster=list("aabbcc"), per_cluster=True
+    )
+    rows = {row["measure"]: (row["prevalence"], row["value"]) for row in table.summary().to_dicts()}
+    assert (rows["sensitivity"], rows["indeterminate_in_positives"]) == ((1 / 2, 1), (2 / 3, 1 / 2))

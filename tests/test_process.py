@@ -104,9 +104,10 @@ def test_redirected_rows_are_utf_8(tmp_path, form):
     assert form == "csv" or json.loads(text)
 
 
-def test_a_forked_worker_fails_at_once():
+def test_a_forked_worker_fails_and_does_not_hang():
     script = """import multiprocessing, sys, baserate as br
 def area(_): return br.from_scores("diagnosis", "radius", data=sys.argv[1], pos_label="malignant").roc_auc
+import baserate._data.files
 with multiprocessing.get_context("fork").Pool(1) as pool: print(pool.map(area, [0]))
 area(0)
 with multiprocessing.get_context("fork").Pool(1) as pool: pool.map(area, [0])"""

@@ -164,3 +164,20 @@ def test_clusters_that_are_partly_verified_cannot_be_merged_and_corrected():
     with pytest.warns(br.InputWarning) as caught:
         br.from_scores(**study, per_cluster=True, nan_policy="omit")
     assert "1 cluster was taken as negative" in str(caught[-1].message)
+
+
+def test_a_long_stretch_in_which_nobody_was_verified_is_named():
+    labels = [i % 2 if i >= 20 and i % 5 == 0 else None for i in range(100)]
+    with pytest.warns(br.InputWarning, match=r"Nobody was verified where '\w+' is from 0 to 19 \(20 rows\)"):
+        br.from_scores(labels, range(100), unverified="reweight")
+
+
+def test_unverified_clusters_need_their_ids():
+    given = {"cluster": [1, 2, 3, 4, None], "per_cluster": True, "unverified": "reweight", "nan_policy": "omit"}
+    with pytest.raises(br.InputError, match="missing in 1 row without a label"):
+        br.from_predictions([1, 0, 1, 0, None], [1, 1, 0, 0, 0], **given)
+
+
+def test_indeterminate_results_are_a_band_of_their_own():
+    with pytest.raises(br.InputError, match=r"Nobody was verified where '\w+' is indeterminate"):
+        br.from_predictions([1, 0, None], ["pos", "neg", "?"], indeterminate="?", unverified="reweight")

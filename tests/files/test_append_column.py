@@ -182,7 +182,14 @@ def test_a_column_that_would_change_is_named(tmp_path, column):
 
 def test_a_time_zone_and_an_order_are_kept(tmp_path):
     grades = pd.Categorical(["mid"], ["low", "mid", "high"], ordered=True)
-    table = pa.table({"p": [0.5], "t": pa.array([0], pa.timestamp("us", "+05:30")), "g": pa.array(grades)})
+    table = pa.table(
+        {
+            "p": [0.5],
+            "t": pa.array([0], pa.timestamp("us", "+05:30")),
+            "g": pa.array(grades),
+            "m": pa.array([{"a": 1}], pa.map_(pa.string(), pa.int8())),
+        }
+    )
     pa.parquet.write_table(table, tmp_path / "a")
     append(tmp_path / "a", tmp_path / "b")
     result = pa.parquet.read_table(tmp_path / "b")

@@ -72,6 +72,10 @@ ORDINARY = {
     "starts like Parquet": (CLEAN.replace("id", "PAR1"), []),
     "NUL in an unused column": (CLEAN.replace("P2", "P\0"), []),
     "write.table": ('"label" "score"\n"1" 1 0.92\n"2" 0 0.125\n"7" 1 0.6\n', ["guessed_separator", "irregular_rows"]),
+    "write.table and a blank line": (
+        '"label" "score"\n"a" 1 0.92\n"b" 0 0.125\n"c" 1 0.6\n\n',
+        ["guessed_separator", "irregular_rows"],
+    ),
     "write.table with commas": ('"label","score"\n"a",1,0.92\n"b",0,0.125\n"c",1,0.6\n', ["irregular_rows"]),
     "write.table unquoted": (
         "label\tscore\n1\t1\t0.92\n2\t0\t0.125\n3\t1\t0.6\n",
@@ -85,6 +89,12 @@ ORDINARY = {
     ),
     "units": (CLEAN.replace("score\n", "score\n,,ng/mL\n"), ["skipped_rows"]),
     "units of labels too": (CLEAN.replace("score\n", "score\n-,(0/1),10^3/µL\n"), ["skipped_rows"]),
+    "dashes for units": (CLEAN.replace("score\n", "score\n\nNA,-,-\n"), ["skipped_rows"]),
+    "write.table of a subset": (
+        "label\tscore\n4\t1\t0.92\n9\t0\t0.125\n2\t1\t0.6\n",
+        ["guessed_separator", "irregular_rows"],
+    ),
+    "more footnotes": (CLEAN + "Notes\n1) measured twice\nSource: Hospital A, 2020\n(3 rows)\n", ["skipped_rows"]),
     "footnotes": (CLEAN + '\n* Fasting\n"Abbreviations: a, b",,\nNote: a, b, c, and d', ["skipped_rows"]),
     "a Japanese footnote": (CLEAN + ",注：空腹時に測定,\n", ["skipped_rows"]),
     "unneeded duplicate": ("x,x,label,score\n,,1,0.92\n,,0,0.125\n,,1,0.6\n", []),
@@ -166,6 +176,11 @@ def test_first_and_last_rows_that_only_lack_values_stay(read):
     ]
 
 
+@pytest.mark.parametrize("content", [",,inf\nP1,1,2\n", ",,NA,x\nP1,1,2,y\n", "P1,1,2\nID:7,,\n"])
+def test_rows_that_resemble_units_or_footnotes_stay(read, content):
+    assert len(rows(read("id,label,score,other\n" + content))) == 2
+
+
 def test_a_point_that_might_be_between_thousands_is_noted(read):
     columns = read("label\tscore\n1\t850\n0\t920\n1\t1.200\n")
     assert codes(columns) == ["guessed_separator", "guessed_decimal"]
@@ -222,7 +237,19 @@ REFUSED = {
     "a mistake in the first row": (CLEAN.replace("0.92", "high"), "'high' at line 2"),
     "a slipped first row": ("id,score,label\nP0,a\nP1,1,a\n", "'a' at line 2"),
     "a mistake in the last row": (CLEAN + "Seen by Dr X,1,not done yet\n", "'not done yet' at line 5"),
+    "numbered rows, decimal commas and a point": (
+        "id,label,score,w\n1,1,0,9,1.5\n2,0,0,2,2.5\n3,1,1,4,1.5\n",
+        "5 fields on line 2",
+    ),
+    "quoted ids and decimal commas": ('"id","label","score"\n"A",1,0,9\n"B",0,0,2\n', "4 fields on line 2"),
+    "a last column with no name": ("id\tlabel\tscore\n1\t1\t0\t5\n2\t0\t1\t6\n3\t0\t1\t7\n", "4 fields on line 2"),
+    "an empty cell between spaces": ("label score age\n1 0.5 50\n0  60\n", "Line 3 has fewer fields"),
+    "a title with the names": ("Results for label and score\nlabel,value\n1,2\n", "no column 'score'"),
+    "a first row below a limit": ("id,label,score\nP1,Cancer (stage IV),<LOD\nP2,well,2\n", "'<LOD' at line 2"),
+    "cut short in a name": (CLEAN + "Ed van Dam", "truncated.*line 5"),
     "numbered rows and decimal commas": ("id,label,score\n1,1,0,92\n2,0,0,125\n", "4 fields on line 2"),
+    "quoted numbers and decimal commas": ('"id","label","score"\n"1",0,0,5\n"2",1,1,7\n', "4 fields on line 2"),
+    "a number under trailing commas": ("label,score,\n1,2,\n0,0,5\n", "3 fields on line 3"),
     "empty": ("", "empty"),
     "only blanks": (codecs.BOM_UTF8 + b" \n\n", "empty"),
     "only a header": ("label,score\n", "no rows"),

@@ -248,6 +248,7 @@ def test_an_unused_column_that_polars_cannot_hold(tmp_path, stream):
     unused = {"t": pa.array([0, 1], pa.timestamp("us", "+05:30")), "d": pa.array([1, 2], pa.decimal256(60))}
     pq.write_table(pa.table({"y": [1, 0], "s": [2, 1], **unused}), tmp_path / "a")
     assert br.from_scores("y", "s", data=tmp_path / "a", stream=stream).roc_auc == 1
+    assert stream or len(br.evaluate("y", "s", data=tmp_path / "a", by="t").notes) > 1
     assert "POLARS_IGNORE_TIMEZONE_PARSE_ERROR" not in os.environ
     with pytest.raises(InputError, match="more than 38 digits"):
         br.from_scores("y", "d", data=tmp_path / "a", stream=stream)

@@ -239,7 +239,7 @@ def test_a_sum_of_the_rows_above_is_a_totals_row_but_a_running_sum_is_not(tmp_pa
         sheet.write_formula("A5", "=SUM(A$2:A$4)", None, 1)
         sheet.write_formula("B5", "=AVERAGE(B2:B4)", None, 0.515)
     assert scores(tmp_path / "a.xlsx") == [0.92, 0.125, 0.5]
-    path = save(tmp_path / "a.ods", a=[*TABLE, [1, 7]])
+    path = save(tmp_path / "a.ods", a=[*TABLE, [None, 7]])
     assert scores(edit(path, "content.xml", 'office:value="7"', r'\g<0> table:formula="of:=SUM([.B2:.B3])"')) == [
         0.92,
         0.125,
@@ -275,3 +275,13 @@ def test_a_header_over_two_rows_with_units_and_footnotes(tmp_path, kind):
     columns = read(save(tmp_path / f"a.{kind}", a=rows))
     assert columns.numbers["score"].values.tolist() == [0.92, 0.125]
     assert ["row 3 was skipped" in columns.notes[0].message, "row 7 on" in columns.notes[1].message] == [True, True]
+
+
+def test_a_value_filled_in_by_a_formula_keeps_its_row_and_a_stored_zero_is_noted(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate([*TABLE, [0], [1, "=1/2"]]):
+            sheet.write_row(i, 0, row)
+        sheet.write_formula("B4", "=MEDIAN(B2:B3)", None, 0.5225)
+    assert scores(tmp_path / "a.xlsx") == [0.92, 0.125, 0.5225, 0]
+    assert [note.code for note in read(tmp_path / "a.xlsx").notes] == ["stored_zeros"]

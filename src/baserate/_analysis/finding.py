@@ -169,4 +169,4 @@ class Finding:
                 people = zip(Cells._fields, point.people(self.question.population), strict=True)
                 measures = {**self._estimates(kind, point, EVERYTHING), **{f"expected_{cell}": n for cell, n in people}}
                 yield from each(measures, **cut_off, estimate=kind)
-        yield from each(self.indeterminate, **cut_off, estimate="apparent")
+        yield from each(self.indeterminate, **self.point.with_indeterminate.columns, **cut_off, estimate="apparent")

@@ -143,13 +143,17 @@ class Point:
             for name in self.names(names)
         }
 
+    @property
+    def with_indeterminate(self) -> BaseRate:
+        """The prevalence of `indeterminate`'s measures. A cohort's then counts those rows too."""
+        tables = self.table.indeterminate
+        return tables[0].own_prevalence if tables and self.prevalence.cohort else self.prevalence
+
     def indeterminate(self, confidence: Confidence | None) -> dict[str, Estimate | float]:
         """The share of such results in each class, and the measures with them counted as wrong."""
         if (tables := self.table.indeterminate) is None:
             return {}
-        shares, wrong = (
-            Point(table, table.own_prevalence if self.prevalence.cohort else self.prevalence) for table in tables[:2]
-        )
+        shares, wrong = (Point(table, self.with_indeterminate) for table in tables[:2])
         in_positives, in_negatives = shares.estimates(("sensitivity", "fpr"), confidence).values()
         rates = wrong.estimates(("sensitivity", "specificity", "ppv", "npv"), confidence)
         return {"indeterminate_in_positives": in_positives, "indeterminate_in_negatives": in_negatives} | {

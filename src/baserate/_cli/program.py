@@ -91,6 +91,8 @@ def parsing_notes() -> list[Note]:
 class Program(click.Group):
     def main(self, args: Sequence[str] | None = None, prog_name: str | None = None, *_: Any, **extra: Any) -> NoReturn:
         arguments = sys.argv[1:] if args is None else args
+        # A closed standard output is None, which takes nothing.
+        sys.stdout = sys.stdout or io.StringIO()
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")

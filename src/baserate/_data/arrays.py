@@ -176,6 +176,9 @@ def to_categories(name: str, values: Any) -> Categories:
         found = _factorize(np.asarray(array))
     except (TypeError, ValueError) as error:
         raise bad_input("{name} cannot be read as one value per row: {reason}", name=name, reason=error) from error
+    # In a list of texts, NumPy spells a NaN out.
+    if array.dtype.kind == "U" and "nan" in found.values:
+        array = np.ma.masked_equal(array, "nan")
     if type(array) is not np.ndarray:
         return Categories(np.where(np.ma.getmaskarray(array), -1, found.codes), found.values)
     return found

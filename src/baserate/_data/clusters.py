@@ -76,6 +76,15 @@ def partly_labelled(rows: Rows) -> tuple[Note, ...]:
     positive, negative, unknown = (
         rows.links[usable & (rows.classes == kind)] for kind in (labels.POSITIVE, labels.NEGATIVE, labels.MISSING)
     )
+    loose = (rows.links < 0) & (rows.classes == labels.MISSING) & (True if rows.kept is None else rows.kept)
+    if rows.roles.reweights and loose.any():
+        raise bad_input(
+            "{name:quote} is missing in {n:# row|# rows} without a label, so with {option} the unverified clusters "
+            "cannot be counted. Give each row its id.",
+            name=rows.roles.cluster,
+            n=np.count_nonzero(loose),
+            option=Option("per_cluster", True),
+        )
     partly = np.intersect1d(unknown, np.r_[positive, negative])
     if rows.roles.reweights and len(partly):
         raise bad_input(
@@ -109,7 +118,10 @@ def merged(rows: Rows) -> Rows:
         unscored = np.bincount(links[known], minlength=len(held)) == 0
         undecided = None
         if column.indeterminate is not None:
-            undecided = unscored & (np.bincount(links, column.indeterminate[usable], len(held)) > 0)
+            # Such a row might have been the most positive, unless another is at the top of the scale.
+            settled = ~unscored & (highest == np.max(highest[~unscored], initial=highest.min(initial=0)))
+            undecided = ~settled & (np.bincount(links, column.indeterminate[usable], len(held)) > 0)
+            unscored |= undecided
         numbers[name] = replace(column, values=orient(highest, lower), missing=unscored, indeterminate=undecided)
     if roles.sample_weight is not None:
         numbers[roles.sample_weight] = _one_weight(rows, roles.sample_weight, usable, links, len(held))

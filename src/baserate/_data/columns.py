@@ -54,6 +54,10 @@ def shortest(values: NDArray[Any]) -> list[Any]:
     return found
 
 
+def at_line(line: int) -> Message:
+    return msg("line {n}", n=int(line))
+
+
 def at_index(row: int) -> Message:
     return msg("index {n}", n=row)
 
@@ -62,13 +66,14 @@ def at_index(row: int) -> Message:
 class Columns:
     """The columns that were asked for, under the names that they were asked by, all of one length.
 
-    `where` tells a row's place in the source's own terms, such as "line 6".
+    `where` tells a row's place in the source's own terms, such as "line 6". `point` is as in `NumberColumn`.
     """
 
     numbers: Mapping[str, Numbers]
     categories: Mapping[str, Categories]
     where: Callable[[int], Message] = at_index
     notes: tuple[Note, ...] = ()
+    point: str = "sure"
 
 
 @dataclass(frozen=True)

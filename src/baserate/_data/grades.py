@@ -23,6 +23,13 @@ def grade_key(value: object) -> object:
     return "-" if isinstance(key, str) and re.fullmatch("[\u2010-\u2015\u30fc]", key) else key
 
 
+def place_of(value: object, grades: Sequence[object]) -> int:
+    """Among the grades, or -1. Those that differ only in case, as genotypes do, must be spelt exactly."""
+    key = grade_key(value)
+    alike = [place for place, grade in enumerate(grades) if grade_key(grade) == key]
+    return next((place for place in alike if len(alike) == 1 or str(grades[place]) == str(value).strip()), -1)
+
+
 class NotANumberError(InputError):
     """`advice` is for a `column` of scores."""
 
@@ -54,7 +61,7 @@ def not_a_number(name: str, value: str, where: Message, found: Sequence[str]) ->
         where=where,
     )
     advice: list[Message] = []
-    if len(found) <= _MOST_LISTED:
+    if len(found) <= _MOST_LISTED and not any(re.match(r"#|-?[0-9]*[.,][0-9]", text) for text in found):
         advice.append(
             msg(
                 "If {values:list} are grades, give them in order, lowest first: {option}.",
@@ -63,7 +70,8 @@ def not_a_number(name: str, value: str, where: Message, found: Sequence[str]) ->
             )
         )
     odd = odd_one_out(found)
-    advice.append(if_indeterminate(odd or value))
+    if not value.startswith("#"):
+        advice.append(if_indeterminate(odd or value))
     error = NotANumberError(fault)
     error.column, error.advice = name, advice[::-1] if odd else advice
     return error
@@ -83,6 +91,16 @@ def in_declared_order(name: str, column: Categories, notes: list[Note]) -> Numbe
     return _ranked(column, np.where(known, np.cumsum(known) - 1, -1).tolist(), grades)
 
 
+def order_ignored(name: str) -> Note:
+    text = msg(
+        "Column {name:quote} was read as numbers, though its type puts them in another order. To use that, give it "
+        "with {option}.",
+        name=name,
+        option=Option("order"),
+    )
+    return Note("text_as_number", text)
+
+
 def marking(column: Categories, values: Sequence[object]) -> tuple[Categories, Array]:
     """The column without these values, and where they were."""
     keys = set(map(grade_key, values))
@@ -100,15 +118,14 @@ class Grading:
     indeterminate: tuple[object, ...] = ()
 
     def __post_init__(self) -> None:
-        keys = [grade_key(value) for value in (*self.order, *self.indeterminate)]
-        for value, key in zip((*self.order, *self.indeterminate), keys, strict=True):
-            if key is None or (self.order and keys.count(key) > 1):
+        for place, value in enumerate((*self.order, *self.indeterminate)):
+            among = place if place < len(self.order) else -1
+            both = among >= 0 and grade_key(value) in map(grade_key, self.indeterminate)
+            if grade_key(value) is None or both or place_of(value, self.order) != among:
                 raise bad_input(
-                    "{value:quote} is named twice in {order} and {other}, or means a missing value. Give each "
+                    "{value:quote} is the same as another result that was named, or means a missing value. Name each "
                     "result once, and leave out the missing.",
                     value=value,
-                    order=Option("order"),
-                    other=Option("indeterminate"),
                 )
         if len(self.order) == 1:
             raise bad_input(
@@ -127,8 +144,9 @@ class Grading:
         return replace(found, indeterminate=marked if self.indeterminate else None), notes
 
     def _in_order(self, name: str, column: Categories, columns: Columns) -> Numbers:
-        known = {grade_key(grade): place for place, grade in enumerate(self.order)}
-        places = [known.get(grade_key(v), known.get(grade_key(column.stored.get(v)), -1)) for v in column.values]
+        places = [
+            max(place_of(value, self.order), place_of(column.stored.get(value), self.order)) for value in column.values
+        ]
         strays = [place < 0 and not is_missing(value) for place, value in zip(places, column.values, strict=True)]
         if len(rows := np.flatnonzero(np.array([*strays, False])[column.codes])):
             raise bad_input(
@@ -151,7 +169,7 @@ def _parsed(name: str, column: Categories, columns: Columns, decimal: str | None
     from baserate._data.files.frames import numbers_of
     from baserate._data.files.numerals import NumberColumn
 
-    reader = NumberColumn(name, columns.where, decimal, "sure" if column.typed else "likely")
+    reader = NumberColumn(name, columns.where, decimal, columns.point)
     values = list(map(str, column.values)) if column.ordered else column.values
     cells: Any = np.array([*values, None], object)[column.codes].tolist()
     if column.ordered:

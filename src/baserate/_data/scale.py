@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from baserate._data.censoring import Censored
-from baserate._data.grades import grade_key
+from baserate._data.grades import place_of
 from baserate._stats.blocks import Array
 from baserate._stats.tally import orient
 from baserate._text import checks
@@ -54,10 +54,9 @@ class Scale:
         """A threshold as the user gave it. Among grades it is one of them, and never a place."""
         if not self.grades or isinstance(threshold, Grade) or threshold in (math.inf, -math.inf):
             return threshold if isinstance(threshold, Grade) else checks.number("threshold", threshold)
-        places = {grade_key(grade): place for place, grade in enumerate(self.grades)}
-        if grade_key(threshold) not in places:
+        if (place := place_of(threshold, self.grades)) < 0:
             checks.choice("threshold", threshold, self.grades)
-        return self.at(places[grade_key(threshold)])
+        return self.at(place)
 
     def cut(self, threshold: Any) -> float:
         """The oriented value at or above which this threshold flags a row."""

@@ -62,7 +62,9 @@ def _described(rows: Rows, names: Iterable[str], places: Array) -> Message:
     for name in names:
         column = rows.columns.numbers[name]
         values = column.values[places][~_lacking(rows, name)[places]]
-        if not len(values):
+        if column.indeterminate is not None and column.indeterminate[places].all():
+            parts.append(msg("{name:quote} is indeterminate", name=name))
+        elif not len(values):
             parts.append(msg("{name:quote} has no value", name=name))
         elif (low := _shown(column, values.min())) == (high := _shown(column, values.max())):
             parts.append(msg("{name:quote} is {low}", name=name, low=low))
@@ -144,4 +146,17 @@ def reweighted(rows: Rows, group: str | None) -> tuple[Rows, tuple[Note, ...]]:
     rest = rows.within(~tested | (rows.classes != labels.MISSING))
     found = replace(rest, weights=weights, links=links if rows.links is None else rows.links)
     unverified = frequencies[~verified].sum()
-    return found, (_summary(describe, bands, shares, unverified),) if unverified else ()
+    if not unverified:
+        return found, ()
+    notes = [_summary(describe, bands, shares, unverified)]
+    for name, score in zip(untested, scores, strict=True):
+        if ends := verification.Profile.of(score, verified, frequencies).stretch():
+            run = (score >= ends[0]) & (score <= ends[1])
+            text = msg(
+                "Nobody was verified where {band} ({n:# row|# rows}). Those were taken to be like the nearest verified "
+                "rows, and a cut-off in or beside that range cannot be trusted.",
+                band=_described(rows, [name], places[run]),
+                n=frequencies[run].sum(),
+            )
+            notes.append(Note("partial_verification", text))
+    return found, tuple(notes)

@@ -80,7 +80,10 @@ class Clustered(Independent):
         assert study.run is not None
         found = self._all(study.run.rows)
         if method == _KORN_GRAUBARD:
-            return found.korn_graubard(study.run, name, level)
+            own = found.korn_graubard(study.run, name, level)
+            # A measure that draws on a class of one cluster has no limits, by any method.
+            void = 0 * super().table_limits(study, name, prevalence, level, "wilson").low if found.lone else 0
+            return Limits(own.value, own.low + void, own.high + void)
         limits = super().table_limits(study, name, prevalence, level, method)
         # MOVER would pass over a rate that has no limits.
         if found.lone and method not in PROPORTION_METHODS:

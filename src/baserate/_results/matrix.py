@@ -239,5 +239,6 @@ class ConfusionMatrix(Public[Point], _Measures):
             confidence = Confidence.of(confidence_level, method, seed)
             confidence.require(self._inner.methods)
             found = self._inner.estimates(MEASURES, confidence)
-            rows = measure_rows(self._inner.prevalence, found | self._inner.indeterminate(confidence))
+            rows = measure_rows(self._inner.prevalence, found)
+            rows += measure_rows(self._inner.with_indeterminate, self._inner.indeterminate(confidence))
             return from_rows(rows, self._inner.notes_on(found, confidence))

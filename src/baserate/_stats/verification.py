@@ -63,13 +63,25 @@ class Profile:
         """Those with a verified row on each side."""
         return np.flatnonzero((self.verified > 0) & (self.verified < self.verified[-1]))
 
+    @cached_property
+    def _runs(self) -> tuple[Array, Array, Array]:
+        """Where each run of unverified scores starts and stops, and its rows."""
+        held = np.flatnonzero(np.diff(self.verified))
+        starts, stops = np.r_[0, held + 1], np.r_[held, len(self.scores)]
+        return starts, stops, self.rows[stops] - self.rows[starts]
+
+    def stretch(self) -> tuple[Any, Any] | None:
+        """The ends of the longest run of unverified rows, if it has a tenth of all, whether or not by chance."""
+        starts, stops, length = self._runs
+        run = length.argmax()
+        return (self.scores[starts[run]], self.scores[stops[run] - 1]) if length[run] >= self.rows[-1] / 10 else None
+
     def gap(self) -> tuple[Any, Any] | None:
         """The ends of a run of unverified rows that is too long for the verified share on either side of it."""
         from scipy.special import betaln
 
-        held = np.flatnonzero(np.diff(self.verified))
-        starts, stops = np.r_[0, held + 1], np.r_[held, len(self.scores)]
-        length, there = self.rows[stops] - self.rows[starts], self.verified[starts]
+        starts, stops, length = self._runs
+        there = self.verified[starts]
         below = (self.verified.searchsorted(there - _NEIGHBOURS, "right") - 1).clip(0)
         above = self.verified.searchsorted(there + _NEIGHBOURS).clip(max=len(self.scores))
         chance = np.full(len(starts), -np.inf)

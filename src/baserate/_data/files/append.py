@@ -86,7 +86,7 @@ def _is_saturated(column: pl.Series) -> bool:
     """polars reads an INT96 time that nanoseconds cannot hold as the last that they can."""
     if column.dtype == pl.Struct:
         return any(map(_is_saturated, column.struct.unnest()))
-    if column.dtype.is_nested():
+    if column.dtype in (pl.List, pl.Array):
         return _is_saturated(column.explode(empty_as_null=True))
     return column.dtype == pl.Datetime and column.to_physical().max() == 2**63 - 1
 

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from baserate._data.columns import Columns
+from baserate._data.columns import Columns, at_line
 from baserate._data.files import header, limits
 from baserate._data.files.decoding import Text, not_text
 from baserate._data.files.frames import columns_of
@@ -34,13 +34,9 @@ _HOLE = "\0" * 512
 _TAIL_BYTES = 1 << 16
 
 
-def _at_line(line: int) -> Message:
-    return msg("line {n}", n=int(line))
-
-
 def _where(starts: list[int], lines: list[range | Array], row: int) -> Message:
     block = bisect.bisect_right(starts, row) - 1
-    return _at_line(lines[block][row - starts[block]])
+    return at_line(lines[block][row - starts[block]])
 
 
 def _joined(blocks: list[pl.Series]) -> pl.Series:
@@ -94,13 +90,13 @@ class Delimited:
             )
             self.notes.append(Note("guessed_separator", text))
         if not all(map(header.is_blank, layout.rows[: layout.header.first])):
-            self.notes.append(header.skipped_above(_at_line(lines[layout.header.first])))
+            self.notes.append(header.skipped_above(at_line(lines[layout.header.first])))
         if layout.row_names:
             text = msg("Every row has one more field than the header. The first was taken as its name, as R writes it.")
             self.notes.append(Note("irregular_rows", text))
-        if any(map(self._remarks.are_units, layout.rows[first : first + 1])):
-            self.notes.append(header.skipped_units(_at_line(lines[first])))
-            first += 1
+        if layout.sample and self._remarks.are_units(layout.sample[0]):
+            first = layout.rows.index(layout.sample[0], first) + 1
+            self.notes.append(header.skipped_units(at_line(lines[first - 1])))
         self._first_line = int(lines[first])
 
     def _positions(self, top: str) -> dict[str, int]:
@@ -165,14 +161,16 @@ class Delimited:
 
     def _is_plain(self, records: Records, frame: pl.DataFrame) -> bool:
         """Whether each line is a whole row, given that none is too long. That spares finding the fields."""
-        counted = None if b'"' in records.data else len(frame) * (self.named - 1)
-        if len(frame) != records.height or (frame[:, -1].null_count() and counted != records.count(records.separator)):
+        counted = None if b'"' in records.data else len(frame) * (frame.width - 1)
+        if len(frame) != records.height or any(column.count() for column in frame.get_columns()[self.named :]):
+            return False
+        if frame[:, self.named - 1].null_count() and counted != records.count(records.separator):
             return False
         full = [frame[:, i] for i in [*self._floats, *self._wanted] if not frame[:, i].null_count()]
         return any(each.dtype.is_float() or each.str.contains(r"\S").all() for each in full)
 
     def _part(self, records: Records) -> _Part:
-        frame, wanted = self._parsed(records, range(self.named), strict=True), list(map(str, self._wanted))
+        frame, wanted = self._parsed(records, range(self._usual), strict=True), list(map(str, self._wanted))
         if frame is not None and b"\0" not in records.data and self._is_plain(records, frame):
             return _Part(frame[wanted], range(records.line, records.line + len(frame)), np.array([], int), None)
         frame = self._parsed(records, self._wanted) if frame is None else frame[wanted]
@@ -213,13 +211,19 @@ class Delimited:
     def _notes_on(self, parts: list[_Part]) -> Iterator[Note]:
         short, (end, has_footnotes) = np.concatenate([part.short for part in parts]), self._end
         if has_footnotes:
-            yield header.skipped_footnotes(_at_line(end))
+            yield header.skipped_footnotes(at_line(end))
         elif short.tolist()[:2] == [end - 1] and not self.text.ends_in_newline:
             raise bad_input(
                 "{file} seems to be truncated: it ends partway through line {n}. "
                 "Copy it again, or complete or delete that line.",
                 file=self.source.name,
                 n=end - 1,
+            )
+        if len(short) and self.layout.guessed and self.layout.separator == " ":
+            raise bad_input(
+                "Line {n} has fewer fields than the header, and between spaces nothing shows which is empty. Save the "
+                "file with commas or tabs.",
+                n=short[0],
             )
         if len(short):
             text = msg(

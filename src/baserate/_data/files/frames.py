@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from baserate._data.columns import Categories, Columns, Numbers, at_index, hinting_at_encoding, shortest
 from baserate._data.files.numerals import NumberColumn, filled, whole_if_possible
 from baserate._data.files.request import Request
-from baserate._data.grades import in_declared_order
+from baserate._data.grades import in_declared_order, order_ignored
+from baserate._data.rows import absent
 from baserate._data.spelling import INVISIBLE, is_missing, label_key, usual_positive
 from baserate._text.messages import Message, bad_input
 from baserate._text.note import Note
@@ -37,7 +38,9 @@ def columns_of(
     with hinting_at_encoding(notes):
         numbers = {reader.name: numbers_of(cells[reader.name], reader) for reader in readers}
     categories = {name: replace(categories_of(cells[name], name), typed=typed) for name in request.categories}
-    return Columns(numbers, categories, where, (*notes, *(note for each in readers for note in each.notes))), readers
+    return Columns(
+        numbers, categories, where, (*notes, *(note for each in readers for note in each.notes)), point
+    ), readers
 
 
 def frame_columns(frame: pl.DataFrame, request: Request, where: Callable[[int], Message] = at_index) -> Columns:
@@ -51,7 +54,7 @@ def numbers_of(series: Cells, reader: NumberColumn) -> Numbers:
     dtype = series.dtype
     if dtype.is_float() or dtype == pl.Null:
         return Numbers((series if dtype.is_float() else series.cast(pl.Float64)).to_numpy())
-    if isinstance(dtype, pl.Enum) and not _in_order_already(series):
+    if isinstance(dtype, pl.Enum) and not _has_own_order(series, reader):
         return in_declared_order(reader.name, _in_order(series, list(dtype.categories)), reader.notes)
     if dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128):
         # Through text, which rounds once and keeps large integers apart.
@@ -72,17 +75,18 @@ def _in_order(series: pl.Series, values: list[str]) -> Categories:
     return replace(_stripped(ranks.to_numpy(), values), ordered=True)
 
 
-def _in_order_already(series: pl.Series) -> bool:
-    """Whether an Enum holds a yes/no pair, or numbers in their own order."""
-    used = series.drop_nulls().unique().sort().cast(pl.String)
+def _has_own_order(series: pl.Series, reader: NumberColumn) -> bool:
+    """Whether an Enum holds a yes/no pair or numbers. Their declared order is often only alphabetical."""
+    used = pl.Series([text for text in series.unique().sort() if not is_missing(text)], dtype=pl.String)
     try:
-        found = NumberColumn("", at_index).parse(used)
+        found = NumberColumn("", at_index, reader.decimal).parse(used)
     except InputError:
         return False
-    known = np.array([not is_missing(text) for text in used], bool)
-    gaps = np.isnan(found.values) if found.missing is None else found.missing
-    is_pair = usual_positive(set(map(label_key, used)) - {None}) is not None
-    return is_pair or (not gaps[known].any() and bool((np.diff(found.values[known]) >= 0).all()))
+    if absent(found) is not None:
+        return False
+    if (np.diff(found.values) < 0).any() and usual_positive(set(map(label_key, used))) is None:
+        reader.notes.append(order_ignored(reader.name))
+    return True
 
 
 def categories_of(series: Cells, name: str) -> Categories:
@@ -100,6 +104,8 @@ def categories_of(series: Cells, name: str) -> Categories:
         )
     if series.null_count() == len(series):
         return Categories(np.full(len(series), -1, np.int8), [])
+    if isinstance(series.dtype, pl.Datetime) and (series.dtype.time_zone or "").startswith(("+", "-")):
+        series = series.to_physical().cast(pl.Datetime(series.dtype.time_unit, "UTC"))
     if series.dtype.is_temporal():
         series = series.cast(pl.String) if series.dtype != pl.Duration else series.dt.to_string("iso")
     series = series.cast(pl.String) if series.dtype == pl.Categorical else series

@@ -7,15 +7,19 @@ from itertools import zip_longest
 
 from baserate._data.files import limits
 from baserate._data.files.request import Request
-from baserate._data.spelling import INVISIBLE, fold, is_missing, label_key, usual_positive
+from baserate._data.spelling import INVISIBLE, fold, is_missing, label_key
 from baserate._text.messages import Message, msg
 from baserate._text.note import Note
 
 Row = Sequence[object]
 SAMPLE_ROWS = 200
-_NUMBER = re.compile(r"[<>≤≥≦≧=']*[+-]?[0-9.,']*[0-9][0-9.,']*(e[+-]?[0-9]+)?%?(未満|以下|以上|超過?)?")
-_UNIT = re.compile(r"[(\[/=%]")
-_PROSE = re.compile(r"^\s*[*＊†‡§¶※#注]|\D[:：]|\w\s+\S+\s+\w|[^\x00-\u2fff]{8}")
+_NUMBER = re.compile(r"[+-]?inf|[<>≤≥≦≧=']*[+-]?[0-9.,']*[0-9][0-9.,']*(e[+-]?[0-9]+)?%?(未満|以下|以上|超過?)?")
+# As `fold` spells them: what may stand under the name of a label, and under that of a number.
+_CODING = re.compile(r"-|\(.{2,}\)|\[.+\]|.+=.+|0/1|1/0|yes/no|y/n")
+_UNIT = re.compile(r"-|[^#<>0-9]*[(\[/%^].*|.?10\^?[0-9]+/.+")
+_FOOTNOTE = re.compile(
+    r"^\s*([*＊†‡§¶※注]|# |\w\) |\(.+\)$|Notes?$)|^\D+[:：](?!\d+$)\W*\w|(\S+\s+){4}\S|\w\w[.。]$(?<!Jr\.)"
+)
 
 
 def is_blank(row: Row) -> bool:
@@ -61,46 +65,46 @@ class Header:
 
 
 class Remarks:
-    """Tells rows of remarks from the data, which `sample` shows. A row with any usable cell is data."""
+    """Tells rows of remarks from the data, which `sample` shows."""
 
     def __init__(self, sample: Sequence[Row], positions: dict[str, int], request: Request) -> None:
         self._sample, self._wanted = sample, set(positions.values())
         self._numbers = {positions[name] for name in request.numbers}
 
-    def _cells(self, row: Row) -> dict[int, object]:
-        return {i: row[i] for i in self._wanted if i < len(row) and not is_blank([row[i]])}
-
-    def _column(self, i: int, but: Row) -> list[object]:
-        return [row[i] for row in self._sample if i < len(row) and row != but and not is_missing(row[i])]
-
-    def _holds_data(self, row: Row) -> bool:
-        return any(
-            _is_number(cell)
-            or is_missing(cell)
-            or usual_positive({label_key(cell)}) is not None
-            or label_key(cell) in map(label_key, self._column(i, row))
-            for i, cell in self._cells(row).items()
-        )
+    def _column(self, i: int, but: Row) -> set[object]:
+        return {label_key(row[i]) for row in self._sample if i < len(row) and row is not but} - {None}
 
     def are_units(self, row: Row) -> bool:
-        """For the row under the header. It may also hold the lower names of columns that are not wanted."""
-        filled = [cell for cell in row if not is_blank([cell])]
-        slipped = {label_key(cell) for i in self._wanted for cell in self._column(i, row)} & set(map(label_key, filled))
-        if not filled or slipped or any(map(_is_number, filled)) or self._holds_data(row):
+        """For the sample's first row. It may also hold the lower names of columns that are not wanted."""
+        filled = {i: cell for i, cell in enumerate(row) if not is_missing(cell)}
+        seen = set[object]().union(*(self._column(i, row) for i in self._wanted))
+        if not filled or any(_is_number(cell) or label_key(cell) in seen for cell in filled.values()):
             return False
-        if not (cells := self._cells(row)):
-            return is_blank(row[:1]) or any(_UNIT.search(fold(str(cell))) for cell in filled)
+        if not (cells := {i: fold(str(filled[i])) for i in self._wanted & filled.keys()}):
+            bare = is_blank([row[i] for i in self._wanted if i < len(row)]) and 0 not in filled
+            return bare or any(_UNIT.fullmatch(fold(str(cell))) for cell in filled.values())
+        # Beside a label that is none, a bare word such as "years" is a unit too.
         return all(
-            any(map(_is_number, self._column(i, row))) if i in self._numbers else _UNIT.search(fold(str(cell)))
-            for i, cell in cells.items()
+            _UNIT.fullmatch(text) or (text.isalpha() and self._numbers < self._wanted)
+            if i in self._numbers
+            else _CODING.fullmatch(text)
+            for i, text in cells.items()
         )
 
     def footnotes_from(self, last_rows: Sequence[Row]) -> int:
-        """The place among the table's last rows at which its footnotes start, or else their number."""
-        start = len(last_rows)
+        """The place among the last rows at which footnotes start. Each is a lone text, which no subject can be."""
+        start, spaced = len(last_rows), any(str(cell)[:1] == " " for row in self._sample[:1] for cell in row)
         for i, row in reversed(list(enumerate(last_rows))):
-            if filled := [cell for cell in row if not is_blank([cell])]:
-                if any(map(_is_number, filled)) or not _PROSE.search(str(filled[0])) or self._holds_data(row):
+            if cells := [(at, cell) for at, cell in enumerate(row) if not is_blank([cell])]:
+                # A sentence that was typed into a CSV is split at its commas.
+                (at, text), typed = cells[0], all(str(cell)[:1] == " " and not spaced for _, cell in cells[1:])
+                if not typed or _is_number(text) or not _FOOTNOTE.search(",".join(str(cell) for _, cell in cells)):
+                    break
+                if any(
+                    label_key(text) == label_key(other[at])
+                    for other in self._sample
+                    if len(other) > at and other != row
+                ):
                     break
                 start = i
         return start

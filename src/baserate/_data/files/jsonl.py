@@ -1,18 +1,17 @@
 """JSON Lines. polars' reader will not do: it refuses NaN as Python writes it, and takes a repeated key silently."""
 
-import functools
 import json
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from baserate._data.columns import Columns
+from baserate._data.columns import Columns, at_line
 from baserate._data.files.decoding import Text
 from baserate._data.files.frames import columns_of
 from baserate._data.files.request import Request
 from baserate._data.files.source import Source, empty, unreadable
 from baserate._data.spelling import find_column, fold
-from baserate._text.messages import Message, msg
+from baserate._text.messages import msg
 from baserate._text.progress import progress
 from baserate.errors import InputError
 
@@ -46,7 +45,7 @@ def read_json_lines(source: Source, request: Request) -> JsonLines:
     if not lines:
         raise empty(source.name)
     cells = {name: _column(name, spellings, lines) for name in request.names}
-    columns, _ = columns_of(cells, request, functools.partial(_at_line, lines), text.notes, typed=True)
+    columns, _ = columns_of(cells, request, lambda row: at_line(lines[row]), text.notes, typed=True)
     return JsonLines(columns, list(spellings), text.encoding, lines)
 
 
@@ -64,10 +63,6 @@ def _column(name: str, spellings: Mapping[str, dict[int, object] | None], lines:
         )
         raise InputError(text)
     return list(map(found.get, range(len(lines))))
-
-
-def _at_line(lines: Sequence[int], row: int) -> Message:
-    return msg("line {n}", n=lines[row])
 
 
 def _objects(text: Text) -> Iterator[tuple[int, Pairs]]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from baserate._data.files.header import SAMPLE_ROWS, Header, is_blank
 from baserate._data.files.records import Records
 from baserate._data.files.request import SEPARATORS, Request
 from baserate._data.files.source import empty, unreadable
+from baserate._data.spelling import fold
 from baserate._text.messages import Message, msg
 
 _SAMPLE_CELLS, _MOST_CELLS = 50_000, 2_000_000
@@ -34,7 +36,7 @@ class Layout:
     def names(self) -> list[str]:
         return [""] * self.row_names + self.header.names
 
-    @property
+    @cached_property
     def sample(self) -> list[list[str]]:
         return [row for row in self.rows[self.header.last + 1 :][:SAMPLE_ROWS] if not is_blank(row)]
 
@@ -56,16 +58,19 @@ def _split(top: bytes, separator: str, request: Request, name: Message, *, guess
     return Layout(records, rows, Header.find(rows, request), guessed, bool(rest))
 
 
-def _has_row_names(layout: Layout) -> bool:
-    """As R's write.table saves them. A number that a comma has split must not pass for that."""
-    sample, width = layout.sample, len(layout.header.names) + 1
-    names = [row[0] for row in sample]
-    if not sample or any(len(row) != width for row in sample) or len(set(names)) < len(names):
+def _has_row_names(layout: Layout, request: Request) -> bool:
+    """As R's write.table saves them. A number that a comma has split, or a last column with no name, must not pass."""
+    sample, names = layout.sample, layout.header.names
+    if {len(row) for row in sample} != {len(names) + 1} or len({row[0] for row in sample}) < len(sample):
         return False
-    if all(layout.records.text(i).startswith('"') for i in (layout.header.last, len(layout.rows) - 1)):
-        return any(row[-1].strip() for row in sample)
-    whole = layout.separator != "," or any("." in row[-1] for row in sample)
-    return whole and all(row[-1].strip() for row in sample) and names == [str(i + 1) for i in range(len(names))]
+    quoted = all(layout.records.text(i).startswith('"') for i in (layout.header.last, layout.rows.index(sample[0])))
+    points = any(re.fullmatch(r"-?[0-9]*\.[0-9]+", cell) for row in sample for cell in row)
+    signed = quoted and (layout.separator != "," or (points and all(row[0].isdecimal() for row in sample)))
+    # Or else, the labels make sense only one place further on.
+    labels = [i for i, name in enumerate(names) if fold(name) in map(fold, request.categories[:1])]
+    kinds = [len({row[i + shift] for row in sample}) for i in labels[:1] for shift in (0, 1)]
+    shifted = bool(kinds) and kinds[1] <= 3 and kinds[0] > max(kinds[1], 2 if len(sample) < 4 else 3)
+    return (signed or shifted) and any(row[-1].strip() for row in sample)
 
 
 def find_layout(block: str, request: Request, name: Message) -> Layout:
@@ -81,10 +86,11 @@ def find_layout(block: str, request: Request, name: Message) -> Layout:
         found = max((_split(top, mark, request, name, guessed=True) for mark in marks), key=lambda x: x.header.merit)
         if found.header.merit[0] < len(request.names):
             spaced = _split(top, " ", request, name, guessed=True)
-            found = spaced if spaced.header.merit[0] == len(request.names) else found
+            is_table = any(len(row) > 1 for row in spaced.sample[-3:])
+            found = spaced if is_table and spaced.header.merit[0] == len(request.names) else found
         # With one column there is no separator to find, and a comma is a decimal mark.
         below = lines[found.records.lines[min(found.header.last + 1, len(found.rows))] - 1 :]
         lone = len(found.header.names) == 1 and found.separator == ","
         if lone and any(re.fullmatch(r"[^,]+,[0-9]+\D{0,4}", line) for line in below):
             found = _split(top, ";", request, name, guessed=True)
-    return replace(found, row_names=_has_row_names(found))
+    return replace(found, row_names=_has_row_names(found, request))

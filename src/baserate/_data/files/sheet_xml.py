@@ -16,7 +16,7 @@ from baserate._data.files import limits
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)([0-9]+)[^>]*(?<!/)>""")
 _FLAW = re.compile(rb"""t=["']e["']|<(?:\w+:)?f[ >/]""")
-_TOTAL = re.compile(r"(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|MIN|MAX|STDEV|COUNT)\w*\((?:\d+[,;])?([A-Z]+)(\d+):\1(\d+)[,;)]")
+_TOTAL = re.compile(r"(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|MIN|MAX|STDEV|COUNT)\w*\((?:\d+[,;])?([A-Z]+)(\d+):\1(\d+)\)")
 _ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|N/A|NULL!)|Err:[0-9]{3}")
 Range = tuple[tuple[int, int], tuple[int, int]]
 
@@ -28,13 +28,14 @@ class Flaws:
     errors: dict[tuple[int, int], str] = field(default_factory=dict)
     formulas: dict[tuple[int, int], str | None] = field(default_factory=dict)
     totals: set[int] = field(default_factory=set)
+    sums: dict[int, set[int]] = field(default_factory=dict)
     merged: list[Range] = field(default_factory=list)
 
     def judge(self, formula: str, row: int, column: int) -> None:
-        """A formula over a stretch of its own column, above itself, makes its row one of totals."""
-        found = formula and _TOTAL.match(re.sub(r"^(OF:)?=|[][.$ ]", "", formula.upper()))
+        """A formula over a stretch of its own column, above itself, may be a total."""
+        found = formula and _TOTAL.fullmatch(re.sub(r"^(OF:)?=|[][.$ ]", "", formula.upper()))
         if found and column_number(found[1]) == column and int(found[2]) < int(found[3]) <= row:
-            self.totals.add(row)
+            self.sums.setdefault(row, set()).add(column)
 
 
 @dataclass

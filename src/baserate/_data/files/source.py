@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Literal, cast
 
 from baserate._data.files import limits
+from baserate._data.forks import require_threads
 from baserate._text.messages import Message, bad_input, msg
 from baserate._text.output import PathLike
 from baserate.errors import InputError
@@ -39,8 +40,6 @@ _BEYOND_POLARS = {
     "rt64": msg('it has more than 4,294,967,295 rows. To raise that limit, run: pip install "polars[rt64]"'),
     "precision must be": msg("a column has decimals of more than 38 digits. Convert it to a float or to text."),
 }
-# The first process to read a file.
-_reader: list[int] = []
 
 
 @dataclass(frozen=True)
@@ -87,20 +86,10 @@ def local(path: PathLike) -> Path:
     return (given.expanduser() if given.parts[:1] == ("~",) else given).absolute()
 
 
-def require_unforked() -> None:
-    """polars' threads do not survive a fork, and a child would wait for them for ever."""
-    _reader[:] = _reader or [os.getpid()]
-    if _reader != [os.getpid()]:
-        raise bad_input(
-            "This process was forked after a file was read, and reading here would hang. Start workers with "
-            "multiprocessing.get_context('spawn'), or read the file first and pass them arrays."
-        )
-
-
 @contextmanager
 def guarded(name: Message) -> Iterator[None]:
     """Turn whatever a library raises over a bad file into an InputError."""
-    require_unforked()
+    require_threads()
     was_set = _ANY_TIME_ZONE in os.environ
     os.environ.setdefault(_ANY_TIME_ZONE, "1")
     try:

@@ -60,7 +60,7 @@ def read_workbook(book: Book, request: Request) -> SheetTable:
 
     flaws = book.flaws(found.name, set(positions.values()))
     cells, rows, skipped = _body(found, positions, flaws, request)
-    _refuse_bare_formulas(book, found, positions, flaws)
+    skipped += _judge_formulas(book, found, positions, flaws)
     merged, notes = [*(found.sheet.merged_cell_ranges or []), *flaws.merged], notes + skipped
     for name in request.categories:
         notes += _fill_merged(name, cells[name], rows, positions[name], merged, found)
@@ -81,14 +81,21 @@ def _body(
 ) -> tuple[dict[str, list[object]], list[int], list[Note]]:
     """The wanted cells, their rows, and notes on the rows that are no data. An error is the text that a CSV holds."""
     first, notes = found.header.last + 1, []
-    remarks = header.Remarks(found.top[first:][: header.SAMPLE_ROWS], positions, request)
+    sample = [row for row in found.top[first:] if not is_blank(row)][: header.SAMPLE_ROWS]
+    remarks = header.Remarks(sample, positions, request)
     error_rows = {row for row, column in flaws.errors if column in positions.values()}
-    if first not in error_rows and any(map(remarks.are_units, found.top[first : first + 1])):
-        notes.append(header.skipped_units(found.at(first)))
-        first += 1
+    if sample and remarks.are_units(sample[0]) and (units := found.top.index(sample[0], first)) not in error_rows:
+        notes.append(header.skipped_units(found.at(units)))
+        first = units + 1
     cells: dict[str, list[object]] = {name: [] for name in positions}
     rows, last = [], deque[Sequence[object]](maxlen=header.SAMPLE_ROWS)
     for number, row in itertools.islice(enumerate(_rows(found.sheet)), first, None):
+        # A subject whose value was filled in with an average has other cells that are like those above.
+        if (sums := flaws.sums.get(number)) and not any(
+            i not in sums and row[i] != "" and (not isinstance(row[i], str) or row[i] in cells[name])
+            for name, i in positions.items()
+        ):
+            flaws.totals.add(number)
         if number not in flaws.totals and (number in error_rows or not is_blank(row)):
             rows.append(number)
             last.append([0] if number in error_rows else row)
@@ -160,7 +167,7 @@ def _named_sheet(names: list[str], wanted: str | int) -> str:
     )
 
 
-def _refuse_bare_formulas(book: Book, found: _Candidate, positions: dict[str, int], flaws: Flaws) -> None:
+def _judge_formulas(book: Book, found: _Candidate, positions: dict[str, int], flaws: Flaws) -> Iterator[Note]:
     for name, column in positions.items():
         results = {
             row: value
@@ -169,8 +176,15 @@ def _refuse_bare_formulas(book: Book, found: _Candidate, positions: dict[str, in
         }
         bare = [row for row, value in results.items() if value is None]
         # Some libraries store 0 for every formula, and leave the work to the program that opens the file.
-        if set(results.values()) == {"0"} and book.awaits_calculation:
-            bare = list(results)
+        zeros = [row for row, value in results.items() if value == "0"]
+        if zeros and book.awaits_calculation:
+            bare = zeros if len(zeros) == len(results) else bare
+            text = msg(
+                "Column {name:quote} has formulas that store 0, first at {where}, and may never have been calculated.",
+                name=name,
+                where=found.at(zeros[0]),
+            )
+            yield Note("stored_zeros", text)
         if bare:
             raise bad_input(
                 "Column {name:quote} holds a formula with no stored result at {where}. "

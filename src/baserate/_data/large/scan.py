@@ -16,7 +16,7 @@ from baserate._data.files.frames import categories_of, numbers_of
 from baserate._data.files.numerals import NumberColumn
 from baserate._data.files.read import find_source, with_rows
 from baserate._data.files.request import checked
-from baserate._data.files.source import require_unforked
+from baserate._data.forks import require_threads
 from baserate._data.large import refusals
 from baserate._data.roles import Roles
 from baserate._data.spelling import find_column
@@ -30,7 +30,7 @@ FEWEST_ROWS, MOST_ROWS = 1 << 16, 1 << 18
 @contextmanager
 def running_query() -> Iterator[None]:
     """Turn the failure of a user's LazyFrame into an InputError."""
-    require_unforked()
+    require_threads()
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
