@@ -75,7 +75,7 @@ class Point:
     @property
     def notes(self) -> tuple[Note, ...]:
         undecided = self.table.indeterminate
-        return (*self.remarks, *(undecided[2:] if undecided else ()), *self.prevalence.notes)
+        return (*self.remarks, *([undecided.note] if undecided else []), *self.prevalence.notes)
 
     @property
     def how(self) -> Message:
@@ -147,13 +147,13 @@ class Point:
     def with_indeterminate(self) -> BaseRate:
         """The prevalence of `indeterminate`'s measures. A cohort's then counts those rows too."""
         tables = self.table.indeterminate
-        return tables[0].own_prevalence if tables and self.prevalence.cohort else self.prevalence
+        return tables.shares.own_prevalence if tables and self.prevalence.cohort else self.prevalence
 
     def indeterminate(self, confidence: Confidence | None) -> dict[str, Estimate | float]:
         """The share of such results in each class, and the measures with them counted as wrong."""
         if (tables := self.table.indeterminate) is None:
             return {}
-        shares, wrong = (Point(table, self.with_indeterminate) for table in tables[:2])
+        shares, wrong = (Point(table, self.with_indeterminate) for table in (tables.shares, tables.as_wrong))
         in_positives, in_negatives = shares.estimates(("sensitivity", "fpr"), confidence).values()
         rates = wrong.estimates(("sensitivity", "specificity", "ppv", "npv"), confidence)
         return {"indeterminate_in_positives": in_positives, "indeterminate_in_negatives": in_negatives} | {

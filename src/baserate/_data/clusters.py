@@ -72,11 +72,11 @@ def _one_weight(rows: Rows, name: str, usable: Array, links: Array, size: int) -
 def partly_labelled(rows: Rows) -> tuple[Note, ...]:
     """A cluster's own label is unsure while one of its rows has none."""
     assert rows.links is not None
-    usable = rows.links >= 0 if rows.kept is None else (rows.links >= 0) & rows.kept
+    usable = rows.in_play(rows.links >= 0)
     positive, negative, unknown = (
         rows.links[usable & (rows.classes == kind)] for kind in (labels.POSITIVE, labels.NEGATIVE, labels.MISSING)
     )
-    loose = (rows.links < 0) & (rows.classes == labels.MISSING) & (True if rows.kept is None else rows.kept)
+    loose = rows.in_play((rows.links < 0) & (rows.classes == labels.MISSING))
     if rows.roles.reweights and loose.any():
         raise bad_input(
             "{name:quote} is missing in {n:# row|# rows} without a label, so with {option} the unverified clusters "
@@ -106,8 +106,7 @@ def merged(rows: Rows) -> Rows:
     """A row for each cluster: positive if any of its rows is, and scored by its most positive. Check the rows first."""
     assert rows.links is not None
     roles = rows.roles
-    usable = (rows.links >= 0) & (roles.reweights | (rows.classes != labels.MISSING))
-    usable = usable if rows.kept is None else usable & rows.kept
+    usable = rows.in_play((rows.links >= 0) & (roles.reweights | (rows.classes != labels.MISSING)))
     held, links = np.unique(rows.links[usable], return_inverse=True)
     numbers = {}
     for name in roles.scores:

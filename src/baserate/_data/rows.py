@@ -172,7 +172,10 @@ class Rows:
         return rows
 
     def within(self, chosen: Array) -> "Rows":
-        return replace(self, kept=chosen if self.kept is None else self.kept & chosen)
+        return replace(self, kept=self.in_play(chosen))
+
+    def in_play(self, chosen: Array) -> Array:
+        return chosen if self.kept is None else chosen & self.kept
 
     def take(self, chosen: Array) -> "Rows":
         """The rows at these positions. They lose their places, so check the whole first."""
@@ -192,7 +195,7 @@ class Rows:
         return Rows(Columns(numbers, {}), self.roles, self.classes[chosen], taken(self.kept), taken(self.links))
 
     def checked_missing(self, name: str, missing: Array) -> Array:
-        missing = missing if self.kept is None else missing & self.kept
+        missing = self.in_play(missing)
         if self.roles.nan_policy == "raise" and missing.any():
             rows = np.flatnonzero(missing)
             places = [self.columns.where(int(row)) for row in rows[:3]]
@@ -238,8 +241,7 @@ class Rows:
             left_out = LeftOut(
                 unlabelled=self._count(self.checked_missing(roles.label, self.classes == labels.MISSING))
             )
-        if self.kept is not None:
-            masks = [mask & self.kept for mask in masks]
+        masks = list(map(self.in_play, masks))
         if roles.cluster is not None and self.links is not None:
             loose = self.checked_missing(roles.cluster, self.links < 0)
             left_out += LeftOut(self._count(loose & masks[0]), self._count(loose & masks[1]))

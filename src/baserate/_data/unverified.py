@@ -32,7 +32,7 @@ def _lacking(rows: Rows, name: str) -> Array:
 
 def suspicion(rows: Rows, name: str) -> tuple[Note, ...]:
     """A note if this score seems to have decided which rows have a label."""
-    scored = ~_lacking(rows, name) if rows.kept is None else ~_lacking(rows, name) & rows.kept
+    scored = rows.in_play(~_lacking(rows, name))
     verified = rows.classes[scored] != labels.MISSING
     if verified.all() or not verified.any():
         return ()
@@ -99,7 +99,7 @@ def _deciding(rows: Rows) -> dict[str, Array]:
 
     One that only the verified have, as a new marker in the second phase of a study, cannot have.
     """
-    unlabelled = (rows.classes == labels.MISSING) & (True if rows.kept is None else rows.kept)
+    unlabelled = rows.in_play(rows.classes == labels.MISSING)
     found = {}
     for name in rows.roles.scores:
         undecided = rows.columns.numbers[name].indeterminate
@@ -118,8 +118,7 @@ def _deciding(rows: Rows) -> dict[str, Array]:
 def reweighted(rows: Rows, group: str | None) -> tuple[Rows, tuple[Note, ...]]:
     """Without the unverified rows, and with weights for the rest. Several scores share their bands."""
     roles, untested = rows.roles, _deciding(rows)
-    tested = ~np.logical_and.reduce([rows.checked_missing(*each) for each in untested.items()])
-    tested = tested if rows.kept is None else tested & rows.kept
+    tested = rows.in_play(~np.logical_and.reduce([rows.checked_missing(*each) for each in untested.items()]))
     if roles.cluster is not None and rows.links is not None:
         tested &= (rows.links >= 0) | (rows.classes == labels.MISSING)
     places, verified = np.flatnonzero(tested), rows.classes[tested] != labels.MISSING

@@ -81,9 +81,11 @@ class Clustered(Independent):
         found = self._all(study.run.rows)
         if method == _KORN_GRAUBARD:
             own = found.korn_graubard(study.run, name, level)
+            if not found.lone:
+                return own
             # A measure that draws on a class of one cluster has no limits, by any method.
-            void = 0 * super().table_limits(study, name, prevalence, level, "wilson").low if found.lone else 0
-            return Limits(own.value, own.low + void, own.high + void)
+            void = np.isnan(super().table_limits(study, name, prevalence, level, "wilson").low)
+            return Limits(own.value, np.where(void, np.nan, own.low), np.where(void, np.nan, own.high))
         limits = super().table_limits(study, name, prevalence, level, method)
         # MOVER would pass over a rate that has no limits.
         if found.lone and method not in PROPORTION_METHODS:

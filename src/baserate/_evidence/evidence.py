@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from baserate._data.scale import Scale
 from baserate._evidence.base_rate import UNKNOWN, BaseRate, Measurement
@@ -65,6 +65,14 @@ class Area:
         return areas.average_precision(shares, prevalence, recall)
 
 
+class IndeterminateTables(NamedTuple):
+    """The two tables of `Indeterminate`, and its note."""
+
+    shares: "Table"
+    as_wrong: "Table"
+    note: Note
+
+
 class Table(ABC):
     """A test's cells at one cut-off, or at an array of them."""
 
@@ -94,8 +102,8 @@ class Table(ABC):
         return None
 
     @property
-    def indeterminate(self) -> "tuple[Table, Table, Note] | None":
-        """If it leaves such results out: the two tables of `Indeterminate`, and its note."""
+    def indeterminate(self) -> "IndeterminateTables | None":
+        """If it leaves such results out."""
         return None
 
     @property

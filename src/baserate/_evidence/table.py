@@ -9,7 +9,7 @@ from baserate._evidence.base_rate import EVEN, BaseRate, Measurement, SampleId
 from baserate._evidence.clustering import Clustering
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, takes_prevalence_as_exact
-from baserate._evidence.evidence import Band, Interval, Rates, Table
+from baserate._evidence.evidence import Band, IndeterminateTables, Interval, Rates, Table
 from baserate._evidence.goals import READINGS
 from baserate._evidence.indeterminate import Indeterminate
 from baserate._evidence.memory import Memory
@@ -81,11 +81,12 @@ class SampledTable(Table):
         return self.design.clustering(self.study.run.rows if self.study.run else None)
 
     @cached_property
-    def indeterminate(self) -> tuple[Table, Table, Note] | None:
+    def indeterminate(self) -> IndeterminateTables | None:
         if self.undecided is None:
             return None
-        shares, as_wrong = (SampledTable(each, self.design, self.sample) for each in vars(self.undecided).values())
-        return shares, as_wrong, self.undecided.note
+        shares = SampledTable(self.undecided.shares, self.design, self.sample)
+        as_wrong = SampledTable(self.undecided.as_wrong, self.design, self.sample)
+        return IndeterminateTables(shares, as_wrong, self.undecided.note)
 
     @property
     def chosen_by(self) -> Rule | None:

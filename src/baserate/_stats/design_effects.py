@@ -78,11 +78,15 @@ class Sizes:
         """The design effect if every cluster's rows were alike."""
         return float(ratio(float(self.totals @ self.totals), float(self.squares.sum())))
 
+    def unbiased(self, plain: Any) -> Any:
+        """Deviations from an estimated mean run low by the share of one cluster."""
+        return plain / max(1 - 1 / self.effective_count, 1e-12)
+
     def sandwich(self, effect: Any, level: float) -> Any:
         """From the plain ratio of the clusters' squared deviations to the rows'. One cluster tells nothing."""
         if self.count < 2:
             return effect * math.nan
-        return _allowed(np.nan_to_num(effect) / max(1 - 1 / self.effective_count, 1e-12), self.count, level)
+        return _allowed(self.unbiased(np.nan_to_num(effect)), self.count, level)
 
     def effect(self, plain: Any, model: float, carriers: Any, level: float) -> Any:
         """For limits that allow for few rows themselves, and so need no more than a row for each cluster."""
@@ -149,7 +153,7 @@ class Mean:
         sizes = self.sizes
         if sizes.count < 2:
             return math.nan
-        seen = max(1 + self._correlation * (sizes.most - 1), self.plain / max(1 - 1 / sizes.effective_count, 1e-12))
+        seen = max(1 + self._correlation * (sizes.most - 1), sizes.unbiased(self.plain))
         effect = _allowed(seen, min(sizes.count, max(2 * self._varied + 1, 3)), level)
         return float(effect + max(sizes.most - effect, 0) * math.exp(-self._varied / _DOUBT))
 

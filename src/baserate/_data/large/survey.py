@@ -83,7 +83,7 @@ def first_fault(blocks: Iterable[Columns], labelling: Labelling) -> InputError:
         rows = labelling.rows_of(block)
         for i, missing in enumerate((rows.classes == labels.MISSING, absent(block.numbers[score]))):
             if missing is not None and roles.nan_policy == "raise":
-                found = np.flatnonzero(missing if rows.kept is None else missing & rows.kept)
+                found = np.flatnonzero(rows.in_play(missing))
                 counts[i] += len(found)
                 places[i].extend(block.where(row) for row in found[: 3 - len(places[i])].tolist())
         for i, checked in enumerate((replace(lenient, sample_weight=None), lenient)):
