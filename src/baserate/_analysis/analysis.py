@@ -20,6 +20,7 @@ from baserate._evidence.panel import Panel
 from baserate._text.messages import Message, msg
 from baserate._text.note import Note, unique, worded
 from baserate._text.progress import progress
+from baserate._text.safe import printable
 
 TABLE_KEYS = ("prevalence", "prevalence_source", "measure", "value", "low", "high", "confidence_level", "method")
 SCORE_KEYS = (
@@ -108,6 +109,12 @@ class Analysis:
 
     def with_remarks(self, notes: Sequence[Note]) -> "Analysis":
         return replace(self, remarks=(*self.remarks, *notes))
+
+    def name_of(self, group: str | None) -> str:
+        """A group as people read it."""
+        if group is not None:
+            return str(msg("derivation")) if group == self.question.derivation else printable(group)
+        return str(msg("validation") if self.question.derivation else msg("whole sample"))
 
     @property
     def findings(self) -> list[Finding]:

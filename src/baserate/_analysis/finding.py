@@ -8,7 +8,7 @@ from typing import Any
 
 from baserate._analysis.calibration import Judged
 from baserate._analysis.curve import CurveAt
-from baserate._analysis.point import Point
+from baserate._analysis.point import FIXED, Point
 from baserate._analysis.question import Question
 from baserate._data.scale import as_given
 from baserate._evidence.along import Reading
@@ -60,6 +60,8 @@ class Finding:
     refusal: Note | None = None
     calibration: Judged | None = None
     remarks: tuple[Note, ...] = ()
+    # All the rows that the cut-off is applied to, if these are only some.
+    all_rows: Evidence | None = None
     _memory: Memory = field(default_factory=Memory, init=False)
 
     @property
@@ -76,10 +78,27 @@ class Finding:
         return source.clustering if source else None
 
     @property
+    def yes_no(self) -> bool:
+        """Whether the test has one cut-off by nature, and so no curve worth showing."""
+        natural = self.evidence.natural_threshold if self.evidence else None
+        return natural is not None and self.point is not None and self.point.threshold == natural
+
+    @cached_property
+    def cut_off(self) -> str:
+        """What flags a row, such as ">= 0.22". It is empty where that is simply a result of yes."""
+        point, rows = self.point, self.all_rows or self.evidence
+        if rows is None or point is None or point.threshold is None:
+            return ""
+        if self.yes_no:
+            return (
+                f"= {point.threshold!r}".removesuffix(".0") if rows.scale.lower_is_positive or rows.scale.grades else ""
+            )
+        return rows.scale.describe(point.threshold if point.rule == FIXED else rows.written(point.threshold))
+
+    @property
     def cut_off_text(self) -> str:
-        """The rule that flags a row, such as "s100b >= 0.22"."""
-        assert self.evidence and self.point and self.point.threshold is not None
-        return f"{self.score or label('score')} {self.evidence.scale.describe(self.point.threshold)}"
+        """With the score's name, as in "s100b >= 0.22"."""
+        return f"{self.score or label('score')} {self.cut_off}".rstrip()
 
     @cached_property
     def corrected_point(self) -> Point | None:

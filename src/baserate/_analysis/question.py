@@ -12,6 +12,7 @@ from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.estimate import Confidence
 
 POPULATION = 10_000
+AGREEMENTS = {"sensitivity": "positive_agreement", "specificity": "negative_agreement", "accuracy": "overall_agreement"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Question:
     aim: Aim | None = None
     calibration: bool = False
     training_prevalence: float | None = None
+    # The comparator is no gold standard, so rates are agreements and nothing is predictive.
+    agreement: bool = False
+    # The group in which the cut-offs are chosen. All others keep them.
+    derivation: str | None = None
 
     def __post_init__(self) -> None:
         # A bad value is refused before any rows are read.
@@ -45,3 +50,7 @@ class Question:
     @property
     def readings(self) -> list[Reading]:
         return self.aim.readings if self.aim else []
+
+    def key(self, measure: str) -> str:
+        """What a measure goes by in the output."""
+        return AGREEMENTS.get(measure, measure) if self.agreement else measure

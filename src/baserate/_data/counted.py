@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -122,6 +123,21 @@ class CountedScore:
             threshold=threshold,
             option=ByInterface(f"thresholds=[{threshold}]", Option("threshold", threshold)),
         )
+
+    def written(self, threshold: float) -> float:
+        """The first of its roundings that provably flags the same rows."""
+        cut, below = self.scale.cut(threshold), None
+        if self.by_class:
+            lower = [side.scores[side.scores < cut] for side in self.by_class]
+            below = max((each.max().item() for each in lower if len(each)), default=-math.inf)
+        for rounded in self.scale.roundings(threshold):
+            # Censored values, or streamed counts, may leave a rounding unsettled.
+            with contextlib.suppress(InputError):
+                if below is None and self.study_at(rounded).cells == self.study_at(threshold).cells:
+                    return rounded
+                if below is not None and below < self.scale.cut(rounded) <= cut:
+                    return rounded
+        return threshold
 
     def studies_at(self, thresholds: Sequence[float]) -> dict[float, Study]:
         """Streamed counts and censored values leave some thresholds unsettled. Those are left out."""

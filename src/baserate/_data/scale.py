@@ -1,7 +1,9 @@
 """Between the user's thresholds and the tally's oriented scores."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,9 @@ from baserate._stats.blocks import Array
 from baserate._stats.tally import orient
 from baserate._text import checks
 from baserate._text.messages import Option, bad_input, msg
+
+# A coarser cut-off might flag the same rows of a small sample, but other patients.
+_FEWEST_DIGITS = 3
 
 
 class Grade(int):
@@ -75,6 +80,16 @@ class Scale:
             return 0.0 - value if self.lower_is_positive else value
         limits = np.iinfo(self.dtype)
         return limits.min + limits.max - math.floor(value) if self.lower_is_positive else math.ceil(value)
+
+    def roundings(self, threshold: float) -> Iterator[float]:
+        """From short to long: the nearest, then the next one on the side that flags more."""
+        if self.dtype.kind != "f" or not math.isfinite(threshold):
+            return
+        if any(threshold == each.stand_in for each in self.censored):
+            return
+        exact, lenient = Decimal(repr(threshold)), ROUND_CEILING if self.lower_is_positive else ROUND_FLOOR
+        for digits in range(max(_FEWEST_DIGITS, min(exact.adjusted() + 1, 17)), 18):
+            yield from (float(Context(digits, rounding).plus(exact)) for rounding in (ROUND_HALF_EVEN, lenient))
 
     def thresholds(self, levels: Array) -> Array:
         """Oriented scores as the user knows them."""

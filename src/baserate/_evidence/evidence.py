@@ -190,6 +190,10 @@ class Evidence(ABC):
         """The one cut-off of a yes/no test."""
         return None
 
+    def written(self, threshold: float) -> float:
+        """A threshold that flags the same rows, with no more digits than that takes."""
+        return threshold
+
     @abstractmethod
     def sampled(self, otherwise: Message) -> "Sampled":
         """The evidence as a real sample, or else that error."""

@@ -102,6 +102,9 @@ class Sampled(Evidence):
     def knows_every_score(self) -> bool:
         return self.counted.by_class is not None
 
+    def written(self, threshold: float) -> float:
+        return self.memory.one(("written", threshold), lambda: self.counted.written(threshold))
+
     def sampled(self, otherwise: Message) -> "Sampled":
         return self
 

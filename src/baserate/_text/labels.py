@@ -1,6 +1,5 @@
 """What each key is called for people, and how its values are written."""
 
-import math
 from typing import Any
 
 from baserate._text import numbers
@@ -47,6 +46,9 @@ LABELS: dict[str, Message] = {
     "specificity_with_indeterminate": msg("specificity, with indeterminate as wrong"),
     "ppv_with_indeterminate": msg("PPV, with indeterminate as wrong"),
     "npv_with_indeterminate": msg("NPV, with indeterminate as wrong"),
+    "positive_agreement": msg("positive percent agreement"),
+    "negative_agreement": msg("negative percent agreement"),
+    "overall_agreement": msg("overall percent agreement"),
     "power": msg("power"),
     "simulated_power": msg("simulated power"),
     # Counts
@@ -91,8 +93,34 @@ _COUNTS = {
 _PERCENTS = {"prevalence", "raw_prevalence", "confidence_level", "power", "simulated_power"}
 
 
+_RATES = {
+    *("ppv", "npv", "positive_rate", "accuracy", "sensitivity", "specificity", "fpr", "fnr", "balanced_accuracy"),
+    *("prevalence", "raw_prevalence", "indeterminate_in_positives", "indeterminate_in_negatives"),
+    *("positive_agreement", "negative_agreement", "overall_agreement"),
+}
+_RATIOS = {"lr_pos", "lr_neg", "dor"}
+
+
 def label(key: str) -> Message | str:
     return LABELS.get(key, key)
+
+
+def is_rate(measure: str) -> bool:
+    """Whether it is written in percent, as is one that is named after a rate."""
+    return measure.split("_at_")[0].split("_with_")[0] in _RATES
+
+
+def estimate_parts(
+    measure: str, value: float, low: float | None = None, high: float | None = None, *, difference: bool = False
+) -> tuple[str, str]:
+    """The estimate and its interval, as `numbers.estimate` gives them. Rates differ by percentage points."""
+    rates = "points" if difference else "percent"
+    return numbers.estimate(value, low, high, rates if is_rate(measure) else "ratio" if measure in _RATIOS else "plain")
+
+
+def with_interval(measure: str, value: float, low: float | None = None, high: float | None = None) -> str:
+    """The one style of a result: 63.4% (46.9–77.9)."""
+    return " ".join(estimate_parts(measure, value, low, high)).rstrip()
 
 
 def show(key: str, value: Any) -> str:
@@ -107,12 +135,8 @@ def show(key: str, value: Any) -> str:
         return numbers.count(value)
     if key.startswith("pvalue"):
         return numbers.pvalue(value)
-    return numbers.percent(value) if key in _PERCENTS else numbers.number(value)
+    return numbers.percent(value) if key in _PERCENTS else with_interval(key, value)
 
 
 def show_range(key: str, low: float | None, high: float | None) -> str:
-    if low is None or high is None:
-        return ""
-    if math.isnan(low) and math.isnan(high):
-        return numbers.UNDEFINED
-    return str(msg("{low} to {high}", low=show(key, low), high=show(key, high)))
+    return "" if low is None or high is None else str(msg("{low} to {high}", low=show(key, low), high=show(key, high)))

@@ -3,7 +3,7 @@
 English stands in the code, as the literal first argument of `msg` or `bad_input`. Japanese stands in the gettext
 catalogues under `ja/`. A template's fields may name a format:
 
-    {x:number} {x:percent} {x:count} {x:exact} {x:pvalue}    as in `numbers`
+    {x:number} {x:percent} {x:count} {x:whole} {x:exact} {x:pvalue}    as in `numbers`
     {x:quote}                a user's value, in quotes
     {x:list}                 several values, each quoted unless it is a message; a long list is cut short
     {x:join}                 several messages or plain texts, all of them
@@ -31,6 +31,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "number": numbers.number,
     "percent": numbers.percent,
     "count": numbers.count,
+    "whole": numbers.whole,
     "exact": numbers.exact,
     "pvalue": numbers.pvalue,
     "quote": quote,

@@ -4,6 +4,9 @@ import math
 from decimal import Decimal
 
 UNDEFINED = "n/a"
+_MOST_DECIMALS = 12
+# What a style multiplies by, the top of its scale, and its fewest decimals.
+_STYLES = {"percent": (100, 100, 1), "points": (100, 100, 1), "ratio": (1, math.inf, 2), "plain": (1, 1, 3)}
 
 
 def _not_finite(value: float) -> str:
@@ -61,6 +64,46 @@ def count(value: float) -> str:
     return f"{value:.{_decimals(abs(value), 1, 2)}f}".rstrip("0").rstrip(".")
 
 
+def whole(value: float) -> str:
+    """People in a sentence: 2,070, 63, <1."""
+    return "<1" if 0 < value <= 0.5 else count(round(value) if math.isfinite(value) else value)
+
+
+def _even_decimals(value: float, low: float, high: float, top: float, at_least: int) -> int:
+    """Enough to tell the estimate from the ends of its scale, and the two limits from each other."""
+    # An estimate at an end leaves that to its inner limit.
+    judged, digits = ([value], 2) if 0 < abs(value) != top else ([low, high], 1)
+    # Where the scale runs on below 0, a value near it is nothing special.
+    ends = [top] if low < 0 or value < 0 else [0, top]
+    distances = [high - low, *(abs(end - abs(each)) for each in judged for end in ends)]
+    needed = (
+        _decimals(distance, at_least, digits if i else 1)
+        for i, distance in enumerate(distances)
+        if math.isfinite(distance)
+    )
+    return min(max(needed, default=at_least), _MOST_DECIMALS)
+
+
+def estimate(value: float, low: float | None, high: float | None, style: str) -> tuple[str, str]:
+    """An estimate and its interval, to the same decimals: ("63.4%", "(46.9–77.9)"). No limits give "".
+
+    `style` is "percent", "points" for a difference in percentage points, "ratio", or "plain".
+    """
+    if math.isnan(value):
+        return UNDEFINED, ""
+    scale, top, at_least = _STYLES[style]
+    ends = [value * scale, *(math.nan if end is None else end * scale for end in (low, high))]
+    decimals = _even_decimals(ends[0], ends[1], ends[2], top, 1 if 10 <= abs(value) < math.inf else at_least)
+    shown, *limits = (f"{end:z,.{decimals}f}" if math.isfinite(end) else _not_finite(end) for end in ends)
+    shown += "%" * (style == "percent")
+    if low is None or high is None:
+        return shown, ""
+    if math.isnan(low) and math.isnan(high):
+        return shown, f"({UNDEFINED})"
+    # A dash beside a minus sign would be misread.
+    return shown, f"({(', ' if limits[0].startswith('-') or style == 'points' else '–').join(limits)})"
+
+
 def short(value: float) -> str:
     """For a repr: six digits, or more where those would read as 1."""
     return repr(value) if f"{value:.6g}" == "1" and value != 1 else f"{value:.6g}"
@@ -72,7 +115,10 @@ def exact(value: float) -> str:
 
 
 def pvalue(value: float) -> str:
-    return f"{value:.1e}" if 0 < value < 1e-4 else number(value)
+    """As journals write it: 0.617, 0.019, <0.001."""
+    if not math.isfinite(value):
+        return _not_finite(value)
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def from_text(text: str) -> float:
