@@ -6,6 +6,8 @@ import string
 from pathlib import Path
 
 import baserate
+from baserate._cli import main
+from baserate._cli.help import prose
 
 PACKAGE = Path(baserate.__file__).parent
 
@@ -17,6 +19,9 @@ def templates():
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", None) in ("msg", "bad_input"):
                 found.setdefault(ast.literal_eval(node.args[0]), file.relative_to(PACKAGE).as_posix())
+    for command in (main, *main.commands.values()):
+        texts = [*prose(command), *(option.help for option in command.params if getattr(option, "help", None))]
+        found |= {text: "help" for text in texts if text not in found}
     return found
 
 

@@ -8,8 +8,10 @@ from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWar
 
 if _TYPE_CHECKING:
     from baserate import metrics, plot
+    from baserate._api.differences import difference
     from baserate._api.estimates import estimate_prevalence
     from baserate._api.evaluate import evaluate
+    from baserate._api.paper import write_table
     from baserate._api.plans import plan_half_width, plan_predictive_value, plan_roc_auc
     from baserate._api.probabilities import recalibrate
     from baserate._api.scores import compare, from_scores
@@ -29,7 +31,9 @@ if _TYPE_CHECKING:
 else:
     # Names are loaded on first use, which keeps the import quick.
     _HOMES = {
+        "_api.differences": ("difference",),
         "_api.evaluate": ("evaluate",),
+        "_api.paper": ("write_table",),
         "_results.evaluation": ("Evaluation",),
         "_api.plans": ("plan_half_width", "plan_predictive_value", "plan_roc_auc"),
         "_api.estimates": ("estimate_prevalence",),
@@ -83,6 +87,7 @@ __all__ = [
     "UndefinedMeasureWarning",
     "__version__",
     "compare",
+    "difference",
     "estimate_prevalence",
     "estimate_prevalence_from_scores",
     "evaluate",
@@ -98,4 +103,5 @@ __all__ = [
     "plot",
     "recalibrate",
     "report",
+    "write_table",
 ]

@@ -22,12 +22,13 @@ from baserate._data.labels import POSITIVE, assign
 from baserate._data.roles import Roles
 from baserate._data.spelling import label_key
 from baserate._evidence.assumed import AssumedTable
+from baserate._evidence.evidence import Span
 from baserate._results.curve import Curve
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence
 from baserate._results.public import inner
 from baserate._stats import areas
-from baserate._stats.measures import Cells
+from baserate._stats.measures import Cells, as_fraction
 from baserate._text import checks
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note, warn
@@ -97,7 +98,7 @@ def roc_auc_score(
     if max_fpr is None or checks.number("max_fpr", max_fpr) == 1:
         return curve.roc_auc
     limit = checks.share("max_fpr", max_fpr, ends=False)
-    return float(areas.mcclish(inner(curve).area("partial_auc", limit), limit))
+    return float(areas.mcclish(inner(curve).area("partial_auc", Span("specificity", 1 - as_fraction(limit))), limit))
 
 
 def average_precision_score(

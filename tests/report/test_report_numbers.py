@@ -26,7 +26,7 @@ def test_number_formats_are_pythons(visit):
     values = [0.0, 1.0, 1e-6, 1e-8, 1e-4, 1e22, math.inf, -math.inf, math.nan, *ties, *spread, *-spread[:50]]
     values = list(map(float, [*values, *(1 - spread[spread < 1]), *np.arange(2001) / 2000]))
     page = visit(br.from_rates(sensitivity=0.9, specificity=0.8), charts=False)
-    for name in ("number", "percent", "count", "pvalue"):
+    for name in ("number", "percent", "count", "whole", "pvalue"):
         inputs = [x for x in values if name != "percent" or not 1 < abs(x) < math.inf]
         found = page.tab.evaluate("([name, xs]) => xs.map(x => Numbers[name](x))", [name, inputs])
         assert found == list(map(getattr(numbers, name), inputs))

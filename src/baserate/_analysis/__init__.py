@@ -4,12 +4,14 @@ Renderers take everything from here, and compute nothing.
 """
 
 from baserate._analysis.analysis import Analysis, Section, Test
-from baserate._analysis.calibration import Judged
-from baserate._analysis.contrasts import Contrast
+from baserate._analysis.calibration import CALIBRATION_MEASURES, Judged
+from baserate._analysis.contrasts import Contrast, JointTable
 from baserate._analysis.curve import CurveAt
-from baserate._analysis.finding import EVERYTHING, HEADLINE, Detail, Estimates, Finding
-from baserate._analysis.point import Point
+from baserate._analysis.detail import DIFFERENCES, EVERYTHING, Detail, moves
+from baserate._analysis.finding import Estimates, Finding
+from baserate._analysis.point import DERIVED, Point
 from baserate._analysis.question import Question
+from baserate._data.rows import Flow
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.clustering import PEOPLE, Clustering
 from baserate._evidence.estimate import Confidence, Estimate, columns_of, notes_of, value_of
@@ -23,9 +25,11 @@ __all__ = [
     "ALTERNATIVES",
     "AREAS",
     "AREAS_THAT_MOVE",
+    "CALIBRATION_MEASURES",
     "CRITERIA",
+    "DERIVED",
+    "DIFFERENCES",
     "EVERYTHING",
-    "HEADLINE",
     "MEASURES",
     "PEOPLE",
     "WIDENED",
@@ -39,12 +43,15 @@ __all__ = [
     "Estimate",
     "Estimates",
     "Finding",
+    "Flow",
+    "JointTable",
     "Judged",
     "Point",
     "Question",
     "Section",
     "Test",
     "columns_of",
+    "moves",
     "notes_of",
     "value_of",
 ]

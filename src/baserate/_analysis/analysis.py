@@ -6,15 +6,18 @@ The terminal, JSON, CSV, the figures and the report are all written from one `An
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-from baserate._analysis.contrasts import Contrast, Contrasts, contrasts
-from baserate._analysis.finding import EVERYTHING, Detail, Finding
+from baserate._analysis.contrasts import Contrast, Contrasts, JointTable, between_groups, contrasts, joint_tables
+from baserate._analysis.detail import BETWEEN_GROUPS, DIFFERENCES, EVERYTHING, Detail, moves
+from baserate._analysis.finding import Finding
 from baserate._analysis.question import Question
 from baserate._data.scale import as_given
 from baserate._evidence.assumed import NO_SAMPLE
-from baserate._evidence.base_rate import UNKNOWN, BaseRate
-from baserate._evidence.evidence import Evidence
+from baserate._evidence.base_rate import BaseRate
+from baserate._evidence.evidence import AREAS, Evidence
+from baserate._evidence.hypothesis import Hypothesis
 from baserate._evidence.memory import Memory
 from baserate._evidence.panel import Panel
 from baserate._text.messages import Message, msg
@@ -35,15 +38,20 @@ SCORE_KEYS = (
     "pvalue_adjusted",
     "at_sensitivity",
     "at_specificity",
+    "versus_group",
+    "margin",
 )
+# These make 190 pairs.
+MOST_GROUPS_COMPARED = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """One group's scores, and the panel of those that can be compared."""
+    """One group's scores, and the panel of those that can be compared. `all_rows` is as in a `Finding`."""
 
     scores: Mapping[Any, Evidence]
     panel: Panel | None = None
+    all_rows: Mapping[Any, Evidence] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +69,11 @@ class Test:
     def first(self) -> Finding:
         return self.own or self.asked[0]
 
+    def shown(self, detail: Detail) -> list[Finding]:
+        return self.findings if detail.own or not self.asked else list(self.asked)
+
     def describe(self) -> list[Message]:
-        """For the methods text: the data, then what the design means for them."""
+        """For the methods text."""
         if self.first.evidence:
             return self.first.evidence.describe()
         return self.first.point.table.describe() if self.first.point else []
@@ -79,11 +90,10 @@ class Test:
         question, curve = self.first.question, self.first.curve
         if curve is None or question.wanted is None:
             return
-        curves = [finding.curve for finding in self.findings if finding.curve]
-        curve.evidence.area_estimates(
-            [a for c in curves for a in c.wanted(detail.areas, question.max_fpr)], question.wanted
-        )
-        if readings := [reading for finding in self.findings for reading in finding.readings]:
+        findings, names = self.shown(detail), self.first.area_names(detail)
+        areas = [area for each in findings if each.curve for area in each.curve.wanted(names, question.span)]
+        curve.evidence.area_estimates(areas, question.wanted)
+        if readings := [reading for finding in findings for reading in finding.readings]:
             curve.evidence.sampled(NO_SAMPLE).readings(readings, question.wanted)
 
 
@@ -130,24 +140,85 @@ class Analysis:
                     found.setdefault((place, finding.group), []).append(finding)
         return [Section(group, place, findings) for (place, group), findings in found.items()]
 
-    def contrasts_at(self, group: str | None, prevalences: Sequence[BaseRate]) -> Contrasts:
-        panel = self.groups[group].panel if group in self.groups else None
-        if panel is None:
-            return Contrasts([[] for _ in prevalences], [])
-        return contrasts(panel, prevalences, self.question.alternative, self.question.confidence)
+    @property
+    def subgroups(self) -> list[str]:
+        return [group for group in self.groups if group is not None and group != self.question.derivation]
 
-    def _contrasts(self, group: str | None) -> Contrasts:
-        """At the group's own prevalence, and at each one asked for."""
+    def shown(self, detail: Detail) -> list[Finding]:
+        return [finding for test in self.tests for finding in test.shown(detail)]
+
+    def contrasts_at(self, group: str | None, prevalences: Sequence[BaseRate], detail: Detail) -> Contrasts:
+        panel, question = self.groups[group].panel if group in self.groups else None, self.question
+        if panel is None or not (detail.in_groups or group == self.tests[0].first.group):
+            return Contrasts([[] for _ in prevalences], [])
+        measures = question.allowed(detail.differences)
+        found = contrasts(panel, prevalences, measures, question.hypothesis, question.confidence)
+        bare = {test.first.score for test in self.tests if test.first.yes_no and not detail.yes_no_areas}
+
+        def kept(each: Contrast) -> bool:
+            """Areas say nothing more of two yes/no tests, and only the ROC's is shown of one."""
+            limit = {"roc_auc": 2, "average_precision": 1}.get(each.measure, 3)
+            return len(bare & {each.score, each.versus}) < limit
+
+        return replace(found, at=[[replace(each, group=group) for each in there if kept(each)] for there in found.at])
+
+    def _contrasts(self, group: str | None, detail: Detail) -> Contrasts:
+        """At the group's own prevalence, which may have none to show, and at each one asked for."""
 
         def make() -> Contrasts:
-            panel = self.groups[group].panel if group in self.groups else None
-            own = next(iter(panel.scores.values())).own_prevalence if panel else UNKNOWN
-            return self.contrasts_at(group, [own, *self.question.prevalences])
+            panel, asked = self.groups[group].panel if group in self.groups else None, self.question.prevalences
+            if panel and (detail.own or not asked):
+                return self.contrasts_at(group, [next(iter(panel.scores.values())).own_prevalence, *asked], detail)
+            found = self.contrasts_at(group, asked, detail)
+            return replace(found, at=[[], *found.at])
 
-        return self._memory.one(group, make)
+        return self._memory.one((group, detail), make)
 
-    def contrasts(self, section: Section) -> list[Contrast]:
-        return self._contrasts(section.group).at[0 if section.asked is None else section.asked + 1]
+    def contrasts(self, section: Section, detail: Detail) -> list[Contrast]:
+        return self._contrasts(section.group, detail).at[0 if section.asked is None else section.asked + 1]
+
+    def joint_tables(self, group: str | None) -> list[JointTable]:
+        panel = self.groups[group].panel if group in self.groups else None
+        return joint_tables(panel, self.question.confidence) if panel else []
+
+    def between(self, detail: Detail) -> list[Contrast]:
+        """Each score's differences between groups, at each prevalence that they share."""
+        if len(self.subgroups) > MOST_GROUPS_COMPARED:
+            return []
+        by_score: dict[str | None, list[Test]] = {}
+        for test in (test for test in self.tests if test.first.group in self.subgroups):
+            by_score.setdefault(test.first.score, []).append(test)
+        # With several scores, a side or a margin is meant for those.
+        hypothesis = self.question.hypothesis if len(by_score) == 1 else Hypothesis()
+        found: list[Contrast] = []
+        for score, tests in by_score.items():
+            for i, findings in enumerate(zip(*(test.asked or [test.first] for test in tests), strict=True)):
+                for measure in self.question.allowed(detail.between):
+                    if self.question.prevalences or not moves(measure):
+                        make = partial(between_groups, findings, measure, hypothesis)
+                        found += self._memory.one(("between", score, i, measure), make)
+        return found
+
+    def differences(self, detail: Detail) -> list[Contrast]:
+        """Those between scores and those between groups. One that does not move with prevalence comes once."""
+        sections = sorted(self.sections, key=lambda section: section.asked is None)
+        every = [*(each for section in sections for each in self.contrasts(section, detail)), *self.between(detail)]
+        found: dict[tuple[Any, ...], Contrast] = {}
+        for each in every:
+            where = each.prevalence if moves(each.measure) else each.thresholds
+            found.setdefault((each.score, each.versus, each.group, each.versus_group, each.measure, where), each)
+        return list(found.values())
+
+    def compared_in(self, *, groups: bool | None = None) -> list[str]:
+        """The measures in which the scores can be compared, or the groups: by default, if there is one score."""
+        whole = [test.first for test in self.tests if test.first.group == self.tests[0].first.group]
+        if len(whole) == 1 if groups is None else groups:
+            can, fixed = 1 < len(self.subgroups) <= MOST_GROUPS_COMPARED, any(f.is_fixed_for("ppv") for f in whole)
+            names = BETWEEN_GROUPS
+        else:
+            panel = self.groups[whole[0].group].panel if self.groups else None
+            can, fixed, names = panel is not None, panel is not None and len(panel.thresholds) > 1, DIFFERENCES
+        return self.question.allowed(name for name in names if can and (fixed or name in AREAS))
 
     def complete(self, detail: Detail) -> None:
         """Compute all that an output of this detail shows, with a progress bar."""
@@ -159,17 +230,17 @@ class Analysis:
         with progress(msg("Computing the results"), steps) as advance:
             for test in self.tests:
                 test.resample(detail)
-                for finding in test.findings:
+                for finding in test.shown(detail):
                     finding.complete(detail)
                 advance(1)
             for group in paired:
-                self._contrasts(group)
+                self._contrasts(group, detail)
                 advance(1)
+            self.between(detail)
 
-    @property
-    def other_notes(self) -> list[Note]:
+    def other_notes(self, detail: Detail) -> list[Note]:
         """Those that belong to no one finding."""
-        of_pairs = (replace(note, group=group) for group in self.groups for note in self._contrasts(group).notes)
+        of_pairs = (replace(n, group=group) for group in self.groups for n in self._contrasts(group, detail).notes)
         return list(unique([*self.remarks, *of_pairs]))
 
     def notes(self, detail: Detail = EVERYTHING) -> tuple[Note, ...]:
@@ -177,7 +248,7 @@ class Analysis:
         self.complete(detail)
         notes = unique(
             Note(note.code, note.message, finding.score, finding.group, note.prevalence)
-            for finding in self.findings
+            for finding in self.shown(detail)
             for note in finding.notes(detail)
             # Each group's count of clusters stands beside its rows.
             if note.code != "clusters" or finding.group is None or None not in self.groups
@@ -190,21 +261,33 @@ class Analysis:
             else note
             for note in notes
         )
-        every = unique([*shared, *map(worded, self.other_notes)])
+        every = unique([*shared, *map(worded, self.other_notes(detail))])
         return tuple(sorted(every, key=lambda note: note.code != "unresolved"))
+
+    def _row(self, contrast: Contrast, rules: Mapping[tuple[str | None, str | None], str | None]) -> dict[str, Any]:
+        row = contrast.columns | {
+            "measure": self.question.key(contrast.measure),
+            "group": contrast.group,
+            "versus_group": contrast.versus_group,
+            "margin": contrast.difference.margin,
+            "estimate": "apparent",
+        }
+        if contrast.thresholds:
+            row |= {
+                "threshold": as_given(contrast.thresholds[0]),
+                "threshold_rule": rules[contrast.group, contrast.score],
+            }
+        return row if self.question.intervals else row | dict.fromkeys(("low", "high", "confidence_level"))
 
     def rows(self) -> list[dict[str, Any]]:
         self.complete(EVERYTHING)
-        keys = SCORE_KEYS if self.groups else TABLE_KEYS
-        bare = {} if self.question.intervals else dict.fromkeys(("low", "high", "confidence_level"))
+        rules = {(each.group, each.score): each.point.rule for each in self.findings if each.point}
         rows: list[dict[str, Any]] = []
         for section in self.sections:
             rows += (row for finding in section.findings for row in finding.rows())
-            for contrast in self.contrasts(section):
-                cut_off = (
-                    {"threshold": as_given(contrast.thresholds[0]), "threshold_rule": "fixed"}
-                    if contrast.thresholds
-                    else {}
-                )
-                rows.append({**contrast.columns, "group": section.group, "estimate": "apparent", **cut_off, **bare})
-        return [{key: row.get(key) for key in keys} for row in rows]
+            rows += (self._row(contrast, rules) for contrast in self.contrasts(section, EVERYTHING))
+            if section.asked is None:
+                about = {**section.findings[0].prevalence.columns, "group": section.group, "estimate": "apparent"}
+                rows += (about | row for table in self.joint_tables(section.group) for row in table.rows())
+        rows += (self._row(contrast, rules) for contrast in self.between(EVERYTHING))
+        return [{key: row.get(key) for key in (SCORE_KEYS if self.groups else TABLE_KEYS)} for row in rows]

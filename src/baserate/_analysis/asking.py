@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from baserate._analysis import cutoffs
-from baserate._analysis.analysis import Analysis, Group, Test
+from baserate._analysis.analysis import MOST_GROUPS_COMPARED, Analysis, Group, Test
 from baserate._analysis.calibration import Judged
 from baserate._analysis.curve import CurveAt
 from baserate._analysis.finding import Finding
-from baserate._analysis.point import BORROWED, Point
+from baserate._analysis.point import BORROWED, DERIVED, Point
 from baserate._analysis.question import Question
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.evidence import Evidence
@@ -16,6 +16,9 @@ from baserate._evidence.goals import UnreachableError
 from baserate._text.messages import msg
 from baserate._text.note import Note
 from baserate._text.progress import progress
+
+# Under their group and score.
+Tests = Mapping[tuple[str | None, str | None], Test]
 
 
 def _shown_at_own(own: BaseRate, question: Question) -> bool:
@@ -50,7 +53,7 @@ def _with_curve(finding: Finding, evidence: Evidence) -> Finding:
         finding = replace(finding, remarks=(Note("undefined", text, prevalence=prevalence.value),))
     elif question.calibration:
         finding = replace(finding, calibration=Judged.of(curve, question.training_prevalence))
-    if finding.point:
+    if finding.point or finding.refusal:
         return finding
     try:
         return replace(finding, point=cutoffs.choose(curve, question.aim or cutoffs.YOUDEN, question.confidence))
@@ -58,28 +61,42 @@ def _with_curve(finding: Finding, evidence: Evidence) -> Finding:
         return replace(finding, refusal=Note("goal_unreachable", error.reason, prevalence=prevalence.value))
 
 
-def _with_one_class(finding: Finding, evidence: Evidence, whole: Finding) -> Finding:
-    """No cut-off can be chosen from one class, so it takes the whole sample's."""
-    if whole.point is None or whole.point.threshold is None:
-        return replace(finding, point=None)
-    rule = BORROWED if whole.point.table.chosen_by else whole.point.rule
-    table = evidence.table_at(whole.point.threshold)
-    return replace(finding, point=Point(table, finding.prevalence, (), whole.point.threshold, rule))
+def _with_cut_off_of(finding: Finding, evidence: Evidence, source: Finding, rule: str) -> Finding:
+    """`rule` names a cut-off that `source` chose."""
+    if source.point is None or source.point.threshold is None:
+        return replace(finding, point=None, refusal=source.refusal if evidence.has_curve else None)
+    threshold, rule_there = source.point.threshold, rule if source.point.table.chosen_by else source.point.rule
+    point = Point(evidence.table_at(threshold), finding.prevalence, (), threshold, rule_there)
+    return replace(finding, point=point, all_rows=source.all_rows or source.evidence)
 
 
-def _test(evidence: Evidence, score: str | None, group: str | None, question: Question, whole: Test | None) -> Test:
-    threshold = _fixed_threshold(evidence, score, question)
-    own = evidence.own_prevalence
-    fixed = None if threshold is None else cutoffs.at_threshold(evidence, threshold, own)
-    shown, findings = _shown_at_own(own, question), []
-    for i, prevalence in enumerate([own, *question.prevalences] if shown else question.prevalences):
-        finding = Finding(question, score, group, prevalence, evidence, None, fixed.at(prevalence) if fixed else None)
-        if evidence.has_curve:
-            findings.append(_with_curve(finding, evidence))
-        else:
-            assert whole is not None
-            findings.append(_with_one_class(finding, evidence, whole.findings[i]))
+def _test(own: Group, score: str | None, group: str | None, question: Question, tests: Tests) -> Test:
+    evidence, all_rows = own.scores[score], own.all_rows.get(score)
+    threshold, prevalence = _fixed_threshold(evidence, score, question), evidence.own_prevalence
+    fixed = None if threshold is None else cutoffs.at_threshold(evidence, threshold, prevalence)
+    shown, findings = _shown_at_own(prevalence, question), []
+    for i, there in enumerate([prevalence, *question.prevalences] if shown else question.prevalences):
+        finding = Finding(question, score, group, there, evidence, None, fixed and fixed.at(there), all_rows=all_rows)
+        if question.derivation not in (None, group) and not fixed:
+            finding = _with_cut_off_of(finding, evidence, tests[question.derivation, score].findings[i], DERIVED)
+        elif not evidence.has_curve:
+            # No cut-off can be chosen from one class.
+            finding = _with_cut_off_of(finding, evidence, tests[None, score].findings[i], BORROWED)
+        findings.append(_with_curve(finding, evidence) if evidence.has_curve else finding)
     return Test(findings[0], findings[1:]) if shown else Test(None, findings)
+
+
+def _paired_at_derived(group: Group, name: str | None, tests: Tests) -> Group:
+    """A locked cut-off is as good as one fixed in advance, if it is the same at every prevalence."""
+    if group.panel is None:
+        return group
+    locked = {}
+    for score in group.panel.scores:
+        points = [finding.point for finding in tests[name, score].findings]
+        (threshold, *others) = {point.threshold if point and point.rule == DERIVED else None for point in points}
+        if threshold is not None and not others:
+            locked[score] = threshold
+    return replace(group, panel=replace(group.panel, thresholds={**group.panel.thresholds, **locked}))
 
 
 def _require_methods(tests: Sequence[Test], groups: Mapping[str | None, Group], question: Question) -> None:
@@ -98,21 +115,28 @@ def _require_methods(tests: Sequence[Test], groups: Mapping[str | None, Group], 
 
 def of_scores(groups: Mapping[str | None, Group], question: Question, notes: Sequence[Note] = ()) -> Analysis:
     """The whole sample comes first. Subgroups with no prevalence asked for are also shown at the whole sample's."""
-    common = len(groups) > 1 and None in groups and not question.prevalences
+    subgroups = groups.keys() - {None, question.derivation}
+    common = bool(subgroups) and None in groups and not question.prevalences and not question.agreement
     if common:
         fullest = max(groups[None].scores.values(), key=lambda evidence: sum(evidence.sizes or ()))
         prevalence = replace(fullest.own_prevalence, source="given")
         question = replace(question, prevalences=[prevalence])
         text = msg(
-            "Each group is also shown at the whole sample's prevalence, {p:percent}, so that they can be compared.",
+            "Each group is moved to the whole sample's prevalence, {p:percent}, so that they can be compared.",
             p=prevalence.value,
         )
         notes = [*notes, Note("common_prevalence", text)]
     tests: dict[tuple[str | None, str | None], Test] = {}
     with progress(msg("Choosing the cut-offs"), len(groups) if len(groups) > 1 else None) as advance:
-        for name, group in groups.items():
-            for score, evidence in group.scores.items():
-                tests[name, score] = _test(evidence, score, name, question, tests.get((None, score)))
+        for name in sorted(groups, key=lambda name: name != question.derivation):
+            for score in groups[name].scores:
+                tests[name, score] = _test(groups[name], score, name, question, tests)
             advance(1)
-    _require_methods(list(tests.values()), groups, question)
-    return Analysis(question, list(tests.values()), groups, tuple(notes), common)
+    if question.derivation:
+        groups = {name: _paired_at_derived(group, name, tests) for name, group in groups.items()}
+    if len(subgroups) > MOST_GROUPS_COMPARED:
+        text = msg("Groups are compared in pairs only if there are {most} or fewer.", most=MOST_GROUPS_COMPARED)
+        notes = [*notes, Note("groups_not_compared", text)]
+    in_order = [tests[name, score] for name, group in groups.items() for score in group.scores]
+    _require_methods(in_order, groups, question)
+    return Analysis(question, in_order, groups, tuple(notes), common)

@@ -9,20 +9,40 @@ from functools import cached_property
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.estimate import Confidence, Estimate, notes_of, value_of
-from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE, Area, Evidence
-from baserate._stats.measures import as_fraction
+from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE, WHOLE, Area, Evidence, Span
 from baserate._text import checks
 from baserate._text.labels import label
-from baserate._text.messages import msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
 
-MIN_SPECIFICITY = 0.9
+
+class _Default(float):
+    """A default that can be told from the same number given on purpose."""
 
 
-def max_fpr_for(min_specificity: float) -> float:
-    if checks.number("min_specificity", min_specificity) == 0:
-        return 1.0
-    return float(1 - as_fraction(checks.share("min_specificity", min_specificity, ends=False)))
+MIN_SPECIFICITY = _Default(0.9)
+
+
+def names_a_span(min_specificity: float, min_sensitivity: float | None) -> bool:
+    return min_sensitivity is not None or not isinstance(min_specificity, _Default)
+
+
+def span_of(min_specificity: float, min_sensitivity: float | None) -> Span:
+    rate, least = "specificity", min_specificity
+    if min_sensitivity is not None:
+        rate, least = "sensitivity", min_sensitivity
+        if names_a_span(min_specificity, None):
+            checks.unused({"min_specificity": min_specificity}, ["min_specificity"], Option("min_sensitivity"))
+    return Span(rate, checks.number(f"min_{rate}", least) and checks.share(f"min_{rate}", least, ends=False))
+
+
+def only_for_partial_area(
+    measure: str, min_specificity: float, min_sensitivity: float | None, standardized: bool = False
+) -> None:
+    if measure != "partial_auc" and (standardized or min_sensitivity is not None or min_specificity != MIN_SPECIFICITY):
+        raise bad_input(
+            "min_specificity, min_sensitivity and standardized apply only to 'partial_auc'. Leave them out."
+        )
 
 
 def undefined_area(name: str) -> Note:
@@ -38,6 +58,8 @@ class Doubt:
 
     note: Note
     corrected: float
+    # The least that are needed, if there are fewer.
+    floor: int | None
 
 
 def doubts(evidence: Evidence, prevalences: Sequence[BaseRate], estimates: list[float]) -> dict[BaseRate, Doubt]:
@@ -64,7 +86,9 @@ def doubts(evidence: Evidence, prevalences: Sequence[BaseRate], estimates: list[
                 floor=floor,
                 more=floor - negatives,
             )
-        found[prevalence] = Doubt(Note("unresolved", text, prevalence=prevalence.value), corrected)
+        found[prevalence] = Doubt(
+            Note("unresolved", text, prevalence=prevalence.value), corrected, floor if negatives < floor else None
+        )
     return found
 
 
@@ -80,8 +104,8 @@ class CurveAt:
     def assumed(self) -> bool:
         return self.evidence.sizes is None
 
-    def area(self, name: str, max_fpr: float = 1.0) -> float:
-        return self.evidence.area(Area.of(name, self.prevalence, max_fpr))
+    def area(self, name: str, span: Span = WHOLE) -> float:
+        return self.evidence.area(Area.of(name, self.prevalence, span))
 
     @cached_property
     def doubt(self) -> Doubt | None:
@@ -97,15 +121,13 @@ class CurveAt:
     def methods(self) -> list[str]:
         return [method for name in AREAS for method in self.evidence.area_methods(name)]
 
-    def wanted(self, names: Iterable[str], max_fpr: float) -> list[Area]:
+    def wanted(self, names: Iterable[str], span: Span) -> list[Area]:
         """Those of the named areas that exist here."""
         known = self.prevalence.known
-        return [Area.of(name, self.prevalence, max_fpr) for name in names if known or name not in AREAS_THAT_MOVE]
+        return [Area.of(name, self.prevalence, span) for name in names if known or name not in AREAS_THAT_MOVE]
 
-    def estimates(
-        self, names: Iterable[str], max_fpr: float, confidence: Confidence | None
-    ) -> dict[str, Estimate | float]:
-        wanted = self.wanted(names, max_fpr)
+    def estimates(self, names: Iterable[str], span: Span, confidence: Confidence | None) -> dict[str, Estimate | float]:
+        wanted = self.wanted(names, span)
         found = (
             self.evidence.area_estimates(wanted, confidence) if confidence else list(map(self.evidence.area, wanted))
         )
@@ -124,7 +146,13 @@ class CurveAt:
 
     def notes_on(self, found: Mapping[str, Estimate | float], confidence: Confidence | None) -> list[Note]:
         """All that goes with these estimates."""
-        notes = [*self.notes, *(note for estimate in found.values() for note in notes_of(estimate))]
+        doubts = [self.doubt.note] if found.keys() & AREAS_THAT_MOVE and self.doubt else []
+        notes = [
+            *doubts,
+            *self.evidence.notes,
+            *self.prevalence.notes,
+            *(note for estimate in found.values() for note in notes_of(estimate)),
+        ]
         notes += [undefined_area(name) for name, estimate in found.items() if math.isnan(value_of(estimate))]
         if confidence and self.assumed:
             notes.append(Note("no_counts", NO_SAMPLE))

@@ -8,7 +8,8 @@ import numpy as np
 from baserate._analysis import cutoffs
 from baserate._analysis.analysis import Test
 from baserate._analysis.curve import CurveAt
-from baserate._analysis.finding import Detail, Finding, pointing_to_rows
+from baserate._analysis.detail import Detail
+from baserate._analysis.finding import Finding, pointing_to_rows
 from baserate._analysis.point import Point
 from baserate._evidence.base_rate import EVEN, BaseRate
 from baserate._evidence.estimate import Confidence, notes_of

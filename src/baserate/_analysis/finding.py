@@ -1,6 +1,7 @@
 """One test or score, in one group, at one prevalence."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,8 @@ from typing import Any
 
 from baserate._analysis.calibration import Judged
 from baserate._analysis.curve import CurveAt
-from baserate._analysis.point import FIXED, Point
+from baserate._analysis.detail import EVERYTHING, Detail
+from baserate._analysis.point import DERIVED, FIXED, Point
 from baserate._analysis.question import Question
 from baserate._data.scale import as_given
 from baserate._evidence.along import Reading
@@ -16,26 +18,14 @@ from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.clustering import Clustering
 from baserate._evidence.estimate import Estimate, columns_of, notes_of
-from baserate._evidence.evidence import AREAS, Evidence
+from baserate._evidence.evidence import Evidence
 from baserate._evidence.memory import Memory
-from baserate._stats.measures import MEASURES, Cells
+from baserate._stats.measures import Cells
 from baserate._text.labels import label
 from baserate._text.messages import speaking
 from baserate._text.note import Note, worded
 
 Estimates = Mapping[str, Estimate | float]
-
-
-@dataclass(frozen=True)
-class Detail:
-    """What an output shows. Nothing else is computed for it."""
-
-    measures: tuple[str, ...]
-    areas: tuple[str, ...]
-
-
-EVERYTHING = Detail(tuple(MEASURES), AREAS)
-HEADLINE = Detail(("ppv", "npv", "sensitivity", "specificity"), ("roc_auc", "average_precision"))
 
 
 def pointing_to_rows(note: Note) -> Note:
@@ -96,9 +86,21 @@ class Finding:
         return rows.scale.describe(point.threshold if point.rule == FIXED else rows.written(point.threshold))
 
     @property
+    def cut_off_in_print(self) -> str:
+        return re.sub("^<=", "≤", re.sub("^>=", "≥", self.cut_off))
+
+    @property
     def cut_off_text(self) -> str:
         """With the score's name, as in "s100b >= 0.22"."""
         return f"{self.score or label('score')} {self.cut_off}".rstrip()
+
+    def has(self, measure: str) -> bool:
+        """A group with one class has only that class's rate."""
+        return not (self.one_class and self.sizes) or measure == ("sensitivity" if self.sizes[0] else "specificity")
+
+    def is_fixed_for(self, measure: str) -> bool:
+        """Whether it has the measure, at a cut-off that these rows had no say in."""
+        return self.point is not None and self.point.rule in (FIXED, DERIVED) and self.has(measure)
 
     @cached_property
     def corrected_point(self) -> Point | None:
@@ -107,7 +109,7 @@ class Finding:
     def _estimates(self, kind: str, point: Point | None, detail: Detail) -> Estimates:
         if point is None:
             return {}
-        names = point.names(detail.measures)
+        names = point.names(self.question.allowed(detail.measures))
         found = self._memory.each(kind, names, lambda new: point.estimates(new, self.question.wanted).values())
         return dict(zip(names, found, strict=True))
 
@@ -120,12 +122,21 @@ class Finding:
 
     @cached_property
     def indeterminate(self) -> Estimates:
-        return self.point.indeterminate(self.question.wanted) if self.point else {}
+        found = self.point.indeterminate(self.question.wanted) if self.point else {}
+        return {
+            name: each
+            for name, each in found.items()
+            if not (self.question.agreement and name.startswith(("ppv", "npv")))
+        }
+
+    def area_names(self, detail: Detail) -> list[str]:
+        names = self.question.allowed(detail.areas)
+        return [name for name in names if name == "roc_auc" or detail.yes_no_areas or not self.yes_no]
 
     def areas(self, detail: Detail) -> Estimates:
         if self.curve is None:
-            return dict.fromkeys(detail.areas if self.one_class else (), math.nan)
-        return self.curve.estimates(detail.areas, self.question.max_fpr, self.question.wanted)
+            return dict.fromkeys(self.area_names(detail) if self.one_class else (), math.nan)
+        return self.curve.estimates(self.area_names(detail), self.question.span, self.question.wanted)
 
     def corrected_areas(self, detail: Detail) -> Estimates:
         """Empty unless the sample cannot resolve the prevalence."""
@@ -167,7 +178,10 @@ class Finding:
         about = {**self.prevalence.columns, "score": self.score, "group": self.group}
 
         def each(estimates: Estimates, **more: Any) -> Iterator[dict[str, Any]]:
-            return ({**about, "measure": name, **columns_of(value), **more} for name, value in estimates.items())
+            return (
+                {**about, "measure": self.question.key(name), **columns_of(value), **more}
+                for name, value in estimates.items()
+            )
 
         if self.sizes:
             yield from each({"n_positive": self.sizes[0], "n_negative": self.sizes[1]})
@@ -185,7 +199,8 @@ class Finding:
             yield from each(dict(zip(Cells._fields, self.point.counts, strict=True)), **cut_off, estimate="apparent")
         for kind, point in (("apparent", self.point), ("corrected", self.corrected_point)):
             if point:
+                yield from each(self._estimates(kind, point, EVERYTHING), **cut_off, estimate=kind)
+            if point and not self.question.agreement:
                 people = zip(Cells._fields, point.people(self.question.population), strict=True)
-                measures = {**self._estimates(kind, point, EVERYTHING), **{f"expected_{cell}": n for cell, n in people}}
-                yield from each(measures, **cut_off, estimate=kind)
+                yield from each({f"expected_{cell}": n for cell, n in people}, **cut_off, estimate=kind)
         yield from each(self.indeterminate, **self.point.with_indeterminate.columns, **cut_off, estimate="apparent")

@@ -23,8 +23,12 @@ EMPTY_MARGINS = {
     "cleared": msg("nobody tested negative (fn + tn = 0)"),
 }
 DENOMINATORS = {"ppv": "flagged", "npv": "cleared", "specificity": "negative", "fpr": "negative"}
-FIXED, BORROWED = "fixed", "whole_sample"
-_GIVEN_RULES = {FIXED: msg("fixed in advance"), BORROWED: msg("chosen in the whole sample")}
+FIXED, BORROWED, DERIVED = "fixed", "whole_sample", "derived"
+_GIVEN_RULES = {
+    FIXED: msg("fixed in advance"),
+    BORROWED: msg("chosen in the whole sample"),
+    DERIVED: msg("locked after the derivation"),
+}
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class Point:
     def sentence(self, population: float) -> Message:
         people = self.people(population)
         return msg(
-            "Of {population:count} {unit} tested, {flagged:count} test positive, and {tp:count} of those have the "
+            "Of {population:count} {unit} tested, {flagged:whole} test positive, and {tp:whole} of those have the "
             "condition.",
             population=population,
             unit=self.table.unit,
@@ -103,6 +107,12 @@ class Point:
         if name == "prevalence":
             return self.prevalence.value
         return float(MEASURES[name](self.shares if MEASURES[name].moves else self.cells))
+
+    def fraction(self, name: str) -> tuple[float, float] | None:
+        """A measure's n and N, if it is a proportion of the study's own rows."""
+        measure = MEASURES[name]
+        counted = measure.split and self.table.counts_rows and (self.prevalence.cohort or not measure.moves)
+        return measure.parts(self.table.cells) if counted else None
 
     def undefined(self, name: str) -> Note:
         moves = MEASURES[name].moves

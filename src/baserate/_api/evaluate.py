@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from baserate._analysis import ALTERNATIVES, Analysis, Confidence, CurveAt, Finding, Question, asking
-from baserate._analysis.curve import MIN_SPECIFICITY
-from baserate._analysis.cutoffs import Aim
+from baserate._analysis import Analysis, Confidence, CurveAt, Finding, Question, asking
+from baserate._analysis.curve import MIN_SPECIFICITY, names_a_span, span_of
 from baserate._analysis.question import POPULATION
+from baserate._api import asks
 from baserate._api.inputs import Gathering, alarming, announce, fixed_thresholds, grade
 from baserate._api.panels import groups_of
 from baserate._data import scores as counting
@@ -26,7 +26,6 @@ from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWar
 # Every pair is compared, and these make 124,750.
 MOST_SCORES = 500
 _SCORES_IN_AN_ERROR = 5
-_CONSTRAINTS = ("at_sensitivity", "at_specificity", "at_ppv")
 
 
 def _named(argument: str, given: Any, inputs: Inputs, alone: str) -> dict[str, Any]:
@@ -66,22 +65,6 @@ def _scores(given: Any, inputs: Inputs) -> dict[str, Any]:
             most=MOST_SCORES,
         )
     return scores
-
-
-def _aim(given: Mapping[str, Any], all_fixed: bool) -> Aim | None:
-    criteria = ["criterion", "cost_ratio"]
-    if all_fixed:
-        checks.unused(given, [*criteria, *_CONSTRAINTS, "bound"], Option("threshold"))
-    if name := next((name for name in reversed(_CONSTRAINTS) if given[name] is not None), None):
-        checks.unused(given, [*criteria, *(other for other in _CONSTRAINTS if other != name)], Option(name))
-        return Aim.at_least(name.removeprefix("at_"), checks.share(name, given[name]), given["bound"] or "estimate")
-    if given["bound"]:
-        raise bad_input(
-            "{option} needs one of {others:join}.", option=Option("bound"), others=list(map(Option, _CONSTRAINTS))
-        )
-    if any(given[name] is not None for name in criteria):
-        return Aim.best(given["criterion"] or "cost", given["cost_ratio"])
-    return None
 
 
 def _about(finding: Finding, note: Note | None) -> Message:
@@ -136,8 +119,12 @@ def evaluate(
     at_specificity: float | None = None,
     at_ppv: float | None = None,
     bound: str | None = None,
+    derive_on: Any = None,
     min_specificity: float = MIN_SPECIFICITY,
+    min_sensitivity: float | None = None,
     alternative: str = "two-sided",
+    margin: float | Mapping[str, float] | None = None,
+    agreement: bool = False,
     calibration: bool = False,
     training_prevalence: float | None = None,
     intervals: bool = True,
@@ -161,6 +148,7 @@ def evaluate(
     separator: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
+    full: bool = False,
     language: str | None = None,
 ) -> Evaluation:
     """All that `baserate evaluate` gives: each score's cut-off, measures and areas, and each pair's differences.
@@ -182,14 +170,22 @@ def evaluate(
         at_specificity: Or for this specificity.
         at_ppv: Or for this PPV.
         bound: With one of those three, "estimate" or "lower", as in `Curve.at_ppv`.
+        derive_on: The rows to choose the cut-offs in, as `{"cohort": "training"}` or, without `data`, as booleans.
+            All the results are then those of the other rows, at the locked cut-offs; these rows become a last group.
         min_specificity: Where the partial ROC area ends.
-        alternative: For each score against every later one, as in `Comparison.difference`.
+        min_sensitivity: Or take that area over the sensitivities from this one up.
+        alternative: For each score against every later one, as in `Comparison.difference`. With one score, for each
+            group against every later one.
+        margin: For non-inferiority, as there: one for the ROC area, sensitivity and specificity, or a mapping from
+            measures.
+        agreement: The label is a comparator, and no gold standard. Give percent agreement, and nothing predictive.
         calibration: Whether to judge the scores as probabilities.
         training_prevalence: Judge them after shifting them from this prevalence.
         intervals: False gives the estimates alone.
         confidence_level: The intervals' nominal coverage.
         method: Interval methods to use instead of the defaults, wherever they apply.
         seed: For the random methods.
+        full: Print every measure, with the methods' names, in place of the short answer.
         language: "en" or "ja", for this call and for whatever is printed or drawn from its result.
 
     Examples:
@@ -200,8 +196,7 @@ def evaluate(
     with speaking(language):
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
         label, scores = inputs.category("y_true", y_true), _scores(y_score, inputs)
-        if checks.choice("alternative", alternative, ALTERNATIVES) != "two-sided" and len(scores) == 1:
-            checks.unused({"alternative": alternative}, ["alternative"], msg("a single score"))
+        hypothesis = asks.hypothesis(alternative, margin, compared=len(scores) > 1 or by is not None)
         if not checks.flag("intervals", intervals):
             checks.unused({"method": method or None}, ["method"], Option("intervals", False))
         columns = {name: inputs.number(name, column) for name, column in scores.items()}
@@ -213,7 +208,7 @@ def evaluate(
         roles = gathering.roles(inputs, label, columns, lower_is_positive, groups)
         if checks.flag("exact_groups", exact_groups) and by is None:
             checks.unused({"exact_groups": True}, ["exact_groups"], msg("a single group"))
-        roles = replace(roles, exact_groups=exact_groups)
+        roles = replace(roles, exact_groups=exact_groups, derive_on=asks.derivation(derive_on, inputs))
         grade(inputs, columns, order, indeterminate)
         fixed = fixed_thresholds(threshold, scores)
         if np.isscalar(thresholds):
@@ -221,24 +216,30 @@ def evaluate(
                 "thresholds lists the cut-offs to count while streaming. To fix the cut-off, pass {option}.",
                 option=Option("threshold", thresholds),
             )
-        constraints = dict(zip(_CONSTRAINTS, (at_sensitivity, at_specificity, at_ppv), strict=True))
+        constraints = dict(zip(asks.CONSTRAINTS, (at_sensitivity, at_specificity, at_ppv), strict=True))
         choosing = {"criterion": criterion, "cost_ratio": cost_ratio, "bound": bound, **constraints}
         question = Question(
             prevalences=list(dict.fromkeys(map(base_rate, checks.several(prevalences)))),
             confidence=Confidence.of(confidence_level, method, seed),
             intervals=intervals,
             population=checks.positive("population", population),
-            min_specificity=min_specificity,
-            alternative=alternative,
+            named_span=span_of(min_specificity, min_sensitivity)
+            if names_a_span(min_specificity, min_sensitivity)
+            else None,
+            hypothesis=hypothesis,
             thresholds=fixed,
-            aim=_aim(choosing, len(fixed) == len(scores)),
+            aim=asks.aim(choosing | {"derive_on": derive_on}, len(fixed) == len(scores)),
             calibration=checks.flag("calibration", calibration) or training_prevalence is not None,
             training_prevalence=training_prevalence,
+            agreement=checks.flag("agreement", agreement),
         )
         named = [*fixed.values(), *(checks.number("thresholds", each) for each in checks.several(thresholds))]
         counted = counting.count(inputs, roles, named, stream)
         evidence, notes = groups_of(counted, roles, columns, fixed)
-        analysis = asking.of_scores(evidence, question, [*counted.notes, *notes])
+        analysis = asking.of_scores(
+            evidence, replace(question, derivation=counted.derivation), [*counted.notes, *notes]
+        )
+        asks.require_margins(analysis, every=isinstance(margin, Mapping))
         _require_a_cut_off(analysis)
         _warn_of_the_whole_sample(analysis)
-        return Evaluation(Spoken(analysis, current_language()))
+        return Evaluation(Spoken(analysis, current_language(), checks.flag("full", full)))

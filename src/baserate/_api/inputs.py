@@ -14,7 +14,15 @@ from baserate.errors import InputWarning
 
 UNVERIFIED = ("reweight",)
 # These say what was done on request, or go with the intervals.
-_NO_CAUSE_FOR_ALARM = ("clusters", "few_clusters", "reweighted", "declared_order", "indeterminate", "common_prevalence")
+_NO_CAUSE_FOR_ALARM = (
+    "groups_not_compared",
+    "clusters",
+    "few_clusters",
+    "reweighted",
+    "declared_order",
+    "indeterminate",
+    "common_prevalence",
+)
 
 
 def alarming(notes: Iterable[Note]) -> list[Note]:

@@ -103,12 +103,14 @@ def groups_of(
     """The whole sample's scores, under None, then each subgroup's."""
     groups: dict[str | None, Group] = {}
     notes: list[Note] = []
+    every = data.all_rows
+    all_rows = {name: Sampled(every[column], design_of(roles)) for name, column in columns.items()} if every else {}
     for group in (None, *data.groups):
         scores = scores_of(data, group, roles, columns)
         notes += (_without_curve(score, name, group) for name, score in scores.items() if not score.has_curve)
         curves = {name: score for name, score in scores.items() if score.has_curve}
         if with_rows := {name: score for name, score in scores.items() if any(score.sizes)}:
-            groups[group] = Group(with_rows, panel_of(curves, thresholds) if len(curves) > 1 else None)
+            groups[group] = Group(with_rows, panel_of(curves, thresholds) if len(curves) > 1 else None, all_rows)
     return groups, notes
 
 

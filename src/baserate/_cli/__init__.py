@@ -21,7 +21,7 @@ from baserate._version import __version__
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(__version__, prog_name="baserate", message="%(prog)s %(version)s")
+@click.version_option(__version__, prog_name="baserate", message="%(prog)s %(version)s", help="Show the version.")
 def main() -> None:
     """What a diagnostic test or classifier is worth at any prevalence.
 

@@ -8,7 +8,6 @@ import click
 
 import baserate as br
 from baserate._analysis import ALTERNATIVES, CRITERIA
-from baserate._analysis.curve import MIN_SPECIFICITY
 from baserate._api.inputs import UNVERIFIED
 from baserate._cli import files, options, printing, values
 from baserate._data.spelling import fold
@@ -20,7 +19,8 @@ from baserate.errors import InputError
 # The options that the library takes under the same name and as they are.
 _PASSED_ON = (
     *("by", "population", "criterion", "cost_ratio", "at_sensitivity", "at_specificity", "at_ppv", "bound"),
-    *("min_specificity", "alternative", "calibration", "training_prevalence", "confidence_level", "method", "seed"),
+    *("min_specificity", "min_sensitivity", "alternative", "agreement", "calibration", "training_prevalence"),
+    *("confidence_level", "method", "seed"),
     *("frequency", "cluster", "per_cluster", "exact_groups", "unverified", "stream", *options.READING),
 )
 
@@ -78,6 +78,32 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str], orders: Mapping[str
     return found
 
 
+def _derivation(texts: Sequence[str]) -> dict[str, list[str]] | None:
+    found: dict[str, list[str]] = {}
+    for text in texts:
+        column, _, value = text.replace("＝", "=").partition("=")
+        found.setdefault(column, []).append(value)
+        if not (column and value) or len(found) > 1:
+            raise bad_input(
+                "{option} must name one column and its value, as in {example}. For more values of that column, "
+                "repeat it.",
+                option=Option("derive_on", text),
+                example=Option("derive_on", "cohort=training"),
+            )
+    return found or None
+
+
+def _margins(texts: Sequence[str]) -> float | dict[str, float] | None:
+    found = {name: values.read_number("margin", value) for name, _, value in (text.rpartition("=") for text in texts)}
+    if len(found) < len(texts) or ("" in found and len(found) > 1):
+        raise bad_input(
+            "Give {option} once, or once for each measure, as in {example}.",
+            option=Option("margin"),
+            example=Option("margin", "sensitivity=5%"),
+        )
+    return found.get("", found or None)
+
+
 @options.command
 @click.argument("file")
 @options.labels(required=True)
@@ -101,12 +127,20 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str], orders: Mapping[str
     "--by",
     metavar="COLUMN",
     multiple=True,
-    help="Show each subgroup too, at its own prevalence and at a common one. Repeat it to cross columns.",
+    help="Show each subgroup too, and the differences between them. Repeat it to cross columns.",
 )
 @click.option("--exact-groups", is_flag=True, help="Keep apart groups such as AA and Aa, and take NA as a name.")
 @options.prevalences
 @click.option("--threshold", metavar="[COLUMN=]T", multiple=True, help="A cut-off that was fixed in advance.")
-@click.option("--criterion", type=values.choice(CRITERIA), help="Choose the best cut-off by this.  [default: youden]")
+@click.option(
+    "--derive-on",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    help="Choose the cut-off in these rows, and judge it in the others.",
+)
+@click.option(
+    "--criterion", type=values.choice(CRITERIA), help="Choose the best cut-off by this.", show_default="youden"
+)
 @click.option("--cost-ratio", type=values.POSITIVE, help="The cost of a missed case over that of a false alarm.")
 @click.option("--at-sensitivity", type=values.SHARE, help="Choose the cut-off for at least this sensitivity.")
 @click.option("--at-specificity", type=values.SHARE, help="Choose the cut-off for at least this specificity.")
@@ -117,14 +151,21 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str], orders: Mapping[str
 @click.option(
     "--min-specificity",
     type=values.SHARE,
-    default=MIN_SPECIFICITY,
-    show_default=True,
-    help="Where the partial ROC area ends.",
+    help="Give the partial ROC area, over the specificities from this one up.",
+)
+@click.option("--min-sensitivity", type=values.SHARE, help="Or take that area over the sensitivities from this one up.")
+@click.option(
+    "--margin",
+    metavar="[MEASURE=]M",
+    multiple=True,
+    help="Test that each score is not worse than every later one by this much. Bare, it is for the ROC area, "
+    "sensitivity and specificity.",
 )
 @click.option(
     "--alternative",
     type=values.choice(ALTERNATIVES),
-    help="For each score against every later one.  [default: two-sided]",
+    help="For each score against every later one.",
+    show_default="two-sided",
 )
 @click.option(
     "--calibration",
@@ -140,6 +181,7 @@ def _thresholds(texts: Sequence[str], scores: Sequence[str], orders: Mapping[str
     default=None,
     help="Count Parquet block by block, or load it. By default, large data are streamed.",
 )
+@options.paper
 @options.pictures
 @options.output
 def evaluate(**given: Any) -> None:
@@ -161,6 +203,8 @@ def evaluate(**given: Any) -> None:
         data=given["file"],
         prevalences=prevalences,
         threshold=_thresholds(given["threshold"], scores, orders),
+        derive_on=_derivation(given["derive_on"]),
+        margin=_margins(given["margin"]),
         order=orders,
         indeterminate=_lists("indeterminate", given["indeterminate"], scores),
         intervals=not given["no_intervals"],

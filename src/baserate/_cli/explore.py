@@ -35,6 +35,6 @@ def explore(**given: Any) -> None:
     tell_notes(parsing_notes())
     # The browser opens the page after this program has ended, so the folder has to stay.
     page = Path(given["report"] or Path(tempfile.mkdtemp(prefix="baserate-")) / "explore.html")
-    files.write_outputs({"plot": None, "report": str(page)}, found)
+    tell(files.write_outputs({"plot": None, "report": str(page)}, found)[0])
     if not webbrowser.open(page.resolve().as_uri()):
         tell(msg("No browser was found. Open that file in one."))

@@ -1,32 +1,41 @@
-"""The figure and the report that a command was asked for."""
+"""The table, the figure and the report that a command was asked for."""
 
 from pathlib import Path
 
 from baserate._analysis import Analysis
-from baserate._cli.options import Given
-from baserate._cli.program import tell
-from baserate._text.messages import Option, msg
+from baserate._cli.options import Given, refuse
+from baserate._tables import paper_files
+from baserate._text.messages import Message, Option, msg
 from baserate._text.output import check_destination
+
+_OUTPUTS = ("table", "plot", "report")
 
 
 def check_outputs(given: Given) -> None:
     """Refuse a bad destination before any work is spent."""
     used = [given["file"]] if given.get("file") else []
-    for path in (given[name] for name in ("plot", "report") if given[name] is not None):
+    for path in (given[name] for name in _OUTPUTS if given.get(name) is not None):
         check_destination(path, used)
         used.append(path)
+    if given.get("table") is not None:
+        paper_files.check_format(given["table"])
+    if given.get("agreement"):
+        refuse(given, ["report"], Option("agreement", True))
     if given["plot"] is not None:
         from baserate.plot._draw import check_format
 
         check_format(given["plot"])
 
 
-def announce(path: str, replaced: bool) -> None:
-    tell(msg("Replaced '{path}'.", path=path) if replaced else msg("Wrote '{path}'.", path=path))
+def wrote(path: str, replaced: bool) -> Message:
+    return msg("Replaced '{path}'.", path=path) if replaced else msg("Wrote '{path}'.", path=path)
 
 
-def write_outputs(given: Given, analysis: Analysis) -> None:
-    existed = {path: Path(path).is_file() for path in (given["plot"], given["report"]) if path is not None}
+def write_outputs(given: Given, analysis: Analysis) -> list[Message]:
+    """It returns what to tell the user."""
+    said = [wrote(path, Path(path).is_file()) for path in map(given.get, _OUTPUTS) if path is not None]
+    if given.get("table") is not None:
+        paper_files.write(analysis, given["table"])
     if given["plot"] is not None:
         from baserate.plot import _draw, _overview
 
@@ -35,7 +44,4 @@ def write_outputs(given: Given, analysis: Analysis) -> None:
         from baserate._report import write
 
         write(analysis, given["report"])
-    if given["plot"] is not None and given.get("by"):
-        tell(msg("The figure shows the whole sample. {option} shows each group.", option=Option("report")))
-    for path, replaced in existed.items():
-        announce(path, replaced)
+    return said

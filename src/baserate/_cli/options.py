@@ -104,8 +104,15 @@ pictures = together(
     click.option("--plot", metavar="FILE", help="Draw the four panels, as PNG, SVG or PDF."),
     click.option("--report", metavar="FILE", help="Write an interactive HTML page that works offline."),
 )
-level = click.option("--confidence-level", type=values.SHARE, help="The intervals' level.  [default: 0.95]")
-seed = click.option("--seed", type=values.COUNT, help="The seed of every random method.  [default: 0]")
+paper = together(
+    click.option(
+        "--table", metavar="FILE", help="Write a journal's table, as .docx (with the methods), .xlsx, .md or .tex."
+    ),
+    click.option("--full", is_flag=True, help="Print every measure, with its method."),
+    click.option("--agreement", is_flag=True, help="The comparator is no gold standard: give percent agreement."),
+)
+level = click.option("--confidence-level", type=values.SHARE, help="The intervals' level.", show_default="0.95")
+seed = click.option("--seed", type=values.COUNT, help="The seed of every random method.", show_default="0")
 intervals = together(
     click.option(
         "--prevalence-counts",
@@ -127,7 +134,8 @@ intervals = together(
 nan_policy = click.option(
     "--nan-policy",
     type=values.choice(("omit", "raise")),
-    help="Leave out rows with a missing value, or refuse them.  [default: omit]",
+    help="Leave out rows with a missing value, or refuse them.",
+    show_default="omit",
 )
 reading = together(
     click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp932. Guessed by default."),
@@ -168,6 +176,11 @@ def analysed(test: "ConfusionMatrix", given: Given, *, intervals: bool) -> Analy
 
     if not intervals:
         refuse(given, ["method"], Option("intervals", False))
-    question = Question(confidence=confidence(given), intervals=intervals, population=given["population"])
+    question = Question(
+        confidence=confidence(given),
+        intervals=intervals,
+        population=given["population"],
+        agreement=given.get("agreement", False),
+    )
     prevalences, notes = asked(given)
     return analyse(test, question, prevalences or None, None).with_remarks(notes)

@@ -13,10 +13,10 @@ from baserate._analysis import Analysis
 from baserate._cli import files
 from baserate._cli.options import Given
 from baserate._cli.program import parsing_notes, tell
-from baserate._tables import story
-from baserate._tables.blocks import Block, Heading, as_markdown, as_text, note_line
+from baserate._tables.blocks import Block, as_markdown, as_text, note_line
+from baserate._tables.story import Story
 from baserate._text import progress
-from baserate._text.messages import msg
+from baserate._text.messages import sentences
 from baserate._text.note import Note
 from baserate._text.safe import for_spreadsheet
 
@@ -58,7 +58,13 @@ def _csv(rows: Rows) -> str:
     return text.getvalue()
 
 
-def emit(form: str, rows: Callable[[], Rows], notes: Sequence[Note], blocks: Callable[[], Iterable[Block]]) -> None:
+def emit(
+    form: str,
+    rows: Callable[[], Rows],
+    notes: Sequence[Note],
+    blocks: Callable[[], Iterable[Block]],
+    written: Sequence[object] = (),
+) -> None:
     notes = [*parsing_notes(), *notes]
     # A file or a pipe is for programs, which expect UTF-8 whatever the console's code page is.
     if form != "table" and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
@@ -71,26 +77,21 @@ def emit(form: str, rows: Callable[[], Rows], notes: Sequence[Note], blocks: Cal
         # Unbuffered, a write that is cut short goes unnoticed. The one after it then fails.
         sys.stdout.writelines([text[:-1], text[-1:]])
         sys.stdout.flush()
-        if notes and sys.stdout.isatty():
+        if (written or notes) and sys.stdout.isatty():
             print(file=sys.stderr)
-        tell_notes(notes)
+        if written:
+            tell(sentences(written), wrapped=form == "table")
+        tell_notes(notes, wrapped=form == "table")
 
 
-def tell_notes(notes: Iterable[Note]) -> None:
+def tell_notes(notes: Iterable[Note], *, wrapped: bool = False) -> None:
     for note in notes:
-        tell(note_line(note))
+        tell(note_line(note), wrapped=wrapped)
 
 
 def present(given: Given, analysis: Analysis) -> None:
     """Write the files that were asked for, then print the analysis."""
-
-    def blocks() -> Iterable[Block]:
-        yield from story.blocks(analysis, methods_follow=given["format"] == "markdown")
-        if given["format"] == "markdown":
-            from baserate._report import methods_paragraph
-
-            yield from (Heading(msg("Methods")), methods_paragraph(analysis))
-
-    notes = analysis.notes() if given["format"] in ("json", "csv") else analysis.notes(story.detail_of(analysis))
-    files.write_outputs(given, analysis)
-    emit(given["format"], analysis.rows, notes, blocks)
+    form, story = given["format"], Story(analysis, given["full"])
+    notes = analysis.notes() if form in ("json", "csv") else story.notes()
+    written = files.write_outputs(given, analysis)
+    emit(form, analysis.rows, notes, lambda: story.blocks(with_methods=form == "markdown"), written)

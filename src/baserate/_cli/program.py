@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 import click
 
+from baserate._cli.help import page
 from baserate._text import layout, progress
 from baserate._text.messages import LANGUAGES, msg, speaking
 from baserate._text.note import Note
@@ -52,10 +53,10 @@ def _usage_message(error: click.UsageError) -> object:
     )
 
 
-def tell(text: object) -> None:
-    """A paragraph on standard error. It is wrapped for a terminal, and kept on one line for a log."""
+def tell(text: object, *, wrapped: bool = False) -> None:
+    """A paragraph on standard error. Unless `wrapped`, or on a terminal, it is kept on one line for a log."""
     with progress.aside():
-        print(layout.wrap(str(text), "  ") if sys.stderr.isatty() else text, file=sys.stderr, flush=True)
+        print(layout.wrap(str(text), "  ") if wrapped or sys.stderr.isatty() else text, file=sys.stderr, flush=True)
 
 
 class Command(click.Command):
@@ -78,6 +79,9 @@ class Command(click.Command):
         ]
         return super().parse_args(ctx, args)
 
+    def get_help(self, ctx: click.Context) -> str:
+        return page(self, ctx)
+
     def invoke(self, ctx: click.Context) -> Any:
         with progress.progress(msg("Working")):
             return super().invoke(ctx)
@@ -89,6 +93,9 @@ def parsing_notes() -> list[Note]:
 
 
 class Program(click.Group):
+    def get_help(self, ctx: click.Context) -> str:
+        return page(self, ctx)
+
     def main(self, args: Sequence[str] | None = None, prog_name: str | None = None, *_: Any, **extra: Any) -> NoReturn:
         arguments = sys.argv[1:] if args is None else args
         # A closed standard output is None, which takes nothing.

@@ -8,7 +8,7 @@ import click
 from baserate._api.probabilities import recalibrate_file
 from baserate._cli import files, options, values
 from baserate._cli.printing import tell_notes
-from baserate._cli.program import parsing_notes
+from baserate._cli.program import parsing_notes, tell
 
 
 @options.command
@@ -19,7 +19,7 @@ from baserate._cli.program import parsing_notes
     "--prevalence", type=values.ONE_PREVALENCE, required=True, help="The prevalence that the model will meet."
 )
 @click.option("--output", metavar="FILE", required=True, help="The new file.")
-@click.option("--column", metavar="NAME", help="The new column's name.  [default: the score's, with _recalibrated]")
+@click.option("--column", metavar="NAME", help="The new column's name.", show_default="the score's, with _recalibrated")
 @options.reading
 @options.language
 def recalibrate(file: str, score: str, output: str, **given: Any) -> None:
@@ -37,4 +37,4 @@ def recalibrate(file: str, score: str, output: str, **given: Any) -> None:
     prevalences = given["training_prevalence"], given["prevalence"]
     tell_notes(parsing_notes())
     tell_notes(recalibrate_file(file, output, score, column, *prevalences, **options.present(given, *options.READING)))
-    files.announce(output, replaced)
+    tell(files.wrote(output, replaced))

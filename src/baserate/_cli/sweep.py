@@ -51,5 +51,5 @@ def sweep(**given: Any) -> None:
             "right."
         )
 
-    files.write_outputs(given, options.analysed(test, given, intervals=False))
-    emit(given["format"], table.to_dicts, [*notes, *table.notes], blocks)
+    written = files.write_outputs(given, options.analysed(test, given, intervals=False))
+    emit(given["format"], table.to_dicts, [*notes, *table.notes], blocks, written)

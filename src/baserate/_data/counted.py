@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from baserate._data.rows import LabelOrder, Scored
+from baserate._data.rows import Flow, LabelOrder, LeftOut, Scored
 from baserate._data.scale import Scale
 from baserate._stats import counting
 from baserate._stats.blocks import Array
@@ -49,13 +49,27 @@ class CountedScore:
     # A group may happen to hold only 0 and 1 of a score that has other values too.
     has_other_values: bool = False
     indeterminate: tuple[ClassRows, ClassRows] | None = None
+    flow: Flow | None = None
+
+    @classmethod
+    def streamed(cls, tally: Tally, scale: Scale, named: Mapping[float, Study], left_out: LeftOut) -> "CountedScore":
+        return cls(tally, scale, None, named, left_out.streamed_notes(), flow=Flow(left_out))
 
     @classmethod
     def of(cls, scored: Scored, whole: "CountedScore | None" = None) -> "CountedScore":
         tally = counting.count(*scored.by_class)
         notes, graded = scored.notes, whole is not None and not whole.is_yes_no
         return cls(
-            tally, scored.scale, scored.by_class, {}, notes, scored.present, scored.labels, graded, scored.indeterminate
+            tally,
+            scored.scale,
+            scored.by_class,
+            {},
+            notes,
+            scored.present,
+            scored.labels,
+            graded,
+            scored.indeterminate,
+            scored.flow,
         )
 
     @property

@@ -74,19 +74,21 @@ def _name(by: Sequence[str], values: Sequence[str]) -> str:
     return ", ".join(f"{column}={value}" for column, value in zip(by, shown, strict=True))
 
 
-def split(rows: Rows) -> tuple[dict[str, Array], list[Note]]:
+def split(rows: Rows, among: Array | None = None) -> tuple[dict[str, Array], list[Note]]:
     """The positions of each group's rows, under its name and in natural order."""
     by = [name for name, _ in rows.roles.by]
     notes: list[Note] = []
     found = (_ranks(name, rows.columns.categories[key], rows.roles.exact_groups, notes) for name, key in rows.roles.by)
     ranks, values = zip(*found, strict=True)
-    grouped = np.flatnonzero(np.logical_and.reduce([each >= 0 for each in ranks]))
+    among = np.ones(len(rows.classes), bool) if among is None else among
+    grouped = np.flatnonzero(np.logical_and.reduce([among, *(each >= 0 for each in ranks)]))
     order = grouped[np.lexsort([_narrow(each[grouped]) for each in reversed(ranks)])]
     starts = np.flatnonzero(np.logical_or.reduce([np.diff(each[order], prepend=-1) != 0 for each in ranks]))
     if len(starts) > MOST_GROUPS:
         raise _too_many(by, len(starts))
     names = (_name(by, [own[each[row]] for own, each in zip(values, ranks, strict=True)]) for row in order[starts])
-    return dict(zip(names, np.split(order, starts)[1:], strict=True)), [*notes, *_missing_notes(by, ranks)]
+    lacking = [rows.count(rows.in_play(among & (each < 0))) for each in ranks]
+    return dict(zip(names, np.split(order, starts)[1:], strict=True)), [*notes, *_missing_notes(by, lacking)]
 
 
 def _narrow(ranks: Array) -> Array:
@@ -94,9 +96,9 @@ def _narrow(ranks: Array) -> Array:
     return ranks.astype(np.min_scalar_type(ranks.max(initial=0)))
 
 
-def _missing_notes(by: Sequence[str], ranks: Sequence[Array]) -> Iterator[Note]:
-    for name, each in zip(by, ranks, strict=True):
-        if missing := int(np.count_nonzero(each < 0)):
+def _missing_notes(by: Sequence[str], lacking: Sequence[int]) -> Iterator[Note]:
+    for name, missing in zip(by, lacking, strict=True):
+        if missing:
             text = msg(
                 "{name:quote} is missing in {n:# row|# rows}. They count in the whole sample, but in no group.",
                 name=name,

@@ -25,6 +25,8 @@ class Roles:
     # Whether rows without a label are made up for, in place of `nan_policy`.
     reweights: bool = False
     exact_groups: bool = False
+    # A column, and those of its values that mark the rows to choose the cut-offs in.
+    derive_on: tuple[str, tuple[Any, ...]] | None = None
 
     @property
     def numbers(self) -> list[str]:

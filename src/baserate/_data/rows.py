@@ -65,6 +65,17 @@ class LeftOut:
         return (*self.notes(), Note("verification_not_checked", text))
 
 
+@dataclass(frozen=True)
+class Flow:
+    """What became of the rows of one score. All but `lines` count frequencies. Streaming tells only `left_out`."""
+
+    left_out: LeftOut
+    indeterminate: tuple[int, int] = (0, 0)
+    lines: int | None = None
+    rows: int | None = None
+    weightless: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class LabelOrder:
     """The number of rows, and the classes of the first of them. It can tell that two scores share their subjects."""
@@ -90,6 +101,7 @@ class Scored:
     labels: LabelOrder
     indeterminate: tuple[ClassRows, ClassRows] | None = None
     remarks: tuple[Note, ...] = ()
+    flow: Flow | None = None
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -238,20 +250,18 @@ class Rows:
         masks = [self.classes == labels.POSITIVE, self.classes == labels.NEGATIVE]
         left_out, present = LeftOut(), None
         if np.count_nonzero(masks[0]) + np.count_nonzero(masks[1]) < len(self.classes):
-            left_out = LeftOut(
-                unlabelled=self._count(self.checked_missing(roles.label, self.classes == labels.MISSING))
-            )
+            left_out = LeftOut(unlabelled=self.count(self.checked_missing(roles.label, self.classes == labels.MISSING)))
         masks = list(map(self.in_play, masks))
         if roles.cluster is not None and self.links is not None:
             loose = self.checked_missing(roles.cluster, self.links < 0)
-            left_out += LeftOut(self._count(loose & masks[0]), self._count(loose & masks[1]))
+            left_out += LeftOut(self.count(loose & masks[0]), self.count(loose & masks[1]))
             masks = [mask & ~loose for mask in masks]
         undecided, indeterminate = column.indeterminate, None
         if undecided is not None:
             indeterminate = self._by_class(name, [mask & undecided for mask in masks])
         if (missing := absent(column)) is not None:
             lost = self.checked_missing(name, missing if undecided is None else missing & ~undecided)
-            left_out += LeftOut(self._count(lost & masks[0]), self._count(lost & masks[1]))
+            left_out += LeftOut(self.count(lost & masks[0]), self.count(lost & masks[1]))
             present = ~missing[masks[0]], ~missing[masks[1]]
             masks = [mask & ~missing for mask in masks]
         scale = Scale(column.values.dtype, name in roles.lower_is_positive, column.censored, column.grades)
@@ -276,7 +286,7 @@ class Rows:
         frequencies = self.columns.numbers[self.roles.frequency].values[chosen].astype(float)
         return np.where((frequencies >= 1) & (frequencies <= MOST_ROWS), frequencies, 1)
 
-    def _count(self, chosen: Array) -> int:
+    def count(self, chosen: Array) -> int:
         return int(self.stands_for(chosen).sum())
 
 

@@ -4,23 +4,31 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from baserate._data import clusters, groups, preparing, sources
+import numpy as np
+
+from baserate._data import clusters, derivation, groups, preparing, sources
 from baserate._data.counted import CountedScore, needs_rows
 from baserate._data.inputs import Inputs
 from baserate._data.roles import Roles
 from baserate._data.rows import Rows, Scored, require_both_classes
-from baserate._text.messages import Option, bad_input, msg
+from baserate._stats.blocks import Array
+from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
 from baserate._text.progress import progress
 
 
 @dataclass(frozen=True, eq=False)
 class CountedData:
-    """Each column of scores in the whole sample, and in each group, where a class may be empty."""
+    """Each column of scores in the whole sample, and in each group, where a class may be empty.
+
+    If some rows are for `derivation`, they are the last group, `whole` has the others, and `all_rows` has both.
+    """
 
     whole: Mapping[str, CountedScore]
     groups: Mapping[str, Mapping[str, CountedScore]]
     notes: tuple[Note, ...]
+    derivation: str | None = None
+    all_rows: Mapping[str, CountedScore] | None = None
 
     @cached_property
     def sample(self) -> frozenset[Hashable]:
@@ -36,6 +44,20 @@ def _whole(scored: Scored, name: str, roles: Roles) -> CountedScore:
     return CountedScore.of(scored)
 
 
+def _require_curves(scores: Mapping[str, CountedScore], part: Message) -> None:
+    for name, score in scores.items():
+        if not (score.tally.n_positive and score.tally.n_negative):
+            raise bad_input(
+                "In the {part} rows, {name:quote} has {positives:# positive|# positives} and "
+                "{negatives:# negative|# negatives}, but both classes are needed. Check {option}.",
+                part=part,
+                name=name,
+                positives=score.tally.n_positive,
+                negatives=score.tally.n_negative,
+                option=Option("derive_on"),
+            )
+
+
 def count(inputs: Inputs, roles: Roles, thresholds: Sequence[float] = (), stream: bool | None = None) -> CountedData:
     """`thresholds` are the cut-offs that must be exact even if the rows are not kept."""
     if sources.streams(inputs.data, stream):
@@ -44,6 +66,7 @@ def count(inputs: Inputs, roles: Roles, thresholds: Sequence[float] = (), stream
             (roles.reweights, Option("unverified", "reweight")),
             (inputs.graded, msg("Reading grades or indeterminate results")),
             (roles.by, Option("by")),
+            (roles.derive_on, Option("derive_on")),
             (len(roles.scores) > 1, msg("A paired test")),
         ]
         if purpose := next((purpose for applies, purpose in purposes if applies), None):
@@ -52,14 +75,30 @@ def count(inputs: Inputs, roles: Roles, thresholds: Sequence[float] = (), stream
             {roles.scores[0]: sources.count_streamed(inputs.data, roles, thresholds, inputs.options)}, {}, ()
         )
     rows, notes = clusters.linked(Rows.of(inputs.load(), roles))
-    members, ungrouped = groups.split(rows) if roles.by else ({}, [])
-    names, whole, within = dict.fromkeys(roles.scores), {}, {}
+    parts = derivation.divide(rows) if roles.derive_on else None
+    members, ungrouped = groups.split(rows, parts.validation if parts else None) if roles.by else ({}, [])
+    names = dict.fromkeys(roles.scores)
+    whole: dict[str, CountedScore] = {}
+
+    def some(positions: Array, group: str | None) -> dict[str, CountedScore]:
+        own = preparing.scores_of(clusters.renumbered(rows.take(positions)), group)
+        return {name: CountedScore.of(scored, whole[name]) for name, scored in own}
+
     with progress(msg("Counting the rows"), len(names) * (2 if members else 1)) as advance:
         for name, scored in preparing.scores_of(rows):
             whole[name] = _whole(scored, name, roles)
             advance(1)
+        within = {}
         for group, positions in members.items():
-            own = preparing.scores_of(clusters.renumbered(rows.take(positions)), group)
-            within[group] = {name: CountedScore.of(scored, whole[name]) for name, scored in own}
+            within[group] = some(positions, group)
             advance(len(names) / len(members))
-    return CountedData(whole, within, (*rows.columns.notes, *notes, *ungrouped))
+    remarks = (*rows.columns.notes, *notes, *ungrouped)
+    if parts is None:
+        return CountedData(whole, within, remarks)
+    derived, validated = (
+        some(np.flatnonzero(parts.derivation), parts.name),
+        some(np.flatnonzero(parts.validation), None),
+    )
+    _require_curves(derived, msg("derivation"))
+    _require_curves(validated, msg("validation"))
+    return CountedData(validated, {**within, parts.name: derived}, (*remarks, *parts.notes), parts.name, whole)

@@ -51,7 +51,7 @@ def _dirichlet(evidence: "Sampled", wanted: Sequence[Area], confidence: Confiden
     for area, group in zip(wanted, groups, strict=True):
         value = evidence.area(area)
         shift = value - exactly(area, tally)
-        shifted = (np.clip(next(draws) + shift, 0, area.max_fpr) for _ in group)
+        shifted = (np.clip(next(draws) + shift, 0, area.span.width) for _ in group)
         found.append(hull(*(percentiles(value, each, confidence.level) for each in shifted)))
     return found
 

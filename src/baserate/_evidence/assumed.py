@@ -103,7 +103,8 @@ class Assumed(Evidence):
         if area.name == "roc_auc":
             return self.model.roc_auc
         if area.name == "partial_auc":
-            return self.model.partial_auc(area.max_fpr)
+            # The model is symmetric, so either rate gives the same.
+            return self.model.partial_auc(area.span.width)
         return self.model.average_precision(area.prevalence.value)
 
     def average_precisions(self, prevalences: list[float]) -> list[float]:

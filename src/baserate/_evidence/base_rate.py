@@ -197,3 +197,4 @@ class BaseRate:
 
 UNKNOWN = BaseRate(None, "given")
 EVEN = BaseRate.given(0.5)
+NOBODY = SampleId(0, 0)

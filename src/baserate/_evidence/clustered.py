@@ -96,23 +96,32 @@ class Clustered(Independent):
     def heaviest_rows(self, tally: Tally) -> tuple[float, float]:
         return self._base.heaviest_rows(tally)
 
+    def _widened(self, found: Clusters, tally: Tally, area: float, level: float) -> tuple[float, Array]:
+        """The ROC area's variance, and each class's design effect."""
+        assert tally.placed is not None
+        means = found.means(tally.placed, delong.placements(tally.steps.shares()))
+        effects = np.array(found.class_effects(means, level))
+        variance, apart = total_variance(means, effects.tolist(), level), effects @ [m.independent for m in means]
+        if variance < apart:
+            effects = np.maximum(effects * variance / apart, 1)
+        return variance + self.unseen_variance(tally, area), effects
+
+    def roc_variance(self, tally: Tally, area: float, level: float) -> float:
+        if (found := self._clusters(tally.placed)) is None:
+            return self._base.roc_variance(tally, area, level)
+        return math.nan if found.lone else self._widened(found, tally, area, level)[0]
+
     def roc_limits(self, tally: Tally, area: float, level: float, method: str) -> Limits:
         found = self._clusters(tally.placed)
         if found is None or tally.placed is None:
             return self._base.roc_limits(tally, area, level, method)
         if found.lone:
             return Limits(area, math.nan, math.nan)
-        means = found.means(tally.placed, delong.placements(tally.steps.shares()))
         if method == "delong":
-            return delong.wald(area, obuchowski(means), level)
-        effects = np.array(found.class_effects(means, level))
-        variance, apart = (
-            total_variance(means, effects.tolist(), level),
-            effects @ [m.independent for m in means],
-        )
-        if variance < apart:
-            effects = np.maximum(effects * variance / apart, 1)
-        variance += self.unseen_variance(tally, area)
+            return delong.wald(
+                area, obuchowski(found.means(tally.placed, delong.placements(tally.steps.shares()))), level
+            )
+        variance, effects = self._widened(found, tally, area, level)
         n_positive, n_negative = tally.effective_sizes() / effects
         return delong.newcombe(area, variance, n_positive, n_negative, level)
 

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from baserate._evidence.clustering import Clustering
 from baserate._evidence.estimate import Confidence
+from baserate._evidence.hypothesis import Tested
 from baserate._stats.blocks import Array
 from baserate._stats.joint import Member
 from baserate._stats.linked import LinkedRows
@@ -20,18 +20,6 @@ from baserate._stats.table_intervals import Effective
 from baserate._stats.tally import Study, Tally
 from baserate._stats.thresholds import Rule
 from baserate._text.messages import Message
-from baserate._text.note import Note
-
-
-@dataclass(frozen=True)
-class PairedTest:
-    """A difference's limits, and the p values against its being below and above 0."""
-
-    limits: Limits
-    tails: tuple[float, float]
-    method: str
-    statistic: float | None = None
-    notes: tuple[Note, ...] = ()
 
 
 class Design(ABC):
@@ -75,6 +63,10 @@ class Design(ABC):
         """By a method that does not resample."""
 
     @abstractmethod
+    def roc_variance(self, tally: Tally, area: float, level: float) -> float:
+        """That of the default method."""
+
+    @abstractmethod
     def resample(
         self,
         tally: Tally,
@@ -103,12 +95,16 @@ class Design(ABC):
 
     @abstractmethod
     def paired_roc(
-        self, first: Ranked, second: Ranked, areas: tuple[float, float], level: float, method: str
-    ) -> PairedTest: ...
+        self, first: Ranked, second: Ranked, areas: tuple[float, float], level: float, method: str, null: float
+    ) -> Tested: ...
 
     @abstractmethod
-    def paired_rate(self, ranked: Ranked, side: int, first: Array, second: Array, level: float) -> PairedTest:
+    def paired_rate(self, ranked: Ranked, side: int, first: Array, second: Array, level: float, null: float) -> Tested:
         """For the share of the positives (0) or negatives (1) that a test gets right. The masks mark those rows."""
+
+    @abstractmethod
+    def paired_unit(self, ranked: Ranked, side: int, first: Array, second: Array, level: float) -> float:
+        """How much of one class's weight counts as one subject in the joint table of two tests' results."""
 
     @abstractmethod
     def survey(self, study: Study, cells: Cells, positives: int, tested: int) -> Surveyed:

@@ -36,7 +36,7 @@ class Estimate:
     notes: tuple[Note, ...] = ()
 
     def __repr__(self) -> str:
-        shown = {key: value for key, value in vars(self).items() if key != "notes"}
+        shown = {key: value for key, value in vars(self).items() if key != "notes" and (key, value) != ("margin", None)}
         if self.notes:
             shown["notes"] = [note.code for note in self.notes]
         parts = (f"{k}={numbers.short(v) if isinstance(v, float) else repr(v)}" for k, v in shown.items())
@@ -45,19 +45,22 @@ class Estimate:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Difference(Estimate):
-    """One score's measure minus another's, on the same subjects.
+    """One measure minus another.
 
     Attributes:
-        pvalue: The p value against no difference, not adjusted for other comparisons.
-        statistic: DeLong's z. None for the other tests.
-        n_positive: The positives that have both scores.
-        n_negative: The negatives that have both scores.
+        pvalue: The p value against no difference, or against a loss of `margin`. It is not adjusted for other
+            comparisons.
+        statistic: The test's z or t. None for an exact or a resampled test, and for "mover".
+        n_positive: The positives that have both scores. Of different subjects, those of both samples.
+        n_negative: The negatives likewise.
+        margin: The margin of non-inferiority, if there is one.
     """
 
     pvalue: float
     statistic: float | None
     n_positive: int
     n_negative: int
+    margin: float | None = None
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from baserate._data.rows import Flow
 from baserate._data.scale import Scale
-from baserate._evidence.base_rate import UNKNOWN, BaseRate, Measurement
+from baserate._evidence.base_rate import NOBODY, UNKNOWN, BaseRate, Measurement, SampleId
 from baserate._evidence.clustering import PEOPLE, Clustering
 from baserate._evidence.estimate import Confidence, Estimate
 from baserate._stats import areas
 from baserate._stats.blocks import Array
-from baserate._stats.measures import Cells
+from baserate._stats.measures import Cells, as_fraction
 from baserate._stats.proportions import Limits
 from baserate._stats.tally import Shares
 from baserate._stats.thresholds import Rule
@@ -44,22 +45,39 @@ class Interval:
 
 
 @dataclass(frozen=True)
+class Span:
+    """The part of a ROC curve where one rate, specificity or sensitivity, is at least `least`."""
+
+    rate: str = "specificity"
+    least: float | Fraction = 0.0
+
+    @cached_property
+    def width(self) -> float:
+        return float(1 - as_fraction(self.least))
+
+
+WHOLE = Span()
+
+
+@dataclass(frozen=True)
 class Area:
-    """One area. `prevalence` is for those that move, and `max_fpr` for the partial one."""
+    """One area. `prevalence` is for those that move, and `span` for the partial one."""
 
     name: str
     prevalence: BaseRate = UNKNOWN
-    max_fpr: float = 1.0
+    span: Span = WHOLE
 
     @classmethod
-    def of(cls, name: str, prevalence: BaseRate, max_fpr: float = 1.0) -> "Area":
-        return cls(name, prevalence if name in AREAS_THAT_MOVE else UNKNOWN, max_fpr if name == "partial_auc" else 1.0)
+    def of(cls, name: str, prevalence: BaseRate, span: Span = WHOLE) -> "Area":
+        return cls(name, prevalence if name in AREAS_THAT_MOVE else UNKNOWN, span if name == "partial_auc" else WHOLE)
 
     def under(self, shares: Shares, prevalence: Any, recall: Array | None = None) -> Any:
         if self.name == "roc_auc":
             return 1 - areas.roc_deficit(shares)
+        if self.span.rate == "sensitivity":
+            return areas.sensitive_auc(shares, float(self.span.least))
         if self.name == "partial_auc":
-            return areas.partial_auc(shares, self.max_fpr)
+            return areas.partial_auc(shares, self.span.width)
         if self.name == "pr_auc":
             return areas.pr_auc(shares, prevalence)
         return areas.average_precision(shares, prevalence, recall)
@@ -98,12 +116,25 @@ class Table(ABC):
         return self.heading is not None
 
     @property
+    def counts_rows(self) -> bool:
+        """Whether the cells are numbers of rows, and not sums of weights."""
+        return False
+
+    @property
     def clustering(self) -> Clustering | None:
         return None
 
     @property
     def indeterminate(self) -> "IndeterminateTables | None":
         """If it leaves such results out."""
+        return None
+
+    @property
+    def sample_id(self) -> SampleId:
+        return NOBODY
+
+    def trials(self, name: str, prevalence: BaseRate, level: float) -> tuple[float, float] | None:
+        """A measure's effective hits and misses, if it is a proportion of rows at a cut-off fixed in advance."""
         return None
 
     @property
@@ -178,6 +209,14 @@ class Evidence(ABC):
         return None
 
     @property
+    def flow(self) -> Flow | None:
+        return None
+
+    @property
+    def sample(self) -> SampleId:
+        return NOBODY
+
+    @property
     def has_curve(self) -> bool:
         return self.sizes is None or all(self.sizes)
 
@@ -200,7 +239,7 @@ class Evidence(ABC):
 
     @abstractmethod
     def describe(self) -> list[Message]:
-        """As for a table."""
+        """For the methods text: what the design means for the rows, or what stands in for them."""
 
     @property
     def assumptions(self) -> list[Message]:

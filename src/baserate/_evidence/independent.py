@@ -7,9 +7,10 @@ from types import MappingProxyType
 
 import numpy as np
 
-from baserate._evidence.design import Design, PairedTest
+from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence
-from baserate._stats import delong, joint, optimism, paired, reference, resampling, table_intervals
+from baserate._evidence.hypothesis import Tested
+from baserate._stats import delong, joint, optimism, paired, reference, resampling, score_tests, table_intervals
 from baserate._stats.blocks import Array
 from baserate._stats.dice import Stream
 from baserate._stats.measures import Cells
@@ -23,7 +24,7 @@ from baserate._stats.thresholds import Rule
 from baserate._text.messages import Message, msg
 from baserate._text.note import Note
 
-_NO_VARIANCE = Note(
+NO_VARIANCE = Note(
     "no_interval",
     msg(
         "The difference in ROC area has no variance that these rows can estimate, so it has no interval and no p value."
@@ -83,11 +84,13 @@ class Independent(Design):
     def unseen_variance(self, tally: Tally, area: float) -> float:
         return delong.unseen_variance(tally, area, self.heaviest_rows(tally))
 
+    def roc_variance(self, tally: Tally, area: float, level: float) -> float:
+        return delong.variance(tally, area) + self.unseen_variance(tally, area)
+
     def roc_limits(self, tally: Tally, area: float, level: float, method: str) -> Limits:
-        variance = delong.variance(tally, area)
         if method == "delong":
-            return delong.wald(area, variance, level)
-        return delong.newcombe(area, variance + self.unseen_variance(tally, area), *tally.effective_sizes(), level)
+            return delong.wald(area, delong.variance(tally, area), level)
+        return delong.newcombe(area, self.roc_variance(tally, area, level), *tally.effective_sizes(), level)
 
     def resample(
         self,
@@ -125,30 +128,39 @@ class Independent(Design):
         return paired.delong_variance(first, second, areas[0] - areas[1])
 
     def paired_roc(
-        self, first: Ranked, second: Ranked, areas: tuple[float, float], level: float, method: str
-    ) -> PairedTest:
+        self, first: Ranked, second: Ranked, areas: tuple[float, float], level: float, method: str, null: float
+    ) -> Tested:
         variance = self.paired_variance(first, second, areas, level, method)
         if method != "delong" and not paired.rank_alike(first, second):
             variance += sum(map(self.unseen_variance, (first.tally, second.tally), areas))
         value = areas[0] - areas[1]
         if not variance > 0:
-            return PairedTest(
-                Limits(value, math.nan, math.nan), (math.nan, math.nan), method, math.nan, (_NO_VARIANCE,)
-            )
-        z = value / math.sqrt(variance)
-        return PairedTest(delong.wald(value, variance, level, floor=-1), paired.normal_tails(z), method, z)
+            return Tested(Limits(value, math.nan, math.nan), (math.nan, math.nan), method, math.nan, (NO_VARIANCE,))
+        z = (value - null) / math.sqrt(variance)
+        return Tested(delong.wald(value, variance, level, floor=-1), paired.normal_tails(z), method, z)
 
     def rate_effect(self, ranked: Ranked, side: int, gains: Array, level: float) -> float:
         """The design effect of a difference in one class's rate. NaN if it cannot be told."""
         return 1.0
 
-    def paired_rate(self, ranked: Ranked, side: int, first: Array, second: Array, level: float) -> PairedTest:
+    def paired_rate(self, ranked: Ranked, side: int, first: Array, second: Array, level: float, null: float) -> Tested:
         counts = paired.discordant(ranked.by_class[side], first, second, self.heaviest_rows(ranked.tally)[side])
         effect = self.rate_effect(ranked, side, first.astype(np.int8) - second, level)
         only_first, only_second, total = (count / effect for count in counts)
-        limits = paired.bonett_price(only_first, only_second, total, level)
-        value, tails = (counts[0] - counts[1]) / counts[2], paired.mcnemar_tails(only_first, only_second)
-        return PairedTest(limits._replace(value=value), tails, self.paired_rate_method)
+        value, effective = (counts[0] - counts[1]) / counts[2], (only_first, only_second, total)
+        if not null:
+            limits, tails = paired.bonett_price(*effective, level), paired.mcnemar_tails(only_first, only_second)
+            return Tested(limits._replace(value=value), tails, self.paired_rate_method)
+        z_against = partial(score_tests.tango, *effective)
+        z, method = float(z_against(null)), self.paired_rate_method.replace("mcnemar", "tango")
+        return Tested(score_tests.inverted(z_against, value, level), paired.normal_tails(z), method, z)
+
+    def paired_unit(self, ranked: Ranked, side: int, first: Array, second: Array, level: float) -> float:
+        rows = ranked.by_class[side]
+        total = paired.discordant(rows, first, second, self.heaviest_rows(ranked.tally)[side])[2]
+        each = first.astype(np.int8), second.astype(np.int8)
+        effect = np.max([self.rate_effect(ranked, side, values, level) for values in (*each, each[0] - each[1])])
+        return float(sum(rows.split(first)) / total * effect)
 
     def survey(self, study: Study, cells: Cells, positives: int, tested: int) -> Surveyed:
         # The two rates are drawn apart, and some measure suffers from a correlation of either sign.

@@ -11,11 +11,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from baserate._evidence.area_intervals import exactly, small_class_notes, statistics_of
-from baserate._evidence.base_rate import BaseRate
-from baserate._evidence.design import Design, PairedTest
+from baserate._evidence.base_rate import EVEN, BaseRate
+from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, Difference
 from baserate._evidence.evidence import Area
+from baserate._evidence.hypothesis import Hypothesis, Tested
 from baserate._evidence.memory import Memory
+from baserate._evidence.paired_calls import AT_CUT_OFFS, Calls
 from baserate._evidence.sampled import Sampled
 from baserate._stats import areas, counting, joint, paired, resampling
 from baserate._stats.blocks import Array, spans
@@ -85,11 +87,16 @@ class Panel:
         return msg("{a:quote} and {b:quote} cannot be compared: in one class, no row has both.", a=pair[0], b=pair[1])
 
     def measures(self, pair: Pair) -> tuple[str, ...]:
-        rates = ("sensitivity", "specificity") if all(name in self.thresholds for name in pair) else ()
+        rates = AT_CUT_OFFS if all(name in self.thresholds for name in pair) else ()
         return "roc_auc", "average_precision", *rates
 
+    def joint_counts(self, pair: Pair, confidence: Confidence) -> list[list[float]]:
+        """Among the positives, then the negatives: flagged by both, the first alone, the second alone, and neither."""
+        rivals = [self._rival(name, self._gaps(pair), confidence) for name in pair]
+        return [each.tolist() for each in self._calls(pair, rivals, confidence).counts]
+
     def compare(
-        self, wanted: Sequence[tuple[Pair, str, BaseRate]], alternative: str, confidence: Confidence
+        self, wanted: Sequence[tuple[Pair, str, BaseRate]], hypothesis: Hypothesis, confidence: Confidence
     ) -> list[Compared]:
         """Each pair's difference in a measure at a prevalence."""
 
@@ -100,12 +107,12 @@ class Panel:
             pairs = list(by_pair)
             found: dict[tuple[Pair, str, BaseRate], Compared] = {}
             for part in spans(len(pairs), _PAIRS_AT_ONCE if self._patterns else len(pairs)):
-                found.update(self._compare({pair: by_pair[pair] for pair in pairs[part]}, alternative, confidence))
+                found.update(self._compare({pair: by_pair[pair] for pair in pairs[part]}, hypothesis, confidence))
             return [found[key] for key in new]
 
         # In a large sample, the last digits depend on which scores are drawn together. They must not on earlier calls.
         together = tuple(dict.fromkeys(pair for pair, *_ in wanted))
-        return self._memory.each((together, alternative, confidence.key), wanted, make)
+        return self._memory.each((together, hypothesis, confidence.key), wanted, make)
 
     @cached_property
     def _patterns(self) -> dict[str, str]:
@@ -142,7 +149,7 @@ class Panel:
         return confidence.dice.keep((self, name, gaps), make, 32 * sum(len(side.scores) for side in by_class))
 
     def _compare(
-        self, wanted: Mapping[Pair, Sequence[tuple[str, BaseRate]]], alternative: str, confidence: Confidence
+        self, wanted: Mapping[Pair, Sequence[tuple[str, BaseRate]]], hypothesis: Hypothesis, confidence: Confidence
     ) -> Iterator[tuple[tuple[Pair, str, BaseRate], Compared]]:
         needed = dict.fromkeys((name, self._gaps(pair)) for pair in wanted for name in pair)
         made = {key: self._rival(*key, confidence) for key in needed}
@@ -151,16 +158,23 @@ class Panel:
         drawn = self._draw(list(made.values()), list(dict.fromkeys(prevalences)), confidence) if prevalences else {}
         with progress(msg("Comparing the scores"), len(wanted)) as advance:
             for pair, (first, second) in rivals.items():
+                calls = self._calls(pair, (first, second), confidence) if set(pair) <= self.thresholds.keys() else None
                 for measure, prevalence in wanted[pair]:
+                    null, there = hypothesis.null(measure), first.own_prevalence if prevalence.cohort else prevalence
                     if measure == "average_precision":
                         stretch = partial(self.design.stretch, first.ranked, second.ranked, confidence.level)
                         factor = self._memory.one((pair, confidence.level), stretch)
-                        test = _subtracted(first, second, drawn, prevalence, factor, confidence.level)
+                        test = _subtracted(first, second, drawn, prevalence, factor, confidence.level, null)
                     else:
-                        make = partial(self._fixed_test, pair, first, second, measure, confidence)
-                        test = self._memory.one((pair, measure, confidence.key), make)
-                    difference = self._difference(pair, first, test, alternative, confidence)
-                    there = first.own_prevalence if prevalence.cohort else prevalence
+                        at = there if measure in ("ppv", "npv") else EVEN
+                        if calls and measure != "roc_auc":
+                            make = partial(calls.test, measure, at, null)
+                        else:
+                            make = partial(self._roc_test, first, second, confidence, null)
+                        test = self._memory.one((pair, measure, at, null, confidence.key), make)
+                    tally = first.ranked.tally
+                    sizes, notes = (tally.n_positive, tally.n_negative), self._notes(pair, first, measure, test)
+                    difference = hypothesis.difference(measure, test, confidence, sizes, notes)
                     yield (pair, measure, prevalence), Compared(difference, there)
                 advance(1)
 
@@ -184,26 +198,20 @@ class Panel:
                 found[rival, prevalence] = _Drawn(value, shifted, joint.separateness(merged, area.prevalence.value))
         return found
 
-    def _fixed_test(
-        self, pair: Pair, first: _Rival, second: _Rival, measure: str, confidence: Confidence
-    ) -> PairedTest:
-        """For a measure that does not move with prevalence."""
-        if measure == "roc_auc":
-            method = confidence.pick(self.design.paired_roc_methods)
-            return self.design.paired_roc(
-                first.ranked, second.ranked, (first.roc_auc, second.roc_auc), confidence.level, method
-            )
-        side = 0 if measure == "sensitivity" else 1
-        ours, theirs = (
-            (rival.ranked.by_class[side].scores >= self.scores[name].scale.cut(self.thresholds[name])) == (side == 0)
-            for name, rival in zip(pair, (first, second), strict=True)
-        )
-        return self.design.paired_rate(first.ranked, side, ours, theirs, confidence.level)
+    def _roc_test(self, first: _Rival, second: _Rival, confidence: Confidence, null: float) -> Tested:
+        method, both = confidence.pick(self.design.paired_roc_methods), (first.roc_auc, second.roc_auc)
+        return self.design.paired_roc(first.ranked, second.ranked, both, confidence.level, method, null)
 
-    def _difference(
-        self, pair: Pair, first: _Rival, test: PairedTest, alternative: str, confidence: Confidence
-    ) -> Difference:
-        tally, (value, low, high), notes = first.ranked.tally, map(float, test.limits), []
+    def _calls(self, pair: Pair, rivals: Sequence[_Rival], confidence: Confidence) -> Calls:
+        first, second = (
+            [side.scores >= self.scores[name].scale.cut(self.thresholds[name]) for side in rival.ranked.by_class]
+            for name, rival in zip(pair, rivals, strict=True)
+        )
+        flagged = list(zip(first, second, strict=True))
+        return Calls(self.design, rivals[0].ranked, flagged, self.scores[pair[0]].sample, confidence)
+
+    def _notes(self, pair: Pair, first: _Rival, measure: str, test: Tested) -> list[Note]:
+        tally, notes = first.ranked.tally, []
         if self._gaps(pair):
             text = msg(
                 "{a:quote} and {b:quote} are compared on the {n:count} rows that have both ({positives:count} "
@@ -215,22 +223,11 @@ class Panel:
                 negatives=tally.n_negative,
             )
             notes.append(Note("paired_rows", text))
-        if test.statistic is not None and not np.isnan(test.statistic):
+        if measure == "roc_auc" and test.statistic is not None and not np.isnan(test.statistic):
             notes += small_class_notes(tally)
         if clustering := self.design.clustering(tally.placed.rows if tally.placed else None):
             notes += clustering.cautions
-        return Difference(
-            value=value,
-            low=min(low, value),
-            high=max(high, value),
-            method=test.method,
-            confidence_level=confidence.level,
-            notes=(*notes, *test.notes),
-            pvalue=float(paired.pvalue(*test.tails, alternative)),
-            statistic=test.statistic,
-            n_positive=tally.n_positive,
-            n_negative=tally.n_negative,
-        )
+        return notes
 
 
 def _subtracted(
@@ -240,9 +237,10 @@ def _subtracted(
     prevalence: BaseRate,
     stretch: float,
     level: float,
-) -> PairedTest:
+    null: float,
+) -> Tested:
     if paired.rank_alike(first.ranked, second.ranked):
-        return PairedTest(Limits(0, 0, 0), (1, 1), "dirichlet", notes=(_ALIKE,))
+        return Tested(Limits(0, 0, 0), (null <= 0, null >= 0), "dirichlet", notes=(_ALIKE,))
     ours, theirs = drawn[first, prevalence], drawn[second, prevalence]
     apart = max(ours.separateness, theirs.separateness)
     gaps = [a - b for a, b in zip(ours.draws, theirs.draws, strict=True)]
@@ -251,5 +249,5 @@ def _subtracted(
     more = [(stretch - 1) * (gap[:, 0] - value) for gap in gaps]
     draws = list(np.clip(np.add(mixed, more), -1, 1))
     limits = hull(*(percentiles(value, each, level) for each in draws))
-    less, greater = np.max(list(map(paired.draw_tails, draws)), axis=0)
-    return PairedTest(limits, (less, greater), "dirichlet")
+    less, greater = np.max([paired.draw_tails(each - null) for each in draws], axis=0)
+    return Tested(limits, (less, greater), "dirichlet")

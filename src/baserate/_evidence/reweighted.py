@@ -18,8 +18,8 @@ class Reweighted(Weighted):
     cells_heading = msg("reweighted")
     description = (
         msg(
-            "Estimates were corrected for partial verification by Begg and Greenes's method, which assumes that only "
-            "the test results decided who was verified. Intervals use effective counts."
+            "Estimates were corrected for partial verification, assuming that only the test results decided who was "
+            "verified. Intervals use effective counts."
         ),
     )
 

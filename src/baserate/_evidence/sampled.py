@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from baserate._data.counted import CountedScore
+from baserate._data.rows import Flow
 from baserate._data.scale import Scale
 from baserate._evidence import along, area_intervals
 from baserate._evidence.base_rate import BaseRate, SampleId
@@ -31,8 +32,7 @@ from baserate._text.note import Note
 CHOSEN = Note(
     "chosen_threshold",
     msg(
-        "The cut-off was chosen from these data, which flatters it: {where} what to expect there on new data. "
-        "Methods that end in 'widened' allow for the choice.",
+        "The cut-off was chosen from these data, which flatters it: {where} what to expect on new data.",
         where=ByInterface(msg("optimism_corrected() gives"), msg("the corrected estimates give")),
     ),
 )
@@ -68,6 +68,10 @@ class Sampled(Evidence):
             return SampleId(steps.positive, steps.negative, self.companions | self.counted.fingerprints)
 
         return self.memory.one("sample", identify)
+
+    @property
+    def flow(self) -> Flow | None:
+        return self.counted.flow
 
     @property
     def scale(self) -> Scale:
@@ -109,17 +113,7 @@ class Sampled(Evidence):
         return self
 
     def describe(self) -> list[Message]:
-        sizes = {"n": sum(self.sizes), "positives": self.sizes[0], "negatives": self.sizes[1]}
-        text = msg(
-            "The analysis used {n:# row|# rows}: {positives:count} with the condition and {negatives:count} without.",
-            **sizes,
-        )
-        if clustering := self.clustering:
-            if clustering.as_units:
-                text = msg("{positives:count} clusters had the condition, and {negatives:count} did not.", **sizes)
-            parts = (clustering.sentence, text) if clustering.as_units else (text, clustering.sentence)
-            text = msg("{text} {more}", text=parts[0], more=parts[1])
-        return [text, *self.design.description]
+        return [*([self.clustering.sentence] if self.clustering else []), *self.design.description]
 
     @property
     def assumptions(self) -> list[Message]:

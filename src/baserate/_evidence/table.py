@@ -77,6 +77,10 @@ class SampledTable(Table):
         return self.design.cells_heading
 
     @property
+    def counts_rows(self) -> bool:
+        return self.design.counts_are_exact
+
+    @property
     def clustering(self) -> Clustering | None:
         return self.design.clustering(self.study.run.rows if self.study.run else None)
 
@@ -91,6 +95,16 @@ class SampledTable(Table):
     @property
     def chosen_by(self) -> Rule | None:
         return self.choice.rule if self.choice else None
+
+    @property
+    def sample_id(self) -> SampleId:
+        return self.sample
+
+    def trials(self, name: str, prevalence: BaseRate, level: float) -> tuple[float, float] | None:
+        if self.choice or "wilson" not in self.methods(name, prevalence):
+            return None
+        hit, miss = map(float, self.design.effective(self.study, level).counts(name))
+        return (hit, miss) if hit + miss > 0 else None
 
     def corrected(self, confidence: Confidence) -> Cells | None:
         return self._optimism(confidence).corrected.cells if self.choice and self.choice.correctable else None

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from baserate._analysis import (
     AREAS_THAT_MOVE,
+    CALIBRATION_MEASURES,
     EVERYTHING,
     Analysis,
     Estimates,
@@ -18,7 +20,6 @@ from baserate._analysis import (
     notes_of,
     value_of,
 )
-from baserate._analysis.calibration import CALIBRATION_MEASURES
 from baserate._report import packing
 from baserate._report.packing import Json, column
 from baserate._report.stops import Stops
@@ -28,6 +29,7 @@ from baserate._text.messages import msg
 from baserate._text.safe import printable
 from baserate.plot import _charts
 
+DETAIL = replace(EVERYTHING, differences=("roc_auc", "average_precision", "sensitivity", "specificity"), between=())
 # Fitting the calibration line passes over every distinct score many times, at every stop.
 _MOST_LEVELS_TO_FIT_EVERYWHERE = 50_000
 # These stand beside the headline numbers.
@@ -52,7 +54,7 @@ def _at_stop(finding: Finding) -> Json:
 def of_score(test: Test, stops: Stops, corners: int) -> Json:
     first = test.first
     assert first.evidence is not None
-    sizes, areas = first.sizes or [None, None], first.areas(EVERYTHING)
+    sizes, areas = first.sizes or [None, None], first.areas(DETAIL)
     if first.curve is None:
         return {"sizes": sizes, "notes": [note.message for note in first.evidence.notes], "areas": _estimates(areas)}
     unmoved = {name: found for name, found in areas.items() if name not in AREAS_THAT_MOVE}
@@ -74,10 +76,10 @@ def of_score(test: Test, stops: Stops, corners: int) -> Json:
 
 def contrasts(analysis: Analysis, sections: Sequence[Section], stops: Stops) -> Json | None:
     """For one group, the differences that hold at every prevalence, and for each stop those that move."""
-    asked = [contrast for section in sections for contrast in analysis.contrasts(section)]
+    asked = [contrast for section in sections for contrast in analysis.contrasts(section, DETAIL)]
     if not asked:
         return None
-    on_grid = analysis.contrasts_at(sections[0].group, list(stops.grid.values())).at
+    on_grid = analysis.contrasts_at(sections[0].group, list(stops.grid.values()), DETAIL).at
     unmoved: dict[tuple[str, ...], Json] = {}
     moving: dict[str | None, list[Json]] = {}
     for contrast in (*asked, *(contrast for there in on_grid for contrast in there)):
@@ -85,6 +87,8 @@ def contrasts(analysis: Analysis, sections: Sequence[Section], stops: Stops) -> 
         if contrast.thresholds:
             at = list(map(numbers.exact, contrast.thresholds))
             name = msg("{measure}, at the thresholds {thresholds:join}", measure=name, thresholds=at)
+        if (margin := contrast.difference.margin) is not None:
+            name = msg("{measure}; p is for a margin of {margin:exact}", measure=name, margin=margin)
         row = packing.estimate(contrast.difference if analysis.question.intervals else contrast.difference.value) | {
             "score": printable(str(contrast.score)),
             "versus": printable(str(contrast.versus)),

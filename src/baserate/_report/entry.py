@@ -20,6 +20,8 @@ def write(analysis: Analysis, path: PathLike) -> None:
     from baserate._report.page import render
 
     check_destination(path)
+    if analysis.question.agreement:
+        checks.unused({"report": path}, ["report"], Option("agreement", True))
     page = render(analysis)
     with writing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", newline="\n")

@@ -4,7 +4,8 @@ from importlib import resources
 
 from baserate._analysis import Analysis
 from baserate._report import packing, payload, wording
-from baserate._report.methods import methods_paragraph
+from baserate._report.curves import DETAIL
+from baserate._tables.methods import Methods
 from baserate._text.messages import current_language
 from baserate._version import __version__
 
@@ -43,12 +44,14 @@ def render(analysis: Analysis) -> str:
         "style": _asset("layout.css") + _asset("parts.css"),
     }
     data = payload.build(analysis, _MOST_BYTES - sum(len(text.encode()) for text in code.values()))
+    methods = Methods(analysis, DETAIL)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     return environment.from_string(_asset("page.html")).render(
         language=current_language(),
         t=wording.for_template(analysis),
         label=data["labels"],
-        methods=methods_paragraph(analysis),
+        methods=methods.paragraphs(movable=True),
+        references=methods.references.listed,
         version=__version__,
         data=packing.dumps(data),
         **code,

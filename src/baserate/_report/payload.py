@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from baserate._analysis import EVERYTHING, Analysis, BaseRate, Section, Test, explore
+from baserate._analysis import Analysis, BaseRate, Section, Test, explore
 from baserate._report import curves, cutoffs, formulas, packing, wording
 from baserate._report.packing import Json
 from baserate._report.stops import SAMPLE, Stops
@@ -66,7 +66,7 @@ def _groups(analysis: Analysis, packed: dict[Test, Json], stops: Stops) -> list[
     return [
         {
             "name": None if group is None else printable(group),
-            "label": str(msg("whole sample")) if group is None else printable(group),
+            "label": analysis.name_of(group),
             "tests": found,
             "contrasts": curves.contrasts(analysis, sections[group], stops),
             "calibration": curves.calibration(sections[group], stops, analysis.question, on_grid=i == 0),
@@ -77,7 +77,7 @@ def _groups(analysis: Analysis, packed: dict[Test, Json], stops: Stops) -> list[
 
 def build(analysis: Analysis, room: int) -> Json:
     """The page's data, in about `room` bytes or less."""
-    analysis.complete(EVERYTHING)
+    analysis.complete(curves.DETAIL)
     question, stops = analysis.question, Stops.of(analysis)
     # With one class and no cut-off, there is nothing to show.
     tests = [test for test in analysis.tests if explore.marked(test)]
@@ -97,7 +97,8 @@ def build(analysis: Analysis, room: int) -> Json:
         "margins": formulas.margins(),
         "groups": _groups(analysis, packed, stops),
         "notes": [
-            note.message if note.score is note.group is None else note_line(note) for note in analysis.other_notes
+            note.message if note.score is note.group is None else note_line(note)
+            for note in analysis.other_notes(curves.DETAIL)
         ],
         **wording.for_script(analysis),
     }

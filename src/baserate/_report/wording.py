@@ -6,7 +6,7 @@ from baserate._api.tables import from_rates
 from baserate._report.packing import Json
 from baserate._results.public import inner
 from baserate._text import numbers
-from baserate._text.labels import LABELS
+from baserate._text.labels import LABELS, SPANS
 from baserate._text.messages import Message, msg, translate
 from baserate.plot import _charts
 from baserate.plot._overview import NO_CURVE
@@ -35,7 +35,7 @@ _STATIC = {
     "calibration": msg("Calibration and net benefit"),
     "notes": msg("Notes"),
     "methods": msg("Methods"),
-    "methods_scope": msg("This paragraph describes the analysis as it was run. It does not follow the controls."),
+    "methods_scope": msg("This text describes the analysis as it was run. It does not follow the controls."),
     "csv": msg("Download CSV"),
     "png": msg("Download PNG"),
     "no_script": msg("This report needs JavaScript. Save the file and open it in a web browser."),
@@ -75,7 +75,6 @@ _TEMPLATES = {
     "beneath": msg("Beneath each estimate is its {level:percent} interval."),
     "difference": msg("difference"),
     "minus": msg("{a} minus {b}"),
-    "partial": msg("{measure}, specificity from {least:percent}"),
     "assumedArea": msg("{measure} (assumed curve)"),
     "studyCurve": msg("at the study's prevalence, {p:percent}"),
     "point": msg("operating point"),
@@ -119,7 +118,7 @@ def for_script(analysis: Analysis) -> Json:
         "cells": _charts.cells(test, 1, log=False),
         "values": _charts.predictive_values(test, None, log=False),
     }
-    templates = {**_TEMPLATES, "sentence": test.sentence(1)}
+    templates = {**_TEMPLATES, "sentence": test.sentence(1), "partial": SPANS[question.span.rate]}
     return {
         "text": _with_unit(templates, analysis),
         "labels": {key: str(text) for key, text in (LABELS | {r.key: r.label for r in question.readings}).items()},
@@ -128,7 +127,7 @@ def for_script(analysis: Analysis) -> Json:
         "denominators": DENOMINATORS,
         "undefined": numbers.UNDEFINED,
         "movingAreas": list(AREAS_THAT_MOVE),
-        "minSpecificity": question.min_specificity,
+        "spanLeast": question.span.least,
         "charts": {key: {"title": c.title, "xLabel": c.x_label, "yLabel": c.y_label} for key, c in charts.items()},
         "styles": {
             "series": _charts.SERIES_COLOURS,

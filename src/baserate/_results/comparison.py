@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from baserate._analysis import ALTERNATIVES, HEADLINE, BaseRate, Confidence, CurveAt
+from baserate._analysis import BaseRate, Confidence, CurveAt
 from baserate._analysis.contrasts import contrasts
+from baserate._analysis.detail import DIFFERENCES
 from baserate._evidence.estimate import Difference
+from baserate._evidence.evidence import WHOLE
+from baserate._evidence.hypothesis import Hypothesis
 from baserate._evidence.panel import Panel
 from baserate._results.curve import Curve, area_rows
 from baserate._results.prevalence import AnyPrevalence, base_rate
@@ -14,6 +17,7 @@ from baserate._results.public import Public
 from baserate._results.table import Table, from_rows
 from baserate._stats.measures import ALIASES
 from baserate._text import checks
+from baserate._text.labels import label
 from baserate._text.messages import Option, bad_input, speaking
 from baserate._text.note import Note
 from baserate.errors import InputError
@@ -74,6 +78,7 @@ class Comparison(Public[PanelAt]):
         versus: str,
         *,
         alternative: str = "two-sided",
+        margin: float | None = None,
         confidence_level: float = 0.95,
         method: str | None = None,
         seed: int = 0,
@@ -81,21 +86,22 @@ class Comparison(Public[PanelAt]):
         """`score` minus `versus`, with an interval and a p value.
 
         Args:
-            measure: "roc_auc" (DeLong's test), "average_precision" (paired Dirichlet draws, at this prevalence), or
-                "sensitivity" or "specificity" (McNemar's exact test; for yes/no tests and fixed thresholds).
+            measure: "roc_auc" or "average_precision". For yes/no tests and fixed thresholds, also "sensitivity",
+                "specificity", "ppv", "npv", "lr_pos" or "lr_neg". One that moves is taken at this prevalence.
             score: The name of one score.
             versus: The name of another.
             alternative: "two-sided", or "greater" or "less" for `score` against `versus`. The interval stays two-sided.
+            margin: For non-inferiority: the largest loss that would not matter, in the measure's own units. The p value
+                is then one-sided, against `score` being worse by that much.
             confidence_level: The nominal coverage.
             method: For the ROC area with weights or clusters, "delong" gives the textbook's test (with clusters,
                 Obuchowski's) in place of "delong_widened".
             seed: For the draws.
         """
-        panel, measures = self._inner.panel, ("roc_auc", "average_precision", "sensitivity", "specificity")
-        measure = checks.choice("measure", ALIASES.get(measure, measure), measures)
+        panel, measure = self._inner.panel, checks.choice("measure", ALIASES.get(measure, measure), DIFFERENCES)
         checks.choice("score", score, list(panel.scores))
         checks.choice("versus", versus, [name for name in panel.scores if name != score])
-        checks.choice("alternative", alternative, ALTERNATIVES)
+        hypothesis = Hypothesis.of(alternative, {measure: margin})
         pair, confidence = (score, versus), Confidence.of(confidence_level, method, seed)
         if measure == "roc_auc":
             confidence.require(panel.design.paired_roc_methods)
@@ -103,13 +109,14 @@ class Comparison(Public[PanelAt]):
             checks.unused({"method": method}, ["method"], Option("measure", measure))
         if measure not in panel.measures(pair):
             raise bad_input(
-                "Comparing sensitivity or specificity needs a cut-off for each score, fixed in advance. Give "
+                "Comparing {measure} needs a cut-off for each score, fixed in advance. Give "
                 "compare() your own, in the form {option}.",
+                measure=label(measure),
                 option=f"threshold={ {name: panel.thresholds.get(name, 0.5) for name in pair} }",
             )
         if reason := panel.without_pairs(pair):
             raise InputError(reason)
-        found = panel.compare([(pair, measure, self._inner.prevalence)], alternative, confidence)[0].difference
+        found = panel.compare([(pair, measure, self._inner.prevalence)], hypothesis, confidence)[0].difference
         if measure != "average_precision":
             return found
         doubts = (replace(doubt.note, score=name) for name in pair if (doubt := self._inner.curves[name].doubt))
@@ -129,11 +136,11 @@ class Comparison(Public[PanelAt]):
             confidence = Confidence.of(confidence_level, method, seed)
             panel, curves = self._inner.panel, self._inner.curves
             confidence.require([*next(iter(curves.values())).methods, *panel.design.paired_roc_methods])
-            checks.choice("alternative", alternative, ALTERNATIVES)
+            hypothesis = Hypothesis.of(alternative, {})
             rows, notes = [], []
             for name, curve in curves.items():
-                found = curve.estimates(HEADLINE.areas, 1.0, confidence)
+                found = curve.estimates(("roc_auc", "average_precision"), WHOLE, confidence)
                 rows += area_rows(curve, found, score=name)
                 notes += [replace(note, score=name) for note in curve.notes_on(found, confidence)]
-            differences = contrasts(panel, [self._inner.prevalence], alternative, confidence)
+            differences = contrasts(panel, [self._inner.prevalence], DIFFERENCES, hypothesis, confidence)
             return from_rows([*rows, *(each.columns for each in differences.at[0])], [*notes, *differences.notes])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from baserate._analysis import AREAS, AREAS_THAT_MOVE, Confidence, CurveAt, Estimate, Estimates, Judged, cutoffs
-from baserate._analysis.curve import MIN_SPECIFICITY, doubts, max_fpr_for, undefined_area
+from baserate._analysis.curve import MIN_SPECIFICITY, doubts, only_for_partial_area, span_of, undefined_area
 from baserate._analysis.cutoffs import Aim
 from baserate._evidence import along
 from baserate._evidence.assumed import NO_SAMPLE
@@ -18,7 +18,7 @@ from baserate._results.table import Table, from_columns, from_rows, measure_rows
 from baserate._stats import areas
 from baserate._stats.measures import ALIASES, MEASURES
 from baserate._text import checks
-from baserate._text.messages import bad_input, msg, speaking
+from baserate._text.messages import msg, speaking
 from baserate._text.note import Note, warn
 from baserate.errors import InputError, SampleWarning, UndefinedMeasureWarning
 
@@ -104,11 +104,20 @@ class Curve(Public[CurveAt]):
         """Cautions about the data and about this prevalence."""
         return self._inner.notes
 
-    def partial_auc(self, *, min_specificity: float = MIN_SPECIFICITY, standardized: bool = False) -> float:
-        """The ROC area where specificity is at least this. Standardized (McClish), chance is 0.5 and perfection 1."""
-        max_fpr = max_fpr_for(min_specificity)
-        area = self._inner.area("partial_auc", max_fpr)
-        return float(areas.mcclish(area, max_fpr)) if checks.flag("standardized", standardized) else area
+    def partial_auc(
+        self,
+        *,
+        min_specificity: float = MIN_SPECIFICITY,
+        min_sensitivity: float | None = None,
+        standardized: bool = False,
+    ) -> float:
+        """The ROC area where specificity, or else sensitivity, is at least this.
+
+        Standardized (McClish), chance is 0.5 and perfection 1.
+        """
+        span = span_of(min_specificity, min_sensitivity)
+        area = self._inner.area("partial_auc", span)
+        return float(areas.mcclish(area, span.width)) if checks.flag("standardized", standardized) else area
 
     def at_prevalence(self, prevalence: AnyPrevalence) -> "Curve":
         """The same score where this share of people has the condition. No row is read again."""
@@ -214,6 +223,7 @@ class Curve(Public[CurveAt]):
         method: str | None = None,
         seed: int = 0,
         min_specificity: float = MIN_SPECIFICITY,
+        min_sensitivity: float | None = None,
         standardized: bool = False,
         at_sensitivity: float | None = None,
         at_specificity: float | None = None,
@@ -227,14 +237,14 @@ class Curve(Public[CurveAt]):
                 (the default) or "bootstrap".
             seed: For the random methods.
             min_specificity: As in `partial_auc`.
+            min_sensitivity: As in `partial_auc`.
             standardized: As in `partial_auc`.
             at_sensitivity: For "specificity" or "ppv" where the true sensitivity is this, whatever cut-off that takes.
             at_specificity: For "sensitivity" or "ppv" likewise: recall at a false positive rate of 1 minus this.
         """
         curve, confidence = self._inner, Confidence.of(confidence_level, method, seed)
         evidence = curve.evidence.sampled(NO_SAMPLE)
-        if measure != "partial_auc" and (standardized or min_specificity != MIN_SPECIFICITY):
-            raise bad_input("min_specificity and standardized apply only to 'partial_auc'. Leave them out.")
+        only_for_partial_area(measure, min_specificity, min_sensitivity, standardized)
         if at_sensitivity is not None or at_specificity is not None:
             reading = along.Reading.of(measure, at_sensitivity, at_specificity).at(curve.prevalence)
             confidence.require(along.methods(evidence))
@@ -244,11 +254,11 @@ class Curve(Public[CurveAt]):
         if measure in [*MEASURES, *ALIASES]:
             raise InputError(_NEEDS_A_POINT)
         confidence.require(evidence.area_methods(checks.choice("measure", measure, AREAS)))
-        max_fpr = max_fpr_for(min_specificity)
-        (found,) = evidence.area_estimates(curve.wanted([measure], max_fpr), confidence)
+        span = span_of(min_specificity, min_sensitivity)
+        (found,) = evidence.area_estimates(curve.wanted([measure], span), confidence)
         if measure == "partial_auc" and checks.flag("standardized", standardized):
             ends: dict[str, Any] = {
-                end: areas.mcclish(getattr(found, end), max_fpr) for end in ("value", "low", "high")
+                end: areas.mcclish(getattr(found, end), span.width) for end in ("value", "low", "high")
             }
             return replace(found, **ends)
         if measure in AREAS_THAT_MOVE and curve.doubt:
@@ -262,13 +272,14 @@ class Curve(Public[CurveAt]):
         method: str | Sequence[str] | None = None,
         seed: int = 0,
         min_specificity: float = MIN_SPECIFICITY,
+        min_sensitivity: float | None = None,
         language: str | None = None,
     ) -> Table:
         """Every area with its interval, and the notes. A named method is used wherever it applies."""
         with speaking(language):
             confidence = Confidence.of(confidence_level, method, seed)
             confidence.require(self._inner.methods)
-            found = self._inner.estimates(AREAS, max_fpr_for(min_specificity), confidence)
+            found = self._inner.estimates(AREAS, span_of(min_specificity, min_sensitivity), confidence)
             return from_rows(area_rows(self._inner, found), self._inner.notes_on(found, confidence))
 
     def _cautioned(self, name: str) -> float:

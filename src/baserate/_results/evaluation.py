@@ -1,13 +1,14 @@
 """The answer to a whole question."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from baserate._analysis import Analysis
 from baserate._results.public import Public
 from baserate._results.table import Table, from_rows
-from baserate._tables import blocks, story
+from baserate._tables import blocks
+from baserate._tables.story import Story
 from baserate._text.messages import msg, speaking
 from baserate._text.note import Note
 
@@ -16,22 +17,31 @@ if TYPE_CHECKING:
     import polars
 
 # Thousands of groups would put megabytes into a notebook.
-_BLOCKS_DISPLAYED, _NOTES_DISPLAYED = 400, 50
+_BLOCKS_DISPLAYED, _ROWS_DISPLAYED, _NOTES_DISPLAYED = 400, 200, 50
+
+
+def _first_rows(grid: blocks.Grid) -> blocks.Grid:
+    if (more := len(grid.cells) - 1 - _ROWS_DISPLAYED) <= 0:
+        return grid
+    gap = [str(msg("... {n:# more row|# more rows}", n=more)), *[""] * (len(grid.right) - 1)]
+    return replace(grid, cells=[*grid.cells[: _ROWS_DISPLAYED + 1], gap])
 
 
 @dataclass(frozen=True, eq=False)
 class Spoken:
-    """An analysis, and the language that it was asked for in."""
+    """An analysis, the language that it was asked for in, and whether it is printed in full."""
 
     analysis: Analysis
     language: str
+    full: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Public[Spoken]):
     """Each score, in each group, at each prevalence. Printed, it is what `baserate evaluate` prints.
 
-    `br.report` and the functions of `br.plot` take it. Each number is computed when it is first needed, and only once.
+    `br.write_table`, `br.report` and the functions of `br.plot` take it.
+    Each number is computed when it is first needed, and only once.
     """
 
     @property
@@ -56,9 +66,11 @@ class Evaluation(Public[Spoken]):
     def _table(self) -> Table:
         return from_rows(self.to_dicts())
 
-    def _shown(self, most: int | None) -> tuple[list[blocks.Block], tuple[Note, ...]]:
-        analysis = self._inner.analysis
-        shown, notes = list(itertools.islice(story.blocks(analysis), most)), analysis.notes(story.detail_of(analysis))
+    def _shown(self, most: int | None) -> tuple[list[blocks.Block], list[Note]]:
+        story = Story(self._inner.analysis, self._inner.full)
+        shown, notes = list(itertools.islice(story.blocks(), most)), story.notes()
+        if most is not None:
+            shown = [_first_rows(block) if isinstance(block, blocks.Grid) else block for block in shown]
         if len(shown) == most:
             return [*shown, msg("The display stops here. print() shows the rest.")], notes[:_NOTES_DISPLAYED]
         return shown, notes

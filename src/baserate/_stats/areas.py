@@ -51,10 +51,18 @@ def partial_auc(shares: Shares, max_fpr: float) -> Any:
     return _dot(shares.gain, mean_room)
 
 
-def mcclish(area: Any, max_fpr: float) -> Any:
+def sensitive_auc(shares: Shares, min_sensitivity: float) -> Any:
+    """The integral of specificity over the sensitivities from this one up."""
+    gain, start, end = shares.gain, shares.above[..., :-1], shares.fp[..., 1:]
+    inside = np.clip(shares.tp[..., 1:] - min_sensitivity, 0, gain)
+    part = np.divide(inside, gain, out=np.zeros_like(inside), where=inside > 0)
+    return _dot(inside, 1 - end + part * (end - start) / 2)
+
+
+def mcclish(area: Any, width: float) -> Any:
     """Rescale a partial area so that chance is 0.5 and perfection 1."""
-    chance = max_fpr**2 / 2
-    return (1 + (area - chance) / (max_fpr - chance)) / 2
+    chance = width**2 / 2
+    return (1 + (area - chance) / (width - chance)) / 2
 
 
 def average_precision(shares: Shares, prevalence: Any, recall: Array | None = None) -> Any:

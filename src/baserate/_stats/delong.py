@@ -1,6 +1,7 @@
 """DeLong's variance of a ROC area, and the intervals built on it."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from baserate._stats.areas import outranked
 from baserate._stats.blocks import BLOCK, Array, in_parallel, spans
 from baserate._stats.measures import MEASURES, Cells
-from baserate._stats.proportions import Limits, z_for
+from baserate._stats.proportions import Limits, t_for, z_for
 from baserate._stats.tally import Shares, Steps, Tally
 
 
@@ -66,6 +67,22 @@ def unseen_variance(tally: Tally, area: float, heaviest: tuple[float, float]) ->
 def wald(value: float, variance: float, level: float, floor: float = 0.0) -> Limits:
     half = z_for(level) * math.sqrt(variance)
     return Limits(value, np.maximum(value - half, floor), np.minimum(value + half, 1.0))
+
+
+def welch(
+    value: float, variances: Sequence[float], sizes: Sequence[int], null: float, level: float
+) -> tuple[Limits, tuple[float, float], float]:
+    """For a difference of two separate areas: its limits, the two tails, and Student's t."""
+    from scipy.special import stdtr
+
+    error = math.sqrt(sum(variances))
+    degrees = error**4 / sum(variance**2 / (size - 1) for variance, size in zip(variances, sizes, strict=True))
+    t, half = (value - null) / error, t_for(level, degrees) * error
+    return (
+        Limits(value, max(value - half, -1), min(value + half, 1)),
+        (float(stdtr(degrees, t)), float(stdtr(degrees, -t))),
+        t,
+    )
 
 
 def newcombe(area: float, delong_variance: float, n_positive: float, n_negative: float, level: float) -> Limits:

@@ -30,6 +30,7 @@ class Stream(IntEnum):
     COINS = 8
     CLUSTERS = 9
     SHORTFALL = 10
+    PAIRED_TABLES = 11
 
 
 class Dice:

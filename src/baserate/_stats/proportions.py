@@ -1,5 +1,6 @@
 """Limits for a proportion, and for ratios and products of proportions. Every function takes arrays too."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,6 +123,23 @@ def product(left: Limits, right: Limits, correlation: Any = 0.0) -> Limits:
     low = value * np.exp(-combined(np.log(a / a_low), np.log(b / b_low), correlation))
     high = value * np.exp(combined(np.log(a_high / a), np.log(b_high / b), correlation))
     return Limits(value, np.where(regular, low, a_low * b_low), np.where(regular, high, a_high * b_high))
+
+
+def difference(first: Limits, second: Limits) -> Limits:
+    """MOVER limits for the difference of two separate numbers. Where one is infinite, those of the outer limits."""
+    value = first.value - second.value
+    if math.isinf(value):
+        return Limits(value, first.low - second.high, first.high - second.low)
+    low = value - math.hypot(first.value - first.low, second.high - second.value)
+    return Limits(value, low, value + math.hypot(first.high - first.value, second.value - second.low))
+
+
+def z_from(limits: Limits, null: float, level: float) -> float:
+    """A z that reaches the level's critical value just where the interval's nearer limit reaches `null`."""
+    value, limit = limits.value, limits.low if limits.value > null else limits.high
+    if math.isinf(value):
+        return math.copysign(z_for(level), value) if (limit > null) == (value > null) else 0.0
+    return z_for(level) * float(ratio(value - null, abs(limit - value)))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

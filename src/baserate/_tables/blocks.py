@@ -9,6 +9,9 @@ from baserate._text.messages import msg
 from baserate._text.note import Note
 from baserate._text.safe import for_markdown, printable
 
+# Beside an estimate that the sample cannot support, and before the note that says so.
+DOUBT = "*"
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -17,19 +20,38 @@ class Heading:
 
 @dataclass(frozen=True)
 class Grid:
-    """Cells under a row of headings, and which columns are set flush right."""
+    """Cells under a row of headings, and which columns are set flush right. The first `names` columns name the rows."""
 
     cells: Sequence[Sequence[str]]
     right: Sequence[bool]
+    names: int = 1
+
+    @classmethod
+    def filled(cls, cells: Sequence[Sequence[str]], names: int = 1) -> "Grid":
+        """Flush left, and without the columns that have only a heading."""
+        kept = [i for i in range(len(cells[0])) if any(row[i] for row in cells[1:])]
+        return cls(cells, [False] * len(cells[0]), sum(i < names for i in kept)).only(kept)
+
+    def only(self, columns: Sequence[int]) -> "Grid":
+        return Grid([[row[i] for i in columns] for row in self.cells], [self.right[i] for i in columns], self.names)
 
 
 # Any other block is a paragraph.
 Block = Heading | Grid | object
 
 
+def _fitted(grid: Grid) -> str:
+    """As few tables as fit the page, with their columns closer together if that saves one."""
+    widths = [max(map(layout.width, column)) for column in zip(*grid.cells, strict=True)]
+    gap, tables = min(
+        ((gap, layout.packed(widths, grid.names, layout.WIDTH, gap)) for gap in (2, 1)), key=lambda each: len(each[1])
+    )
+    return "\n\n".join("\n".join(layout.columns(part.cells, part.right, gap)) for part in map(grid.only, tables))
+
+
 def _as_text(block: Block) -> str:
     if isinstance(block, Grid):
-        return "\n".join(layout.fitted(block.cells, block.right))
+        return _fitted(block)
     if isinstance(block, Heading):
         text = layout.wrap(printable(str(block.text)))
         return f"{text}\n{'=' * max(map(layout.width, text.splitlines()))}"
@@ -38,7 +60,7 @@ def _as_text(block: Block) -> str:
 
 def _as_markdown(block: Block) -> str:
     if isinstance(block, Grid):
-        return "\n".join(layout.markdown(block.cells, block.right))
+        return layout.markdown(block.cells, block.right)
     return f"## {for_markdown(str(block.text))}" if isinstance(block, Heading) else for_markdown(str(block))
 
 
@@ -63,10 +85,11 @@ def as_html(blocks: Iterable[Block]) -> str:
 
 
 def note_line(note: Note) -> str:
+    mark = f"{DOUBT} " if note.code == "unresolved" else ""
     about = [part for part in (note.score, note.group) if part is not None]
     if about:
-        return str(msg("Note ({about:join}): {message}", about=about, message=note.message))
-    return str(msg("Note: {message}", message=note.message))
+        return mark + str(msg("Note ({about:join}): {message}", about=about, message=note.message))
+    return mark + str(msg("Note: {message}", message=note.message))
 
 
 def note_lines(notes: Iterable[Note]) -> list[str]:

@@ -1,39 +1,72 @@
-"""Rows under fixed keys, as people read them."""
+"""Estimates, and rows under fixed keys, as people read them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from baserate._analysis import AREAS_THAT_MOVE, Estimates, columns_of, value_of
-from baserate._tables.blocks import Grid
-from baserate._text.labels import label, show, show_range
-from baserate._text.messages import msg
+from baserate._analysis import AREAS_THAT_MOVE, Estimate, Estimates, Point, Question, columns_of, value_of
+from baserate._tables.blocks import DOUBT, Grid
+from baserate._text import numbers
+from baserate._text.labels import estimate_parts, label, show, with_interval
+from baserate._text.messages import Message, msg
 from baserate._text.note import Note
 
 Row = Mapping[str, Any]
 
 
-def interval_heading(level: float) -> str:
-    return str(msg("{level:percent} interval", level=level))
+def heading_with_interval(name: object, level: float | None) -> str:
+    return str(name if level is None else msg("{name} ({level:percent} CI)", name=name, level=level))
 
 
-def estimate_cells(row: Row, unresolved: bool = False) -> list[str]:
-    """A measure's value and interval. An estimate that the sample cannot support is put in brackets."""
-    value, interval = show(row["measure"], row["value"]), show_range(row["measure"], row["low"], row["high"])
-    return [f"({value})" if unresolved and row["measure"] in AREAS_THAT_MOVE else value, interval]
+def estimate_lines(measure: str, found: Estimate | float) -> tuple[str, str]:
+    ends = (found.low, found.high) if isinstance(found, Estimate) else ()
+    return estimate_parts(measure, value_of(found), *ends)
+
+
+def estimate_text(measure: str, found: Estimate | float, *, doubtful: bool = False) -> str:
+    return " ".join(estimate_lines(measure, found)).rstrip() + (DOUBT if doubtful else "")
+
+
+def corrected_text(measure: str, found: Estimate | float | None) -> str:
+    return "" if found is None or measure == "prevalence" else show(measure, value_of(found))
 
 
 def measure_grid(
-    title: object, found: Estimates, level: float, corrected: Estimates | None = None, unresolved: bool = False
+    title: object, found: Estimates, corrected: Estimates | None = None, names: Mapping[str, object] | None = None
 ) -> Grid:
-    """Columns that nothing fills are left out. Where an estimate is in doubt, the intervals come first."""
-    rows = [[str(title), str(label("value")), interval_heading(level), str(msg("corrected")), str(label("method"))]]
+    """With each interval's method. `names` replace the usual labels."""
+    corrected, names = corrected or {}, names or {}
+    level = next((each.confidence_level for each in found.values() if isinstance(each, Estimate)), None)
+    rows = [[str(title), heading_with_interval(label("value"), level), str(msg("corrected")), str(label("method"))]]
     for name, estimate in found.items():
-        row = {"measure": name, **columns_of(estimate)}
-        correction = corrected.get(name) if corrected and name != "prevalence" else None
-        shown = "" if correction is None else show(name, value_of(correction))
-        rows.append([str(label(name)), *estimate_cells(row, unresolved), shown, row["method"] or ""])
-    kept = [i for i in ((0, 2, 1, 3, 4) if unresolved else range(5)) if any(row[i] for row in rows[1:])]
-    return Grid([[row[i] for i in kept] for row in rows], [i in (1, 3) for i in kept])
+        text = estimate_text(name, estimate, doubtful=name in AREAS_THAT_MOVE and name in corrected)
+        method = columns_of(estimate)["method"] or ""
+        rows.append([str(names.get(name, label(name))), text, corrected_text(name, corrected.get(name)), method])
+    return Grid.filled(rows)
+
+
+def class_names(question: Question) -> list[Message | str]:
+    if question.agreement:
+        return [msg("comparator positive"), msg("comparator negative")]
+    return [label("with_condition"), label("without_condition")]
+
+
+def two_by_two(point: Point, question: Question) -> Grid:
+    """The study's own counts at its own prevalence, and otherwise those to expect."""
+    observed = point.counts if point.prevalence.cohort else None
+    corner, cells = (
+        (point.table.heading, observed) if observed else (msg("expected"), point.people(question.population))
+    )
+
+    def line(name: Message, *people: float) -> list[str]:
+        return [str(name), *map(numbers.count, people)]
+
+    rows = [
+        list(map(str, (corner, *class_names(question), label("total")))),
+        line(msg("test positive"), cells.tp, cells.fp, cells.flagged),
+        line(msg("test negative"), cells.fn, cells.tn, cells.cleared),
+        line(msg("total"), cells.positive, cells.negative, cells.total),
+    ]
+    return Grid(rows, [False, True, True, True])
 
 
 def _of_measures(rows: Sequence[Row], keys: Sequence[str], notes: Sequence[Note]) -> Grid:
@@ -41,15 +74,15 @@ def _of_measures(rows: Sequence[Row], keys: Sequence[str], notes: Sequence[Note]
     after = [key for key in ("method", "pvalue", "pvalue_adjusted") if key in keys]
     level = next((row["confidence_level"] for row in rows if row["confidence_level"]), None)
     doubtful = {note.score for note in notes if note.code == "unresolved"}
-    middle = [str(label("value")), interval_heading(level) if level else ""]
-    # Where an estimate is in doubt, the intervals come first.
-    order = slice(None, None, -1 if doubtful else 1)
-    grid = [[*map(str, map(label, before)), *middle[order], *map(str, map(label, after))]]
+    middle = heading_with_interval(label("value"), level)
+    grid = [[*map(str, map(label, before)), middle, *map(str, map(label, after))]]
     for row in rows:
-        estimate = estimate_cells(row, row.get("score") in doubtful and not row.get("versus"))
-        grid.append([*(show(k, row[k]) for k in before), *estimate[order], *(show(k, row[k]) for k in after)])
-    on_the_right = [False, True] if doubtful else [True, False]
-    return Grid(grid, [False] * len(before) + on_the_right + [key != "method" for key in after])
+        difference = row.get("versus") is not None
+        text = with_interval(row["measure"], row["value"], row["low"], row["high"], difference=difference)
+        if row["measure"] in AREAS_THAT_MOVE and row.get("score") in doubtful and not difference:
+            text += DOUBT
+        grid.append([*(show(k, row[k]) for k in before), text, *(show(k, row[k]) for k in after)])
+    return Grid(grid, [False] * (len(before) + 1) + [key != "method" for key in after])
 
 
 def of_rows(rows: Sequence[Row], columns: Sequence[str], notes: Sequence[Note] = ()) -> Grid:

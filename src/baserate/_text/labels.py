@@ -1,5 +1,6 @@
 """What each key is called for people, and how its values are written."""
 
+import math
 from typing import Any
 
 from baserate._text import numbers
@@ -77,6 +78,22 @@ LABELS: dict[str, Message] = {
     "pvalue_adjusted": msg("p (Holm)"),
 }
 
+# Where room is short.
+_SHORT = {
+    "ppv": msg("PPV"),
+    "sensitivity": msg("sensitivity"),
+    "specificity": msg("specificity"),
+    "lr_pos": msg("LR+"),
+    "lr_neg": msg("LR-"),
+    "positive_agreement": msg("PPA"),
+    "negative_agreement": msg("NPA"),
+    "overall_agreement": msg("OPA"),
+}
+SPANS = {
+    "specificity": msg("{measure}, specificity from {least:percent}"),
+    "sensitivity": msg("{measure}, sensitivity from {least:percent}"),
+}
+
 _COUNTS = {
     "tp",
     "fp",
@@ -98,11 +115,14 @@ _RATES = {
     *("prevalence", "raw_prevalence", "indeterminate_in_positives", "indeterminate_in_negatives"),
     *("positive_agreement", "negative_agreement", "overall_agreement"),
 }
-_RATIOS = {"lr_pos", "lr_neg", "dor"}
 
 
 def label(key: str) -> Message | str:
     return LABELS.get(key, key)
+
+
+def short_label(key: str) -> Message | str:
+    return _SHORT.get(key) or label(key)
 
 
 def is_rate(measure: str) -> bool:
@@ -110,17 +130,38 @@ def is_rate(measure: str) -> bool:
     return measure.split("_at_")[0].split("_with_")[0] in _RATES
 
 
+def is_ratio(measure: str) -> bool:
+    return measure in ("lr_pos", "lr_neg", "dor")
+
+
 def estimate_parts(
     measure: str, value: float, low: float | None = None, high: float | None = None, *, difference: bool = False
 ) -> tuple[str, str]:
-    """The estimate and its interval, as `numbers.estimate` gives them. Rates differ by percentage points."""
-    rates = "points" if difference else "percent"
-    return numbers.estimate(value, low, high, rates if is_rate(measure) else "ratio" if measure in _RATIOS else "plain")
+    """("63.4%", "(46.9–77.9)"), or without limits ("63.4%", ""). Rates differ by percentage points."""
+    if math.isnan(value):
+        return numbers.UNDEFINED, ""
+    style = "percent" if is_rate(measure) else "ratio" if is_ratio(measure) else "plain"
+    shown, lower, upper = numbers.estimate(
+        value, math.nan if low is None else low, math.nan if high is None else high, style
+    )
+    if style == "percent":
+        shown = str(msg("{points} pp", points=shown)) if difference else f"{shown}%"
+    if low is None or high is None:
+        return shown, ""
+    if math.isnan(low) and math.isnan(high):
+        return shown, f"({numbers.UNDEFINED})"
+    # A dash beside a minus sign would be misread.
+    return (
+        shown,
+        f"({msg('{low} to {high}', low=lower, high=upper)})" if difference or low < 0 else f"({lower}–{upper})",
+    )
 
 
-def with_interval(measure: str, value: float, low: float | None = None, high: float | None = None) -> str:
+def with_interval(
+    measure: str, value: float, low: float | None = None, high: float | None = None, *, difference: bool = False
+) -> str:
     """The one style of a result: 63.4% (46.9–77.9)."""
-    return " ".join(estimate_parts(measure, value, low, high)).rstrip()
+    return " ".join(estimate_parts(measure, value, low, high, difference=difference)).rstrip()
 
 
 def show(key: str, value: Any) -> str:
@@ -136,7 +177,3 @@ def show(key: str, value: Any) -> str:
     if key.startswith("pvalue"):
         return numbers.pvalue(value)
     return numbers.percent(value) if key in _PERCENTS else with_interval(key, value)
-
-
-def show_range(key: str, low: float | None, high: float | None) -> str:
-    return "" if low is None or high is None else str(msg("{low} to {high}", low=show(key, low), high=show(key, high)))

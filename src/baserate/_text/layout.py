@@ -34,15 +34,14 @@ def columns(rows: Sequence[Sequence[str]], right: Sequence[bool], gap: int = 2) 
     return [line(row) if len(row) == len(widths) else row[0] for row in rows]
 
 
-def fitted(rows: Sequence[Sequence[str]], right: Sequence[bool]) -> list[str]:
-    """Columns within the page's width: closer together if need be, or else in two tables that share the first."""
-    for gap in (2, 1):
-        lines = columns(rows, right, gap)
-        if max(map(width, lines)) <= WIDTH or len(right) <= 2:
-            return lines
-    half = (len(right) + 2) // 2
-    rest = fitted([[row[0], *row[half:]] for row in rows], [right[0], *right[half:]])
-    return [*fitted([row[:half] for row in rows], right[:half]), "", *rest]
+def packed(widths: Sequence[int], shared: int, limit: int, gap: int) -> list[list[int]]:
+    """The columns of as many tables as it takes to keep within `limit`. Each starts with the `shared` first ones."""
+    tables = [list(range(min(shared + 1, len(widths))))]
+    for i in range(shared + 1, len(widths)):
+        if sum(widths[j] + gap for j in tables[-1]) + widths[i] > limit:
+            tables.append(list(range(shared)))
+        tables[-1].append(i)
+    return tables
 
 
 def wrap(text: str, indent: str = "", limit: int = WIDTH) -> str:
@@ -55,14 +54,11 @@ def wrap(text: str, indent: str = "", limit: int = WIDTH) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def markdown(rows: Sequence[Sequence[str]], right: Sequence[bool]) -> list[str]:
-    def line(row: Sequence[str]) -> str:
-        cells = [for_markdown(cell.strip()) for cell in row]
-        if len(cells) < len(right):
-            cells = [f"**{cells[0]}**", *[""] * (len(right) - 1)]
-        return f"| {' | '.join(cells)} |"
+def markdown(rows: Sequence[Sequence[str]], right: Sequence[bool]) -> str:
+    from tabulate import tabulate
 
-    return [line(rows[0]), "|" + "".join("--:|" if flush else ":--|" for flush in right), *map(line, rows[1:])]
+    heads, *body = ([for_markdown(cell.strip()) for cell in row] for row in rows)
+    return tabulate(body, heads, "pipe", disable_numparse=True, colalign=["right" if r else "left" for r in right])
 
 
 def html_table(rows: Sequence[Sequence[str]], right: Sequence[bool]) -> str:

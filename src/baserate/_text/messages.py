@@ -7,6 +7,7 @@ catalogues under `ja/`. A template's fields may name a format:
     {x:quote}                a user's value, in quotes
     {x:list}                 several values, each quoted unless it is a message; a long list is cut short
     {x:join}                 several messages or plain texts, all of them
+    {x:semicolons}           the same, for parts that hold commas
     {x:and}                  the same, with "and" before the last
     {x:# row|# rows}         a count with its singular and plural
 """
@@ -14,7 +15,7 @@ catalogues under `ja/`. A template's fields may name a format:
 import functools
 import shlex
 import string
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -102,8 +103,8 @@ class _Formatter(string.Formatter):
             return _FORMATS[format_spec](value)
         if "|" in format_spec:
             return format_spec.split("|")[bool(value != 1)].replace("#", numbers.count(value))
-        if format_spec == "join":
-            return str(msg(", ")).join(printable(str(item)) for item in value)
+        if format_spec in ("join", "semicolons"):
+            return str(msg(", ") if format_spec == "join" else msg("; ")).join(printable(str(item)) for item in value)
         if format_spec == "and":
             *others, last = value
             return str(msg("{others:join} and {last}", others=others, last=last) if others else last)
@@ -135,7 +136,7 @@ def current_language() -> str:
     return _language.get()
 
 
-def sentences(parts: "list[Message]") -> str:
+def sentences(parts: Iterable[object]) -> str:
     """A paragraph. Japanese puts no space between sentences."""
     return ("" if _language.get() == "ja" else " ").join(map(str, parts))
 

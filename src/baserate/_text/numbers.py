@@ -6,7 +6,7 @@ from decimal import Decimal
 UNDEFINED = "n/a"
 _MOST_DECIMALS = 12
 # What a style multiplies by, the top of its scale, and its fewest decimals.
-_STYLES = {"percent": (100, 100, 1), "points": (100, 100, 1), "ratio": (1, math.inf, 2), "plain": (1, 1, 3)}
+_STYLES = {"percent": (100, 100, 1), "ratio": (1, math.inf, 2), "plain": (1, 1, 3)}
 
 
 def _not_finite(value: float) -> str:
@@ -84,24 +84,12 @@ def _even_decimals(value: float, low: float, high: float, top: float, at_least: 
     return min(max(needed, default=at_least), _MOST_DECIMALS)
 
 
-def estimate(value: float, low: float | None, high: float | None, style: str) -> tuple[str, str]:
-    """An estimate and its interval, to the same decimals: ("63.4%", "(46.9–77.9)"). No limits give "".
-
-    `style` is "percent", "points" for a difference in percentage points, "ratio", or "plain".
-    """
-    if math.isnan(value):
-        return UNDEFINED, ""
+def estimate(value: float, low: float, high: float, style: str) -> list[str]:
+    """An estimate and its limits, to the same decimals. `style` is "percent", "ratio" or "plain"."""
     scale, top, at_least = _STYLES[style]
-    ends = [value * scale, *(math.nan if end is None else end * scale for end in (low, high))]
-    decimals = _even_decimals(ends[0], ends[1], ends[2], top, 1 if 10 <= abs(value) < math.inf else at_least)
-    shown, *limits = (f"{end:z,.{decimals}f}" if math.isfinite(end) else _not_finite(end) for end in ends)
-    shown += "%" * (style == "percent")
-    if low is None or high is None:
-        return shown, ""
-    if math.isnan(low) and math.isnan(high):
-        return shown, f"({UNDEFINED})"
-    # A dash beside a minus sign would be misread.
-    return shown, f"({(', ' if limits[0].startswith('-') or style == 'points' else '–').join(limits)})"
+    value, low, high = value * scale, low * scale, high * scale
+    decimals = _even_decimals(value, low, high, top, 1 if 10 <= abs(value) < math.inf else at_least)
+    return [f"{end:z,.{decimals}f}" if math.isfinite(end) else _not_finite(end) for end in (value, low, high)]
 
 
 def short(value: float) -> str:

@@ -51,9 +51,7 @@ def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> CountedScore:
     places, checksums, *_ = _of_kind(totals, executor.CHECKSUMS)
     if checksums[places.argsort()].tolist() != surveyed.checksums:
         raise refusals.changed()
-    return CountedScore(
-        counter.tally(*surveyed.sizes), scale, None, _named(totals, cuts), surveyed.left_out.streamed_notes()
-    )
+    return CountedScore.streamed(counter.tally(*surveyed.sizes), scale, _named(totals, cuts), surveyed.left_out)
 
 
 def _require_usable(data: Any) -> None:

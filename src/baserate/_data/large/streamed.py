@@ -54,7 +54,7 @@ def _count_tied(scan: Scan, thresholds: Sequence[float]) -> CountedScore | None:
         return None
     require_both_classes(scan.roles, *(side.rows for side in scored.by_class))
     named = {cut: _study(scored.by_class, cut) for cut in map(scored.scale.cut, thresholds)}
-    return CountedScore(counting.count(*scored.by_class), scored.scale, None, named, scored.left_out.streamed_notes())
+    return CountedScore.streamed(counting.count(*scored.by_class), scored.scale, named, scored.left_out)
 
 
 def _gather(scan: Scan, labelling: survey.Labelling, advance: Advance) -> _Gathered:
@@ -118,7 +118,7 @@ def _count_against(
         named = {cut: study + named[cut] if named else study for cut, study in studies.items()}
     if fingerprint != gathered.fingerprint:
         raise refusals.changed()
-    return CountedScore(counter.tally(*sizes), gathered.scale, None, named, fingerprint.left_out.streamed_notes())
+    return CountedScore.streamed(counter.tally(*sizes), gathered.scale, named, fingerprint.left_out)
 
 
 def _study(by_class: tuple[ClassRows, ClassRows], cut: float) -> Study:

@@ -35,7 +35,8 @@ const Numbers = (() => {
     return Math.abs(x) < 1e-6 ? scientific(x) : trimmed(fixed(x, decimalsFor(Math.abs(x), 1, 2)));
   });
 
-  const pvalue = (x) => (x > 0 && x < 1e-4 ? scientific(x) : number(x));
+  const whole = finite((x) => (x > 0 && x <= 0.5 ? "<1" : fixed(x, 0)));
+  const pvalue = finite((x) => (x < 0.001 ? "<0.001" : fixed(x, 3)));
 
   /** A share in percent with every digit, for a box whose text must read back as the same number. */
   function wholePercent(x) {
@@ -64,7 +65,7 @@ const Numbers = (() => {
     return Exact.ofText(text) ? Number(text) : NaN;
   }
 
-  return { number, percent, count, pvalue, wholePercent, readShare, readNumber };
+  return { number, percent, count, whole, pvalue, wholePercent, readShare, readNumber };
 })();
 
 function say(key, values = {}) {

@@ -43,7 +43,7 @@ const Tables = (() => {
   function measureName(name, view) {
     if (!(name in view.areas)) return labels[name] ?? name;
     const text =
-      name === "partial_auc" ? say("partial", { measure: labels[name], least: DATA.minSpecificity }) : labels[name];
+      name === "partial_auc" ? say("partial", { measure: labels[name], least: DATA.spanLeast }) : labels[name];
     return view.assumed ? say("assumedArea", { measure: text }) : text;
   }
 

@@ -1,0 +1,77 @@
+"""From the options of `evaluate` to the parts of its question."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from baserate._analysis import Analysis
+from baserate._analysis.cutoffs import Aim
+from baserate._analysis.detail import DIFFERENCES
+from baserate._analysis.question import AGREEMENTS
+from baserate._data.inputs import Inputs
+from baserate._evidence.hypothesis import Hypothesis
+from baserate._stats.measures import ALIASES
+from baserate._text import checks
+from baserate._text.labels import label
+from baserate._text.messages import Option, bad_input, msg
+
+CONSTRAINTS = ("at_sensitivity", "at_specificity", "at_ppv")
+# A margin that names no measure is for these, whose units are alike at any prevalence.
+_USUAL_MARGINS = ("roc_auc", "sensitivity", "specificity")
+_OTHER_NAMES = ALIASES | {name: measure for measure, name in AGREEMENTS.items()}
+
+
+def aim(given: Mapping[str, Any], all_fixed: bool) -> Aim | None:
+    criteria = ["criterion", "cost_ratio"]
+    if all_fixed:
+        checks.unused(given, [*criteria, *CONSTRAINTS, "bound", "derive_on"], Option("threshold"))
+    if name := next((name for name in reversed(CONSTRAINTS) if given[name] is not None), None):
+        checks.unused(given, [*criteria, *(other for other in CONSTRAINTS if other != name)], Option(name))
+        return Aim.at_least(name.removeprefix("at_"), checks.share(name, given[name]), given["bound"] or "estimate")
+    if given["bound"]:
+        raise bad_input(
+            "{option} needs one of {others:join}.", option=Option("bound"), others=list(map(Option, CONSTRAINTS))
+        )
+    if any(given[name] is not None for name in criteria):
+        return Aim.best(given["criterion"] or "cost", given["cost_ratio"])
+    return None
+
+
+def hypothesis(alternative: str, margin: Any, *, compared: bool) -> Hypothesis:
+    given = margin if isinstance(margin, Mapping) else dict.fromkeys(_USUAL_MARGINS, margin)
+    margins = {checks.choice("margin", _OTHER_NAMES.get(name, name), DIFFERENCES): m for name, m in given.items()}
+    found = Hypothesis.of(alternative, margins)
+    if not compared:
+        named = {"alternative": None if alternative == "two-sided" else alternative, "margin": found.margins or None}
+        checks.unused(named, named, msg("a single score"))
+    return found
+
+
+def require_margins(analysis: Analysis, *, every: bool) -> None:
+    """Refuse a margin that nothing would be tested against. Without `every`, one of its measures is enough."""
+    named, compared = dict(analysis.question.hypothesis.margins), analysis.compared_in()
+    idle = [name for name in named if name not in compared]
+    if idle and (every or len(idle) == len(named)):
+        raise bad_input(
+            "{option} is for {measure}, but nothing is compared in that. Rates are compared only at cut-offs that "
+            "{fixed} or {derived} settled in advance.",
+            option=Option("margin"),
+            measure=label(idle[-1]),
+            fixed=Option("threshold"),
+            derived=Option("derive_on"),
+        )
+
+
+def derivation(given: Any, inputs: Inputs) -> tuple[str, tuple[Any, ...]] | None:
+    if given is None:
+        return None
+    if inputs.data is None and not isinstance(given, Mapping | str):
+        return inputs.category("derive_on", given), (True,)
+    if inputs.data is not None and isinstance(given, Mapping) and len(given) == 1:
+        ((column, values),) = given.items()
+        if wanted := tuple(checks.several(values)):
+            return inputs.category("derive_on", column), wanted
+    raise bad_input(
+        "derive_on is {value:quote}. With data=, give one column and its value, as in {{'cohort': 'training'}}. "
+        "Without, give a boolean for each row.",
+        value=given,
+    )

@@ -1,0 +1,113 @@
+"""The answer that fits a screen: at the prevalences that were asked about, each fact once."""
+
+from collections.abc import Iterator
+
+from baserate._analysis import CALIBRATION_MEASURES, Analysis, Detail
+from baserate._tables import differences, grids, phrases
+from baserate._tables.blocks import Block, Grid
+from baserate._tables.sheet import Column, Sheet
+from baserate._text.labels import label
+from baserate._text.messages import Message, Option, msg, sentences
+
+_DIFFERENCES = ("roc_auc", "sensitivity", "specificity", "ppv", "npv", "average_precision")
+_LINES_OF_DIFFERENCES = 9
+
+
+def detail_of(analysis: Analysis) -> Detail:
+    question, yes_no = analysis.question, all(test.first.yes_no or not test.first.evidence for test in analysis.tests)
+    measures = ["ppv", "npv", "sensitivity", "specificity"]
+    if question.agreement:
+        measures = ["sensitivity", "specificity", "accuracy", "kappa"]
+    elif len(analysis.tests) == 1:
+        measures += ["lr_pos", "lr_neg", "accuracy"] if yes_no else ["lr_pos", "lr_neg"]
+    areas = [] if yes_no else ["roc_auc"]
+    if question.named_span:
+        areas.append("partial_auc")
+    if not yes_no and len(analysis.groups) == 1:
+        areas.append("average_precision")
+    detail = Detail(tuple(measures), tuple(areas), own=False, in_groups=False, yes_no_areas=False)
+    return differences.within(_LINES_OF_DIFFERENCES, _DIFFERENCES, analysis, detail)
+
+
+def _columns(sheet: Sheet) -> tuple[list[Column], list[Column]]:
+    """Those that answer the question, and the rest."""
+    first = [name for name in sheet.detail.measures if name in ("ppv", "npv")]
+    readings = [reading.key for reading in sheet.analysis.question.readings]
+    rest = [*(name for name in sheet.detail.measures if name not in first), *sheet.detail.areas]
+    return sheet.columns(*first), [c for name in (*rest, *readings, *CALIBRATION_MEASURES) for c in sheet.columns(name)]
+
+
+def _alone(sheet: Sheet) -> Iterator[Block]:
+    """One test: a line for each measure."""
+    finding, question = sheet.rows[0].first, sheet.analysis.question
+    point = finding.point
+    lead = [msg("{text}.", text=phrases.place([finding]))]
+    if point and point.has_shares and not question.agreement:
+        lead.append(point.sentence(question.population))
+    yield sentences(lead)
+    if finding.sizes:
+        yield sentences([*phrases.cut_off(finding), *phrases.sizes(finding, named=not finding.cut_off)])
+    if point and (finding.yes_no or not finding.evidence) and (point.has_shares or point.counts):
+        yield grids.two_by_two(point, question)
+    level = question.confidence.level if question.intervals else None
+    rows = [["", grids.heading_with_interval(label("value"), level), str(msg("n/N")), str(msg("corrected"))]]
+    for column in (column for part in _columns(sheet) for column in part):
+        if entry := column.entries[0]:
+            text = grids.estimate_text(column.measure, entry.found, doubtful=entry.doubtful)
+            rows.append([column.heading, text, entry.counts, grids.corrected_text(column.measure, entry.corrected)])
+    yield Grid.filled(rows)
+
+
+def _cells(column: Column) -> Iterator[list[str]]:
+    name, entries = column.measure, column.entries
+    yield [column.heading, *(grids.estimate_text(name, e.found, doubtful=e.doubtful) if e else "" for e in entries)]
+    if name in ("ppv", "average_precision"):
+        heading = msg("corrected PPV") if name == "ppv" else msg("corrected")
+        yield [str(heading), *(grids.corrected_text(name, entry.corrected) if entry else "" for entry in entries)]
+
+
+def _side_by_side(sheet: Sheet) -> Iterator[Block]:
+    question, lead = sheet.analysis.question, []
+    if place := phrases.place([finding for row in sheet.rows for finding in row.findings]):
+        lead.append(msg("{text}.", text=place))
+    if alike := len(set(sheet.sizes)) == 1 and len(sheet.analysis.groups) == 1:
+        lead += phrases.sizes(sheet.rows[0].first, named=False)
+    # A cut-off that all the rows share is said once.
+    shared = len({(row.first.score, row.first.cut_off) for row in sheet.rows}) == 1 and not question.derivation
+    lead += phrases.cut_off(sheet.rows[0].first) if shared else phrases.rules(sheet.analysis, sheet.detail)
+    if question.intervals:
+        lead.append(msg("In brackets, {level:percent} intervals.", level=question.confidence.level))
+    yield sentences(lead)
+    answers, rest = _columns(sheet)
+    columns = [
+        [sheet.corner if len(sheet.analysis.groups) > 1 else "", *(row.name for row in sheet.rows)],
+        [str(msg("cut-off")), *("" if shared else row.first.cut_off for row in sheet.rows)],
+        *(cells for column in answers for cells in _cells(column)),
+        [str(msg("pos / neg")), *("" if alike else sizes for sizes in sheet.sizes)],
+        *(cells for column in rest for cells in _cells(column)),
+    ]
+    yield Grid.filled(list(zip(*columns, strict=True)))
+
+
+def _differences(analysis: Analysis, detail: Detail) -> Iterator[Block]:
+    whole = [test.first for test in analysis.tests if test.first.group == analysis.tests[0].first.group]
+    if len(whole) == 2 and all(finding.yes_no for finding in whole):
+        for table in analysis.joint_tables(whole[0].group):
+            yield differences.joint_grid(table, analysis.question)
+    if contrasts := analysis.differences(detail):
+        # The rows are counted only if some lack a score.
+        lacking = any(note.code == "paired_rows" for each in contrasts for note in each.difference.notes)
+        yield differences.grid(contrasts, analysis, ["rows", "p"] if lacking else ["p"])
+
+
+def blocks(analysis: Analysis, detail: Detail) -> Iterator[Block]:
+    sheet = Sheet.of(analysis, detail)
+    yield from _alone(sheet) if len(sheet.rows) == 1 else _side_by_side(sheet)
+    yield from _differences(analysis, detail)
+
+
+def closing(analysis: Analysis, detail: Detail) -> list[Message]:
+    more = msg("{option} gives every measure and its method.", option=Option("full", True))
+    if len(analysis.tests) > 1:
+        more = msg("{option} gives every measure, difference and method.", option=Option("full", True))
+    return [*differences.sides(analysis.differences(detail), analysis), *phrases.assumed(analysis), more]

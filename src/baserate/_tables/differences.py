@@ -1,0 +1,138 @@
+"""Differences between scores and between groups, as people read them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from baserate._analysis import Analysis, Contrast, Detail, JointTable, Question, moves
+from baserate._tables.blocks import Grid
+from baserate._tables.grids import class_names, heading_with_interval
+from baserate._tables.sheet import name_of, placed
+from baserate._text import numbers
+from baserate._text.labels import label, with_interval
+from baserate._text.messages import Message, msg
+from baserate._text.safe import printable
+
+_SIDES = {
+    "two-sided": msg("P values are two-sided."),
+    "greater": msg("P values are one-sided, for the first being higher."),
+    "less": msg("P values are one-sided, for the first being lower."),
+}
+
+
+def _that_fit(names: Sequence[str], pairs: int, analysis: Analysis, detail: Detail, lines: int) -> list[str]:
+    prevalences, kept = len(analysis.tests[0].shown(detail)), []
+    for name in names:
+        lines -= pairs * (prevalences if moves(name) else 1)
+        if lines >= 0:
+            kept.append(name)
+    return kept
+
+
+def within(lines: int, names: Sequence[str], analysis: Analysis, detail: Detail) -> Detail:
+    """With differences in the first of these measures that fit, and in any that has a margin.
+
+    Scores are always compared in two measures at least. Groups get the lines that are left.
+    """
+    scores, groups = len({test.first.score for test in analysis.tests}), len(analysis.subgroups)
+    margins = [name for name, _ in analysis.question.hypothesis.margins]
+    shown = [name for name in names if name in (*detail.measures, *detail.areas)]
+    paired = [name for name in shown if name in analysis.compared_in(groups=False)]
+    paired = [*paired[:2], *_that_fit(paired, math.comb(scores, 2), analysis, detail, lines)]
+    lines -= math.comb(scores, 2) * len(set(paired))
+    apart = [name for name in shown if name in analysis.compared_in(groups=True)]
+    apart = _that_fit(apart, scores * math.comb(groups, 2), analysis, detail, lines)
+    (paired if scores > 1 else apart).extend(margins)
+    return replace(detail, differences=tuple(dict.fromkeys(paired)), between=tuple(dict.fromkeys(apart)))
+
+
+def _pair(contrast: Contrast, analysis: Analysis) -> str:
+    if contrast.versus_group is None:
+        return str(msg("{a} minus {b}", a=contrast.score, b=contrast.versus))
+    pair = msg("{a} minus {b}", a=contrast.group, b=contrast.versus_group)
+    several = len(analysis.groups[contrast.group].scores) > 1
+    return str(msg("{name}: {text}", name=contrast.score, text=pair) if several else pair)
+
+
+def _cells(contrast: Contrast, analysis: Analysis, *, placing: bool) -> dict[str, str]:
+    found, measure, question = contrast.difference, contrast.measure, analysis.question
+    name, ends = name_of(measure, question), (found.low, found.high) if question.intervals else ()
+    cells = {
+        "pair": _pair(contrast, analysis),
+        "measure": str(placed(name, contrast.prevalence) if placing and moves(measure) else name),
+        "difference": with_interval(measure, found.value, *ends, difference=True),
+        "pvalue": numbers.pvalue(found.pvalue),
+        "pvalue_adjusted": "" if contrast.pvalue_adjusted is None else numbers.pvalue(contrast.pvalue_adjusted),
+        "rows": numbers.count(found.n_positive + found.n_negative),
+        "method": found.method,
+    }
+    # The p value that decides, where there is room for only one.
+    cells["p"] = cells["pvalue_adjusted"] or cells["pvalue"]
+    if found.margin is not None:
+        cells["margin"] = with_interval(measure, found.margin, difference=True)
+        cells["verdict"] = str(msg("yes") if contrast.non_inferior else msg("not shown"))
+    return cells
+
+
+def grid(contrasts: Sequence[Contrast], analysis: Analysis, columns: Sequence[str]) -> Grid:
+    """`columns` follow the difference. They are among "rows", "p", "pvalue", "pvalue_adjusted" and "method"."""
+    question, adjusted = analysis.question, any(each.pvalue_adjusted is not None for each in contrasts)
+    headings = {
+        "pair": "",
+        "measure": label("measure"),
+        "difference": heading_with_interval(
+            msg("difference"), question.confidence.level if question.intervals else None
+        ),
+        "margin": msg("margin"),
+        "verdict": msg("non-inferior"),
+        "rows": msg("n"),
+        "p": label("pvalue_adjusted" if adjusted else "pvalue"),
+    }
+    keys = ["pair", "measure", "difference", *columns, "margin", "verdict"]
+    placing = len({(each.prevalence.cohort or each.prevalence.value) for each in contrasts if moves(each.measure)}) > 1
+    pairs: dict[str, list[dict[str, str]]] = {}
+    for contrast in contrasts:
+        cells = _cells(contrast, analysis, placing=placing or len(question.prevalences) > 1)
+        pairs.setdefault(cells["pair"], []).append(cells)
+    rows = [
+        [cells.get(key, "") if i == 0 or key != "pair" else "" for key in keys]
+        for own in pairs.values()
+        for i, cells in enumerate(own)
+    ]
+    return Grid.filled([[str(headings.get(key, label(key))) for key in keys], *rows], names=2)
+
+
+def sides(contrasts: Sequence[Contrast], analysis: Analysis) -> Iterator[Message]:
+    """What the p values test."""
+    several = len({test.first.score for test in analysis.tests}) > 1
+    plain = [each for each in contrasts if each.difference.margin is None]
+    alternatives = dict.fromkeys(
+        "two-sided" if several and each.versus_group else analysis.question.hypothesis.alternative for each in plain
+    )
+    if len(alternatives) > 1:
+        yield from (_SIDES[analysis.question.hypothesis.alternative], msg("Those between groups are two-sided."))
+    else:
+        yield from (_SIDES[each] for each in alternatives)
+    if len(plain) < len(contrasts):
+        yield msg(
+            "Where there is a margin, p is one-sided: below {alpha:exact}, it shows that the first is not worse than "
+            "the second by that much.",
+            alpha=round((1 - analysis.question.confidence.level) / 2, 10),
+        )
+
+
+def joint_grid(table: JointTable, question: Question) -> Grid:
+    """How two tests agree, in each class."""
+    score, versus = printable(table.score), printable(table.versus)
+    headings = [
+        msg("positive in"),
+        msg("both"),
+        msg("{name} only", name=score),
+        msg("{name} only", name=versus),
+        msg("neither"),
+    ]
+    rows = [
+        [str(name), *map(numbers.count, counts)]
+        for name, counts in zip(class_names(question), (table.positives, table.negatives), strict=True)
+    ]
+    return Grid([list(map(str, headings)), *rows], [False, True, True, True, True])

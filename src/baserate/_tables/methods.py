@@ -1,0 +1,210 @@
+"""The methods text. It describes what an output of some detail shows, and nothing else."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from baserate._analysis import WIDENED, Analysis, Detail, Estimate, Finding, moves
+from baserate._tables import differences, method_names, phrases
+from baserate._tables.account import account
+from baserate._tables.blocks import Block, Heading
+from baserate._tables.method_names import Names
+from baserate._tables.references import References
+from baserate._tables.sheet import name_of
+from baserate._text.labels import label
+from baserate._text.messages import Message, msg, sentences
+from baserate._version import __version__
+
+# What these notes say belongs to the account of the rows.
+_ROW_NOTES = ("censored_values", "reweighted", "partial_verification", "partly_labelled", "clusters_in_both")
+# A method, the measure that it was used for, and whether that was in the sample as it stands.
+Use = tuple[str, str, bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Methods:
+    analysis: Analysis
+    detail: Detail
+    references: References = field(default_factory=References)
+
+    @property
+    def _findings(self) -> list[Finding]:
+        return self.analysis.shown(self.detail)
+
+    @property
+    def _clustered(self) -> bool:
+        clustering = self.analysis.tests[0].first.clustering
+        return clustering is not None and not clustering.as_units
+
+    def data(self) -> Iterator[object]:
+        analysis = self.analysis
+        yield from account(analysis)
+        yield from analysis.tests[0].describe()
+        notes = [note for note in analysis.notes(self.detail) if note.code in _ROW_NOTES and note.group is None]
+        for note in notes:
+            yield note if note.score is None else msg("For {names:and}: {text}", names=[note.score], text=note)
+        if any(note.code == "reweighted" for note in notes):
+            yield msg("The weights follow {method}.", method=self.references.cite(msg("Begg and Greenes"), "begg"))
+        if analysis.question.agreement:
+            yield msg(
+                "The comparator is no gold standard, so results are given as percent agreement with its positive "
+                "(PPA), negative (NPA) and all (OPA) results, and there are no predictive values."
+            )
+
+    def cut_offs(self) -> Iterator[object]:
+        for how, findings in phrases.by_rule(self.analysis, self.detail).items():
+            youden = any(each.point and each.point.rule == "youden" for each in findings)
+            rule = self.references.cite(how, *(["youden"] if youden else []))
+            cut_offs = dict.fromkeys(f"{each.score or label('score')} {each.cut_off_in_print}" for each in findings)
+            yield msg(
+                "The cut-offs for a positive result were {rule}: {cut_offs:semicolons}.", rule=rule, cut_offs=cut_offs
+            )
+        yield from phrases.in_groups(self.analysis)
+        for finding in (each for each in self._findings if each.refusal and each.group is None):
+            text = msg("No cut-off met the goal at a prevalence of {p:percent}.", p=finding.prevalence.value)
+            yield text if finding.score is None else msg("For {names:and}: {text}", names=[finding.score], text=text)
+        yield from self.optimism()
+
+    def optimism(self) -> Iterator[Message]:
+        if any(each.corrected_point for each in self._findings):
+            yield msg(
+                "Estimates are optimistic in the data that a cut-off was chosen in. They are given as observed; only "
+                "those marked as corrected allow for that, by {method}.",
+                method=self.references.cite(msg("Harrell's bootstrap"), "harrell"),
+            )
+
+    def prevalences(self, *, movable: bool = False) -> Iterator[Message]:
+        """In a page that is `movable`, the reader may ask for any."""
+        question = self.analysis.question
+        if question.agreement:
+            return
+        if asked := dict.fromkeys(str(prevalence.describe()) for prevalence in question.prevalences):
+            yield msg(
+                "Measures that depend on prevalence were calculated at {prevalences:and}, by reweighting the two "
+                "classes (Bayes' theorem).",
+                prevalences=asked,
+            )
+        if any(finding.prevalence.cohort for finding in self._findings):
+            yield msg("Predictive values in the sample hold only at its own prevalence.")
+        if asked or movable:
+            yield msg(
+                "Moving to another prevalence assumes that sensitivity and specificity carry over, which spectrum "
+                "bias, matched controls or partial verification can break."
+            )
+
+    def _by_method(self, uses: Iterable[Use], names: Names) -> list[Message]:
+        methods: dict[str, dict[str, set[bool]]] = {}
+        for method, measure, cohort in uses:
+            methods.setdefault(method, {}).setdefault(measure, set()).add(cohort)
+
+        def named(measure: str, cohorts: set[bool]) -> object:
+            name = name_of(measure, self.analysis.question)
+            if len(cohorts) > 1 or not moves(measure) or sum(measure in each for each in methods.values()) == 1:
+                return name
+            return (
+                msg("{name} in the sample", name=name)
+                if True in cohorts
+                else msg("{name} at a set prevalence", name=name)
+            )
+
+        return [
+            msg(
+                "{method} for {measures:and}",
+                method=self.references.cite(*names[method]),
+                measures=[named(*each) for each in measures.items()],
+            )
+            for method, measures in methods.items()
+        ]
+
+    def _estimates(self) -> Iterator[Use]:
+        for finding in self._findings:
+            found: dict[str, object] = {**finding.measures(self.detail), **finding.areas(self.detail)}
+            if self.detail.extras:
+                found |= {reading.key: each for reading, each in finding.along.items()}
+            for name, each in found.items():
+                if isinstance(each, Estimate) and finding.has(name):
+                    yield each.method, name, finding.prevalence.cohort
+
+    def intervals(self) -> Iterator[Message]:
+        uses, question = list(self._estimates()), self.analysis.question
+        if uses:
+            plain = ((method.removesuffix(WIDENED), name, cohort) for method, name, cohort in uses)
+            yield msg(
+                "{level:percent} confidence intervals used {methods:semicolons}.",
+                level=question.confidence.level,
+                methods=self._by_method(plain, method_names.intervals(clustered=self._clustered)),
+            )
+            if any(method.endswith(WIDENED) for method, *_ in uses):
+                yield msg("At a cut-off that was chosen in the same data, they were widened to allow for the choice.")
+            yield from self.analysis.tests[0].assumptions
+
+    def curves(self) -> Iterator[Message]:
+        question = self.analysis.question
+        if self.detail.extras and question.readings:
+            yield msg(
+                "The {measure} was read off the ROC curve, whatever the cut-off.", measure=question.readings[0].label
+            )
+        if any(finding.corrected_areas(self.detail) for finding in self._findings):
+            yield msg(
+                "Where there were too few negatives for the prevalence, average precision was also corrected by "
+                "extrapolating the top of the ROC curve on normal-deviate axes."
+            )
+        if not (self.detail.extras and any(finding.calibration for finding in self._findings)):
+            return
+        if question.training_prevalence is None:
+            yield msg("Calibration was judged on the probabilities as given.")
+        else:
+            yield msg(
+                "Calibration was judged after shifting the probabilities from a prevalence of {source:percent}.",
+                source=question.training_prevalence,
+            )
+
+    def differences(self) -> Iterator[Message]:
+        contrasts = self.analysis.differences(self.detail)
+        paired, apart = (
+            [
+                (c.difference.method, c.measure, c.prevalence.cohort)
+                for c in contrasts
+                if (c.versus_group is None) == same
+            ]
+            for same in (True, False)
+        )
+        if paired:
+            tests = self._by_method(paired, method_names.paired(clustered=self._clustered))
+            yield msg(
+                "Tests were compared on the observations that had both results, using {tests:semicolons}.", tests=tests
+            )
+        if apart:
+            tests = self._by_method(apart, method_names.APART)
+            yield msg("Groups were compared as independent samples, using {tests:semicolons}.", tests=tests)
+        yield from differences.sides(contrasts, self.analysis)
+        if any(contrast.pvalue_adjusted is not None for contrast in contrasts):
+            yield msg(
+                "For each measure, {method} adjusted p for the number of pairs; the intervals are not adjusted.",
+                method=self.references.cite(msg("Holm's method"), "holm"),
+            )
+
+    def software(self) -> Iterator[Message]:
+        yield msg("Calculations used baserate {version}.", version=__version__)
+        used = {method for method, *_ in self._estimates()}
+        used |= {contrast.difference.method for contrast in self.analysis.differences(self.detail)}
+        if used & method_names.RANDOM or any(finding.corrected_point for finding in self._findings):
+            yield msg("The random seed was {seed}.", seed=self.analysis.question.confidence.seed)
+
+    def paragraphs(self, *, movable: bool = False) -> list[str]:
+        parts = [
+            self.data(),
+            self.cut_offs(),
+            self.prevalences(movable=movable),
+            itertools.chain(self.intervals(), self.curves()),
+            self.differences(),
+            self.software(),
+        ]
+        return [text for part in parts if (text := sentences(dict.fromkeys(map(str, part))))]
+
+
+def blocks(analysis: Analysis, detail: Detail) -> Iterator[Block]:
+    methods = Methods(analysis, detail)
+    yield from (Heading(msg("Methods")), *methods.paragraphs())
+    if listed := methods.references.listed:
+        yield from (Heading(msg("References")), *listed)

@@ -1,0 +1,59 @@
+"""Notes in brief. What several scores or groups have in common is said once."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from baserate._analysis import Analysis, Detail
+from baserate._text.messages import Message, msg, sentences
+from baserate._text.note import Note, unique
+
+
+def _one_doubt(analysis: Analysis, detail: Detail) -> Note:
+    """It is worded for the highest prevalence in doubt."""
+    doubted = (finding for finding in analysis.shown(detail) if finding.corrected_areas(detail))
+    finding = max(doubted, key=lambda finding: finding.prevalence.value)
+    text = msg(
+        "Too few negatives for a prevalence of {p:percent}: average precision tends to run high. Trust its interval "
+        "over it and its correction.",
+        p=finding.prevalence.value,
+    )
+    if finding.curve and finding.curve.doubt and (floor := finding.curve.doubt.floor):
+        text = msg("{text} At least {floor:count} negatives are needed.", text=text, floor=floor)
+    return Note("unresolved", text)
+
+
+def _about(note: Note) -> tuple[str, ...]:
+    return tuple(name for name in (note.score, note.group) if name is not None)
+
+
+def _for_all(notes: Sequence[Note]) -> Note:
+    """The first one's words, and whom the others are about."""
+    first = notes[0]
+    said: list[object] = [note for note in notes if _about(note) == _about(first)]
+    if others := dict.fromkeys(_about(note) for note in notes if _about(note) != _about(first)):
+        names = [Message("{name}", {"name": " / ".join(about)}) for about in others]
+        said.append(msg("Similar notes: {names:list}.", names=names))
+    return replace(first, _text=sentences(dict.fromkeys(map(str, said))))
+
+
+def condensed(notes: Iterable[Note], analysis: Analysis) -> list[Note]:
+    notes = list(notes)
+    holders = Counter((note.message, note.group, note.prevalence) for note in notes if note.score is not None)
+    scores = len({test.first.score for test in analysis.tests})
+    notes = [replace(n, score=None) if holders[n.message, n.group, n.prevalence] == scores else n for n in notes]
+    general = {note.message for note in notes if not _about(note)}
+    kinds: dict[str, list[Note]] = {}
+    for note in unique(notes):
+        if not _about(note):
+            kinds.setdefault(note.message, [note])
+        elif note.message not in general:
+            kinds.setdefault(note.code, []).append(note)
+    return list(map(_for_all, kinds.values()))
+
+
+def in_brief(analysis: Analysis, detail: Detail) -> list[Note]:
+    every = analysis.notes(detail)
+    doubt = [_one_doubt(analysis, detail)] if any(note.code == "unresolved" for note in every) else []
+    # The table of differences counts each pair's rows.
+    return [*doubt, *condensed((note for note in every if note.code not in ("unresolved", "paired_rows")), analysis)]

@@ -1,0 +1,135 @@
+"""The tables of a paper: one of accuracy and one of differences, with their footnotes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from baserate._analysis import Analysis, Detail
+from baserate._tables import differences, grids, phrases
+from baserate._tables.blocks import Grid, note_line
+from baserate._tables.methods import Methods
+from baserate._tables.notes import condensed
+from baserate._tables.references import References
+from baserate._tables.sheet import Column, Entry, Sheet, cut_off_moves
+from baserate._text import numbers
+from baserate._text.messages import ByInterface, Message, Option, bad_input, msg, sentences
+
+MOST_ROWS = 500
+_DIFFERENCES = ("roc_auc", "sensitivity", "specificity", "ppv", "npv", "lr_pos", "lr_neg")
+_ROWS_OF_DIFFERENCES = 100
+_ABBREVIATIONS = {
+    "roc_auc": msg("ROC, receiver operating characteristic"),
+    "ppv": msg("PPV and NPV, positive and negative predictive value"),
+    "lr_pos": msg("LR+ and LR-, positive and negative likelihood ratio"),
+    "kappa": msg(
+        "PPA, NPA and OPA, positive, negative and overall percent agreement with a comparator that is no gold standard"
+    ),
+}
+# A reader of the table alone would be misled without these.
+_CAUTIONS = ("small_class", "few_clusters", "partial_verification", "low_roc_auc", "coded_like_label", "indeterminate")
+
+
+@dataclass(frozen=True)
+class PaperTable:
+    """A cell of the grid may have several lines."""
+
+    caption: str
+    grid: Grid
+    footnotes: list[str]
+
+
+def detail_of(analysis: Analysis) -> Detail:
+    """The sample's own prevalence is shown too, unless it would need a cut-off of its own."""
+    question, scored = analysis.question, any(test.first.evidence and not test.first.yes_no for test in analysis.tests)
+    measures = ("accuracy", "kappa") if question.agreement else ("ppv", "npv", "lr_pos", "lr_neg")
+    detail = Detail(
+        ("sensitivity", "specificity", *measures),
+        (*(["roc_auc"] if scored else []), *(["partial_auc"] if question.named_span else [])),
+        own=not any(cut_off_moves(test.findings) for test in analysis.tests),
+        in_groups=False,
+        yes_no_areas=False,
+        extras=False,
+    )
+    return differences.within(_ROWS_OF_DIFFERENCES, _DIFFERENCES, analysis, detail)
+
+
+def require_room(analysis: Analysis) -> None:
+    scores = len({test.first.score for test in analysis.tests})
+    if (rows := max(len(analysis.tests), scores * (scores - 1))) > MOST_ROWS:
+        raise bad_input(
+            "The table would have {n:count} rows or more, but takes at most {most}. Name fewer scores or groups, or "
+            "take the rows of {option}.",
+            n=rows,
+            most=MOST_ROWS,
+            option=ByInterface("to_dicts()", Option("format", "csv")),
+        )
+
+
+def _lines(measure: str, entry: Entry | None) -> str:
+    if entry is None:
+        return ""
+    lines = [*grids.estimate_lines(measure, entry.found), entry.counts]
+    if entry.corrected is not None and measure in ("sensitivity", "specificity", "ppv"):
+        lines.append(str(msg("corrected {value}", value=grids.corrected_text(measure, entry.corrected))))
+    return "\n".join(filter(None, lines))
+
+
+def _cells(columns: Sequence[Column]) -> Iterator[list[str]]:
+    for column in columns:
+        yield [column.heading, *(_lines(column.measure, e) for e in column.entries)]
+
+
+def _accuracy(sheet: Sheet) -> Grid:
+    rates = sheet.columns("sensitivity", "specificity")
+    counted = any(entry and entry.counts for column in rates for entry in column.entries)
+    columns = [
+        [sheet.corner, *(row.name for row in sheet.rows)],
+        [str(msg("pos / neg")), *("" if counted else sizes for sizes in sheet.sizes)],
+        *_cells(sheet.columns(*sheet.detail.areas)),
+        [str(msg("cut-off")), *(row.first.cut_off_in_print for row in sheet.rows)],
+        *_cells(rates),
+        *_cells(sheet.columns("ppv", "npv", "accuracy", "kappa")),
+        *_cells(sheet.columns("lr_pos", "lr_neg")),
+    ]
+    return Grid.filled(list(zip(*columns, strict=True)))
+
+
+def _key(sheet: Sheet, grid: Grid) -> Iterator[Message]:
+    question, shown = sheet.analysis.question, (*sheet.detail.areas, *sheet.detail.measures)
+    if question.intervals:
+        yield msg("In brackets, {level:percent} intervals.", level=question.confidence.level)
+    if any(
+        entry and entry.counts for column in sheet.columns("sensitivity", "specificity") for entry in column.entries
+    ):
+        yield msg("Fractions are n/N.")
+    terms = [text for name, text in _ABBREVIATIONS.items() if name in shown]
+    if any(cell.startswith(numbers.UNDEFINED) for row in grid.cells[1:] for cell in row[1:]):
+        terms.append(msg("n/a, undefined"))
+    yield msg("{terms:semicolons}.", terms=terms)
+
+
+def _capitalised(grid: Grid) -> Grid:
+    return replace(grid, cells=[[text[:1].upper() + text[1:] for text in grid.cells[0]], *grid.cells[1:]])
+
+
+def tables(analysis: Analysis, detail: Detail) -> list[PaperTable]:
+    sheet, methods = Sheet.of(analysis, detail), Methods(analysis, detail, References(numbered=False))
+    grid = _accuracy(sheet)
+    caption = msg("Table 1. Diagnostic accuracy")
+    if analysis.question.agreement:
+        caption = msg("Table 1. Agreement with the comparator")
+    cautions = [
+        note_line(note) for note in condensed((n for n in analysis.notes(detail) if n.code in _CAUTIONS), analysis)
+    ]
+    notes = [
+        _key(sheet, grid),
+        [*phrases.rules(analysis, detail), *methods.optimism()],
+        methods.prevalences(),
+        methods.intervals(),
+        cautions,
+    ]
+    found = [PaperTable(str(caption), _capitalised(grid), [text for part in notes if (text := sentences(part))])]
+    if contrasts := analysis.differences(detail):
+        grid = differences.grid(contrasts, analysis, ["rows", "pvalue", "pvalue_adjusted"])
+        notes = [[msg("pp, percentage points.")], methods.differences()]
+        found.append(PaperTable(str(msg("Table 2. Differences")), _capitalised(grid), list(map(sentences, notes))))
+    return found

@@ -1,0 +1,64 @@
+"""The papers that the methods come from."""
+
+from dataclasses import dataclass, field
+
+from baserate._text.messages import Message
+
+PAPERS = {
+    "begg": "Begg CB, Greenes RA. Assessment of diagnostic tests when disease verification is subject to selection "
+    "bias. Biometrics 1983;39:207–215.",
+    "bonett": "Bonett DG, Price RM. Adjusted Wald confidence interval for a difference of binomial proportions based "
+    "on paired data. J Educ Behav Stat 2012;37:479–488.",
+    "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in the case of the "
+    "binomial. Biometrika 1934;26:404–413.",
+    "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more correlated receiver "
+    "operating characteristic curves: a nonparametric approach. Biometrics 1988;44:837–845.",
+    "donner": "Donner A, Zou GY. Closed-form confidence intervals for functions of the normal mean and standard "
+    "deviation. Stat Methods Med Res 2012;21:347–359.",
+    "gu": "Gu W, Pepe MS. Estimating the capacity for improvement in risk prediction with a marker. Biostatistics "
+    "2009;10:172–186.",
+    "harrell": "Harrell FE Jr, Lee KL, Mark DB. Multivariable prognostic models: issues in developing models, "
+    "evaluating assumptions and adequacy, and measuring and reducing errors. Stat Med 1996;15:361–387.",
+    "holm": "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65–70.",
+    "korn": "Korn EL, Graubard BI. Confidence intervals for proportions with small expected number of positive counts "
+    "estimated from survey data. Surv Methodol 1998;24:193–201.",
+    "kosinski": "Kosinski AS. A weighted generalized score statistic for comparison of predictive values of diagnostic "
+    "tests. Stat Med 2013;32:964–977.",
+    "mcnemar": "McNemar Q. Note on the sampling error of the difference between correlated proportions or percentages. "
+    "Psychometrika 1947;12:153–157.",
+    "mercaldo": "Mercaldo ND, Lau KF, Zhou XH. Confidence intervals for predictive values with an emphasis to "
+    "case-control studies. Stat Med 2007;26:2170–2183.",
+    "miettinen": "Miettinen O, Nurminen M. Comparative analysis of two rates. Stat Med 1985;4:213–226.",
+    "newcombe": "Newcombe RG. Confidence intervals for an effect size measure based on the Mann-Whitney statistic. "
+    "Part 2: asymptotic methods and evaluation. Stat Med 2006;25:559–573.",
+    "obuchowski": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. Biometrics 1997;53:567–578.",
+    "rubin": "Rubin DB. The Bayesian bootstrap. Ann Stat 1981;9:130–134.",
+    "simel": "Simel DL, Samsa GP, Matchar DB. Likelihood ratios with confidence: sample size estimation for diagnostic "
+    "test studies. J Clin Epidemiol 1991;44:763–770.",
+    "tango": "Tango T. Equivalence test and confidence interval for the difference in proportions for the "
+    "paired-sample design. Stat Med 1998;17:891–908.",
+    "wilson": "Wilson EB. Probable inference, the law of succession, and statistical inference. J Am Stat Assoc "
+    "1927;22:209–212.",
+    "youden": "Youden WJ. Index for rating diagnostic tests. Cancer 1950;3:32–35.",
+    "zou": "Zou GY, Donner A. Construction of confidence limits about effect measures: a general approach. Stat Med "
+    "2008;27:1693–1702.",
+}
+
+
+@dataclass
+class References:
+    """Papers are numbered as they are first cited. A footnote, which has no list to point to, is not `numbered`."""
+
+    numbered: bool = True
+    _cited: list[str] = field(default_factory=list)
+
+    def cite(self, text: object, *papers: str) -> object:
+        if not (self.numbered and papers):
+            return text
+        self._cited += [paper for paper in papers if paper not in self._cited]
+        numbers = sorted(self._cited.index(paper) + 1 for paper in papers)
+        return Message("{text} [{numbers}]", {"text": text, "numbers": ",".join(map(str, numbers))})
+
+    @property
+    def listed(self) -> list[str]:
+        return [f"[{number}] {PAPERS[paper]}" for number, paper in enumerate(self._cited, 1)]

@@ -1,0 +1,128 @@
+"""One row for each score or group, and one column for each measure: what the terminal and a paper's table share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from baserate._analysis import Analysis, BaseRate, Detail, Estimate, Finding, Question, Test, moves
+from baserate._text import numbers
+from baserate._text.labels import SPANS, label, short_label
+from baserate._text.messages import Message, msg
+from baserate._text.safe import printable
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`counts` is a proportion's n/N. An estimate is `doubtful` if the sample cannot resolve its prevalence."""
+
+    found: Estimate | float
+    corrected: Estimate | float | None = None
+    counts: str = ""
+    doubtful: bool = False
+
+
+@dataclass(frozen=True)
+class Column:
+    """A row that lacks the measure has no entry."""
+
+    measure: str
+    heading: str
+    entries: list[Entry | None]
+
+
+@dataclass(frozen=True)
+class Row:
+    """The findings at prevalences that share a cut-off."""
+
+    name: str
+    findings: list[Finding]
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+
+def cut_off_moves(findings: Sequence[Finding]) -> bool:
+    return len({finding.point.threshold if finding.point else None for finding in findings}) > 1
+
+
+def _asked_first(test: Test, detail: Detail) -> list[Finding]:
+    return sorted(test.shown(detail), key=lambda finding: finding is test.own)
+
+
+def name_of(measure: str, question: Question) -> object:
+    """A measure as a heading."""
+    if measure == "partial_auc":
+        return Message(SPANS[question.span.rate].template, {"measure": label(measure), "least": question.span.least})
+    readings = {reading.key: reading.label for reading in question.readings}
+    return readings.get(measure) or short_label(question.key(measure))
+
+
+def placed(name: object, prevalence: BaseRate) -> Message:
+    if prevalence.cohort:
+        return msg("{name} in the sample", name=name)
+    return msg("{name} at {p:percent}", name=name, p=prevalence.value)
+
+
+def _entries(finding: Finding, detail: Detail) -> dict[str, Entry]:
+    entries, corrected, doubted = {}, finding.corrected(detail), finding.corrected_areas(detail)
+    for name, found in finding.measures(detail).items():
+        fraction = finding.point.fraction(name) if finding.point else None
+        entries[name] = Entry(found, corrected.get(name), "/".join(map(numbers.count, fraction or ())))
+    for name, found in finding.areas(detail).items():
+        entries[name] = Entry(found, doubted.get(name), doubtful=name in doubted)
+    if detail.extras:
+        entries |= {reading.key: Entry(found) for reading, found in finding.along.items()}
+        entries |= {name: Entry(x) for name, x in (finding.calibration.values if finding.calibration else {}).items()}
+    return {name: entry for name, entry in entries.items() if finding.has(name)}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    analysis: Analysis
+    detail: Detail
+    rows: list[Row]
+
+    @classmethod
+    def of(cls, analysis: Analysis, detail: Detail) -> "Sheet":
+        """Where a cut-off moves with the prevalence, each prevalence has rows of its own."""
+        analysis.complete(detail)
+        scores = list(dict.fromkeys(test.first.score for test in analysis.tests))
+        rows = []
+        for test in sorted(analysis.tests, key=lambda test: scores.index(test.first.score)):
+            score, group = test.first.score, test.first.group
+            names = [printable(str(score))] if len(scores) > 1 or (score and len(analysis.groups) == 1) else []
+            names += [analysis.name_of(group)] if len(analysis.groups) > 1 or group else []
+            rows.append(Row(str(msg("{names:join}", names=names)), _asked_first(test, detail)))
+        if any(cut_off_moves(row.findings) for row in rows):
+            rows = [
+                Row(str(placed(row.name, each.prevalence)).strip(), [each]) for row in rows for each in row.findings
+            ]
+        return cls(analysis, detail, rows)
+
+    @property
+    def corner(self) -> str:
+        """The heading of the rows' names."""
+        scores = {row.first.score for row in self.rows}
+        if len(self.analysis.groups) < 2:
+            return str(label("score"))
+        return str(msg("{names:join}", names=[label("score"), label("group")]) if len(scores) > 1 else label("group"))
+
+    @cached_property
+    def _entries(self) -> list[list[dict[str, Entry]]]:
+        return [[_entries(finding, self.detail) for finding in row.findings] for row in self.rows]
+
+    def columns(self, *measures: str) -> list[Column]:
+        """Those that some row has, prevalence by prevalence. A prevalence is named if there are several."""
+        columns, findings = [], self.rows[0].findings
+        for place, finding in enumerate(findings):
+            for measure in (measure for measure in measures if moves(measure) or place == 0):
+                name = name_of(measure, self.analysis.question)
+                heading = placed(name, finding.prevalence) if moves(measure) and len(findings) > 1 else name
+                columns.append(Column(measure, str(heading), [row[place].get(measure) for row in self._entries]))
+        return [column for column in columns if any(column.entries)]
+
+    @property
+    def sizes(self) -> list[str]:
+        """Each row's positives and negatives."""
+        return [" / ".join(map(numbers.count, row.first.sizes or ())) for row in self.rows]
