@@ -100,8 +100,8 @@ def _of_score(findings: dict[str | None, Finding], analysis: Analysis) -> Iterat
         yield from _grouped(groups, whole)
 
 
-def account(analysis: Analysis) -> Iterator[object]:
-    """Scores that lose the same rows share their sentences."""
+def account(analysis: Analysis) -> list[Sequence[object]]:
+    """Paragraphs of sentences. Scores that lose the same rows share one."""
     by_score: dict[str | None, dict[str | None, Finding]] = {}
     for test in analysis.tests:
         by_score.setdefault(test.first.score, {})[test.first.group] = test.first
@@ -109,11 +109,8 @@ def account(analysis: Analysis) -> Iterator[object]:
     for score, findings in by_score.items():
         told.setdefault(tuple(map(str, _of_score(findings, analysis))), []).append(score)
     if len(told) == 1:
-        yield from next(iter(told))
-        return
-    # The first sentence, on what was read, is every score's.
+        return [list(said) for said in told]
+    # The first sentence, on what was read, is usually every score's.
     shared = len({said[0] for said in told}) == 1
-    if shared:
-        yield next(iter(told))[0]
-    for said, scores in told.items():
-        yield msg("For {names:and}: {text}", names=scores, text=sentences(said[shared:]))
+    own = [[msg("{names:and}: {text}", names=scores, text=sentences(said[shared:]))] for said, scores in told.items()]
+    return [next(iter(told))[:1], *own] if shared else list(own)

@@ -76,7 +76,7 @@ def _side_by_side(sheet: Sheet) -> Iterator[Block]:
     shared = len({(row.first.score, row.first.cut_off) for row in sheet.rows}) == 1 and not question.derivation
     lead += phrases.cut_off(sheet.rows[0].first) if shared else phrases.rules(sheet.analysis, sheet.detail)
     if question.intervals:
-        lead.append(msg("In brackets, {level:percent} intervals.", level=question.confidence.level))
+        lead.append(msg("In parentheses, {level:percent} intervals.", level=question.confidence.level))
     yield sentences(lead)
     answers, rest = _columns(sheet)
     columns = [
@@ -93,7 +93,7 @@ def _differences(analysis: Analysis, detail: Detail) -> Iterator[Block]:
     whole = [test.first for test in analysis.tests if test.first.group == analysis.tests[0].first.group]
     if len(whole) == 2 and all(finding.yes_no for finding in whole):
         for table in analysis.joint_tables(whole[0].group):
-            yield differences.joint_grid(table, analysis.question)
+            yield differences.joint_grid(table, whole[0])
     if contrasts := analysis.differences(detail):
         # The rows are counted only if some lack a score.
         lacking = any(note.code == "paired_rows" for each in contrasts for note in each.difference.notes)

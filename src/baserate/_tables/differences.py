@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from baserate._analysis import Analysis, Contrast, Detail, JointTable, Question, moves
+from baserate._analysis import Analysis, Contrast, Detail, Finding, JointTable, moves
 from baserate._tables.blocks import Grid
 from baserate._tables.grids import class_names, heading_with_interval
 from baserate._tables.sheet import name_of, placed
@@ -78,7 +78,9 @@ def grid(contrasts: Sequence[Contrast], analysis: Analysis, columns: Sequence[st
     """`columns` follow the difference. They are among "rows", "p", "pvalue", "pvalue_adjusted" and "method"."""
     question, adjusted = analysis.question, any(each.pvalue_adjusted is not None for each in contrasts)
     headings = {
-        "pair": "",
+        "pair": analysis.name_of(contrasts[0].group)
+        if len(analysis.groups) > 1 and not any(c.versus_group for c in contrasts)
+        else "",
         "measure": label("measure"),
         "difference": heading_with_interval(
             msg("difference"), question.confidence.level if question.intervals else None
@@ -91,7 +93,7 @@ def grid(contrasts: Sequence[Contrast], analysis: Analysis, columns: Sequence[st
     keys = ["pair", "measure", "difference", *columns, "margin", "verdict"]
     placing = len({(each.prevalence.cohort or each.prevalence.value) for each in contrasts if moves(each.measure)}) > 1
     pairs: dict[str, list[dict[str, str]]] = {}
-    for contrast in contrasts:
+    for contrast in sorted(contrasts, key=lambda each: moves(each.measure)):
         cells = _cells(contrast, analysis, placing=placing or len(question.prevalences) > 1)
         pairs.setdefault(cells["pair"], []).append(cells)
     rows = [
@@ -121,11 +123,13 @@ def sides(contrasts: Sequence[Contrast], analysis: Analysis) -> Iterator[Message
         )
 
 
-def joint_grid(table: JointTable, question: Question) -> Grid:
+def joint_grid(table: JointTable, finding: Finding) -> Grid:
     """How two tests agree, in each class."""
-    score, versus = printable(table.score), printable(table.versus)
+    score, versus, corner = printable(table.score), printable(table.versus), msg("positive in")
+    if finding.point and not finding.point.table.counts_rows:
+        corner = msg("{name} ({what})", name=corner, what=finding.point.table.heading)
     headings = [
-        msg("positive in"),
+        corner,
         msg("both"),
         msg("{name} only", name=score),
         msg("{name} only", name=versus),
@@ -133,6 +137,6 @@ def joint_grid(table: JointTable, question: Question) -> Grid:
     ]
     rows = [
         [str(name), *map(numbers.count, counts)]
-        for name, counts in zip(class_names(question), (table.positives, table.negatives), strict=True)
+        for name, counts in zip(class_names(finding.question), (table.positives, table.negatives), strict=True)
     ]
     return Grid([list(map(str, headings)), *rows], [False, True, True, True, True])

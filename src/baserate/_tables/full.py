@@ -89,7 +89,7 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
             shown.add(cut_off)
         if section.asked is None:
             yield from (
-                differences.joint_grid(each, analysis.question) for each in analysis.joint_tables(section.group)
+                differences.joint_grid(each, section.findings[0]) for each in analysis.joint_tables(section.group)
             )
         yield from _differences(analysis.contrasts(section, DETAIL), analysis)
     if between := analysis.between(DETAIL):

@@ -36,13 +36,12 @@ class Methods:
         clustering = self.analysis.tests[0].first.clustering
         return clustering is not None and not clustering.as_units
 
-    def data(self) -> Iterator[object]:
+    def design(self) -> Iterator[object]:
         analysis = self.analysis
-        yield from account(analysis)
         yield from analysis.tests[0].describe()
         notes = [note for note in analysis.notes(self.detail) if note.code in _ROW_NOTES and note.group is None]
         for note in notes:
-            yield note if note.score is None else msg("For {names:and}: {text}", names=[note.score], text=note)
+            yield note if note.score is None else msg("{name}: {text}", name=note.score, text=note)
         if any(note.code == "reweighted" for note in notes):
             yield msg("The weights follow {method}.", method=self.references.cite(msg("Begg and Greenes"), "begg"))
         if analysis.question.agreement:
@@ -62,7 +61,7 @@ class Methods:
         yield from phrases.in_groups(self.analysis)
         for finding in (each for each in self._findings if each.refusal and each.group is None):
             text = msg("No cut-off met the goal at a prevalence of {p:percent}.", p=finding.prevalence.value)
-            yield text if finding.score is None else msg("For {names:and}: {text}", names=[finding.score], text=text)
+            yield text if finding.score is None else msg("{name}: {text}", name=finding.score, text=text)
         yield from self.optimism()
 
     def optimism(self) -> Iterator[Message]:
@@ -97,21 +96,23 @@ class Methods:
         for method, measure, cohort in uses:
             methods.setdefault(method, {}).setdefault(measure, set()).add(cohort)
 
-        def named(measure: str, cohorts: set[bool]) -> object:
-            name = name_of(measure, self.analysis.question)
-            if len(cohorts) > 1 or not moves(measure) or sum(measure in each for each in methods.values()) == 1:
-                return name
-            return (
-                msg("{name} in the sample", name=name)
-                if True in cohorts
-                else msg("{name} at a set prevalence", name=name)
-            )
+        def named(measures: dict[str, set[bool]]) -> Iterator[object]:
+            """A measure with two methods is told apart by where it was taken."""
+            places: dict[bool | None, list[object]] = {None: [], True: [], False: []}
+            for measure, cohorts in measures.items():
+                split = len(cohorts) == 1 and moves(measure) and sum(measure in each for each in methods.values()) > 1
+                places[True in cohorts if split else None].append(name_of(measure, self.analysis.question))
+            yield from places[None]
+            if places[True]:
+                yield msg("{names:and} in the sample", names=places[True])
+            if places[False]:
+                yield msg("{names:and} at a set prevalence", names=places[False])
 
         return [
             msg(
                 "{method} for {measures:and}",
                 method=self.references.cite(*names[method]),
-                measures=[named(*each) for each in measures.items()],
+                measures=list(named(measures)),
             )
             for method, measures in methods.items()
         ]
@@ -192,8 +193,10 @@ class Methods:
             yield msg("The random seed was {seed}.", seed=self.analysis.question.confidence.seed)
 
     def paragraphs(self, *, movable: bool = False) -> list[str]:
+        *accounts, last = account(self.analysis)
         parts = [
-            self.data(),
+            *accounts,
+            itertools.chain(last, self.design()),
             self.cut_offs(),
             self.prevalences(movable=movable),
             itertools.chain(self.intervals(), self.curves()),

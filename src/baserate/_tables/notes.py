@@ -5,8 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from baserate._analysis import Analysis, Detail
-from baserate._text.messages import Message, msg, sentences
+from baserate._text import numbers
+from baserate._text.messages import msg, sentences
 from baserate._text.note import Note, unique
+
+_MOST_NAMED = 8
+# The headings and the columns say what these do.
+_IN_THE_TABLES = ("unresolved", "paired_rows", "along_the_curve", "at_this_threshold")
 
 
 def _one_doubt(analysis: Analysis, detail: Detail) -> Note:
@@ -24,16 +29,19 @@ def _one_doubt(analysis: Analysis, detail: Detail) -> Note:
 
 
 def _about(note: Note) -> tuple[str, ...]:
-    return tuple(name for name in (note.score, note.group) if name is not None)
+    names = [name for name in (note.score, note.group) if name is not None]
+    return tuple(names if names or note.prevalence is None else [numbers.percent(note.prevalence)])
 
 
 def _for_all(notes: Sequence[Note]) -> Note:
     """The first one's words, and whom the others are about."""
     first = notes[0]
     said: list[object] = [note for note in notes if _about(note) == _about(first)]
-    if others := dict.fromkeys(_about(note) for note in notes if _about(note) != _about(first)):
-        names = [Message("{name}", {"name": " / ".join(about)}) for about in others]
-        said.append(msg("Similar notes: {names:list}.", names=names))
+    others = list(dict.fromkeys(" / ".join(_about(note)) for note in notes if _about(note) != _about(first)))
+    if len(others) > _MOST_NAMED:
+        said.append(msg("There are {n:count} similar notes.", n=len(others)))
+    elif others:
+        said.append(msg("Similar notes: {names:join}.", names=others))
     return replace(first, _text=sentences(dict.fromkeys(map(str, said))))
 
 
@@ -55,5 +63,10 @@ def condensed(notes: Iterable[Note], analysis: Analysis) -> list[Note]:
 def in_brief(analysis: Analysis, detail: Detail) -> list[Note]:
     every = analysis.notes(detail)
     doubt = [_one_doubt(analysis, detail)] if any(note.code == "unresolved" for note in every) else []
-    # The table of differences counts each pair's rows.
-    return [*doubt, *condensed((note for note in every if note.code not in ("unresolved", "paired_rows")), analysis)]
+    kept = (
+        note
+        for note in every
+        # The whole sample's note counts the rows that its groups lose.
+        if note.code not in _IN_THE_TABLES and not (note.code == "rows_left_out" and note.group in analysis.subgroups)
+    )
+    return [*doubt, *condensed(kept, analysis)]

@@ -11,6 +11,7 @@ from baserate._tables.notes import condensed
 from baserate._tables.references import References
 from baserate._tables.sheet import Column, Entry, Sheet, cut_off_moves
 from baserate._text import numbers
+from baserate._text.labels import is_rate
 from baserate._text.messages import ByInterface, Message, Option, bad_input, msg, sentences
 
 MOST_ROWS = 500
@@ -69,7 +70,7 @@ def _lines(measure: str, entry: Entry | None) -> str:
         return ""
     lines = [*grids.estimate_lines(measure, entry.found), entry.counts]
     if entry.corrected is not None and measure in ("sensitivity", "specificity", "ppv"):
-        lines.append(str(msg("corrected {value}", value=grids.corrected_text(measure, entry.corrected))))
+        lines.append(f"[{grids.corrected_text(measure, entry.corrected)}]")
     return "\n".join(filter(None, lines))
 
 
@@ -96,11 +97,13 @@ def _accuracy(sheet: Sheet) -> Grid:
 def _key(sheet: Sheet, grid: Grid) -> Iterator[Message]:
     question, shown = sheet.analysis.question, (*sheet.detail.areas, *sheet.detail.measures)
     if question.intervals:
-        yield msg("In brackets, {level:percent} intervals.", level=question.confidence.level)
+        yield msg("In parentheses, {level:percent} intervals.", level=question.confidence.level)
     if any(
         entry and entry.counts for column in sheet.columns("sensitivity", "specificity") for entry in column.entries
     ):
         yield msg("Fractions are n/N.")
+    if any(row.first.corrected_point for row in sheet.rows):
+        yield msg("In square brackets, corrected estimates.")
     terms = [text for name, text in _ABBREVIATIONS.items() if name in shown]
     if any(cell.startswith(numbers.UNDEFINED) for row in grid.cells[1:] for cell in row[1:]):
         terms.append(msg("n/a, undefined"))
@@ -130,6 +133,10 @@ def tables(analysis: Analysis, detail: Detail) -> list[PaperTable]:
     found = [PaperTable(str(caption), _capitalised(grid), [text for part in notes if (text := sentences(part))])]
     if contrasts := analysis.differences(detail):
         grid = differences.grid(contrasts, analysis, ["rows", "pvalue", "pvalue_adjusted"])
-        notes = [[msg("pp, percentage points.")], methods.differences()]
-        found.append(PaperTable(str(msg("Table 2. Differences")), _capitalised(grid), list(map(sentences, notes))))
+        points = [msg("pp, percentage points.")] if any(is_rate(each.measure) for each in contrasts) else []
+        found.append(
+            PaperTable(
+                str(msg("Table 2. Differences")), _capitalised(grid), [sentences([*methods.differences(), *points])]
+            )
+        )
     return found

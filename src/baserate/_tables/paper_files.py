@@ -16,7 +16,7 @@ from baserate._text.output import PathLike, check_destination, writing
 Tables = Sequence[PaperTable]
 
 # In characters: an A4 page on its side at 8 points, and LaTeX's article at \footnotesize.
-_WORD_WIDTH, _LATEX_WIDTH = 180, 80
+_WORD_WIDTH, _LATEX_WIDTH = 190, 80
 # A float cannot break across pages.
 _LATEX_LINES = 48
 _LATEX = str.maketrans(
@@ -43,7 +43,7 @@ def _longest(text: str) -> int:
 def _markdown(tables: Tables, _: Sequence[Block]) -> bytes:
     blocks: list[Block] = []
     for table in tables:
-        cells = [[cell.replace("\n(", " (").replace("\n", ", ") for cell in row] for row in table.grid.cells]
+        cells = [[re.sub(r"\n(?=[(\[])", " ", cell).replace("\n", ", ") for cell in row] for row in table.grid.cells]
         blocks += [Heading(table.caption), Grid(cells, table.grid.right), *table.footnotes]
     return (as_markdown(blocks) + "\n").encode()
 
@@ -124,8 +124,8 @@ def _word(tables: Tables, text: Sequence[Block]) -> bytes:
     for table in tables:
         document.caption(table.caption)
         widths = _widths(table.grid)
-        for columns in layout.packed(widths, table.grid.names, _WORD_WIDTH, gap=2):
-            document.table(table.grid.only(columns).cells, [widths[i] + 2 for i in columns], table.grid.names)
+        for columns in layout.packed(widths, table.grid.names, _WORD_WIDTH, gap=3):
+            document.table(table.grid.only(columns).cells, [widths[i] + 3 for i in columns], table.grid.names)
         document.footnotes(table.footnotes)
     document.text(text)
     return document.saved()

@@ -54,8 +54,10 @@ def name_of(measure: str, question: Question) -> object:
     """A measure as a heading."""
     if measure == "partial_auc":
         return Message(SPANS[question.span.rate].template, {"measure": label(measure), "least": question.span.least})
-    readings = {reading.key: reading.label for reading in question.readings}
-    return readings.get(measure) or short_label(question.key(measure))
+    for reading in (reading for reading in question.readings if reading.key == measure):
+        name, held = (short_label(question.key(each)) for each in (reading.measure, reading.held))
+        return msg("{name} at exactly {goal:percent} {held}", name=name, goal=reading.goal, held=held)
+    return short_label(question.key(measure))
 
 
 def placed(name: object, prevalence: BaseRate) -> Message:

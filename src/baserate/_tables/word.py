@@ -16,7 +16,7 @@ from baserate._tables.blocks import Block, Heading
 
 _LONG_SIDE, _SHORT_SIDE, _TABLE_MARGIN, _TEXT_MARGIN = 297, 210, 15, 25
 # Millimetres for a character of a table, where there is room.
-_ROOMY = 1.9
+_ROOMY = 1.8
 _CELL, _FOOTNOTE = "Table Cell", "Table Footnote"
 
 
