@@ -43,6 +43,7 @@ nav:
       - guides/estimate.md
       - guides/model-selection.md
       - guides/large-data.md
+      - figures.md
       - report.md
   - Reference:
       - methods.md

@@ -252,7 +252,7 @@ def test_a_figure_marks_the_prevalence_that_its_cut_off_was_chosen_for(study):
     found = br.evaluate("y", "a", data=study, at_ppv=0.4, bound="lower", prevalences=[0, 0.001, 0.2], calibration=True)
     figure, (row, *_) = br.plot.overview(found), pick(found.to_dicts(), prevalence=0.2, measure="ppv")
     texts = " ".join(each.get_text() for each in figure.findobj(matplotlib.text.Text))
-    assert f"a >= {row['threshold']}" in texts
+    assert float(texts.partition("a ≥ ")[2].split()[0].rstrip(":")) == pytest.approx(row["threshold"], abs=1e-3)
     assert ("prevalence 20%" in texts, "No cut-off met the goal at a prevalence of 0.1%" in texts) == (True, True)
     assert br.plot.reliability(found).lines
 

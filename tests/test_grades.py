@@ -114,7 +114,7 @@ def test_every_output_shows_the_grade(run, run_json, tmp_path):
     )
     found = br.evaluate(Y, {"s": GRADES, "x": range(8)}, order={"s": ORDER})
     assert "high" in found.to_polars()["threshold"]
-    assert "at the threshold high" in [text.get_text() for text in br.plot.roc(found).get_legend().get_texts()]
+    assert "≥ high" in br.plot.roc(found).get_legend().get_texts()[0].get_text()
 
 
 @pytest.mark.parametrize(

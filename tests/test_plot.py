@@ -54,7 +54,9 @@ def test_bands_are_labelled_pointwise_and_can_be_left_out(panel):
 
 def test_a_perfect_rate_draws_the_point_alone_and_says_why():
     ax = br.plot.roc(br.from_rates(sensitivity=1, specificity=0.8), ax=axes())
-    assert [len(line.get_xdata()) for line in ax.lines] == [2, 1]
+    point, chance = ax.lines
+    assert point.get_xydata().tolist() == [[pytest.approx(0.2), 1]]
+    assert list(chance.get_xdata()) == list(chance.get_ydata())
     assert "No curve can be assumed" in words(ax)
 
 

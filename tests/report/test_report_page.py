@@ -50,6 +50,7 @@ def test_the_address_keeps_the_view(visit, curve_page):
     assert again.text(".lead") == page.text(".lead")
     again.drawn()
     assert again.tab.evaluate("byId('cells-plot').layout.xaxis.type") == "log"
+    assert again.text("#values-title") == "Accuracy and predictive values"
     page.tab.click("#reset")
     nonsense = visit(
         curve_page, "#prevalence=7&threshold=x&group=3&score=-1&population=0&rule=constructor", charts=False

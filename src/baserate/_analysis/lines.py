@@ -1,5 +1,6 @@
 """The lines and bands that figures show."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,8 +10,8 @@ from baserate._analysis.curve import CurveAt
 from baserate._analysis.point import Point
 from baserate._evidence.assumed import Assumed
 from baserate._evidence.base_rate import UNKNOWN, BaseRate
-from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Band
+from baserate._evidence.estimate import Confidence, Estimate
+from baserate._evidence.evidence import Area, Band
 from baserate._stats.binormal import Binormal
 from baserate._stats.blocks import Array
 from baserate._stats.measures import MEASURES, Cells, precision, reweight
@@ -32,18 +33,25 @@ def _banded(x: Array, band: Band | None) -> tuple[Array, Array, Array] | None:
     return None if band is None or np.isnan(band[0]).all() else (x, *band)
 
 
-def _prevalence_grid(log: bool) -> Array:
-    return np.geomspace(1e-4, 1, 241) if log else np.unique(np.r_[np.linspace(0, 1, 201), np.geomspace(1e-4, 0.05, 40)])
+def log_start(prevalences: Sequence[float]) -> float:
+    """Where a log axis starts: a power of ten that is clear of them all."""
+    return min([1e-4, *(10.0 ** math.floor(math.log10(p) - 0.3) for p in prevalences if p > 1e-300)])
 
 
-def cells_against_prevalence(point: Point, population: float, log: bool) -> dict[str, Line]:
-    grid = _prevalence_grid(log)
+def _prevalence_grid(log_from: float | None) -> Array:
+    if log_from:
+        return np.geomspace(log_from, 1, 241)
+    return np.unique(np.r_[np.linspace(0, 1, 201), np.geomspace(1e-4, 0.05, 40)])
+
+
+def cells_against_prevalence(point: Point, population: float, log_from: float | None) -> dict[str, Line]:
+    grid = _prevalence_grid(log_from)
     shares = reweight(point.cells.map(float), grid)
     return {cell: Line(grid, share * population) for cell, share in zip(Cells._fields, shares, strict=True)}
 
 
-def measure_against_prevalence(point: Point, name: str, confidence: Confidence | None, log: bool) -> Line:
-    grid = _prevalence_grid(log)
+def measure_against_prevalence(point: Point, name: str, confidence: Confidence | None, log_from: float | None) -> Line:
+    grid = _prevalence_grid(log_from)
     inner = grid[(grid > 0) & (grid < 1)]
     band = point.table.band(name, inner, confidence) if confidence else None
     return Line(grid, MEASURES[name].at(point.cells.map(float), grid), _banded(inner, band))
@@ -55,9 +63,26 @@ def assumed_through(point: Point) -> CurveAt | None:
     return CurveAt(Assumed(Binormal.through(*rates)), UNKNOWN) if all(0 < rate < 1 for rate in rates) else None
 
 
+def _rates(curves: Sequence[CurveAt]) -> Array:
+    """False positive rates that are close together on a log axis too, from below one negative's share."""
+    negatives = max([100, *(curve.evidence.sizes[1] for curve in curves if curve.evidence.sizes)])
+    decades = math.ceil(math.log10(2 * negatives))
+    return np.append(np.logspace(-decades, -1, 12 * (decades - 1), endpoint=False), _BAND_POINTS[9:])
+
+
+def diagonal(curves: Sequence[CurveAt] = (), top: float = 1.0) -> Line:
+    """Two points would not do: a log axis bends the line between them."""
+    along = top * np.r_[0, _rates(curves)]
+    return Line(along, along)
+
+
 def roc(curve: CurveAt, confidence: Confidence | None) -> Line:
-    band = curve.evidence.roc_band(_BAND_POINTS, confidence) if confidence else None
-    return Line(*curve.evidence.outline(_MOST_CORNERS), _banded(_BAND_POINTS, band))
+    rates, (fpr, recall) = _rates([curve]), curve.evidence.outline(_MOST_CORNERS)
+    # Tied scores make slopes, which a log axis bends.
+    between = np.setdiff1d(rates, fpr)
+    places = np.searchsorted(fpr, between)
+    x, y = np.insert(fpr, places, between), np.insert(recall, places, np.interp(between, fpr, recall))
+    return Line(x, y, _banded(rates, curve.evidence.roc_band(rates, confidence) if confidence else None))
 
 
 def dense_outline(curve: CurveAt, corners: int = _MOST_CORNERS) -> Line:
@@ -79,3 +104,11 @@ def precision_recall(curve: CurveAt, prevalences: Sequence[BaseRate], confidence
         Line(outline.y, precision(outline.y, outline.x, prevalence.value), _banded(_BAND_POINTS, band))
         for prevalence, band in zip(prevalences, bands, strict=True)
     ]
+
+
+def areas(
+    curve: CurveAt, name: str, prevalences: Sequence[BaseRate], confidence: Confidence | None
+) -> Sequence[Estimate | float]:
+    """One area at each prevalence, in one pass over the draws."""
+    wanted = [Area.of(name, prevalence) for prevalence in prevalences]
+    return curve.evidence.area_estimates(wanted, confidence) if confidence else list(map(curve.evidence.area, wanted))

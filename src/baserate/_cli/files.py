@@ -5,14 +5,15 @@ from pathlib import Path
 from baserate._analysis import Analysis
 from baserate._cli.options import Given, refuse
 from baserate._tables import paper_files
-from baserate._text.messages import Message, Option, msg
+from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.output import check_destination
+from baserate.plot import _overview
 
 _OUTPUTS = ("table", "plot", "report")
 
 
 def check_outputs(given: Given) -> None:
-    """Refuse a bad destination before any work is spent."""
+    """Refuse a bad destination or panel before any work is spent."""
     used = [given["file"]] if given.get("file") else []
     for path in (given[name] for name in _OUTPUTS if given.get(name) is not None):
         check_destination(path, used)
@@ -22,9 +23,15 @@ def check_outputs(given: Given) -> None:
     if given.get("agreement"):
         refuse(given, ["report"], Option("agreement", True))
     if given["plot"] is not None:
-        from baserate.plot._draw import check_format
+        from baserate.plot._save import check_format
 
         check_format(given["plot"])
+        judged = given.get("calibration") or given.get("training_prevalence") is not None
+        _overview.check(given["panel"], judged=judged, agreement=bool(given.get("agreement")))
+    elif given.get("panel"):
+        raise bad_input(
+            "{option} needs a file to draw in. Add {plot}.", option=Option("panel"), plot=Option("plot", "figure.pdf")
+        )
 
 
 def wrote(path: str, replaced: bool) -> Message:
@@ -37,9 +44,9 @@ def write_outputs(given: Given, analysis: Analysis) -> list[Message]:
     if given.get("table") is not None:
         paper_files.write(analysis, given["table"])
     if given["plot"] is not None:
-        from baserate.plot import _draw, _overview
+        from baserate.plot import _page, _save
 
-        _draw.save(_draw.grid(*_overview.panels(analysis)), given["plot"])
+        _save.save(_page.figure(_overview.page(analysis, given["panel"])), given["plot"])
     if given["report"] is not None:
         from baserate._report import write
 

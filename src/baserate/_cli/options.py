@@ -11,6 +11,7 @@ from baserate._cli import program, values
 from baserate._text import checks
 from baserate._text.messages import LANGUAGES, Option, bad_input
 from baserate._text.note import Note
+from baserate.plot._overview import PANELS
 
 if TYPE_CHECKING:
     from baserate import ConfusionMatrix
@@ -101,7 +102,13 @@ amounts = together(
     click.option("--frequency", metavar="COLUMN", help="How many rows each row stands for."),
 )
 pictures = together(
-    click.option("--plot", metavar="FILE", help="Draw the four panels, as PNG, SVG or PDF."),
+    click.option("--plot", metavar="FILE", help="Draw a figure, as PNG, SVG, PDF, TIFF or EPS."),
+    click.option(
+        "--panel",
+        type=values.choice(PANELS),
+        multiple=True,
+        help="Draw this for a journal, in place of the four teaching panels. Can be repeated.",
+    ),
     click.option("--report", metavar="FILE", help="Write an interactive HTML page that works offline."),
 )
 paper = together(

@@ -43,6 +43,7 @@ class Clustered(Independent):
     def __init__(self, base: Independent, as_units: bool) -> None:
         self._base, self._as_units, self._memory = base, as_units, Memory()
         self.counts_are_exact, self.cells_heading = base.counts_are_exact, base.cells_heading
+        self.weighting = base.weighting
         self.description = base.description if as_units else (*base.description, _DESCRIPTION)
         self.paired_roc_methods = base.paired_roc_methods if as_units else ("delong" + WIDENED, "delong")
         self.paired_rate_method = base.paired_rate_method if as_units else "mcnemar" + WIDENED

@@ -19,7 +19,7 @@ from baserate._stats.resampling import Advance, Statistic
 from baserate._stats.table_intervals import Effective
 from baserate._stats.tally import Study, Tally
 from baserate._stats.thresholds import Rule
-from baserate._text.messages import Message
+from baserate._text.messages import Message, msg
 
 
 class Design(ABC):
@@ -27,6 +27,8 @@ class Design(ABC):
 
     counts_are_exact: bool
     cells_heading: Message
+    # For a figure: how the rows were weighted, in a few words.
+    weighting: Message | None = None
     # For the methods text: what the design means for the estimates, and what its intervals assume.
     description: tuple[Message, ...]
     assumption: Message
@@ -35,6 +37,12 @@ class Design(ABC):
 
     def clustering(self, rows: LinkedRows | None) -> Clustering | None:
         return None
+
+    def captions(self, clustering: Clustering | None, indeterminate: bool) -> list[Message]:
+        found = [clustering.caption if clustering else None, self.weighting]
+        if indeterminate:
+            found.append(msg("Indeterminate results are left out"))
+        return [text for text in found if text]
 
     @abstractmethod
     def check(self, confidence: Confidence) -> None:

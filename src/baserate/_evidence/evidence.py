@@ -125,6 +125,11 @@ class Table(ABC):
         return None
 
     @property
+    def captions(self) -> list[Message]:
+        """For a figure: how the rows differ from one for each person."""
+        return []
+
+    @property
     def indeterminate(self) -> "IndeterminateTables | None":
         """If it leaves such results out."""
         return None
@@ -215,6 +220,11 @@ class Evidence(ABC):
     @property
     def sample(self) -> SampleId:
         return NOBODY
+
+    @property
+    def captions(self) -> list[Message]:
+        """For a figure: how the rows differ from one for each person."""
+        return []
 
     @property
     def has_curve(self) -> bool:

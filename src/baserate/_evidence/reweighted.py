@@ -16,6 +16,7 @@ from baserate._text.messages import msg
 
 class Reweighted(Weighted):
     cells_heading = msg("reweighted")
+    weighting = msg("Reweighted for partial verification")
     description = (
         msg(
             "Estimates were corrected for partial verification, assuming that only the test results decided who was "

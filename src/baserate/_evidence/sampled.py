@@ -86,6 +86,10 @@ class Sampled(Evidence):
         return self.design.clustering(self.counted.linked)
 
     @property
+    def captions(self) -> list[Message]:
+        return self.design.captions(self.clustering, bool(self.counted.indeterminate))
+
+    @property
     def cautions(self) -> tuple[Note, ...]:
         """About all its intervals."""
         return self.clustering.cautions if self.clustering else ()

@@ -84,6 +84,10 @@ class SampledTable(Table):
     def clustering(self) -> Clustering | None:
         return self.design.clustering(self.study.run.rows if self.study.run else None)
 
+    @property
+    def captions(self) -> list[Message]:
+        return self.design.captions(self.clustering, self.undecided is not None)
+
     @cached_property
     def indeterminate(self) -> IndeterminateTables | None:
         if self.undecided is None:

@@ -14,6 +14,7 @@ from baserate._text.messages import Message, Option, bad_input, msg
 class Weighted(Independent):
     counts_are_exact = False
     cells_heading = msg("sums of weights")
+    weighting = msg("With sampling weights")
     description: tuple[Message, ...] = (
         msg("Estimates use the sampling weights, and intervals use effective sample sizes."),
     )

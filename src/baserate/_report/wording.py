@@ -8,8 +8,7 @@ from baserate._results.public import inner
 from baserate._text import numbers
 from baserate._text.labels import LABELS, SPANS
 from baserate._text.messages import Message, msg, translate
-from baserate.plot import _charts
-from baserate.plot._overview import NO_CURVE
+from baserate.plot import _charts, _curves
 
 _STATIC = {
     "title": msg("What is this test worth at your prevalence?"),
@@ -80,7 +79,7 @@ _TEMPLATES = {
     "point": msg("operating point"),
     "now": msg("current prevalence, {p:percent}"),
     "chanceLine": msg("chance, {p:percent}"),
-    "noCurve": NO_CURVE,
+    "noCurve": _curves.NO_CURVE,
     # Shared with the terminal and the figures.
     "undefined": msg("{measure} is undefined: {reason}."),
     "range": msg("{low} to {high}"),
@@ -110,14 +109,9 @@ def for_template(analysis: Analysis) -> dict[str, str]:
 
 def for_script(analysis: Analysis) -> Json:
     question = analysis.question
-    # The figures' own titles, axes and styles. The script supplies the lines, so any test will do here.
+    charts = {"roc": _curves.ROC, "pr": _curves.PR, "cells": _charts.CELLS, "values": _charts.VALUES}
+    # The script supplies the numbers, so any test will do here.
     test = inner(from_rates(sensitivity=0.5, specificity=0.5, prevalence=0.5))
-    charts = {
-        "roc": _charts.roc({}, None, None),
-        "pr": _charts.pr({}, [], None, None),
-        "cells": _charts.cells(test, 1, log=False),
-        "values": _charts.predictive_values(test, None, log=False),
-    }
     templates = {**_TEMPLATES, "sentence": test.sentence(1), "partial": SPANS[question.span.rate]}
     return {
         "text": _with_unit(templates, analysis),
@@ -128,7 +122,10 @@ def for_script(analysis: Analysis) -> Json:
         "undefined": numbers.UNDEFINED,
         "movingAreas": list(AREAS_THAT_MOVE),
         "spanLeast": question.span.least,
-        "charts": {key: {"title": c.title, "xLabel": c.x_label, "yLabel": c.y_label} for key, c in charts.items()},
+        "charts": {
+            key: {"title": str(c.lesson), "topic": str(c.topic), "xLabel": str(c.x_label), "yLabel": str(c.y_label)}
+            for key, c in charts.items()
+        },
         "styles": {
             "series": _charts.SERIES_COLOURS,
             "cells": _charts.CELL_STYLES,

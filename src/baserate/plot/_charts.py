@@ -1,16 +1,17 @@
 """What each chart shows, as plain data. The figures and the report both draw from these descriptions."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from baserate._analysis import BaseRate, Confidence, CurveAt, Judged, Point, lines
+from baserate._analysis import BaseRate, Confidence, Judged, Point, lines
 from baserate._analysis.calibration import BINS
 from baserate._text import numbers
 from baserate._text.labels import label
-from baserate._text.messages import msg
+from baserate._text.messages import Message, msg
+from baserate.plot import _words
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, BLACK, GREY = (
@@ -33,22 +34,53 @@ CELL_NAMES = {
     "fn": msg("false negatives"),
     "tn": msg("true negatives"),
 }
+# PPV that keeps this close to the prevalence looks straight.
+_LEAST_BEND = 0.03
+
+
+class Headings(NamedTuple):
+    """The `lesson` is a chart's title where its data bear that out, and the `topic` is where they do not."""
+
+    lesson: Message
+    topic: Message
+    x_label: Message | str
+    y_label: Message | str
+
+    def title(self, borne_out: bool) -> str:
+        return str(self.lesson if borne_out else self.topic)
+
+
+CELLS = Headings(
+    msg("The four cells move with prevalence"), msg("The four cells against prevalence"), label("prevalence"), ""
+)
+VALUES = Headings(
+    msg("Accuracy is linear in prevalence; PPV is not"),
+    msg("Accuracy and predictive values"),
+    label("prevalence"),
+    msg("share correct"),
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """A line, or with the dash "points" only its points. `band` holds pointwise limits: x, low and high."""
+    """A line, or with the dash "points" only its points.
+
+    `band` holds pointwise limits: x, low and high. `bars` holds one point's limits, in x and in y. Series with the
+    same `slot` show one thing, and share a legend entry. Those with none are guides, such as chance.
+    """
 
     name: str | None
     x: Any
     y: Any
     colour: str
     dash: str = "solid"
+    slot: int | None = None
     band: tuple[Any, Any, Any] | None = None
+    bars: tuple[tuple[float, float], tuple[float, float]] | None = None
 
     @classmethod
-    def of(cls, name: str | None, line: lines.Line, colour: str, dash: str = "solid") -> "Series":
-        return cls(name, line.x, line.y, colour, dash, line.band)
+    def of(cls, name: object, line: lines.Line, colour: str, dash: str, slot: int | None = None) -> "Series":
+        return cls(str(name), line.x, line.y, colour, dash, slot, line.band)
 
 
 @dataclass(frozen=True)
@@ -61,151 +93,61 @@ class Chart:
     series: Sequence[Series]
     x_axis: str = "share"
     y_range: tuple[float, float] = (0.0, 1.0)
-    remarks: Sequence[str] = ()
+    remarks: Sequence[object] = ()
 
-
-def _band_remark(series: Sequence[Series], confidence: Confidence | None) -> list[str]:
-    if confidence is None or all(each.band is None for each in series):
-        return []
-    return [str(msg("Bands: pointwise {level:percent} intervals", level=confidence.level))]
-
-
-def _clusters(sources: Iterable[Any]) -> list[str]:
-    """Of tables, or of scores' evidence."""
-    return list(dict.fromkeys(str(each.clustering.caption) for each in sources if each.clustering))
-
-
-def _sources(curves: Mapping[str | None, CurveAt], point: Point | None) -> list[Any]:
-    return [*(curve.evidence for curve in curves.values()), *([point.table] if point else [])]
-
-
-def cells(point: Point, population: float, log: bool) -> Chart:
-    found = lines.cells_against_prevalence(point, population, log)
-    series = [Series.of(str(CELL_NAMES[cell]), found[cell], *style) for cell, style in CELL_STYLES.items()]
-    title = msg("The four cells move with prevalence")
-    people = msg("{unit}, of {n:count} tested", unit=point.table.unit, n=population)
-    return Chart(
-        str(title),
-        str(label("prevalence")),
-        str(people),
-        series,
-        "log" if log else "prevalence",
-        (0, population),
-        _clusters([point.table]),
-    )
-
-
-def predictive_values(point: Point, confidence: Confidence | None, log: bool) -> Chart:
-    series = [
-        Series.of(str(label(name)), lines.measure_against_prevalence(point, name, confidence, log), *style)
-        for name, style in MEASURE_STYLES.items()
-    ]
-    title = msg("Accuracy is linear in prevalence; PPV is not")
-    axis = "log" if log else "prevalence"
-    return Chart(
-        str(title),
-        str(label("prevalence")),
-        str(msg("share correct")),
-        series,
-        axis,
-        remarks=_band_remark(series, confidence) + _clusters([point.table]),
-    )
-
-
-def marked(chart: Chart, prevalence: float | None) -> Chart:
-    """A chart against prevalence, with an upright line at the one that was asked about."""
-    if prevalence is None:
-        return chart
-    line = Series(str(msg("prevalence {p:percent}", p=prevalence)), [prevalence] * 2, chart.y_range, BLACK, "dot")
-    return replace(chart, series=[*chart.series, line])
-
-
-def _assumed(curves: Mapping[str | None, CurveAt]) -> list[str]:
-    assumed = any(curve.assumed for curve in curves.values())
-    return [str(msg("Assumed curve: equal-variance binormal"))] if assumed else []
-
-
-def _named(name: str | None, text: object) -> str:
-    return str(text) if name is None else str(msg("{name}: {text}", name=name, text=text))
+    def remarking(self, *remarks: object) -> "Chart":
+        return replace(self, remarks=[*remarks, *self.remarks])
 
 
 def colour(index: int) -> str:
     return SERIES_COLOURS[index % len(SERIES_COLOURS)]
 
 
-def _point_name(point: Point) -> str:
-    return str(msg("the test") if point.threshold is None else msg("at the threshold {t:exact}", t=point.threshold))
+def has_bands(series: Sequence[Series]) -> bool:
+    return any(each.band for each in series)
 
 
-def roc(curves: Mapping[str | None, CurveAt], point: Point | None, confidence: Confidence | None) -> Chart:
-    series = [Series(str(msg("chance")), [0, 1], [0, 1], GREY, "dot")]
-    for i, (name, curve) in enumerate(curves.items()):
-        text = _named(name, msg("ROC area {area:number}", area=curve.area("roc_auc")))
-        series.insert(i, Series.of(text, lines.roc(curve, confidence), colour(i)))
-    if point:
-        series.append(Series(_point_name(point), [point.value("fpr")], [point.value("sensitivity")], BLACK, "points"))
-    title, x_label = msg("The ROC curve is the same at every prevalence"), msg("false positive rate (1 - specificity)")
+def _marks(prevalences: Sequence[float], top: float, log: bool) -> list[Series]:
+    """Upright lines, under one name."""
+    shown = sorted(p for p in prevalences if p > 0 or not log)
+    name = str(msg("prevalence {values:join}", values=list(map(numbers.percent, shown))))
+    return [Series(None if i else name, [p, p], [0, top], BLACK, "dot") for i, p in enumerate(shown)]
+
+
+def cells(point: Point, population: float, marks: Sequence[float], log: bool) -> Chart:
+    found = lines.cells_against_prevalence(point, population, lines.log_start(marks) if log else None)
+    series = [
+        Series.of(CELL_NAMES[cell], found[cell], *style, i) for i, (cell, style) in enumerate(CELL_STYLES.items())
+    ]
     return Chart(
-        str(title),
-        str(x_label),
-        str(label("sensitivity")),
-        series,
-        remarks=_assumed(curves) + _band_remark(series, confidence) + _clusters(_sources(curves, point)),
+        CELLS.title(all(0 < point.value(rate) < 1 for rate in _words.RATES)),
+        str(CELLS.x_label),
+        str(msg("{unit}, of {n:count} tested", unit=point.table.unit, n=population)),
+        series + _marks(marks, population, log),
+        "log" if log else "prevalence",
+        (0, population),
+        point.table.captions,
     )
 
 
-def _pr_series(
-    name: str | None, curve: CurveAt, prevalences: Sequence[BaseRate], confidence: Confidence | None
-) -> list[Series]:
-    series = []
-    for prevalence, line in zip(prevalences, lines.precision_recall(curve, prevalences, confidence), strict=True):
-        there = curve.at(prevalence)
-        text = msg(
-            "{p:percent}: average precision {area:number}", p=prevalence.value, area=there.area("average_precision")
-        )
-        if there.doubt:
-            text = msg("{text} * (corrected {area:number})", text=text, area=there.doubt.corrected)
-        series.append(Series.of(_named(name, text), line, GREY))
-    return series
-
-
-def pr(
-    curves: Mapping[str | None, CurveAt],
-    prevalences: Sequence[BaseRate],
-    point: Point | None,
-    confidence: Confidence | None,
-) -> Chart:
-    """One score gets a colour for each prevalence. Several keep their own colours, and prevalences get dashes."""
-    series: list[Series] = []
-    for i, (name, curve) in enumerate(curves.items()):
-        for j, each in enumerate(_pr_series(name if len(curves) > 1 else None, curve, prevalences, confidence)):
-            series.append(
-                replace(each, colour=colour(j))
-                if len(curves) == 1
-                else replace(each, colour=colour(i), dash=("solid", "dash")[j % 2])
-            )
-    doubtful = any(curve.at(prevalence).doubt for curve in curves.values() for prevalence in prevalences)
-    for j, prevalence in enumerate(prevalences):
-        shade = colour(j) if len(curves) <= 1 else GREY
-        series.append(Series(None, [0, 1], [prevalence.value] * 2, shade, "dot"))
-        if point:
-            there = point.at(prevalence)
-            text = None if curves else numbers.percent(prevalence.value)
-            series.append(Series(text, [there.value("sensitivity")], [there.value("ppv")], shade, "points"))
-    remarks = [
-        *_assumed(curves),
-        str(msg("Dotted: chance, which equals the prevalence")),
-        *_band_remark(series, confidence),
-        *_clusters(_sources(curves, point)),
+def predictive_values(point: Point, confidence: Confidence | None, marks: Sequence[float], log: bool) -> Chart:
+    start = lines.log_start(marks) if log else None
+    series = [
+        Series.of(label(name), lines.measure_against_prevalence(point, name, confidence, start), *style, i)
+        for i, (name, style) in enumerate(MEASURE_STYLES.items())
     ]
-    if doubtful:
-        remarks.append(str(msg("* Too few negatives for this prevalence: likely too high")))
+    even = point.at(BaseRate.given(0.5)).value("ppv")
     return Chart(
-        str(msg("Precision falls as the condition gets rarer")),
-        str(label("sensitivity")),
-        str(label("ppv")),
-        series,
-        remarks=remarks,
+        # On a log axis, accuracy bends too.
+        VALUES.title(not log and 0 < even < 1 and abs(even - 0.5) > _LEAST_BEND),
+        str(VALUES.x_label),
+        str(VALUES.y_label),
+        series + _marks(marks, 1, log),
+        "log" if log else "prevalence",
+        remarks=[
+            _words.intervals(confidence, numbers=point.table.observed, bands=has_bands(series)),
+            *point.table.captions,
+        ],
     )
 
 
@@ -220,23 +162,23 @@ def reliability(judged: Mapping[str | None, Judged], confidence: Confidence | No
     for i, (name, each) in enumerate(judged.items()):
         bins = each.reliability(BINS, confidence or Confidence())
         band = (bins["predicted"], bins["low"], bins["high"]) if confidence else None
-        text = _named(name, msg("Brier score {brier:number}", brier=each.brier))
+        text = _words.named(name, f"{label('brier')} {_words.written('brier', each.brier)}")
         series += [
-            Series(text, bins["predicted"], bins["observed"], colour(i), band=band),
-            Series(None, bins["predicted"], bins["observed"], colour(i), "points"),
+            Series(text, bins["predicted"], bins["observed"], colour(i), slot=i, band=band),
+            Series(None, bins["predicted"], bins["observed"], colour(i), "points", i),
         ]
     top = min(1.0, 1.1 * max(float(np.max([each.x, each.y])) for each in series))
-    series.append(Series(str(msg("ideal")), [0, top], [0, top], GREY, "dot"))
+    series.append(Series.of(msg("ideal"), lines.diagonal(top=top), GREY, "dot"))
     first = next(iter(judged.values()))
     title = msg("Reliability at a prevalence of {p:percent}", p=first.prevalence.value)
-    remarks = [_shift_remark(first), *_clusters([first.evidence]), *_band_remark(series, confidence)]
+    remarks = [_shift_remark(first), *first.evidence.captions, _words.intervals(confidence, bands=has_bands(series))]
     return Chart(str(title), str(label("predicted")), str(label("observed")), series, "free", (0, top), remarks)
 
 
 def decision_curve(judged: Mapping[str | None, Judged]) -> Chart:
     tables = {name: each.net_benefit() for name, each in judged.items()}
     series = [
-        Series(name or str(msg("the model")), t["threshold"], t["net_benefit"], colour(i))
+        Series(_words.shortened(name or str(msg("the model"))), t["threshold"], t["net_benefit"], colour(i), slot=i)
         for i, (name, t) in enumerate(tables.items())
     ]
     table, first = next(iter(tables.values())), next(iter(judged.values()))
@@ -251,5 +193,5 @@ def decision_curve(judged: Mapping[str | None, Judged]) -> Chart:
         series,
         "free",
         span,
-        [_shift_remark(first), *_clusters([first.evidence])],
+        [_shift_remark(first), *first.evidence.captions],
     )

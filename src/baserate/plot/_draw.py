@@ -1,149 +1,189 @@
-"""Drawing charts with matplotlib, leaving the user's own settings as they were."""
+"""Drawing a chart with matplotlib, leaving the user's own settings as they were."""
 
-import functools
-import importlib.util
-import io
+import math
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
-import matplotlib as mpl
-from matplotlib import font_manager
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from baserate._text import layout, numbers
-from baserate._text.messages import bad_input
-from baserate._text.output import PathLike, writing
-from baserate._text.safe import printable
-from baserate.plot._charts import GREY, Chart
+from baserate._text import numbers
+from baserate.plot import _fonts, _legend
+from baserate.plot._charts import BLACK, GREY, SERIES_COLOURS, Chart, Series
+from baserate.plot._legend import Entry, Key
 
-FORMATS = (".png", ".svg", ".pdf")
 _DASHES = {"solid": "-", "dash": "--", "dot": ":"}
-_LONGEST_NAME = 70
+# For print without colour; dots are left to the guides. The patterns, shapes and colours run out at different times.
+_PATTERNS = ((), (3.5, 1.5), (6, 1.2, 1, 1.2), (10, 2), (4, 1, 1, 1, 1, 1), (2, 2.5), (7, 1, 2.5, 1), (1, 1, 1, 3))
+_SHAPES = "os^DvPX<>"
+_TINT, _MARGIN = 0.13, 0.02
+# Colours that are closer than this in RGB pass for one, as do our blue and matplotlib's.
+_ALIKE = 0.2
 
 
-@functools.cache
-def _fonts() -> list[str]:
-    """DejaVu Sans, then a Japanese font, whose package is not imported because that would change the global font."""
-    spec = importlib.util.find_spec("matplotlib_fontja")
-    assert spec is not None and spec.origin is not None
-    file = next(Path(spec.origin).parent.rglob("*.ttf"))
-    font_manager.fontManager.addfont(file)
-    return ["DejaVu Sans", font_manager.get_font(file).family_name]
+@dataclass(frozen=True)
+class Look:
+    """`size` is the type's, in points. A `journal` gets no grid, and lines that differ without their colours."""
+
+    size: float = 9
+    journal: bool = False
 
 
-def _text_style(size: float) -> dict[str, Any]:
-    # Set on each text, so that it holds wherever and whenever the user saves the figure.
-    return {"fontfamily": _fonts(), "fontsize": size, "parse_math": False, "usetex": False}
+class _Band(PolyCollection):
+    """PostScript has no transparency. There a band is a solid tint, and outlines show those that it covers."""
+
+    def _paint(self, renderer: RendererBase, face: Any, edge: Any) -> None:
+        own = self.get_facecolor()
+        self.set(facecolor=face, edgecolor=edge, linewidth=0.3)
+        PolyCollection.draw(self, renderer)
+        self.set(facecolor=own, edgecolor="none", linewidth=0)
+
+    def draw(self, renderer: RendererBase) -> None:
+        # While a figure is being saved, its canvas is the format's.
+        if self.axes is None or self.axes.figure.canvas.get_default_filetype() != "ps":
+            return super().draw(renderer)
+        self._paint(renderer, 1 - _TINT * (1 - np.array(self.get_facecolor())[0, :3]), "none")
+        for band in self.axes.collections:
+            if isinstance(band, _Band):
+                _Band._paint(band, renderer, "none", 1 - 0.6 * (1 - np.array(band.get_facecolor())[0, :3]))
+        return None
 
 
-def _legend(chart: Chart, ax: Axes, lines: list[Any]) -> None:
-    named = [(line, printable(series.name)) for line, series in zip(lines, chart.series, strict=True) if series.name]
-    # Under the axes, where it can hide no curve. Labels are set afterwards, as one that starts with "_" is dropped.
-    short = all(layout.width(name) <= 26 for _, name in named)
-    legend = ax.legend(
-        [line for line, _ in named],
-        ["x"] * len(named),
-        loc="upper left",
-        bbox_to_anchor=(0, -0.19),
-        borderaxespad=0,
-        borderpad=0,
-        frameon=False,
-        ncols=2 if short else 1,
-        fontsize=9,
-    )
-    for text, (_, name) in zip(legend.get_texts(), named, strict=True):
-        half = _LONGEST_NAME // 2
-        text.set(
-            text=name if len(name) <= _LONGEST_NAME else f"{name[: half - 8]}…{name[-half - 8 :]}", **_text_style(9)
-        )
-    if chart.remarks:
-        place: dict[str, Any] = {
-            "xy": (0, 0),
-            "xycoords": legend,
-            "xytext": (0, -5),
-            "textcoords": "offset points",
-            "va": "top",
-        }
-        ax.annotate(
-            "\n".join(chart.remarks), color="#555555", annotation_clip=False, linespacing=1.4, **place, **_text_style(8)
-        )
+def _band(ax: Axes, series: Series) -> None:
+    assert series.band is not None
+    x, low, high = map(np.asarray, series.band)
+    known = np.isfinite(low) & np.isfinite(high)
+    runs = (run[known[run]] for run in np.split(np.arange(len(x)), np.flatnonzero(~known)))
+    shapes = [np.r_[np.c_[x[run], low[run]], np.c_[x[run], high[run]][::-1]] for run in runs if len(run)]
+    ax.add_collection(_Band(shapes, facecolor=(*to_rgb(series.colour), _TINT), linewidth=0, zorder=0.4))
 
 
-def draw(chart: Chart, ax: Axes | None) -> Axes:
-    if ax is None:
-        import matplotlib.pyplot as plt
+def _plot(ax: Axes, series: Series, look: Look) -> Line2D:
+    scale, slot = look.size / 9, series.slot
+    style: dict[str, Any] = {"linestyle": "none", "marker": "none"}
+    if series.dash == "points":
+        style |= {"marker": _SHAPES[(slot or 0) % len(_SHAPES)], "markersize": 7.5 * scale, "zorder": 4}
+        style |= {"markeredgecolor": "white", "markeredgewidth": 0.7 * scale}
+    elif slot is None:
+        style |= {"linestyle": _DASHES[series.dash], "linewidth": 0.8 if look.journal else 1.1, "zorder": 1.9}
+    elif look.journal:
+        style |= {"linestyle": (0, _PATTERNS[slot % len(_PATTERNS)]), "linewidth": 1.1}
+    else:
+        style |= {"linestyle": _DASHES[series.dash], "linewidth": 1.9 * scale}
+    (line,) = ax.plot(series.x, series.y, color=series.colour, **style)
+    if series.band:
+        _band(ax, series)
+    if series.bars:
+        (x,), (y,), (across, up) = series.x, series.y, series.bars
+        for xs, ys, cap in ((across, [y, y], "|"), ([x, x], up, "_")):
+            ax.plot(xs, ys, color=series.colour, linestyle="-", linewidth=scale, marker=cap, markersize=5 * scale)
+    return line
 
-        _, ax = plt.subplots(figsize=(5.2, 5.2), layout="constrained")
-    lines = []
-    for series in chart.series:
-        style: dict[str, Any] = {
-            "linestyle": "none",
-            "marker": "o",
-            "markeredgecolor": "white",
-            "markersize": 7,
-            "zorder": 4,
-            "clip_on": False,
-        }
-        if series.dash != "points":
-            style = {"linestyle": _DASHES[series.dash], "linewidth": 1.1 if series.dash == "dot" else 1.9}
-        lines += ax.plot(series.x, series.y, color=series.colour, **style)
-        if series.band:
-            ax.fill_between(*series.band, color=series.colour, alpha=0.13, linewidth=0)
-    low, high = chart.y_range
-    ax.set_ylim(low - 0.02 * (high - low), high + 0.02 * (high - low))
-    if chart.x_axis == "log":
-        ax.set_xscale("log")
-    if chart.x_axis in ("share", "prevalence"):
-        ax.set_xlim(-0.02, 1.02)
-    if chart.x_axis in ("log", "prevalence"):
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: numbers.percent(value)))
+
+def _recoloured(ax: Axes, series: Sequence[Series]) -> Sequence[Series]:
+    """On axes that have lines already, the chart takes the colours that are least used."""
+    if not ax.lines:
+        return series
+    used = {to_rgb(line.get_color()) for line in ax.lines}
+    drawn = [to_rgb(each.lines[0].get_color()) for each in Key.of(ax).entries]
+
+    def uses(colour: str) -> tuple[bool, int]:
+        return any(math.dist(to_rgb(colour), each) < _ALIKE for each in used), drawn.count(to_rgb(colour))
+
+    free, own = sorted(SERIES_COLOURS, key=uses), dict.fromkeys(each.colour for each in series if each.slot is not None)
+    if not any(uses(colour)[0] for colour in own):
+        return series
+    new = {colour: free[i % len(free)] for i, colour in enumerate(own)}
+    return [replace(each, colour=new.get(each.colour, each.colour)) for each in series]
+
+
+def _lines(ax: Axes, chart: Chart, look: Look, key: Key) -> None:
+    drawn = []
+    for series in _recoloured(ax, chart.series):
+        guides = (each.lines[0] for each in key.entries if each.guide and each.name == series.name)
+        if not any(line.axes and np.array_equal(line.get_xydata(), np.c_[series.x, series.y]) for line in guides):
+            drawn.append((series, _plot(ax, series, look)))
+    for series, line in drawn:
+        if series.name:
+            guide = series.slot is None
+            dots = [dot for other, dot in drawn if not guide and other.slot == series.slot and not other.name]
+            if not (guide and any(each.name == series.name and each.lines[0].axes for each in key.entries)):
+                line.set_label(_legend.as_label(series.name))
+                key.entries.append(Entry(series.name, [line, *dots], guide))
+
+
+def _y_axis(ax: Axes, low: float, high: float) -> None:
+    """Shares are left to autoscaling, which follows a later change to a log scale, and keeps the user's limits."""
+    if (low, high) == (0, 1):
+        ax.update_datalim([(0, 0), (0, 1)], updatex=False)
+    elif ax.get_yscale() == "linear":
+        ends = [low - _MARGIN * (high - low), high + _MARGIN * (high - low)]
+        ends += () if ax.get_autoscaley_on() else ax.get_ylim()
+        ax.set_ylim(min(ends), max(ends))
     if high > 10:
-        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: numbers.count(value)))
-    ax.set_title(chart.title, loc="left", **_text_style(11))
-    ax.set_xlabel(chart.x_label, **_text_style(10))
-    ax.set_ylabel(chart.y_label, **_text_style(10))
-    ax.tick_params(labelsize=9, color=GREY)
+        ax.yaxis.set_major_formatter(FuncFormatter(_count))
+
+
+def _x_axis(ax: Axes, chart: Chart, look: Look) -> None:
+    if chart.x_axis == "log":
+        start = min(float(chart.series[0].x[0]), ax.dataLim.minposx)
+        ax.set_xscale("log")
+        ax.set_xlim(start, 1)
+        decades = math.ceil(-math.log10(start))
+        widest = max(_fonts.width(numbers.percent(p), look.size) for p in 0.1 ** np.arange(decades + 1))
+        stride = math.ceil(widest * decades / _legend.points(ax, ax.bbox.width))
+        ax.xaxis.set_major_locator(LogLocator(10.0**stride, numticks=99))
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    elif chart.x_axis != "free":
+        ax.update_datalim([(0, 0), (1, 0)], updatey=False)
+    if chart.x_axis in ("log", "prevalence"):
+        ax.xaxis.set_major_formatter(FuncFormatter(_percent))
+
+
+def _percent(value: float, _: int) -> str:
+    return numbers.percent(value)
+
+
+def _count(value: float, _: int) -> str:
+    return numbers.count(value)
+
+
+def _headings(ax: Axes, chart: Chart, look: Look, key: Key) -> None:
+    """The user's own stay. A title goes once the axes hold a chart that it is not true of."""
+    wide, tall = (_legend.points(ax, side) for side in ax.bbox.size)
+    if key.title is None and not any(ax.get_title(side) for side in ("left", "center", "right")):
+        size = min(look.size + 1.5, max(6, wide / (_fonts.width(chart.title, 1.01) or 1)))
+        key.title = _fonts.wrapped(chart.title, size, wide)
+        ax.set_title(key.title, loc="left", **_fonts.style(key.title, size))
+    elif key.title == ax.get_title("left") and "".join(chart.title.split()) != "".join(key.title.split()):
+        ax.set_title("", loc="left")
+    for axis, text, room in ((ax.xaxis, chart.x_label, 1.2 * wide), (ax.yaxis, chart.y_label, 1.2 * tall)):
+        if not axis.get_label_text():
+            size = min(look.size + 1, room / _fonts.width(text, 1))
+            axis.set_label_text(text, **_fonts.style(text, size))
+
+
+def draw(chart: Chart, ax: Axes, look: Look) -> Key:
+    """All but the legend, whose place is the caller's to choose."""
+    key = Key.of(ax)
+    _lines(ax, chart, look, key)
+    key.remarks = list(dict.fromkeys([*key.remarks, *filter(None, map(str, chart.remarks))]))
+    ax.margins(_MARGIN)
+    _x_axis(ax, chart, look)
+    _y_axis(ax, *chart.y_range)
+    _headings(ax, chart, look, key)
+    ax.tick_params(labelsize=look.size, color=BLACK if look.journal else GREY)
+    ax.yaxis.get_offset_text().set_fontsize(look.size)
     ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(color="#e6e6e6", linewidth=0.6)
+    if look.journal:
+        ax.grid(False)
+    else:
+        ax.grid(color="#e6e6e6", linewidth=0.6)
     ax.set_axisbelow(True)
-    _legend(chart, ax, lines)
-    return ax
-
-
-def grid(charts: Sequence[Chart], title: str) -> Figure:
-    """The charts, two to a row, on a figure that needs no screen."""
-    rows = (len(charts) + 1) // 2
-    below = sum(
-        max(sum(bool(s.name) for s in c.series) + len(c.remarks) for c in charts[i : i + 2])
-        for i in range(0, len(charts), 2)
-    )
-    figure = Figure(figsize=(10, 0.4 + 3.5 * rows + 0.19 * below), layout="constrained")
-    for chart, ax in zip(
-        charts, figure.subplots(rows, 2, squeeze=False, gridspec_kw={"hspace": 0.05, "wspace": 0.05}).flat, strict=True
-    ):
-        draw(chart, ax)
-    figure.suptitle(printable(title), **_text_style(13))
-    return figure
-
-
-def check_format(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in FORMATS:
-        raise bad_input(
-            "Cannot tell a figure's format from '{path}'. End its name with one of {formats:list}.",
-            path=path,
-            formats=FORMATS,
-        )
-
-
-def save(figure: Figure, path: PathLike) -> None:
-    check_format(path)
-    # Journals ask for embedded TrueType fonts. Glyphs as paths let an SVG open where the fonts are not installed.
-    image = io.BytesIO()
-    with mpl.rc_context({"pdf.fonttype": 42, "svg.fonttype": "path"}):
-        figure.savefig(image, dpi=300, format=Path(path).suffix[1:].lower())
-    # From memory, since some formats would seek in a pipe.
-    with writing(path) as temporary:
-        temporary.write_bytes(image.getbuffer())
+    return key

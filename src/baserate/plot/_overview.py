@@ -1,90 +1,108 @@
-"""The panels that make the argument, chosen for a whole analysis."""
+"""Which panels a figure has, and what goes in each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from baserate._analysis import Analysis, BaseRate, CurveAt, Finding, Judged, Point, lines
-from baserate._text.messages import msg
-from baserate.plot import _charts
+from baserate._analysis import Analysis
+from baserate._text.messages import ByInterface, Option, bad_input, msg
+from baserate.plot import _charts, _curves, _forest, _words
 from baserate.plot._charts import Chart
+from baserate.plot._forest import Forest
+from baserate.plot._subject import Subject
 
-USUAL_PREVALENCES = tuple(map(BaseRate.given, (0.5, 0.1, 0.01)))
-NO_CURVE = msg("No curve can be assumed through a rate of 0 or 1")
-_MOST_PREVALENCES = 6
-
-
-def assumed_curves(point: Point) -> Mapping[str | None, CurveAt]:
-    curve = lines.assumed_through(point)
-    return {None: curve} if curve else {}
-
-
-def _prevalences_to_draw(own: BaseRate, asked: Sequence[BaseRate], scores: int) -> list[BaseRate]:
-    """Those asked for, beside the result's own. Where several scores share the panel, fewer."""
-    mine = [own] if own.known and all(own.share != other.share for other in asked) else []
-    if scores > 1:
-        return list(asked[:2]) or mine
-    usual = [each for each in USUAL_PREVALENCES if not own.cohort or each.value < own.value / 2]
-    found = [*mine, *(asked or [each for each in usual if each.share != own.share])]
-    return sorted(found[:_MOST_PREVALENCES], key=lambda each: -each.value)
+PANELS = ("roc", "pr", "cells", "predictive_values", "reliability", "decision_curve", "forest")
+_TEACHING = ("cells", "predictive_values", "roc", "pr")
+_OF_PROBABILITIES = ("reliability", "decision_curve")
+_OF_AGREEMENT = ("roc", "forest")
+# A rarer prevalence would lie on the frame of a linear axis.
+_RARE = 0.05
 
 
 @dataclass(frozen=True)
-class Subject:
-    """What the figures show: the whole sample, led by the first score and prevalence asked for that have a cut-off."""
+class Page:
+    """A journal's figure has no `title`: its caption is the author's."""
 
-    lead: Finding
-    point: Point
-    curves: Mapping[str | None, CurveAt]
-    prevalences: list[BaseRate]
-    judged: Mapping[str | None, Judged]
-
-    @classmethod
-    def of(cls, analysis: Analysis) -> "Subject":
-        whole = [test for test in analysis.tests if test.first.group == analysis.tests[0].first.group]
-        asked = [finding for test in whole for finding in test.asked]
-        lead = next(finding for finding in (*asked, *analysis.findings) if finding.point)
-        assert lead.point is not None
-        curves = {test.first.score: test.first.curve for test in whole if test.first.curve} or assumed_curves(
-            lead.point
-        )
-        prevalences = _prevalences_to_draw(whole[0].first.prevalence, analysis.question.prevalences, len(curves))
-        judged: dict[str | None, Judged] = {}
-        for finding in asked or [test.first for test in whole]:
-            if finding.calibration:
-                judged.setdefault(finding.score, finding.calibration)
-        return cls(lead, lead.point, curves, prevalences, judged)
+    panels: Sequence[Chart | Forest]
+    title: str | None
 
 
-def panels(analysis: Analysis) -> tuple[list[Chart], str]:
-    """The charts and their title."""
-    question, subject = analysis.question, Subject.of(analysis)
-    lead, point, curves, wanted = subject.lead, subject.point, subject.curves, question.wanted
-    target = lead.prevalence.value if question.prevalences else None
-    charts = [
-        _charts.marked(_charts.cells(point, question.population, log=False), target),
-        _charts.marked(_charts.predictive_values(point, wanted, log=False), target),
-        with_reason(_charts.roc(curves, point, wanted), curves),
-        with_reason(_charts.pr(curves, subject.prevalences, point, wanted), curves),
-    ]
-    missed = [
-        each for each in analysis.findings if each.refusal and (each.score, each.group) == (lead.score, lead.group)
-    ]
-    if missed:
-        text = msg(
-            "No cut-off met the goal at a prevalence of {p:percent}.", p=max(each.prevalence.value for each in missed)
-        )
-        charts[1] = replace(charts[1], remarks=[str(text), *charts[1].remarks])
-    if subject.judged:
-        charts += [_charts.reliability(subject.judged, wanted), _charts.decision_curve(subject.judged)]
-    title = msg(
-        "Sensitivity {se:percent}, specificity {sp:percent}",
-        se=point.value("sensitivity"),
-        sp=point.value("specificity"),
-    )
-    if lead.evidence:
-        return charts, str(msg("{name}: {text}", name=lead.cut_off_text, text=title))
-    return charts, str(title)
+def check(names: Sequence[str], *, judged: bool, agreement: bool) -> None:
+    """Refuse a panel that such an analysis cannot give."""
+    for name in names:
+        if agreement and name not in _OF_AGREEMENT:
+            raise bad_input(
+                "The panel {name:quote} needs the true condition, which agreement with a comparator does not give. "
+                "Choose from {choices:list}.",
+                name=name,
+                choices=_OF_AGREEMENT,
+            )
+        if name in _OF_PROBABILITIES and not judged:
+            raise bad_input(
+                "The panel {name:quote} needs scores that were judged as probabilities. Use {command} with {option}.",
+                name=name,
+                command=ByInterface("br.evaluate", "baserate evaluate"),
+                option=Option("calibration", True),
+            )
 
 
-def with_reason(chart: Chart, curves: Mapping[str | None, CurveAt]) -> Chart:
-    return chart if curves else replace(chart, remarks=[str(NO_CURVE), *chart.remarks])
+def against_prevalence(subject: Subject, name: str, log: bool | None = None) -> Chart:
+    """The cells or the predictive values. A `log` of None leaves the axis to the prevalence."""
+    question, marks = subject.question, subject.marks
+    if log is None:
+        log = any(0 < p < _RARE for p in marks)
+    elif not log:
+        marks = [p for p in marks if p >= _RARE]
+    if name == "cells":
+        return _charts.cells(subject.point, question.population, marks, log)
+    chart = _charts.predictive_values(subject.point, question.wanted, marks, log)
+    if subject.lead.prevalence.known:
+        chart = chart.remarking(_words.predictive_values(subject.lead))
+    if subject.missed:
+        chart = chart.remarking(msg("No cut-off met the goal at a prevalence of {p:percent}.", p=max(subject.missed)))
+    return chart
+
+
+def _chart(subject: Subject, name: str) -> Chart:
+    if name == "roc":
+        return _curves.roc(subject)
+    if name == "pr":
+        return _curves.pr(subject, subject.prevalences)
+    # Where there is no title, a remark says what the title would.
+    if name in _OF_PROBABILITIES:
+        judged, wanted = subject.judged, subject.question.wanted
+        if not judged:
+            raise bad_input("The panel {name:quote} needs a prevalence above 0 and below 100%.", name=name)
+        chart = _charts.reliability(judged, wanted) if name == "reliability" else _charts.decision_curve(judged)
+        about = [str(msg("At a prevalence of {p:percent}", p=next(iter(judged.values())).prevalence.value))]
+    else:
+        chart = against_prevalence(subject, name)
+        about = [_words.headline(subject.lead), *_words.how_chosen([subject.lead])]
+        if name == "cells":
+            about.append(_words.intervals(subject.question.wanted, numbers=subject.point.table.observed))
+        elif subject.journal:
+            chart = replace(chart, y_label=str(_charts.VALUES.topic))
+    return chart.remarking(*about) if subject.journal else chart
+
+
+def _panel(subject: Subject, name: str) -> Chart | Forest:
+    if name == "forest":
+        return _forest.forest(subject)
+    chart = _chart(subject, name)
+    if subject.journal:
+        return replace(chart, title="", x_label=_words.capital(chart.x_label), y_label=_words.capital(chart.y_label))
+    return chart
+
+
+def page(analysis: Analysis, names: Sequence[str]) -> Page:
+    """The named panels for a journal, or else those that make the argument."""
+    subject, question = Subject(analysis, journal=bool(names)), analysis.question
+    check(names, judged=question.calibration, agreement=question.agreement)
+    if not names:
+        names = ["roc"] if question.agreement else [*_TEACHING, *(_OF_PROBABILITIES if subject.judged else ())]
+        if len(subject.groups) > 1:
+            names = [*names, "forest"]
+    panels = [_panel(subject, name) for name in dict.fromkeys(names)]
+    if subject.journal:
+        return Page(panels, None)
+    title = _words.headline(subject.lead)
+    return Page(panels, _words.named(analysis.name_of(None), title) if question.derivation else title)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from baserate._analysis import CurveAt, Judged, Point, Question
+from baserate._analysis import Judged, Question
 from baserate._analysis.question import POPULATION
 from baserate._api.analyse import analyse, changes_to, question_of, speaking_for
 from baserate._results.calibration import Calibration
@@ -14,10 +14,11 @@ from baserate._results.evaluation import Evaluation
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence, base_rates
 from baserate._results.public import inner
+from baserate._text import checks
 from baserate._text.messages import Option, bad_input
 from baserate._text.output import PathLike
-from baserate.plot import _charts, _overview
-from baserate.plot._overview import Subject
+from baserate.plot import _charts, _curves, _forest, _overview
+from baserate.plot._subject import USUAL_PREVALENCES, Subject
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,14 +28,14 @@ Shown = Evaluation | ConfusionMatrix | Curve | Comparison
 
 
 def _draw_on(chart: _charts.Chart, ax: "Axes | None") -> "Axes":
-    from baserate.plot._draw import draw
+    from baserate.plot._page import chart_on
 
-    return draw(chart, ax)
+    return chart_on(chart, ax)
 
 
-def _asked(result: object, level: float | None = 0.95, seed: int = 0, population: float = POPULATION) -> Question:
+def _asked(result: object, level: float | None) -> Question:
     """An evaluation's own options hold, but for those that are changed here."""
-    question = question_of(level, seed, population)
+    question = question_of(level, 0, POPULATION)
     if not isinstance(result, Evaluation):
         return question
     own = inner(result).analysis.question
@@ -50,28 +51,25 @@ def _expect(result: object, *kinds: type) -> None:
         )
 
 
-def _point(result: Evaluation | ConfusionMatrix | Curve) -> Point:
-    _expect(result, Evaluation, ConfusionMatrix, Curve)
-    if isinstance(result, Evaluation):
-        return Subject.of(inner(result).analysis).point
-    return inner(result.best_threshold() if isinstance(result, Curve) else result)
-
-
-def _curves(result: Shown) -> tuple[Mapping[str | None, CurveAt], Point | None]:
+def _subject(result: Shown, name: str, level: float | None, seed: int = 0, population: float = POPULATION) -> Subject:
     _expect(result, Evaluation, ConfusionMatrix, Curve, Comparison)
-    if isinstance(result, Evaluation):
-        subject = Subject.of(inner(result).analysis)
-        return subject.curves, subject.point
-    if isinstance(result, ConfusionMatrix):
-        return _overview.assumed_curves(inner(result)), inner(result)
-    return ({None: inner(result)} if isinstance(result, Curve) else dict(inner(result).curves.items())), None
+    analysis = analyse(result, question_of(level, seed, population), None, None)
+    _overview.check([name], judged=False, agreement=analysis.question.agreement)
+    return Subject(analysis, fixed_only=not isinstance(result, Evaluation))
 
 
-def _judged(result: Evaluation | Calibration) -> Mapping[str | None, Judged]:
+def _against_prevalence(subject: Subject, name: str, log: bool, ax: "Axes | None") -> "Axes":
+    log = bool(log) or (ax is not None and ax.get_xscale() == "log")
+    return _draw_on(_overview.against_prevalence(subject, name, log), ax)
+
+
+def _judged(result: Evaluation | Calibration, name: str) -> Mapping[str | None, Judged]:
     _expect(result, Evaluation, Calibration)
     if isinstance(result, Calibration):
         return {None: inner(result)}
-    judged = Subject.of(inner(result).analysis).judged
+    analysis = inner(result).analysis
+    _overview.check([name], judged=True, agreement=analysis.question.agreement)
+    judged = Subject(analysis).judged
     if not judged:
         raise bad_input(
             "This evaluation did not judge probabilities. Make it with {option}.", option=Option("calibration", True)
@@ -87,9 +85,13 @@ def cells(
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
-    """The four cells against prevalence, on a log axis if asked. A curve is taken at Youden's cut-off."""
+    """The four cells against prevalence. A curve is taken at Youden's cut-off.
+
+    The result's prevalence is marked. Below 5% that takes `log=True`, or axes that have a log scale already.
+    """
     with speaking_for(result, language):
-        return _draw_on(_charts.cells(_point(result), _asked(result, population=population).population, log), ax)
+        _expect(result, Evaluation, ConfusionMatrix, Curve)
+        return _against_prevalence(_subject(result, "cells", 0.95, population=population), "cells", log, ax)
 
 
 def predictive_values(
@@ -101,11 +103,11 @@ def predictive_values(
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
-    """Accuracy, PPV and NPV against prevalence. A curve is taken at Youden's cut-off."""
+    """Accuracy, PPV and NPV against prevalence. `log` and a curve's cut-off are as for `cells`."""
     with speaking_for(result, language):
-        return _draw_on(
-            _charts.predictive_values(_point(result), _asked(result, confidence_level, seed).wanted, log), ax
-        )
+        _expect(result, Evaluation, ConfusionMatrix, Curve)
+        subject = _subject(result, "predictive_values", confidence_level, seed)
+        return _against_prevalence(subject, "predictive_values", log, ax)
 
 
 def roc(
@@ -116,12 +118,9 @@ def roc(
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
-    """The ROC curve. A table gets its point, and the binormal curve through it, marked as assumed."""
+    """The ROC curve. A yes/no test is a point with error bars, and a table also gets an assumed binormal curve."""
     with speaking_for(result, language):
-        curves, point = _curves(result)
-        return _draw_on(
-            _overview.with_reason(_charts.roc(curves, point, _asked(result, confidence_level, seed).wanted), curves), ax
-        )
+        return _draw_on(_curves.roc(_subject(result, "roc", confidence_level, seed)), ax)
 
 
 def pr(
@@ -135,20 +134,33 @@ def pr(
 ) -> "Axes":
     """Precision-recall curves, each with its chance line and area; by default at the result's own prevalence."""
     with speaking_for(result, language):
-        curves, point = _curves(result)
+        subject = _subject(result, "pr", confidence_level, seed)
         if prevalences is not None:
             drawn = base_rates(prevalences)
         elif isinstance(result, Evaluation):
-            drawn = Subject.of(inner(result).analysis).prevalences
+            drawn = subject.prevalences
         else:
-            own = (point or next(iter(curves.values()))).prevalence
-            drawn = [own] if own.known else list(_overview.USUAL_PREVALENCES)
-        return _draw_on(
-            _overview.with_reason(
-                _charts.pr(curves, drawn, point, _asked(result, confidence_level, seed).wanted), curves
-            ),
-            ax,
-        )
+            own = subject.lead.prevalence
+            drawn = [own] if own.known else list(USUAL_PREVALENCES)
+        return _draw_on(_curves.pr(subject, drawn), ax)
+
+
+def forest(
+    result: Shown,
+    *,
+    confidence_level: float | None = 0.95,
+    seed: int = 0,
+    ax: "Axes | None" = None,
+    language: str | None = None,
+) -> "Axes":
+    """Sensitivity, specificity and ROC area side by side, for each score in the whole sample and in each group.
+
+    It draws at most 60 rows, for the largest groups. Each measure's axes are among the `child_axes` of those returned.
+    """
+    from baserate.plot._page import forest_on
+
+    with speaking_for(result, language):
+        return forest_on(_forest.forest(_subject(result, "forest", confidence_level, seed)), ax)
 
 
 def reliability(
@@ -160,7 +172,9 @@ def reliability(
 ) -> "Axes":
     """Observed against predicted risk."""
     with speaking_for(result, language):
-        return _draw_on(_charts.reliability(_judged(result), _asked(result, confidence_level).wanted), ax)
+        return _draw_on(
+            _charts.reliability(_judged(result, "reliability"), _asked(result, confidence_level).wanted), ax
+        )
 
 
 def decision_curve(
@@ -168,13 +182,14 @@ def decision_curve(
 ) -> "Axes":
     """Net benefit against the risk threshold, beside treating all and treating none."""
     with speaking_for(result, language):
-        return _draw_on(_charts.decision_curve(_judged(result)), ax)
+        return _draw_on(_charts.decision_curve(_judged(result, "decision_curve")), ax)
 
 
 def overview(
     result: Shown,
     path: PathLike | None = None,
     *,
+    panels: str | Iterable[str] | None = None,
     prevalences: Iterable[AnyPrevalence] | None = None,
     threshold: float | Mapping[str, float] | None = None,
     population: float = POPULATION,
@@ -182,17 +197,22 @@ def overview(
     seed: int = 0,
     language: str | None = None,
 ) -> "Figure":
-    """The four panels on one figure, saved to `path` (PNG, SVG or PDF) if it is given.
+    """Several panels on one figure, saved to `path` (PNG, SVG, PDF, TIFF or EPS) if it is given.
 
-    A curve's first two panels are drawn at `threshold`, or else at Youden's cut-off. Of an evaluation, every figure
-    shows the whole sample, with the first score's cut-off.
+    By default they are the four teaching panels, with a forest plot if there are groups. `panels` gives a journal's
+    figure instead, from "roc", "pr", "cells", "predictive_values", "reliability", "decision_curve" and "forest".
+
+    A curve is cut at `threshold`, or else at Youden's cut-off. The cells and predictive values are the first score's.
     """
-    from baserate.plot import _draw
+    from baserate.plot import _page, _save
 
     with speaking_for(result, language):
         _expect(result, Evaluation, ConfusionMatrix, Curve, Comparison)
-        question = question_of(confidence_level, seed, population)
-        figure = _draw.grid(*_overview.panels(analyse(result, question, prevalences, threshold)))
+        names = [checks.choice("panels", name, _overview.PANELS) for name in checks.several(panels)]
         if path is not None:
-            _draw.save(figure, path)
+            _save.check_format(path)
+        question = question_of(confidence_level, seed, population)
+        figure = _page.figure(_overview.page(analyse(result, question, prevalences, threshold), names))
+        if path is not None:
+            _save.save(figure, path)
         return figure

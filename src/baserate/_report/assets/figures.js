@@ -126,7 +126,9 @@ const Figures = (() => {
         return { name: DATA.labels[name], x: grid, y: found.map((each) => each.value), colour: shade, dash, band };
       }),
     );
-    return Object.assign(figure, DATA.charts.values, { remarks: banded ? [say("bands", DATA)] : [] });
+    // On a log axis, accuracy bends too.
+    const title = DATA.charts.values[figure.xAxis === "log" ? "topic" : "title"];
+    return Object.assign(figure, DATA.charts.values, { title, remarks: banded ? [say("bands", DATA)] : [] });
   }
 
   const supplied = (name) => (view) => {
