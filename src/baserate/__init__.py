@@ -12,7 +12,7 @@ if _TYPE_CHECKING:
     from baserate._api.estimates import estimate_prevalence
     from baserate._api.evaluate import evaluate
     from baserate._api.paper import write_table
-    from baserate._api.plans import plan_half_width, plan_predictive_value, plan_roc_auc
+    from baserate._api.plans import plan_half_width, plan_paired, plan_predictive_value, plan_rate, plan_roc_auc
     from baserate._api.probabilities import recalibrate
     from baserate._api.scores import compare, from_scores
     from baserate._api.tables import from_binormal, from_counts, from_predictions, from_rates
@@ -35,7 +35,7 @@ else:
         "_api.evaluate": ("evaluate",),
         "_api.paper": ("write_table",),
         "_results.evaluation": ("Evaluation",),
-        "_api.plans": ("plan_half_width", "plan_predictive_value", "plan_roc_auc"),
+        "_api.plans": ("plan_half_width", "plan_paired", "plan_predictive_value", "plan_rate", "plan_roc_auc"),
         "_api.estimates": ("estimate_prevalence",),
         "_api.unlabelled": ("estimate_prevalence_from_scores",),
         "_api.probabilities": ("recalibrate",),
@@ -98,7 +98,9 @@ __all__ = [
     "from_scores",
     "metrics",
     "plan_half_width",
+    "plan_paired",
     "plan_predictive_value",
+    "plan_rate",
     "plan_roc_auc",
     "plot",
     "recalibrate",

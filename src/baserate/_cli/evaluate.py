@@ -9,7 +9,7 @@ import click
 import baserate as br
 from baserate._analysis import ALTERNATIVES, CRITERIA
 from baserate._api.inputs import UNVERIFIED
-from baserate._cli import files, options, printing, values
+from baserate._cli import columns, files, options, printing, values
 from baserate._data.spelling import fold
 from baserate._results.public import inner
 from baserate._text import checks
@@ -104,7 +104,7 @@ def _margins(texts: Sequence[str]) -> float | dict[str, float] | None:
     return found.get("", found or None)
 
 
-@options.command
+@click.command(cls=columns.ListsColumns)
 @click.argument("file")
 @options.labels(required=True)
 @click.option(
@@ -187,7 +187,8 @@ def _margins(texts: Sequence[str]) -> float | dict[str, float] | None:
 def evaluate(**given: Any) -> None:
     """Curves, areas and cut-offs from a file of labels and scores.
 
-    FILE is CSV, Excel, Parquet, SPSS or the like; a folder of Parquet files; or - for standard input.
+    FILE is CSV, Excel, Parquet, SPSS or the like; a folder of Parquet files; or - for standard input. Given alone,
+    its columns are listed, with a command to copy.
 
     \b
     Example:

@@ -10,9 +10,11 @@ from baserate._text.messages import Message, msg, translate
 
 # Every command's options, by name. Any other belongs to the command's own input, and comes first.
 _TASKS: list[tuple[Message, str]] = [
+    (msg("The goal"), "half_width roc_auc ppv npv goal versus discordant"),
+    (msg("Size and power"), "power alpha n_positive n_negative negatives_per_positive"),
     (msg("Where the test will be used"), "prevalence prevalence_counts population"),
     (msg("The cut-off"), "threshold derive_on criterion cost_ratio at_sensitivity at_specificity at_ppv bound"),
-    (msg("Groups and differences"), "by exact_groups alternative margin"),
+    (msg("Comparisons"), "by exact_groups alternative margin"),
     (msg("More measures"), "min_specificity min_sensitivity calibration training_prevalence"),
     (msg("Tables, figures and output"), "table plot panel report full format language"),
     (msg("How the rows were gathered"), "weight frequency cluster per_cluster unverified nan_policy"),

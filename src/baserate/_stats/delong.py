@@ -85,12 +85,16 @@ def welch(
     )
 
 
+def newcombe_spread(area: float) -> float:
+    """In his model, what a subject of each class adds to the variance, summed, over area * (1 - area)."""
+    return (1 - area) / (2 - area) + area / (1 + area)
+
+
 def newcombe(area: float, delong_variance: float, n_positive: float, n_negative: float, level: float) -> Limits:
     """Newcombe's score interval, widened where the data vary more than its model."""
 
     def shape(theta: float) -> float:
-        spread = (1 - theta) / (2 - theta) + theta / (1 + theta)
-        return (1 + ((n_positive + n_negative) / 2 - 1) * spread) / (n_positive * n_negative)
+        return (1 + ((n_positive + n_negative) / 2 - 1) * newcombe_spread(theta)) / (n_positive * n_negative)
 
     modelled = area * (1 - area) * shape(area)
     scale = z_for(level) ** 2 * (max(1.0, delong_variance / modelled) if delong_variance > 0 < modelled else 1.0)

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from baserate._stats import table_intervals
 from baserate._stats.blocks import Array
+from baserate._stats.delong import newcombe_spread
 from baserate._stats.measures import Cells
 from baserate._stats.proportions import Limits, z_for
 from baserate._stats.tally import Study
@@ -24,40 +26,57 @@ def buderer(value: float, half_width: float, level: float) -> float:
     return z_for(level) ** 2 * value * (1 - value) / half_width / half_width
 
 
-def _obuchowski_spreads(roc_auc: float, ratio: float, alpha: float, two_sided: bool) -> tuple[float, float]:
-    """The critical distance from 0.5 and the standard error, both for one positive."""
-    from scipy.special import ndtri
+@dataclass(frozen=True)
+class AreaTest:
+    """A test that a ROC area is `gap` above a goal. Each standard error is that of a study with one positive."""
 
-    def spread(area: float) -> float:
+    method: str
+    gap: float
+    at_goal: float
+    at_area: float
+
+    def size(self, z: float, power: float) -> float:
+        from scipy.special import ndtri
+
+        return (max(z * self.at_goal + float(ndtri(power)) * self.at_area, 0) / self.gap) ** 2
+
+    def power(self, z: float, n_positive: float) -> float:
+        from scipy.special import ndtr
+
+        return float(ndtr((math.sqrt(n_positive) * self.gap - z * self.at_goal) / self.at_area))
+
+
+def area_tests(area: float, goal: float, ratio: float) -> list[AreaTest]:
+    """The tests that a study must have the power for.
+
+    Above one half, Obuchowski's variance can be far below that of the default interval, so that is planned for too.
+    """
+    from scipy.special import ndtri, owens_t
+
+    def obuchowski(theta: float) -> float:
         # The rounded constants are the published ones, which other tools use too.
-        a = 1.414 * float(ndtri(area))
+        a = 1.414 * float(ndtri(theta))
         return math.sqrt(0.0099 * math.exp(-a * a / 2) * (5 * a * a + 8 + (a * a + 8) / ratio))
 
-    return z_for(1 - alpha if two_sided else 1 - 2 * alpha) * spread(0.5), spread(roc_auc)
+    tests = [AreaTest("obuchowski", area - goal, obuchowski(goal), obuchowski(area))]
+    if goal > 0.5:
+        modelled = goal * (1 - goal) * newcombe_spread(goal) / 2
+        # The variance of one subject's placement, for binormal scores of equal spread.
+        binormal = area * (1 - area) - 2 * float(owens_t(float(ndtri(area)), 1 / math.sqrt(3)))
+        errors = (math.sqrt(each * (1 + 1 / ratio)) for each in (modelled, binormal))
+        tests.append(AreaTest("newcombe", area - goal, *errors))
+    return tests
 
 
-def obuchowski_size(roc_auc: float, ratio: float, alpha: float, power: float, two_sided: bool) -> float:
-    from scipy.special import ndtri
+def at_most(count: Any, size: Any, chance: float) -> Array:
+    """The binomial distribution function. `betaincc` would spare the subtraction, but is far too slow for a scan."""
+    from scipy.special import betainc
 
-    critical, spread = _obuchowski_spreads(roc_auc, ratio, alpha, two_sided)
-    return (max(critical + float(ndtri(power)) * spread, 0) / (roc_auc - 0.5)) ** 2
-
-
-def obuchowski_power(roc_auc: float, n_positive: float, ratio: float, alpha: float, two_sided: bool) -> float:
-    from scipy.special import ndtr
-
-    critical, spread = _obuchowski_spreads(roc_auc, ratio, alpha, two_sided)
-    return float(ndtr((math.sqrt(n_positive) * (roc_auc - 0.5) - critical) / spread))
+    inside = betainc(np.maximum(size - count, 1), np.maximum(count, 0) + 1, 1 - chance)
+    return np.where(count < 0, 0.0, np.where(count >= size, 1.0, inside))
 
 
-def _at_most(hits: Array, size: int, chance: float) -> Array:
-    from scipy.special import betaincc
-
-    inside = np.clip(hits, 0, size - 1)
-    return np.where(hits < 0, 0.0, np.where(hits >= size, 1.0, betaincc(inside + 1, size - inside, chance)))
-
-
-def _likely(size: int, chance: float) -> tuple[int, int]:
+def likely(size: int, chance: float) -> tuple[int, int]:
     """A range outside which a binomial count is all but impossible."""
     reach = 6 * math.sqrt(size * chance * (1 - chance)) + 8
     return max(math.floor(size * chance - reach), 0), min(math.ceil(size * chance + reach), size)
@@ -85,18 +104,18 @@ class Goal:
 
     def power(self, n_positive: int, n_negative: int) -> float:
         """The chance of success, summed over outcomes. In a large study, neighbouring outcomes share their middle."""
-        first, last = _likely(n_positive, self.sensitivity)
+        first, last = likely(n_positive, self.sensitivity)
         edges = np.unique(np.linspace(first - 1, last, _MOST_OUTCOMES).round())
         tp = np.ceil((edges[:-1] + edges[1:]) / 2)
         # The limit rises with true negatives, so for each tp the fewest that succeed can be found by halving.
-        fewest, most = _likely(n_negative, self.specificity)
+        fewest, most = likely(n_negative, self.specificity)
         low, high = np.full(len(tp), float(fewest)), np.full(len(tp), most + 1.0)
         while (low < high).any():
             middle = np.minimum((low + high) // 2, most)
             succeeds = self._succeeds(tp, middle, n_positive, n_negative)
             low, high = np.where(succeeds, low, middle + 1), np.where(succeeds, middle, high)
-        chances = np.diff(_at_most(edges, n_positive, self.sensitivity))
-        return float(chances @ (1 - _at_most(low - 1, n_negative, self.specificity)))
+        chances = np.diff(at_most(edges, n_positive, self.sensitivity))
+        return float(chances @ (1 - at_most(low - 1, n_negative, self.specificity)))
 
     def simulated_power(self, n_positive: int, n_negative: int, seed: int) -> float:
         rng = np.random.default_rng(seed)

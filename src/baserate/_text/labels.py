@@ -76,6 +76,7 @@ LABELS: dict[str, Message] = {
     "group": msg("group"),
     "pvalue": msg("p"),
     "pvalue_adjusted": msg("p (Holm)"),
+    "first_size": msg("first size with the power"),
 }
 
 # Where room is short.
@@ -106,6 +107,7 @@ _COUNTS = {
     "n_clusters",
     "total",
     "unrounded_total",
+    "first_size",
 }
 _PERCENTS = {"prevalence", "raw_prevalence", "confidence_level", "power", "simulated_power"}
 

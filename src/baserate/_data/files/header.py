@@ -32,7 +32,7 @@ def column_names(row: Row) -> list[str]:
     return [re.sub(f"[{INVISIBLE}]", "", str(cell)).strip() if cell != "" else "" for cell in cells]
 
 
-def _is_number(cell: object) -> bool:
+def is_number(cell: object) -> bool:
     return not isinstance(cell, str) or bool(_NUMBER.fullmatch(fold(cell)))
 
 
@@ -78,7 +78,7 @@ class Remarks:
         """For the sample's first row. It may also hold the lower names of columns that are not wanted."""
         filled = {i: cell for i, cell in enumerate(row) if not is_missing(cell)}
         seen = set[object]().union(*(self._column(i, row) for i in self._wanted))
-        if not filled or any(_is_number(cell) or label_key(cell) in seen for cell in filled.values()):
+        if not filled or any(is_number(cell) or label_key(cell) in seen for cell in filled.values()):
             return False
         if not (cells := {i: fold(str(filled[i])) for i in self._wanted & filled.keys()}):
             bare = is_blank([row[i] for i in self._wanted if i < len(row)]) and 0 not in filled
@@ -98,7 +98,7 @@ class Remarks:
             if cells := [(at, cell) for at, cell in enumerate(row) if not is_blank([cell])]:
                 # A sentence that was typed into a CSV is split at its commas.
                 (at, text), typed = cells[0], all(str(cell)[:1] == " " and not spaced for _, cell in cells[1:])
-                if not typed or _is_number(text) or not _FOOTNOTE.search(",".join(str(cell) for _, cell in cells)):
+                if not typed or is_number(text) or not _FOOTNOTE.search(",".join(str(cell) for _, cell in cells)):
                     break
                 if any(
                     label_key(text) == label_key(other[at])

@@ -32,7 +32,7 @@ def read_json_lines(source: Source, request: Request) -> JsonLines:
     # Under each spelling of a wanted key, its value in the rows that have it.
     spellings: dict[str, dict[int, object] | None] = {}
     lines = array("q")
-    for row, (line, pairs) in enumerate(_objects(text)):
+    for row, (line, pairs) in enumerate(json_objects(text)):
         lines.append(line)
         for key, value in pairs:
             if key not in spellings:
@@ -65,7 +65,7 @@ def _column(name: str, spellings: Mapping[str, dict[int, object] | None], lines:
     return list(map(found.get, range(len(lines))))
 
 
-def _objects(text: Text) -> Iterator[tuple[int, Pairs]]:
+def json_objects(text: Text) -> Iterator[tuple[int, Pairs]]:
     # As pairs, so that a key that is there twice is seen.
     decode = json.JSONDecoder(object_pairs_hook=tuple, strict=False).decode
     with progress(msg("Reading {file}", file=text.source.name), text.source.size) as advance:

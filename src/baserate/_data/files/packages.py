@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 from typing import Any
@@ -60,6 +60,18 @@ def package_frame(source: Source, encoding: str | None) -> pl.DataFrame:
     """Every column, as its stored codes."""
     frame: pl.DataFrame = _load(source, encoding, output_format="polars")[0]
     return frame
+
+
+def package_head(source: Source, encoding: str | None, rows: Callable[[int], int]) -> dict[str, list[object]]:
+    """The first `rows(width)` rows. A column is given as its value labels if all of its codes have one."""
+    width = len(_load(source, encoding, metadataonly=True)[1].column_names)
+    data, metadata = _load(source, encoding, row_limit=rows(width))
+    value_labels = {**metadata.variable_value_labels, **_catalogue_labels(source, metadata)}
+    columns = {name: _as_written(cells, name, metadata, source.kind) for name, cells in data.items()}
+    for name, labels in value_labels.items():
+        if all(cell in labels or label_key(cell) is None for cell in columns[name]):
+            columns[name] = [labels.get(cell) for cell in columns[name]]
+    return columns
 
 
 def _load(source: Source, encoding: str | None, **options: object) -> Any:

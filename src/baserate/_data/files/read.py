@@ -14,6 +14,7 @@ from baserate._data.files.workbook import read_workbook
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.output import PathLike
 from baserate._text.progress import progress
+from baserate.errors import InputError
 
 
 def read_columns(path: PathLike, *, numbers: Sequence[str], categories: Sequence[str], options: FileOptions) -> Columns:
@@ -55,7 +56,11 @@ def find_source(path: PathLike, options: FileOptions, *, held: bool = False) -> 
 def with_rows(columns: Columns, source: Source) -> Columns:
     arrays = [each.values for each in columns.numbers.values()] + [each.codes for each in columns.categories.values()]
     if not any(map(len, arrays)):
-        raise bad_input(
-            "{file} has column names, but no rows under them. Check that it is the right file.", file=source.name
-        )
+        raise no_rows(source)
     return columns
+
+
+def no_rows(source: Source) -> InputError:
+    return bad_input(
+        "{file} has column names, but no rows under them. Check that it is the right file.", file=source.name
+    )

@@ -89,7 +89,7 @@ def _body(
         first = units + 1
     cells: dict[str, list[object]] = {name: [] for name in positions}
     rows, last = [], deque[Sequence[object]](maxlen=header.SAMPLE_ROWS)
-    for number, row in itertools.islice(enumerate(_rows(found.sheet)), first, None):
+    for number, row in itertools.islice(enumerate(sheet_rows(found.sheet)), first, None):
         # A subject whose value was filled in with an average has other cells that are like those above.
         if (sums := flaws.sums.get(number)) and not any(
             i not in sums and row[i] != "" and (not isinstance(row[i], str) or row[i] in cells[name])
@@ -113,7 +113,7 @@ def _at(sheet: str, rows: Sequence[int], row: int) -> Message:
     return msg("sheet {sheet:quote}, row {n}", sheet=sheet, n=rows[row] + 1)
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
+def sheet_rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
     """The rows from A1. calamine starts at the first row, but at the first column that is in use."""
     if sheet.start and sheet.end:
         width = sheet.end[1] + 1
@@ -123,9 +123,9 @@ def _rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
 
 def _choose(book: Book, request: Request) -> _Candidate:
     best, fitting = None, []
-    for name in book.names if request.options.sheet is None else [_named_sheet(book.names, request.options.sheet)]:
+    for name in book.names if request.options.sheet is None else [named_sheet(book.names, request.options.sheet)]:
         sheet = book.sheet(name)
-        top = list(itertools.islice(_rows(sheet), limits.HEADER_ROWS))
+        top = list(itertools.islice(sheet_rows(sheet), limits.HEADER_ROWS))
         found = _Candidate(name, sheet, top, Header.find(top, request))
         if found.header.merit[0] == len(request.names):
             fitting.append(name)
@@ -152,7 +152,7 @@ def _choose(book: Book, request: Request) -> _Candidate:
     return best
 
 
-def _named_sheet(names: list[str], wanted: str | int) -> str:
+def named_sheet(names: list[str], wanted: str | int) -> str:
     if isinstance(wanted, str):
         alike = [name for name in names if name == wanted] or [name for name in names if fold(name) == fold(wanted)]
         if len(alike) == 1:

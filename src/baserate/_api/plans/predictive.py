@@ -1,8 +1,9 @@
-"""Entry points for planning a study."""
+"""A plan to show that PPV or NPV clears a goal."""
 
 import math
 from collections.abc import Callable
 
+from baserate._api.plans.sizes import wanted_power
 from baserate._results.plan import Plan
 from baserate._stats import planning
 from baserate._stats.measures import MEASURES, as_fraction, rate_cells
@@ -11,148 +12,6 @@ from baserate._text.labels import label
 from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
-
-_POWER = 0.8
-
-
-def _subjects(size: float) -> int:
-    if not math.isfinite(size):
-        raise bad_input("This goal would take more subjects than can be counted. Ask for less.")
-    return max(math.ceil(size), 1)
-
-
-def plan_half_width(
-    *,
-    half_width: float,
-    prevalence: float,
-    sensitivity: float | None = None,
-    specificity: float | None = None,
-    confidence_level: float = 0.95,
-) -> Plan:
-    """The size of a cohort that measures sensitivity, specificity or both to within `half_width` (Buderer).
-
-    Examples:
-        >>> br.plan_half_width(sensitivity=0.8, half_width=0.07, prevalence=0.1).total
-        1255
-    """
-    width, level = checks.share("half_width", half_width, ends=False), checks.level(confidence_level)
-    share = checks.share("prevalence", prevalence, ends=False)
-    wanted = {"sensitivity": (sensitivity, share), "specificity": (specificity, 1 - share)}
-    sizes = {
-        name: planning.buderer(checks.share(name, value, ends=False), width, level) / part
-        for name, (value, part) in wanted.items()
-        if value is not None
-    }
-    if not sizes:
-        raise bad_input("Give the expected {a}, {b} or both.", a=Option("sensitivity"), b=Option("specificity"))
-    name = max(sizes, key=lambda name: sizes[name])
-    total = _subjects(sizes[name])
-    text = msg(
-        "A cohort of this size measures {measure} to within {width:exact}, by the normal approximation at "
-        "{level:percent} confidence. The exact interval will be a little wider, and the numbers in each class will "
-        "vary by chance.",
-        measure=label(name),
-        width=width,
-        level=level,
-    )
-    notes = [Note("plan", text)]
-    if any(value is not None and min(value, 1 - value) < width for value, _ in wanted.values()):
-        notes.append(
-            Note(
-                "plan_too_small",
-                msg(
-                    "The half-width reaches past 0 or 1, where this formula gives too few subjects. Ask for a smaller "
-                    "one."
-                ),
-            )
-        )
-    cases = round(total * share)
-    return Plan(
-        n_positive=cases,
-        n_negative=total - cases,
-        total=total,
-        unrounded_total=sizes[name],
-        method="buderer",
-        notes=tuple(notes),
-    )
-
-
-def plan_roc_auc(
-    *,
-    roc_auc: float,
-    power: float | None = None,
-    negatives_per_positive: float | None = None,
-    n_positive: int | None = None,
-    n_negative: int | None = None,
-    alpha: float = 0.05,
-    alternative: str = "two-sided",
-) -> Plan:
-    """The sizes that show a ROC area to be above one half, or the power of given sizes (Obuchowski).
-
-    Args:
-        roc_auc: The expected area, above 0.5.
-        power: The power wanted; 0.8 unless given.
-        negatives_per_positive: The ratio of the classes; 1 unless given.
-        n_positive: With `n_negative`, and in place of the two above: the sizes whose power is wanted.
-        n_negative: See `n_positive`.
-        alpha: The significance level.
-        alternative: "two-sided" or "greater".
-
-    Examples:
-        >>> plan = br.plan_roc_auc(roc_auc=0.73, power=0.95, negatives_per_positive=1.7)
-        >>> plan.n_positive, plan.n_negative
-        (30, 51)
-    """
-    area, size = checks.share("roc_auc", roc_auc, ends=False), checks.share("alpha", alpha, ends=False)
-    two_sided = checks.choice("alternative", alternative, ("two-sided", "greater")) == "two-sided"
-    if area <= 0.5:
-        raise bad_input(
-            "{option} is no better than chance. Plan for an area above 0.5.", option=Option("roc_auc", area)
-        )
-    unrounded = None
-    if n_positive is None and n_negative is None:
-        ratio = checks.positive(
-            "negatives_per_positive", 1 if negatives_per_positive is None else negatives_per_positive
-        )
-        cases = planning.obuchowski_size(area, ratio, size, _wanted(power), two_sided)
-        unrounded = cases * (1 + ratio)
-        positives, negatives = _subjects(cases), _subjects(cases * ratio)
-    elif n_positive is None or n_negative is None or power is not None or negatives_per_positive is not None:
-        raise bad_input(
-            "For the power of given sizes, pass both {a} and {b}, and neither {c} nor {d}.",
-            **dict(
-                zip(
-                    "abcd",
-                    map(Option, ("n_positive", "n_negative", "power", "negatives_per_positive")),
-                    strict=True,
-                )
-            ),
-        )
-    else:
-        positives, negatives = (
-            checks.whole("n_positive", n_positive, least=1),
-            checks.whole("n_negative", n_negative, least=1),
-        )
-    text = msg(
-        "Power is for a {sides} test of a ROC area of {area:exact} against 0.5, at the {alpha:percent} level, with "
-        "binormal scores.",
-        sides=msg("two-sided") if two_sided else msg("one-sided"),
-        area=area,
-        alpha=size,
-    )
-    return Plan(
-        n_positive=positives,
-        n_negative=negatives,
-        total=positives + negatives,
-        unrounded_total=unrounded,
-        power=planning.obuchowski_power(area, positives, negatives / positives, size, two_sided),
-        method="obuchowski",
-        notes=(Note("plan", text),),
-    )
-
-
-def _wanted(power: float | None) -> float:
-    return _POWER if power is None else checks.share("power", power, ends=False)
 
 
 def _out_of_reach(goal: planning.Goal, true_value: float) -> Message:
@@ -276,10 +135,10 @@ def plan_predictive_value(
     sizes = (
         (positives, negatives)
         if positives and negatives
-        else goal.smallest(_growth(goal, negatives_per_positive, positives, negatives), _wanted(power))
+        else goal.smallest(_growth(goal, negatives_per_positive, positives, negatives), wanted_power(power))
     )
     if sizes is None:
-        raise InputError(_too_little_power(goal, float(true_value), _wanted(power), positives, negatives))
+        raise InputError(_too_little_power(goal, float(true_value), wanted_power(power), positives, negatives))
     text = msg(
         "Power is the chance that the lower {level:percent} limit of {measure} reaches {goal:exact} at a prevalence of "
         "{p:percent}, if the test's true value is {value:number}.",

@@ -1,0 +1,213 @@
+"""Some rows of every column of a file, when no name is known to find its header by."""
+
+import itertools
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from baserate._data.columns import FileOptions
+from baserate._data.files import header, limits
+from baserate._data.files.book import Book, open_book
+from baserate._data.files.columnar import scan_columnar
+from baserate._data.files.decoding import Text, not_text
+from baserate._data.files.frames import Cells
+from baserate._data.files.header import Header, Row, is_blank, is_number
+from baserate._data.files.jsonl import json_objects
+from baserate._data.files.layout import Layout, find_layout
+from baserate._data.files.packages import package_head
+from baserate._data.files.records import Records
+from baserate._data.files.request import SEPARATORS, Request
+from baserate._data.files.source import COLUMNAR, Source, empty
+from baserate._data.files.workbook import named_sheet, sheet_rows
+from baserate._data.spelling import is_missing
+from baserate._text.messages import msg
+from baserate._text.note import Note
+from baserate.errors import InputError
+
+_MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 20_000, 20, 500_000
+# Both ends of a text fit in one block.
+_END_BYTES = 3 * limits.MIB
+_HEADER_CANDIDATES = 30
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Unless it is `whole`, it has the first rows, and the last where those are at hand: files are often sorted."""
+
+    columns: list[tuple[str, Cells]]
+    whole: bool
+    notes: Sequence[Note] = ()
+    sheet: str | None = None
+    sheets: Sequence[str] = ()
+
+    @property
+    def height(self) -> int:
+        return len(self.columns[0][1]) if self.columns else 0
+
+
+def previews(source: Source, options: FileOptions) -> Generator[Preview]:
+    """One for each sheet that is not empty, or the file's only one."""
+    if source.kind == "workbook":
+        with open_book(source) as book:
+            names = book.names if options.sheet is None else [named_sheet(book.names, options.sheet)]
+            yield from filter(None, (_sheet(book, name) for name in names))
+    elif source.kind in ("text", "jsonl"):
+        yield _text(source, options)
+    elif source.kind in COLUMNAR:
+        yield _columnar(scan_columnar(source))
+    else:
+        columns = package_head(source, options.encoding, _room)
+        yield Preview(list(columns.items()), all(len(cells) < _room(len(columns)) for cells in columns.values()))
+
+
+def _room(width: int) -> int:
+    """How many rows to look at."""
+    return min(max(_MOST_CELLS // max(width, 1), _LEAST_ROWS), _MOST_ROWS)
+
+
+def _columnar(scan: pl.LazyFrame) -> Preview:
+    room = _room(scan.collect_schema().len())
+    frame = scan.head(room + 1).collect()
+    if not (whole := len(frame) <= room):
+        frame = pl.concat([frame.head(room // 2), scan.tail(room // 2).collect()])
+    return Preview([(each.name, each) for each in frame], whole)
+
+
+def _text(source: Source, options: FileOptions) -> Preview:
+    read = _delimited if source.kind == "text" else _json_lines
+    if ends := _ends(source):
+        # An error is left to the whole file, whose lines have their true numbers.
+        with suppress(InputError):
+            return replace(read(ends, options), whole=False)
+    return read(source, options)
+
+
+def _ends(source: Source) -> Source | None:
+    """A long text without its middle, since guessing the encoding would read it all."""
+    with source.open() as stream:
+        head = stream.read(2 * _END_BYTES)
+        # UTF-16 cannot be cut at a byte, but it needs no guess.
+        if len(head) < 2 * _END_BYTES or b"\0" in head:
+            return None
+        lines = _closed(head[:_END_BYTES].splitlines(keepends=True)[:-1])
+        if lines and not source.gzipped:
+            stream.seek(-_END_BYTES, 2)
+            lines += _closed(stream.read().splitlines(keepends=True)[:0:-1])[::-1]
+    return replace(source, content=b"".join(lines), gzipped=False) if lines else None
+
+
+def _closed(lines: list[bytes]) -> list[bytes]:
+    """Up to the last line that leaves no quote open."""
+    quotes = itertools.accumulate(line.count(b'"') for line in lines)
+    return lines[: max((i for i, count in enumerate(quotes, 1) if count % 2 == 0), default=len(lines))]
+
+
+def _json_lines(source: Source, options: FileOptions) -> Preview:
+    text = Text(source, options.encoding, ())
+    objects = (dict(pairs) for _, pairs in json_objects(text))
+    rows = list(itertools.islice(objects, 1))
+    room = _room(len(rows[0]) if rows else 0)
+    rows += itertools.islice(objects, room - 1)
+    names = list(dict.fromkeys(name for row in rows for name in row))[: limits.COLUMNS]
+    del rows[(room := min(room, _room(len(names)))) :]
+
+    def cells(name: str) -> Cells:
+        found = [row.get(name) for row in rows]
+        # Nested values are never shown, so any list stands for them.
+        return pl.Series([[0]] * len(rows)) if any(isinstance(cell, tuple | list) for cell in found) else found
+
+    return Preview([(name, cells(name)) for name in names], len(rows) < room, text.notes)
+
+
+def _likely_header(rows: Sequence[Row]) -> Request:
+    """The names in the first row with the most words. A title is too narrow to be taken for it."""
+    named = [header.column_names(row) for row in rows[: limits.HEADER_ROWS]]
+    widths = [sum(map(bool, names)) for names in named]
+    usual = Counter(filter(None, reversed(widths))).most_common(1)[0][0] if any(widths) else 0
+    wide = [i for i, width in enumerate(widths) if 2 * width > usual][:_HEADER_CANDIDATES]
+    if not wide:
+        return Request((), ())
+    at = max(wide, key=lambda i: sum(not is_missing(name) and not is_number(name) for name in named[i]))
+    if len(named) > at + 2 and _completes(named[at], named[at + 1]) and any(map(is_number, named[at + 2])):
+        at += 1
+    # In a header over two rows, a cell that is merged down has its name in the upper.
+    above = named[at - 1] if at and widths[at - 1] > 1 else []
+    names = [name or upper for name, upper in itertools.zip_longest(named[at], above, fillvalue="")]
+    return Request(list(filter(None, names)), ())
+
+
+def _completes(upper: Sequence[str], lower: Sequence[str]) -> bool:
+    """Whether a row of words names a column that the row above leaves out, as under a merged heading."""
+    return not any(map(is_number, lower)) and any(b and not a for a, b in zip(upper, lower, strict=False))
+
+
+def _table(names: Sequence[str], rows: Sequence[Row]) -> list[tuple[str, Cells]]:
+    """The named columns, without a row of units and the footnotes."""
+    rows = [row for row in rows if not is_blank(row)]
+    remarks = header.Remarks(rows[: header.SAMPLE_ROWS], {}, Request((), ()))
+    if len(rows) > 1 and any(map(is_number, rows[1])) and remarks.are_units(rows[0]):
+        del rows[0]
+    rows = rows[: remarks.footnotes_from(rows)] if len(names) > 1 else rows
+    return [(name, [row[i] if i < len(row) else "" for row in rows]) for i, name in enumerate(names) if name]
+
+
+def _separator(block: str, source: Source) -> str:
+    """The one that the file declares, or else the one that splits the most lines alike."""
+
+    def split_at(mark: str | None) -> Layout:
+        return find_layout(block, Request((), (), FileOptions(separator=mark)), source.name)
+
+    def merit(mark: str) -> tuple[float, int]:
+        fields = split_at(mark).records.fields
+        width, lines = max(Counter(fields[fields > 1].tolist()).items(), key=lambda pair: pair[::-1], default=(0, 0))
+        # Spaces also stand within values.
+        return lines / (2 if mark == " " else 1), width
+
+    if not (found := split_at(None)).guessed:
+        return found.separator
+    # Among equals the comma loses, since it may be a decimal mark.
+    return max([*reversed(SEPARATORS.values()), " "], key=merit)
+
+
+def _delimited(source: Source, options: FileOptions) -> Preview:
+    text = Text(source, options.encoding, ())
+    block, *more = list(itertools.islice(text.blocks(), 2)) or [""]
+    if "\0" in block[: limits.MIB]:
+        raise not_text(source)
+    split = FileOptions(separator=options.separator or _separator(block, source))
+    request = _likely_header(find_layout(block, Request((), (), split), source.name).rows)
+    if not request.names:
+        raise empty(source.name)
+    layout = find_layout(block, replace(request, options=split), source.name)
+    line = int(layout.records.lines[layout.header.last + 1])
+    records = Records.of(block.split("\n", line - 1)[-1].encode(), layout.separator, line)[0]
+    count, room = len(records.fields), _room(records.fields.max(initial=1))
+    parts = [records] if count <= room else [records.part(0, room // 2), records.part(count - room // 2)]
+    rows, names = [row for part in parts for row in part.rows()], layout.names
+    # R writes row names with no heading.
+    if layout.separator != "," and rows and all(len(row) == len(names) + 1 and row[-1].strip() for row in rows):
+        names = ["", *names]
+    notes = list(text.notes)
+    if any(not is_blank(row[len(names) :]) for row in rows):
+        caution = msg("Some rows have more fields than the header, so values may stand under the wrong names.")
+        notes.append(Note("irregular_rows", caution))
+    return Preview(_table(names, rows), not more and count <= room, notes)
+
+
+def _sheet(book: Book, name: str) -> Preview | None:
+    sheet = book.sheet(name)
+    top = list(itertools.islice(sheet_rows(sheet), min(_room(sheet.width), limits.HEADER_ROWS)))
+    request = _likely_header(top)
+    if not request.names:
+        return None
+    head, flaws = Header.find(top, request), book.flaws(name, set(range(len(top[0]))))
+    first, last, half = head.last + 1, sheet.end[0] if sheet.end else 0, _room(sheet.width) // 2
+    rows = [
+        row
+        for i, row in enumerate(sheet_rows(sheet))
+        if i >= first and (i < first + half or i > last - half) and i not in flaws.totals and i not in flaws.sums
+    ]
+    return Preview(_table(head.names, rows), last - first < 2 * half, (), name, book.names)

@@ -1,0 +1,166 @@
+"""What a column holds, and which columns look like a label and a score. It only suggests; no analysis uses it."""
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from baserate._data.columns import Numbers, at_index
+from baserate._data.files.frames import Cells, categories_of, numbers_of
+from baserate._data.files.header import is_number
+from baserate._data.files.numerals import NumberColumn
+from baserate._data.grades import NotANumberError
+from baserate._data.spelling import fold, label_key, usual_positive
+from baserate.errors import InputError
+
+_LONGEST_NAME = 200
+# A bound on the work in a very wide file.
+_MOST_TRIED = 200
+# Names and values, as `fold` spells them.
+_LABEL = re.compile(
+    "label|outcome|diagnos|disease|truth|true|gold|reference|class|target|status|condition|^(y|d|dx|case)$"
+    "|診断|疾患|転帰|病理|正解|判定|ラベル"
+)
+_SCORE = re.compile("score|prob|pred|risk|marker|test|スコア|確率|予測|測定|検査")
+_BACKGROUND = re.compile(r"^(age|sex|gender|male|female|year|weight|site|fold)(?![a-z])|年齢|性別|施設")
+_IDENTIFIER = re.compile(r"(^|[^a-z]|patient|subject|sample|case)(id|no)\.?$|^index$|^unnamed:|番号")
+_FREQUENCY = re.compile("n|freq|frequency|度数|人数")
+_HEALTHY = re.compile("control|healthy|benign|normal|good|alive|negati|no|対照|健常|良性|正常|生存|非|.*なし$")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Each property is worked out when it is first asked for, so a column that is not shown costs little."""
+
+    name: str
+    cells: Cells
+    decimal: str | None
+
+    @cached_property
+    def counts(self) -> dict[object, int]:
+        """The rows of each value that is not missing, under its first spelling."""
+        if self._is_nested:
+            return {}
+        found = categories_of(self.cells, self.name)
+        sizes = np.bincount(found.codes[found.codes >= 0], minlength=len(found.values)).tolist()
+        spellings: dict[object, object] = {}
+        counts = Counter[object]()
+        for value, size in zip(found.values, sizes, strict=True):
+            if size and (key := label_key(value)) is not None:
+                counts[spellings.setdefault(key, value)] += size
+        return counts
+
+    @property
+    def _is_nested(self) -> bool:
+        return isinstance(self.cells, pl.Series) and self.cells.dtype.is_nested()
+
+    @property
+    def _is_dates(self) -> bool:
+        if isinstance(self.cells, pl.Series):
+            return self.cells.dtype.is_temporal()
+        return all(isinstance(cell, datetime.date | datetime.time) for cell in self.cells if cell not in ("", None))
+
+    @cached_property
+    def kind(self) -> str:
+        if self._is_nested:
+            return "nested"
+        if not self.counts:
+            return "empty"
+        if self._is_dates:
+            return "dates"
+        if len(self.counts) == 1:
+            return "constant"
+        if len(self.counts) == 2:
+            return "two" if self.needs_positive else "yes_no"
+        try:
+            return "grades" if self._numbers.grades else "numbers"
+        except NotANumberError:
+            return "mixed" if 2 * len(self.words) < len(self.counts) else "text"
+        except InputError:
+            # Such as numbers whose decimal mark is in doubt.
+            return "text" if self.words else "numbers"
+
+    @cached_property
+    def _numbers(self) -> Numbers:
+        return numbers_of(self.cells, NumberColumn(self.name, at_index, self.decimal))
+
+    @property
+    def words(self) -> list[object]:
+        return [value for value in self.counts if isinstance(value, bytes) or not is_number(value)]
+
+    @property
+    def needs_positive(self) -> bool:
+        return usual_positive(set(map(label_key, self.counts))) is None
+
+    @property
+    def is_whole(self) -> bool:
+        return all(isinstance(key, int) and key >= 0 for key in map(label_key, self.counts))
+
+    @property
+    def numbers_the_rows(self) -> bool:
+        if not self.is_whole or len(self.counts) < len(self.cells):
+            return False
+        steps = np.diff([float(str(label_key(value))) for value in self.counts])
+        # One step may be the gap between the first rows and the last.
+        return len(steps) > 2 and bool((steps != 1).sum() <= 1)
+
+    def is_named(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.search(fold(self.name)))
+
+
+@dataclass(frozen=True)
+class Guess:
+    label: Column
+    score: Column
+    positive: object | None
+    frequency: Column | None
+
+
+def guess(columns: Sequence[Column]) -> Guess | None:
+    """By their names first, and then from the left."""
+    times = Counter(fold(column.name) for column in columns)
+    usable = [
+        column
+        for column in columns
+        if times[fold(column.name)] == 1
+        and 0 < len(column.name.strip()) <= _LONGEST_NAME
+        and "\0" not in column.name
+        and not is_number(column.name)
+        and not column.is_named(_IDENTIFIER)
+    ]
+    label = next(_labels(usable), None)
+    if label is None:
+        return None
+    others = [column for column in usable if column is not label]
+    counted = (each for each in others if _FREQUENCY.fullmatch(fold(each.name)) and each.counts and each.is_whole)
+    frequency = next(counted, None)
+    score = next(_scores([column for column in others if column is not frequency]), None)
+    if score is None:
+        return None
+    positive = min(label.counts, key=lambda value: (bool(_HEALTHY.match(fold(str(value)))), label.counts[value]))
+    return Guess(label, score, positive if label.needs_positive else None, frequency)
+
+
+def _labels(columns: Sequence[Column]) -> Iterator[Column]:
+    if len(columns) > _MOST_TRIED:
+        named = [column for column in columns if column.is_named(_LABEL)][:_MOST_TRIED]
+        columns = [*named, *columns[: _MOST_TRIED // 2], *columns[-_MOST_TRIED // 2 :]]
+    for column in sorted(columns, key=lambda each: (each.is_named(_SCORE), not each.is_named(_LABEL))):
+        # A few rows cannot show that a column has two values, but they can show that it has more.
+        if column.is_named(_BACKGROUND) or len(Column(column.name, column.cells[:50], None).counts) > 2:
+            continue
+        if column.kind in ("yes_no", "two"):
+            yield column
+
+
+def _scores(columns: Sequence[Column]) -> Iterator[Column]:
+    ranked = sorted(columns, key=lambda each: (each.is_named(_BACKGROUND), not each.is_named(_SCORE)))[:_MOST_TRIED]
+    for background in (False, True):
+        those = [column for column in ranked if column.is_named(_BACKGROUND) == background]
+        yield from (each for each in those if each.kind in ("numbers", "grades") and not each.numbers_the_rows)
+        yield from (each for each in those if each.kind == "yes_no" and not background)
