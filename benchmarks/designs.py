@@ -3,16 +3,13 @@
 Exits with 1 if a default interval is below 93% in any case by more than simulation error, or too wide.
 """
 
-import argparse
 import itertools
-import multiprocessing
-import os
 import sys
 from collections import defaultdict
 
 import numpy as np
 from experiments import AREAS, GROUPS, area_limits, average_precision_gains
-from intervals import HEADER, print_rows, summarised
+from intervals import HEADER, print_rows, simulated, summarised
 from populations import Population, measures
 from studies import Clustered, Uneven, Verified
 
@@ -212,21 +209,12 @@ def print_widths(results):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=300, help="simulated studies in each scenario")
-    parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    arguments = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = "1"
-    failed = False
-    with multiprocessing.Pool(arguments.jobs) as pool:
-        for experiment in arguments.only:
-            cases = EXPERIMENTS[experiment][1]
-            jobs = [(experiment, place, arguments.studies) for place in range(len(cases))]
-            results = list(zip(cases, pool.starmap(measure, jobs, chunksize=1), strict=True))
-            if experiment != "widths":
-                print(f"\n{experiment}\n\n{HEADER}")
-            failed |= print_widths(results) if experiment == "widths" else print_rows(results)
+    failed, places = False, {name: range(len(cases)) for name, (_, cases) in EXPERIMENTS.items()}
+    for experiment, found in simulated(__doc__, measure, places, 300):
+        results = list(zip(EXPERIMENTS[experiment][1], found, strict=True))
+        if experiment != "widths":
+            print(f"\n{experiment}\n\n{HEADER}")
+        failed |= print_widths(results) if experiment == "widths" else print_rows(results)
     sys.exit(int(failed))
 
 

@@ -10,7 +10,8 @@ from populations import Population, correlated, measures
 
 import baserate as br
 from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Area
+from baserate._evidence.evidence import Area, Span
+from baserate._evidence.hypothesis import Hypothesis
 from baserate._results.prevalence import base_rate
 from baserate._results.public import inner
 from baserate._stats import proportions, table_intervals
@@ -42,7 +43,7 @@ AREAS = {
 }
 
 
-def _cohort_sizes(rng, sizes, studies=None):
+def cohort_sizes(rng, sizes, studies=None):
     positives = np.clip(rng.binomial(sum(sizes), sizes[0] / sum(sizes), studies), 1, sum(sizes) - 1)
     return positives, sum(sizes) - positives
 
@@ -73,7 +74,7 @@ def tables(rng, population, sizes, studies):
             return Study(Cells(tp, fp, positives - tp, negatives - fp).map(lambda cell: cell.astype(float)))
 
         own = measures(sensitivity, fpr, sizes[0] / sum(sizes))
-        yield from _table_limits(draw(*_cohort_sizes(rng, sizes, studies)), own, None, "cohort", (threshold,))
+        yield from _table_limits(draw(*cohort_sizes(rng, sizes, studies)), own, None, "cohort", (threshold,))
         study = draw(*sizes)
         for p in PREVALENCES:
             yield from _table_limits(
@@ -104,7 +105,7 @@ def weighted_tables(rng, population, sizes, studies):
 def area_limits(curve, wanted, seed, methods=()):
     """`wanted` lists (area, prevalence, state, truth, case). They share their draws, as in `summary`."""
     own = inner(curve).prevalence
-    areas = [Area.of(name, own if p is None else base_rate(p), 0.1) for name, p, *_ in wanted]
+    areas = [Area.of(name, own if p is None else base_rate(p), Span(least=0.9)) for name, p, *_ in wanted]
     found = inner(curve).evidence.area_estimates(areas, Confidence(seed=seed, methods=methods))
     for (name, _, state, truth, case), estimate in zip(wanted, found, strict=True):
         if not np.isnan(estimate.value):
@@ -131,7 +132,7 @@ def areas(rng, population, sizes, studies):
 def cohort_areas(rng, population, sizes, studies):
     wanted = [(name, None, ": cohort", population.area(name, sizes[0] / sum(sizes)), None) for name in AREAS]
     for seed in range(studies):
-        yield from area_limits(br.from_scores(*population.sample(rng, *_cohort_sizes(rng, sizes))), wanted, seed)
+        yield from area_limits(br.from_scores(*population.sample(rng, *cohort_sizes(rng, sizes))), wanted, seed)
 
 
 def weighted_areas(rng, population, sizes, studies):
@@ -196,7 +197,7 @@ def assured(rng, population, sizes, studies):
 def average_precision_gains(both, prevalences, seed):
     """The first score minus the second. The prevalences share their draws, as in `evaluate`."""
     wanted = [(tuple(both.curves), "average_precision", base_rate(p)) for p in prevalences]
-    found = inner(both).panel.compare(wanted, "two-sided", Confidence(seed=seed))
+    found = inner(both).panel.compare(wanted, Hypothesis(), Confidence(seed=seed))
     return zip(prevalences, (each.difference for each in found), strict=True)
 
 

@@ -18,7 +18,7 @@ from populations import Population
 from scipy.stats import binom
 
 from baserate._evidence import table
-from baserate._stats import joint, prevalence, reference, resampling
+from baserate._stats import joint, paired_tables, prevalence, reference, resampling
 
 TARGET = 0.93
 HEADER = "| Quantity | Method | Lowest | Mean | Median width | Cases | Short of 93% |\n|:--|:--|--:|--:|--:|--:|--:|"
@@ -31,6 +31,7 @@ FEWER_DRAWS = (
     (prevalence, "JOINT_DRAWS", 2000),
     (table, "JOINT_DRAWS", 2000),
     (reference, "DRAWS", 2000),
+    (paired_tables, "DRAWS", 2000),
 )
 
 
@@ -81,19 +82,25 @@ def print_rows(scenarios):
     return failed
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=400, help="simulated studies in each scenario")
-    parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
+def simulated(description, measure, cases, studies):
+    """Each experiment that the command line asks for, with its cases' summaries. `cases` are by experiment."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--studies", type=int, default=studies, help="simulated studies in each scenario")
+    parser.add_argument("--only", nargs="+", choices=cases, default=list(cases))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
-    print(HEADER)
-    failed = False
     with multiprocessing.Pool(arguments.jobs) as pool:
         for experiment in arguments.only:
-            jobs = [(experiment, scenario, arguments.studies) for scenario in SCENARIOS]
-            failed |= print_rows(zip(SCENARIOS, pool.starmap(measure, jobs, chunksize=1), strict=True))
+            jobs = [(experiment, case, arguments.studies) for case in cases[experiment]]
+            yield experiment, pool.starmap(measure, jobs, chunksize=1)
+
+
+def main():
+    print(HEADER)
+    failed = False
+    for _, results in simulated(__doc__, measure, dict.fromkeys(EXPERIMENTS, SCENARIOS), 400):
+        failed |= print_rows(zip(SCENARIOS, results, strict=True))
     sys.exit(int(failed))
 
 

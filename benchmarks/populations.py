@@ -53,6 +53,11 @@ class Population:
             return self.precision((np.arange(50_000) + 0.5) / 50_000, prevalence).mean()
         return (np.diff(recall) * prevalence * recall[1:] / (prevalence * recall + (1 - prevalence) * fpr)[1:]).sum()
 
+    def sensitive_area(self, least):
+        """The partial area over the sensitivities from `least` up."""
+        grid = np.linspace(least, 1, 20_001)
+        return np.trapezoid(1 - np.interp(grid, *self.curve[::-1]), grid)
+
     def precision(self, recall, prevalence):
         fpr = np.interp(recall, *self.curve[::-1])
         return prevalence * recall / (prevalence * recall + (1 - prevalence) * fpr)

@@ -86,7 +86,7 @@ def test_the_command_gives_the_same_point_and_the_corrected_area(run, run_json):
             0.95,
         )
     assert rows["average_precision", "corrected"]["value"] == curve.corrected_average_precision
-    assert "曲線上の特異度0.95の点" in run(*command, "--at-specificity 0.95 --language ja").stdout
+    assert "曲線上の特異度0.95の点" in run(*command, "--at-specificity 0.95 --language ja --full").stdout
 
 
 @pytest.mark.parametrize("prevalence", [0.01, 0.001])

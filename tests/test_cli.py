@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -68,7 +69,7 @@ def test_formats_hold_the_same_rows(run, run_json, command):
     assert run_json(*command, "--language ja")["rows"] == found["rows"]
     text = [{key: "" if value is None else str(value) for key, value in row.items()} for row in found["rows"]]
     assert list(csv.DictReader(io.StringIO(run(*command, "--format csv").stdout))) == text
-    assert "--:|" in run(*command, "--format markdown").stdout
+    assert re.search(r"^\|:?-+:?\|:?-+", run(*command, "--format markdown").stdout, re.MULTILINE)
 
 
 def test_sweep(run, run_json):
@@ -81,7 +82,7 @@ def test_sweep(run, run_json):
     assert "Of 10,000 people tested, 2,070 test positive, and 90 of those" in " ".join(
         run("sweep", RATES).stdout.split()
     )
-    assert run("sweep", RATES, "--prevalence 0.32%").stdout.splitlines()[4].split()[-2:] == ["0.014", "0.99960"]
+    assert run("sweep", RATES, "--prevalence 0.32%").stdout.splitlines()[4].split()[-2:] == ["1.4%", "99.960%"]
 
 
 def test_matrix(run, run_json):
@@ -90,7 +91,7 @@ def test_matrix(run, run_json):
     ppvs = [(row["prevalence_source"], round(row["low"], 4)) for row in found["rows"] if row["measure"] == "ppv"]
     assert ppvs == [("sample", 0.4832), ("given", 0.0188), ("measured", 0.0132)]
     assert "--prevalence-counts 10/1000" in found["notes"][0]["message"]
-    assert all(words in run("matrix", CELLS).stdout for words in ("sensitivity (recall)", "PPV (precision)"))
+    assert all(words in run("matrix", CELLS, "--full").stdout for words in ("sensitivity (recall)", "PPV (precision)"))
     assert {row["low"] for row in run_json("matrix", CELLS, "--no-intervals")["rows"]} == {None}
     assert (
         pick(run_json("matrix", CELLS, "--method wilson --confidence-level 90%"), "ppv", method="wilson")[
@@ -130,10 +131,9 @@ def test_evaluate_gives_the_librarys_numbers(run, run_json, study, options, choo
         if (row["measure"], row["estimate"], row["prevalence"]) == ("ppv", "corrected", 0.1)
     ]
     assert corrected == ([] if "--threshold" in options else [matrix.optimism_corrected().ppv])
-    assert (
-        f"s >= {matrix.threshold!r} "
-        in run(*command, "--score s --frequency n --prevalence 10% --no-intervals", options).stdout
-    )
+    text = run(*command, "--score s --frequency n --prevalence 10% --no-intervals", options).stdout
+    printed = float(re.search(r"s >= (\S+) ", text)[1])
+    assert (frame["s"] >= printed).equals(frame["s"] >= matrix.threshold)
 
 
 def test_several_scores(run_json, study):
@@ -173,7 +173,7 @@ def test_groups_that_only_read_as_one_number_stay_apart(run):
 
 def test_the_methods_paragraph_in_japanese(run):
     paragraph = run(*EXAMPLE, "--prevalence 1% --language ja --format markdown").stdout.partition("## 方法")[2]
-    assert paragraph.strip().startswith("解析には569行")
+    assert paragraph.strip().startswith("データは569例であった。")
 
 
 def test_calibration_recalibration_and_estimation(run, run_json, study, tmp_path):
@@ -194,7 +194,8 @@ def test_calibration_recalibration_and_estimation(run, run_json, study, tmp_path
 
 def test_missing_rows_are_left_out_and_counted(run):
     text = "y,s\n1,3\n0,2\n1,NA\n0,1\n,4\n"
-    assert "1 positive, 0 negative and 1 without a label" in run("evaluate - --label y --score s", input=text).stderr
+    notes = run("evaluate - --label y --score s", input=text).stderr
+    assert "1 positive, 0 negative and 1 without a label" in " ".join(notes.split())
     assert "line 6" in run("evaluate - --label y --score s --nan-policy raise", input=text, status=2).stderr
 
 
@@ -287,7 +288,7 @@ def test_explore_opens_a_page(run, monkeypatch, tmp_path):
 def test_every_command_has_an_example(run):
     assert run("--version").stdout == f"baserate {br.__version__}\n"
     for name in main.commands:
-        assert f"\n    baserate {name}" in run(name, "--help").stdout
+        assert f"\n  baserate {name}" in run(name, "--help").stdout
 
 
 def program(arguments, **environment):
@@ -298,7 +299,7 @@ def program(arguments, **environment):
 def test_a_japanese_locale_on_any_console(encoding):
     command, environment = program(f"matrix {CELLS}", LANG="ja_JP.UTF-8", PYTHONIOENCODING=encoding)
     output = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
-    assert "陽性的中率（適合率）".encode(encoding, "backslashreplace") in output
+    assert "陽性的中率".encode(encoding, "backslashreplace") in output
 
 
 def test_a_closed_pipe_is_quiet():

@@ -271,12 +271,12 @@ def test_per_cluster_with_gaps_frequencies_and_unlike_weights():
 def test_every_output_counts_the_clusters_and_names_the_level(run, run_json, tmp_path):
     rows = run_json(COMMAND)["rows"]
     assert [row["value"] for row in rows if row["measure"] == "n_clusters"] == [80]
-    shown = run(COMMAND, "--format markdown --report", tmp_path / "r.html")
+    shown = run(COMMAND, "--full --format markdown --report", tmp_path / "r.html")
     for text in ("Rows in 80 clusters", "Of 10,000 rows tested", "a share of rows", "assume independent clusters"):
         assert text in shown.stdout
     assert "The rows lie in 80 clusters" in (tmp_path / "r.html").read_text("utf-8")
     patients = run(COMMAND, "--per-cluster")
-    assert "Of 10,000 clusters tested" in patients.stdout and "a share of clusters" in patients.stderr
+    assert "Of 10,000 clusters tested" in patients.stdout and "a share of clusters" in " ".join(patients.stderr.split())
     assert "80個のクラスター" in run(COMMAND, "--language ja").stderr
     found = br.evaluate("malignant", "uptake", data=LESIONS, cluster="patient")
     for draw in (br.plot.roc, br.plot.pr, br.plot.cells, br.plot.predictive_values):

@@ -3,6 +3,7 @@
 import filecmp
 import json
 import math
+import re
 import pickle
 import re
 
@@ -96,7 +97,7 @@ def test_several_columns_are_crossed_and_each_group_is_its_own_study(study):
     found, frame = br.evaluate("y", "a", data=study, by=["site", "sex"], prevalences=[0.01]), pl.read_parquet(study)
     assert groups(found) == [None, *(f"site={site}, sex={sex}" for site in (1, 2, 10) for sex in "FM")]
     for (site, sex), part in frame.group_by("site", "sex"):
-        rows = pick(found.to_dicts(), group=f"site={site}, sex={sex}")
+        rows = pick(found.to_dicts(), group=f"site={site}, sex={sex}", versus_group=None)
         assert pick(rows, measure="roc_auc")[0]["value"] == pytest.approx(roc_auc_score(part["y"], part["a"]))
         alone = br.evaluate("y", "a", data=part, prevalences=[0.01]).to_dicts()
         assert json.dumps([row | {"group": None} for row in rows]) == json.dumps(alone)
@@ -137,7 +138,7 @@ def test_a_group_with_one_class_keeps_the_rate_that_is_defined(threshold, rule):
     assert (row("b", "sensitivity")["threshold"], row("b", "sensitivity")["threshold_rule"]) == (6, rule)
     assert all(math.isnan(row("b", measure)["value"]) for measure in ("specificity", "roc_auc", "lr_pos"))
     assert [note.group for note in found.notes if note.code == "one_class"] == ["b", "c"]
-    assert "0.667" in repr(found).partition("group b")[2].partition("group c")[0]
+    assert re.search(r"^b .* 66\.7% \(9\.4–99\.2\)", repr(found), re.MULTILINE)
 
 
 def test_the_whole_sample_is_shown_once(study):
@@ -217,11 +218,8 @@ Y, A = [1, 1, 1, 1, 0, 0, 0, 0], [8, 7, 6, 3, 5, 4, 2, 1]
 def test_scores_with_different_rows_are_each_headed_by_their_own_prevalence():
     scores = {"m": [None, None, None, 3, 5, 1, 2, 1], "a": A}
     text = str(br.evaluate(Y, scores, nan_policy="omit"))
-    assert ("For m, that is 20%" in text, "For a, that is 50%" in text, "prevalence, 20%" in text) == (
-        True,
-        True,
-        False,
-    )
+    assert text.startswith("At the prevalence among each score's own rows.")
+    assert re.findall(r"^(\w) .* (\d / \d)$", text, re.MULTILINE) == [("m", "1 / 4"), ("a", "4 / 4")]
     rows = br.evaluate(Y, scores, nan_policy="omit", by=[1, 2] * 4, intervals=False).to_dicts()
     assert {row["prevalence"] for row in pick(rows, prevalence_source="given")} == {0.5}
     with pytest.raises(br.InputError, match="'m' is missing in every row of one class"):
@@ -258,7 +256,9 @@ def test_a_figure_marks_the_prevalence_that_its_cut_off_was_chosen_for(study):
 
 
 def test_a_long_display_is_cut_but_print_is_not():
-    found = br.evaluate([1, 0] * 100, [2, 1] * 100, by=np.arange(200) // 2, intervals=False)
+    found = br.evaluate([1, 0] * 300, [2, 1] * 300, by=np.arange(600) // 2, intervals=False)
+    assert ("\n299 " in str(found), "\n299 " in repr(found), "101 more rows" in repr(found)) == (True, False, True)
+    found = br.evaluate([1, 0] * 100, [2, 1] * 100, by=np.arange(200) // 2, intervals=False, full=True)
     assert ("group 99" in str(found), "group 99" in repr(found), "stops here" in found._repr_html_()) == (
         True,
         False,

@@ -172,7 +172,7 @@ def test_indeterminate_results_on_the_command_line(run, run_json, tmp_path):
     assert "--indeterminate 判定保留" in run(command, status=2).stderr
     command.append("--indeterminate=判定保留")
     assert "sensitivity 60% and specificity 80%" in run(command, "--format markdown").stdout
-    assert "感度（保留を誤判定に）" in run(command, "--language ja").stdout
+    assert "感度（保留を誤判定に）" in run(command, "--language ja --full").stdout
     for more, group, share in (
         ("--by g", "0", 1 / 5),
         ("--cluster id", None, 1 / 5),

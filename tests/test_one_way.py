@@ -74,7 +74,7 @@ def test_a_new_design_shows_in_every_output(run, tmp_path):
     for measure, limits in {"sensitivity": (0.012, 0.987), "ppv": (0.012, 0.987), "roc_auc": (0.023, 0.976)}.items():
         rows = [row for row in found.to_dicts() if row["measure"] == measure and not row["versus"]]
         assert {(row["low"], row["high"]) for row in rows} == {limits}
-    assert "0.012 to 0.987  vague" in repr(found)
+    assert "(1.2–98.7)" in repr(found)
     (band, *_) = br.plot.predictive_values(found).collections
     assert set(band.get_paths()[0].vertices[:, 1]) == {0.012, 0.987}
     br.report(found, tmp_path / "report.html")

@@ -244,7 +244,7 @@ def test_check_values_on_asah(shared):
     textbook = c.at_prevalence(0.01).interval("average_precision", method="bootstrap")
     assert (textbook.low, textbook.high) == pytest.approx((0.17, 0.46), abs=0.02)
     shown = " ".join(str(c.at_prevalence(0.01).summary()).split())
-    assert re.search(r"average precision 0\.02\d to 0\.4\d\d \(0\.312\)", shown)
+    assert re.search(r"average precision 0\.312 \(0\.02\d–0\.4\d\d\)\*", shown)
     assert "72 negatives cannot resolve" in shown
     assert "At least 990" in shown
 

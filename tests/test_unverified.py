@@ -50,7 +50,7 @@ def test_the_command_names_the_bias_and_corrects_it(run, run_json, tmp_path):
     assert (round(rows["sensitivity"], 3), round(rows["specificity"], 3)) == (0.836, 0.738)
     methods = run(command, "--unverified reweight --format markdown").stdout
     assert "Begg and Greenes" in methods and "306 rows without a label" in methods
-    assert "Begg-Greenes法" in run(command, "--unverified reweight --format markdown --language ja").stdout
+    assert "BeggとGreenes" in run(command, "--unverified reweight --format markdown --language ja").stdout
     with pytest.raises(br.InputError, match="unverified='reweight'"):
         br.from_scores("d", "t", data=SCANS)
 

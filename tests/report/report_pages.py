@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 
 import baserate as br
 from baserate._stats.measures import MEASURES
-from baserate._text.labels import show, show_range
+from baserate._text.labels import estimate_parts, show
 
 WDBC = Path(__file__).parents[2] / "examples" / "wdbc.csv"
 
@@ -75,9 +75,10 @@ class Page:
         for row in rows:
             name = row["measure"]
             assert_same(records[name], row)
-            assert shown[name][1] == show(name, row["value"])
+            value, limits = estimate_parts(name, row["value"], row["low"], row["high"])
+            assert shown[name][1] == value
             if row["method"]:
-                assert shown[name][2] == show_range(name, row["low"], row["high"])
+                assert shown[name][2] == limits
         for cell, people in vars(matrix.expected_counts(population)).items():
             assert records[f"expected_{cell}"]["value"] == pytest.approx(people, rel=1e-9, nan_ok=True)
             assert self.text(f"[data-cell={cell}] b") == show(cell, people)

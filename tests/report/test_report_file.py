@@ -12,13 +12,18 @@ from report_pages import scored
 import baserate as br
 from baserate._analysis import Question
 from baserate._api.analyse import analyse
-from baserate._report import methods_paragraph
+from baserate._report.curves import DETAIL
+from baserate._tables.methods import Methods
 
 TABLE = br.from_counts(tp=26, fp=14, fn=15, tn=58)
 
 
 def data_of(path):
     return json.loads(re.search(r'<script id="data"[^>]*>(.*?)</script>', path.read_text("utf-8"))[1])
+
+
+def methods_paragraph(analysis):
+    return " ".join(Methods(analysis, DETAIL).paragraphs())
 
 
 def test_importing_loads_nothing_heavy():
@@ -65,8 +70,8 @@ def test_the_methods_paragraph_says_what_was_done():
     curve = br.from_scores(y, score, nan_policy="omit")
     text = methods_paragraph(analyse(curve, Question(), [0.01, br.Prevalence(cases=10, total=1000)], None))
     for part in (
-        "used 47 rows",
-        "Left out 3 rows",
+        "We analysed 47",
+        "We left out 3",
         "chosen by Youden's J",
         "Harrell's bootstrap",
         "1% (measured: 10 of 1,000)",
@@ -81,5 +86,5 @@ def test_the_methods_paragraph_says_what_was_done():
 
 def test_the_methods_paragraph_claims_no_more_than_was_done():
     text = methods_paragraph(analyse(br.from_scores(*scored(50)), Question(intervals=False), None, 0.5))
-    assert ">= 0.5 (fixed in advance)" in text
-    assert not re.search("interval|bootstrap|seed|re-expressed", text, re.IGNORECASE)
+    assert "fixed in advance: score ≥ 0.5" in text
+    assert not re.search("interval|bootstrap|seed|reweighting", text, re.IGNORECASE)

@@ -30,6 +30,12 @@ def test_number_formats_are_pythons(visit):
         inputs = [x for x in values if name != "percent" or not 1 < abs(x) < math.inf]
         found = page.tab.evaluate("([name, xs]) => xs.map(x => Numbers[name](x))", [name, inputs])
         assert found == list(map(getattr(numbers, name), inputs))
+    shares = [x for x in values if not abs(x) > 1]
+    triples = [[b, a, c] for a, b, c in np.sort(rng.choice(shares, (500, 3))).tolist()]
+    triples += [[0.0, 0.0, 0.003], [1.0, 0.9991, 1.0], [math.inf, 12.0, math.inf], [0.5, math.nan, math.nan]]
+    for style in numbers.STYLES:
+        found = page.tab.evaluate("([style, all]) => all.map(each => Numbers.estimate(each, style))", [style, triples])
+        assert found == [numbers.estimate(*each, style) for each in triples]
 
 
 def test_rates_follow_every_control(visit):

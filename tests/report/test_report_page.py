@@ -117,7 +117,8 @@ def test_japanese_on_a_phone(visit):
     page.drawn()
     assert page.tab.get_attribute("html", "lang") == "ja"
     assert "混同行列" in page.text("main")
-    assert not any(word in page.text(".page") for word in (" the ", " is ", "undefined", "NaN", "{"))
+    own = page.text(".page").replace(page.text("#references"), "")
+    assert not any(word in own for word in (" the ", " is ", "undefined", "NaN", "{"))
     assert page.tab.evaluate("document.documentElement.scrollWidth") == 360
     page.tab.locator("#methods").scroll_into_view_if_needed()
     assert 0 <= page.tab.locator("#prevalence-slider").bounding_box()["y"] < 100

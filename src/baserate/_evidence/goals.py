@@ -2,7 +2,7 @@
 
 from baserate._stats.measures import MEASURES
 from baserate._stats.thresholds import Rule
-from baserate._text.labels import label
+from baserate._text.labels import short_label
 from baserate._text.messages import Message, msg
 from baserate.errors import InputError
 
@@ -36,7 +36,7 @@ def _placed(text: Message, rule: Rule) -> Message:
 
 def goal_text(rule: Rule) -> Message:
     assert rule.goal is not None
-    text = msg("{measure} of at least {goal:exact}", measure=label(rule.name), goal=float(rule.goal))
+    text = msg("{measure} of at least {goal:percent}", measure=short_label(rule.name), goal=float(rule.goal))
     if rule.level is not None:
         text = msg("{goal} at its lower {level:percent} limit", goal=text, level=rule.level)
     return _placed(text, rule)

@@ -3,10 +3,11 @@
 from baserate._analysis import AREAS_THAT_MOVE, PEOPLE, Analysis
 from baserate._analysis.point import DENOMINATORS, EMPTY_MARGINS
 from baserate._api.tables import from_rates
+from baserate._report import packing
 from baserate._report.packing import Json
 from baserate._results.public import inner
 from baserate._text import numbers
-from baserate._text.labels import LABELS, SPANS
+from baserate._text.labels import LABELS, SPANS, style_of
 from baserate._text.messages import Message, msg, translate
 from baserate.plot import _charts, _curves
 
@@ -84,7 +85,7 @@ _TEMPLATES = {
     "undefined": msg("{measure} is undefined: {reason}."),
     "range": msg("{low} to {high}"),
     "interval": msg("{level:percent} interval"),
-    "estimate": msg("(estimate {value})"),
+    "points": msg("{points} pp"),
     "named": msg("{name}: {text}"),
     "chance": msg("chance"),
     "rocArea": msg("ROC area {area:number}"),
@@ -113,13 +114,16 @@ def for_script(analysis: Analysis) -> Json:
     # The script supplies the numbers, so any test will do here.
     test = inner(from_rates(sensitivity=0.5, specificity=0.5, prevalence=0.5))
     templates = {**_TEMPLATES, "sentence": test.sentence(1), "partial": SPANS[question.span.rate]}
+    labels = LABELS | {reading.key: reading.label for reading in question.readings}
     return {
         "text": _with_unit(templates, analysis),
-        "labels": {key: str(text) for key, text in (LABELS | {r.key: r.label for r in question.readings}).items()},
+        "labels": {key: str(text) for key, text in labels.items()},
         "cellNames": {key: str(text) for key, text in _charts.CELL_NAMES.items()},
         "empty": {margin: str(text) for margin, text in EMPTY_MARGINS.items()},
         "denominators": DENOMINATORS,
         "undefined": numbers.UNDEFINED,
+        "numberStyles": {style: list(map(packing.number, each)) for style, each in numbers.STYLES.items()},
+        "styleOf": {key: style_of(key) for key in labels},
         "movingAreas": list(AREAS_THAT_MOVE),
         "spanLeast": question.span.least,
         "charts": {

@@ -70,6 +70,8 @@ def _side_by_side(sheet: Sheet) -> Iterator[Block]:
     question, lead = sheet.analysis.question, []
     if place := phrases.place([finding for row in sheet.rows for finding in row.findings]):
         lead.append(msg("{text}.", text=place))
+    if sheet.sole_score:
+        lead.append(msg("The score is {name}.", name=sheet.sole_score))
     if alike := len(set(sheet.sizes)) == 1 and len(sheet.analysis.groups) == 1:
         lead += phrases.sizes(sheet.rows[0].first, named=False)
     # A cut-off that all the rows share is said once.

@@ -75,7 +75,10 @@ def _heading(section: Section, analysis: Analysis) -> Heading:
     place = phrases.place(section.findings)
     if section.group is None and not analysis.question.derivation:
         return Heading(place)
-    return Heading(msg("{name}: {text}", name=place, text=analysis.name_of(section.group)))
+    name: object = analysis.name_of(section.group)
+    if section.group in analysis.subgroups:
+        name = msg("group {name}", name=name)
+    return Heading(msg("{name}: {text}", name=place, text=name))
 
 
 def blocks(analysis: Analysis) -> Iterator[Block]:

@@ -16,7 +16,7 @@ from baserate._text.messages import Message, msg, sentences
 from baserate._version import __version__
 
 # What these notes say belongs to the account of the rows.
-_ROW_NOTES = ("censored_values", "reweighted", "partial_verification", "partly_labelled", "clusters_in_both")
+_ROW_NOTES = ("censored_values", "indeterminate", "reweighted", "partial_verification", "partly_labelled", "clusters_in_both")
 # A method, the measure that it was used for, and whether that was in the sample as it stands.
 Use = tuple[str, str, bool]
 
@@ -111,7 +111,7 @@ class Methods:
         return [
             msg(
                 "{method} for {measures:and}",
-                method=self.references.cite(*names[method]),
+                method=self.references.cite(*names.get(method, [method])),
                 measures=list(named(measures)),
             )
             for method, measures in methods.items()

@@ -120,6 +120,8 @@ def tables(analysis: Analysis, detail: Detail) -> list[PaperTable]:
     caption = msg("Table 1. Diagnostic accuracy")
     if analysis.question.agreement:
         caption = msg("Table 1. Agreement with the comparator")
+    if sheet.sole_score:
+        caption = msg("{name}: {text}", name=caption, text=sheet.sole_score)
     cautions = [
         note_line(note) for note in condensed((n for n in analysis.notes(detail) if n.code in _CAUTIONS), analysis)
     ]

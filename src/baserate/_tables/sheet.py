@@ -110,6 +110,12 @@ class Sheet:
             return str(label("score"))
         return str(msg("{names:join}", names=[label("score"), label("group")]) if len(scores) > 1 else label("group"))
 
+    @property
+    def sole_score(self) -> str | None:
+        """The score's name, where the rows are its groups and so do not bear it. "score" is no name."""
+        (score, *others), grouped = {row.first.score for row in self.rows}, len(self.analysis.groups) > 1
+        return score if grouped and not others and score != "score" else None
+
     @cached_property
     def _entries(self) -> list[list[dict[str, Entry]]]:
         return [[_entries(finding, self.detail) for finding in row.findings] for row in self.rows]

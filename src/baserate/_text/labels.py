@@ -136,13 +136,17 @@ def is_ratio(measure: str) -> bool:
     return measure in ("lr_pos", "lr_neg", "dor")
 
 
+def style_of(measure: str) -> str:
+    return "percent" if is_rate(measure) else "ratio" if is_ratio(measure) else "plain"
+
+
 def estimate_parts(
     measure: str, value: float, low: float | None = None, high: float | None = None, *, difference: bool = False
 ) -> tuple[str, str]:
     """("63.4%", "(46.9–77.9)"), or without limits ("63.4%", ""). Rates differ by percentage points."""
     if math.isnan(value):
         return numbers.UNDEFINED, ""
-    style = "percent" if is_rate(measure) else "ratio" if is_ratio(measure) else "plain"
+    style = style_of(measure)
     shown, lower, upper = numbers.estimate(
         value, math.nan if low is None else low, math.nan if high is None else high, style
     )

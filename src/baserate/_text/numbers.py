@@ -6,7 +6,7 @@ from decimal import Decimal
 UNDEFINED = "n/a"
 _MOST_DECIMALS = 12
 # What a style multiplies by, the top of its scale, and its fewest decimals.
-_STYLES = {"percent": (100, 100, 1), "ratio": (1, math.inf, 2), "plain": (1, 1, 3)}
+STYLES = {"percent": (100, 100, 1), "ratio": (1, math.inf, 2), "plain": (1, 1, 3)}
 
 
 def _not_finite(value: float) -> str:
@@ -86,7 +86,7 @@ def _even_decimals(value: float, low: float, high: float, top: float, at_least: 
 
 def estimate(value: float, low: float, high: float, style: str) -> list[str]:
     """An estimate and its limits, to the same decimals. `style` is "percent", "ratio" or "plain"."""
-    scale, top, at_least = _STYLES[style]
+    scale, top, at_least = STYLES[style]
     value, low, high = value * scale, low * scale, high * scale
     decimals = _even_decimals(value, low, high, top, 1 if 10 <= abs(value) < math.inf else at_least)
     return [f"{end:z,.{decimals}f}" if math.isfinite(end) else _not_finite(end) for end in (value, low, high)]

@@ -14,7 +14,7 @@ from xml.parsers import expat
 
 from baserate._data.files import limits
 
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)([0-9]+)[^>]*(?<!/)>""")
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)([0-9]+)[^>]*(?<!/)>(?!\s*</)""")
 _FLAW = re.compile(rb"""t=["']e["']|<(?:\w+:)?f[ >/]""")
 _TOTAL = re.compile(r"(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|MIN|MAX|STDEV|COUNT)\w*\((?:\d+[,;])?([A-Z]+)(\d+):\1(\d+)\)")
 _ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|N/A|NULL!)|Err:[0-9]{3}")

@@ -18,12 +18,18 @@ function fill(id, children) {
 
 const named = (name, text) => (name == null ? text : say("named", { name, text }));
 
-function rangeText({ low, high, method }, format = Numbers.number) {
-  if (!method) return "";
-  return Number.isNaN(low) && Number.isNaN(high)
-    ? DATA.undefined
-    : say("range", { low: format(low), high: format(high) });
+/** ["63.4%", "(46.9–77.9)"], as in `_text/labels.py`. Without a method there are no limits. */
+function estimateParts(measure, { value, low, high, method }, difference = false) {
+  if (Number.isNaN(value)) return [DATA.undefined, ""];
+  const style = DATA.styleOf[measure];
+  const [digits, lower, upper] = Numbers.estimate(method ? [value, low, high] : [value, NaN, NaN], style);
+  const shown = style !== "percent" ? digits : difference ? say("points", { points: digits }) : `${digits}%`;
+  if (!method) return [shown, ""];
+  if (Number.isNaN(low) && Number.isNaN(high)) return [shown, `(${DATA.undefined})`];
+  return [shown, `(${difference || low < 0 ? say("range", { low: lower, high: upper }) : `${lower}–${upper}`})`];
 }
+
+const valueText = (measure, value) => estimateParts(measure, { value })[0];
 
 const cutOffText = ({ test, table }) =>
   `${test.score ?? DATA.labels[test.cuts ? "score" : "threshold"]} ${table.described}`;

@@ -35,7 +35,25 @@ const Numbers = (() => {
     return Math.abs(x) < 1e-6 ? scientific(x) : trimmed(fixed(x, decimalsFor(Math.abs(x), 1, 2)));
   });
 
-  const whole = finite((x) => (x > 0 && x <= 0.5 ? "<1" : fixed(x, 0)));
+  function evenDecimals(value, low, high, top, atLeast) {
+    const inside = Math.abs(value) > 0 && Math.abs(value) !== top;
+    const [judged, digits] = inside ? [[value], 2] : [[low, high], 1];
+    const ends = low < 0 || value < 0 ? [top] : [0, top];
+    const distances = [high - low, ...judged.flatMap((each) => ends.map((end) => Math.abs(end - Math.abs(each))))];
+    const needed = distances.map((x, i) => (Number.isFinite(x) ? decimalsFor(x, atLeast, i ? digits : 1) : atLeast));
+    return Math.min(Math.max(...needed), 12);
+  }
+
+  /** An estimate and its limits, to the same decimals. */
+  function estimate(found, style) {
+    const [scale, top, atLeast] = DATA.numberStyles[style];
+    const ends = found.map((x) => x * scale);
+    const size = Math.abs(ends[0]);
+    const decimals = evenDecimals(...ends, top, size >= 10 && size < Infinity ? 1 : atLeast);
+    return ends.map(finite((x) => fixed(x, decimals).replace(/^-(?=[0.]+$)/, "")));
+  }
+
+  const whole = finite((x) => (x > 0 && x <= 0.5 ? "<1" : fixed(x, 0).replace(/^-0$/, "0")));
   const pvalue = finite((x) => (x < 0.001 ? "<0.001" : fixed(x, 3)));
 
   /** A share in percent with every digit, for a box whose text must read back as the same number. */
@@ -65,7 +83,7 @@ const Numbers = (() => {
     return Exact.ofText(text) ? Number(text) : NaN;
   }
 
-  return { number, percent, count, whole, pvalue, wholePercent, readShare, readNumber };
+  return { number, percent, count, estimate, whole, pvalue, wholePercent, readShare, readNumber };
 })();
 
 function say(key, values = {}) {

@@ -1,6 +1,6 @@
 // The top of the page: the plain sentence, the headline numbers, the matrix, the tree and the notes.
 const Summary = (() => {
-  const { count, percent } = Numbers;
+  const { count, whole } = Numbers;
   const HEADLINE = ["ppv", "npv", "sensitivity", "specificity"];
   const AT = { sample: "atSample", given: "atGiven", measured: "atMeasured" };
 
@@ -16,23 +16,23 @@ const Summary = (() => {
     );
     const values = { population: state.population, flagged: people.flagged, tp: people.tp };
     if (Number.isNaN(people.total)) return fill("sentence", [say("noSentence")]);
-    const parts = DATA.text.sentence.split(/\{(\w+):count\}/);
+    const parts = DATA.text.sentence.split(/\{(\w+):\w+\}/);
     fill(
       "sentence",
-      parts.map((part, i) => (i % 2 ? element("strong", { class: part }, count(values[part])) : part)),
+      parts.map((part, i) => (i % 2 ? element("strong", { class: part }, whole(values[part])) : part)),
     );
   }
 
   function tile(name, view) {
-    const found = view.estimate(name);
-    const corrected = view.corrected && percent(Measures.value(name, view.corrected, view.setting));
+    const [value, range] = estimateParts(name, view.estimate(name));
+    const corrected = view.corrected && valueText(name, Measures.value(name, view.corrected, view.setting));
     return element(
       "div",
       { class: DATA.measures[name].moves ? "tile moves" : "tile", "data-measure": name },
       element("div", { class: "name" }, DATA.labels[name]),
-      element("div", { class: "value" }, percent(found.value)),
+      element("div", { class: "value" }, value),
       element("div", { class: "meaning" }, say(`${name}Means`)),
-      found.method && element("div", { class: "aside" }, named(say("interval", DATA), rangeText(found, percent))),
+      range && element("div", { class: "aside" }, named(say("interval", DATA), range.slice(1, -1))),
       corrected && element("div", { class: "aside" }, named(say("corrected"), corrected)),
     );
   }

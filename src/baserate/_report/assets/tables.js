@@ -1,6 +1,6 @@
 // The tables. Each is described once, as records under the library's keys, for the page and for its CSV file.
 const Tables = (() => {
-  const { number, percent, count, pvalue } = Numbers;
+  const { count, pvalue } = Numbers;
   const { labels } = DATA;
   const COMPARED = ["roc_auc", "average_precision", "sensitivity", "specificity", "ppv", "npv"];
   const moves = (name) => DATA.measures[name]?.moves ?? DATA.movingAreas.includes(name);
@@ -30,14 +30,12 @@ const Tables = (() => {
 
   const lookUp = (result, name) => (name in result.areas ? result.areas[name] : result.estimate(name));
 
-  /** A value and its interval. An estimate that the sample cannot support steps behind its interval. */
+  /** A value and its interval. One that the sample cannot support is marked. */
   function texts(result, name) {
     const found = lookUp(result, name);
     if (!found) return [say("notComputed"), ""];
-    const format = name === "prevalence" ? percent : number;
-    const [value, range] = [format(found.value), rangeText(found, format)];
-    const doubtful = result.unresolved && DATA.movingAreas.includes(name);
-    return doubtful && range ? [`${range} *`, say("estimate", { value })] : [doubtful ? `${value} *` : value, range];
+    const [value, range] = estimateParts(name, found);
+    return [result.unresolved && DATA.movingAreas.includes(name) ? `${value} *` : value, range];
   }
 
   function measureName(name, view) {
@@ -57,7 +55,8 @@ const Tables = (() => {
         ? view.correctedAreas[name]
         : view.corrected && Measures.value(name, view.corrected, view.setting);
     const correctable = names.filter((name) => typeof corrected(name) === "number");
-    const correctedText = (name) => (correctable.includes(name) && name !== "prevalence" ? number(corrected(name)) : "");
+    const correctedText = (name) =>
+      correctable.includes(name) && name !== "prevalence" ? valueText(name, corrected(name)) : "";
     const correctedRecord = (name) => ({
       ...record(view, view.group, name, { value: corrected(name) }),
       estimate: "corrected",
@@ -133,8 +132,7 @@ const Tables = (() => {
       rows: all.map((each) => [
         say("minus", { a: each.score, b: each.versus }),
         each.label ?? labels[each.measure],
-        number(each.value),
-        ...(DATA.level ? [rangeText(each)] : []),
+        ...estimateParts(each.measure, each, true).slice(0, DATA.level ? 2 : 1),
         ...tests.map((key) => pvalue(each[key])),
       ]),
       remarks: contrasts.stops[view.setting.key] ? [] : [say("offGrid")],
@@ -151,7 +149,7 @@ const Tables = (() => {
     return {
       headings: [labels.measure, ...view.scores.map(({ test }) => test.score ?? labels.value)],
       keys: names,
-      rows: names.map((name) => [labels[name], ...values.map((each) => number(each[name]))]),
+      rows: names.map((name) => [labels[name], ...values.map((each) => valueText(name, each[name]))]),
       remarks: view.group.calibration[view.setting.key].reliability.remarks.slice(0, 1),
       records: () =>
         view.scores.flatMap((result, i) =>
