@@ -3,19 +3,23 @@
 Prints Markdown. Exits with 1 if an interval is below 93% in any case by more than simulation error.
 """
 
+import itertools
 import sys
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 from designs import CLUSTERED, POPULATIONS, two_scores
 from experiments import AREAS, GROUPS, cohort_sizes
 from intervals import HEADER, SCENARIOS, print_rows, simulated, summarised
 from populations import Population, correlated, measures
+from studies import Clustered
 
 import baserate as br
 
 RATES, RATIOS = ("sensitivity", "specificity"), ("ppv", "npv", "lr_pos", "lr_neg")
 NAMES = AREAS | GROUPS
+INDEPENDENT = [Clustered(rows, 1, False, 0, "pure") for rows in (100, 500, 2500)]
 
 
 def row(quantity, case, truth, found):
@@ -66,7 +70,9 @@ def sensitive(curve, population, seed):
 
 def pair_of(rng, populations, sizes, thresholds, correlation=0.5):
     y = np.arange(sum(sizes)) < sizes[0]
-    a, b = (each.scores(y, noise) for each, noise in zip(populations, correlated(rng, correlation, len(y)), strict=True))
+    a, b = (
+        each.scores(y, noise) for each, noise in zip(populations, correlated(rng, correlation, len(y)), strict=True)
+    )
     return br.compare(y, {"a": a, "b": b}, threshold=dict(zip("ab", thresholds, strict=True)))
 
 
@@ -104,9 +110,9 @@ def derived(rng, scenario, seed):
             yield f"{NAMES[name]}: validation", each["method"], name, truths[name], each["low"], each["high"]
 
 
-def designed(rng, study, seed, weighted):
+def designed(rng, case, seed, weighted):
     """With weights, rows that score below 1 are kept one time in two."""
-    population, samples = POPULATIONS[CLUSTERED.index(study) // 5 % 3], []
+    (study, population), samples = case, []
     while len(samples) < 2:
         ids, y, scores = two_scores(rng, study, population)
         weights = np.where(weighted & (scores["a"] < 1), 2, 1)
@@ -119,14 +125,6 @@ def designed(rng, study, seed, weighted):
     yield from same_subjects(samples[0], [population.rates(1), population.rates(2)], study.prevalence, seed)
     yield from other_subjects(curves, (population, population), study.prevalence, seed)
     yield from sensitive(curves[0], population, seed)
-
-
-def clusters(rng, study, seed):
-    return designed(rng, study, seed, weighted=False)
-
-
-def weights(rng, study, seed):
-    return designed(rng, study, seed, weighted=True)
 
 
 def rejections(rng, sizes, seed):
@@ -153,15 +151,17 @@ def rejections(rng, sizes, seed):
         for name, margin in (("sensitivity", loss), ("roc_auc", 0.1)):
             found = both.difference(name, "a", "b", margin=margin)
             yield rejected(f"Non-inferior paired {AREAS.get(name, name)}", case, found, 0.025)
-        yield rejected("Non-inferior separate sensitivity", case, br.difference("sensitivity", *tables, margin=loss), 0.025)
+        yield rejected(
+            "Non-inferior separate sensitivity", case, br.difference("sensitivity", *tables, margin=loss), 0.025
+        )
 
 
 EXPERIMENTS = {
     "paired": (paired, SCENARIOS),
     "separate": (separate, SCENARIOS),
     "derived": (derived, SCENARIOS[::2]),
-    "clusters": (clusters, CLUSTERED[::5]),
-    "weights": (weights, [each for each in CLUSTERED if not each.correlation and each.mix == "shift"]),
+    "clusters": (partial(designed, weighted=False), list(zip(CLUSTERED[::5], itertools.cycle(POPULATIONS)))),
+    "weights": (partial(designed, weighted=True), list(itertools.product(INDEPENDENT, POPULATIONS))),
     "rejections": (rejections, [(30, 30), (50, 200), (200, 2000)]),
 }
 

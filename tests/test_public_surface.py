@@ -55,6 +55,9 @@ def keys(run_json):
         ("evaluate", WDBC, marker, "--calibration --threshold 0.1"),
         ("evaluate", WDBC, marker, "--at-sensitivity 0.9"),
         ("evaluate", WDBC, marker, "--at-specificity 0.9"),
+        ("evaluate", WDBC, marker, "--score radius --threshold concavity=0.1 --threshold radius=15 --margin 0.1"),
+        ("evaluate", WDBC, marker, "--agreement"),
+        ("matrix", cells, "--agreement"),
         ("plan", "--roc-auc 0.8"),
         ("estimate", cells, "--tested-positive 30 --tested 100"),
     ]

@@ -105,8 +105,8 @@ def choose(curve: CurveAt, aim: Aim, confidence: Confidence) -> Point:
         found = chosen.table.interval(rule.name, curve.prevalence, confidence)
         if found and not float(found.limits.low) >= rule.goal:
             text = msg(
-                "The cut-off gives {goal} in this sample, but the lower {level:percent} limit misses that goal, and "
-                "new data may too. To meet it with confidence, pass {option}.",
+                "The lower {level:percent} limit misses the goal, {goal}, and new data may too. To meet it with "
+                "confidence, pass {option}.",
                 goal=goal_text(rule),
                 level=confidence.level,
                 option=Option("bound", "lower"),

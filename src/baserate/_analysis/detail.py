@@ -32,6 +32,8 @@ class Detail:
     yes_no_areas: bool = True
     # Whether it has the readings along the curve and the calibration, if those were asked for.
     extras: bool = True
+    # Whether those readings include the ones that move with prevalence.
+    moving_readings: bool = True
 
 
 EVERYTHING = Detail(tuple(MEASURES), AREAS, DIFFERENCES, BETWEEN_GROUPS)

@@ -9,7 +9,7 @@ from typing import Any
 
 from baserate._analysis.calibration import Judged
 from baserate._analysis.curve import CurveAt
-from baserate._analysis.detail import EVERYTHING, Detail
+from baserate._analysis.detail import EVERYTHING, Detail, moves
 from baserate._analysis.point import DERIVED, FIXED, Point
 from baserate._analysis.question import Question
 from baserate._data.scale import as_given
@@ -153,6 +153,10 @@ class Finding:
             return {}
         found = self.curve.evidence.sampled(NO_SAMPLE).readings(self.readings, self.question.wanted)
         return dict(zip(self.readings, found, strict=True))
+
+    def readings_in(self, detail: Detail) -> Estimates:
+        shown = (each for each in self.readings if detail.extras and (detail.moving_readings or not moves(each.key)))
+        return {each.key: self.along[each] for each in shown if each in self.along}
 
     def complete(self, detail: Detail) -> None:
         """Compute now what would otherwise wait until it is shown."""

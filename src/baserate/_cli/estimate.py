@@ -75,7 +75,7 @@ def _from_file(file: str, given: options.Given) -> tuple["br.PrevalenceEstimate"
 @click.option("--score", metavar="COLUMN", help="FILE's column of scores.")
 @click.option("--reference", metavar="FILE", help="Labelled scores from the same model. The next options describe it.")
 @options.labels(required=False)
-@click.option("--reference-score", metavar="COLUMN", help="Its column of scores.", show_default="as --score")
+@click.option("--reference-score", metavar="COLUMN", help="Its column of scores.", show_default="--score")
 @click.option("--lower-is-positive", metavar="COLUMN", help="The score, if its low values point to the condition.")
 @options.amounts
 @options.training_prevalence()

@@ -19,7 +19,7 @@ from baserate._cli.program import parsing_notes, tell
     "--prevalence", type=values.ONE_PREVALENCE, required=True, help="The prevalence that the model will meet."
 )
 @click.option("--output", metavar="FILE", required=True, help="The new file.")
-@click.option("--column", metavar="NAME", help="The new column's name.", show_default="the score's, with _recalibrated")
+@click.option("--column", metavar="NAME", help="The new column's name.", show_default="SCORE_recalibrated")
 @options.reading
 @options.language
 def recalibrate(file: str, score: str, output: str, **given: Any) -> None:

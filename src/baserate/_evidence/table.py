@@ -118,8 +118,8 @@ class SampledTable(Table):
 
     def describe(self) -> list[Message]:
         text = msg(
-            "The study's table had {tp:count} true positives, {fp:count} false positives, {fn:count} false negatives "
-            "and {tn:count} true negatives.",
+            "The test and the reference were both positive in {tp:count}, only the test in {fp:count}, only the "
+            "reference in {fn:count}, and neither in {tn:count}.",
             **dict(zip(Cells._fields, self.cells, strict=True)),
         )
         return [text, *([self.clustering.sentence] if self.clustering else []), *self.design.description]

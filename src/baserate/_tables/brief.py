@@ -1,6 +1,7 @@
 """The answer that fits a screen: at the prevalences that were asked about, each fact once."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from baserate._analysis import CALIBRATION_MEASURES, Analysis, Detail
 from baserate._tables import differences, grids, phrases
@@ -23,9 +24,10 @@ def detail_of(analysis: Analysis) -> Detail:
     areas = [] if yes_no else ["roc_auc"]
     if question.named_span:
         areas.append("partial_auc")
-    if not yes_no and len(analysis.groups) == 1:
+    if not yes_no and len(analysis.groups) == 1 and (len(analysis.tests) == 1 or len(question.prevalences) < 2):
         areas.append("average_precision")
     detail = Detail(tuple(measures), tuple(areas), own=False, in_groups=False, yes_no_areas=False)
+    detail = replace(detail, moving_readings=len(question.prevalences) < 2)
     return differences.within(_LINES_OF_DIFFERENCES, _DIFFERENCES, analysis, detail)
 
 

@@ -9,6 +9,7 @@ from baserate._tables import differences, method_names, phrases
 from baserate._tables.account import account
 from baserate._tables.blocks import Block, Heading
 from baserate._tables.method_names import Names
+from baserate._tables.notes import unpinned
 from baserate._tables.references import References
 from baserate._tables.sheet import name_of
 from baserate._text.labels import label
@@ -16,7 +17,14 @@ from baserate._text.messages import Message, msg, sentences
 from baserate._version import __version__
 
 # What these notes say belongs to the account of the rows.
-_ROW_NOTES = ("censored_values", "indeterminate", "reweighted", "partial_verification", "partly_labelled", "clusters_in_both")
+_ROW_NOTES = (
+    "censored_values",
+    "indeterminate",
+    "reweighted",
+    "partial_verification",
+    "partly_labelled",
+    "clusters_in_both",
+)
 # A method, the measure that it was used for, and whether that was in the sample as it stands.
 Use = tuple[str, str, bool]
 
@@ -38,10 +46,10 @@ class Methods:
 
     def design(self) -> Iterator[object]:
         analysis = self.analysis
-        yield from analysis.tests[0].describe()
         notes = [note for note in analysis.notes(self.detail) if note.code in _ROW_NOTES and note.group is None]
-        for note in notes:
+        for note in unpinned(notes, analysis):
             yield note if note.score is None else msg("{name}: {text}", name=note.score, text=note)
+        yield from analysis.tests[0].describe()
         if any(note.code == "reweighted" for note in notes):
             yield msg("The weights follow {method}.", method=self.references.cite(msg("Begg and Greenes"), "begg"))
         if analysis.question.agreement:
@@ -119,9 +127,7 @@ class Methods:
 
     def _estimates(self) -> Iterator[Use]:
         for finding in self._findings:
-            found: dict[str, object] = {**finding.measures(self.detail), **finding.areas(self.detail)}
-            if self.detail.extras:
-                found |= {reading.key: each for reading, each in finding.along.items()}
+            found = {**finding.measures(self.detail), **finding.areas(self.detail), **finding.readings_in(self.detail)}
             for name, each in found.items():
                 if isinstance(each, Estimate) and finding.has(name):
                     yield each.method, name, finding.prevalence.cohort

@@ -42,11 +42,15 @@ def _for_all(notes: Sequence[Note]) -> Note:
     return replace(first, _text=sentences(dict.fromkeys(map(str, said))))
 
 
-def condensed(notes: Iterable[Note], analysis: Analysis) -> list[Note]:
-    notes = list(notes)
+def unpinned(notes: Sequence[Note], analysis: Analysis) -> list[Note]:
+    """A note that every score has names none."""
     holders = Counter((note.message, note.group, note.prevalence) for note in notes if note.score is not None)
     scores = len({test.first.score for test in analysis.tests})
-    notes = [replace(n, score=None) if holders[n.message, n.group, n.prevalence] == scores else n for n in notes]
+    return [replace(n, score=None) if holders[n.message, n.group, n.prevalence] == scores else n for n in notes]
+
+
+def condensed(notes: Iterable[Note], analysis: Analysis) -> list[Note]:
+    notes = unpinned(list(notes), analysis)
     general = {note.message for note in notes if not _about(note)}
     kinds: dict[str, list[Note]] = {}
     for note in unique(notes):

@@ -73,8 +73,8 @@ def _entries(finding: Finding, detail: Detail) -> dict[str, Entry]:
         entries[name] = Entry(found, corrected.get(name), "/".join(map(numbers.count, fraction or ())))
     for name, found in finding.areas(detail).items():
         entries[name] = Entry(found, doubted.get(name), doubtful=name in doubted)
+    entries |= {name: Entry(found) for name, found in finding.readings_in(detail).items()}
     if detail.extras:
-        entries |= {reading.key: Entry(found) for reading, found in finding.along.items()}
         entries |= {name: Entry(x) for name, x in (finding.calibration.values if finding.calibration else {}).items()}
     return {name: entry for name, entry in entries.items() if finding.has(name)}
 

@@ -9,7 +9,7 @@ from baserate._text.safe import for_markdown
 WIDTH = 80
 # A run of narrow characters, or one wide character; either keeps the marks that may not start a line.
 _WORD = re.compile(
-    r"(?:[（「]?[\u2e80-\uffe6]|[（「]?[^\s\u2e80-\uffe6]+)[、。）」ー：ァィゥェォッャュョっゃゅょ]*\s*|\s+"
+    r"[（「［]*(?:[\u2e80-\uffe6]|[^\s\u2e80-\uffe6]+)[、。）」］ー：ァィゥェォッャュョっゃゅょ]*\s*|\s+"
 )
 
 
