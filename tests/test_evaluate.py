@@ -3,7 +3,6 @@
 import filecmp
 import json
 import math
-import re
 import pickle
 import re
 
