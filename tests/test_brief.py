@@ -13,7 +13,7 @@ from baserate._cli import main
 from baserate._text.labels import with_interval
 from baserate._text.layout import width
 
-CANCER = "evaluate", twins.WDBC, "--label diagnosis --positive malignant --score radius"
+CANCER = "evaluate", twins.WDBC.with_suffix(".xlsx"), "--label diagnosis --positive malignant --score radius"
 THREE = "--score texture --score concavity"
 
 
@@ -37,7 +37,9 @@ def calls(tmp_path):
         ("", 30),
         ("--prevalence 1%", 30),
         ("--prevalence 0.1% --prevalence 5% --at-specificity 0.95", 30),
+        ("--derive-on cohort=training --prevalence 1%", 30),
         (THREE, 45),
+        (f"{THREE} --derive-on cohort=training --prevalence 1% --prevalence 10%", 45),
         (f"{THREE} --prevalence 1%", 45),
         (f"{THREE} --prevalence 1% --prevalence 10% --margin 0.05", 45),
     ],

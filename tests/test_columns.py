@@ -130,6 +130,13 @@ def test_a_workbook_keeps_its_sheet_and_the_language(run, pasted_area):
         assert pasted_area(result) == pytest.approx(AREA)
 
 
+def test_a_subjects_number_is_no_score_even_if_it_repeats(run, tmp_path):
+    pl.DataFrame(
+        {"pt": [i // 2 for i in range(40)], "ill": [0, 1] * 20, "crp": [0.5, 2.5, 1.5, 4] * 10}, strict=False
+    ).write_csv(tmp_path / "a.csv")
+    assert run("evaluate", tmp_path / "a.csv").stdout.rstrip().endswith("--score crp")
+
+
 def test_the_healthy_value_is_not_positive_even_if_it_is_rarer(run, tmp_path):
     (tmp_path / "a.csv").write_text("test,group,n\n+,case,9\n-,case,2\n+,case,1\n-,control,30\n")
     assert " ".join(words_of(run("evaluate a.csv"))[2:]) == "--label group --positive case --score test --frequency n"

@@ -59,12 +59,29 @@ def test_clusters_on_both_sides_and_rows_on_neither_are_noted():
     assert "Left out 1 row" in said["rows_left_out"]
 
 
+def test_what_is_said_of_the_validation_alone_says_so():
+    data = DATA | {"s": np.where(np.arange(300) % 10 == 0, np.nan, SCORES)}
+    found = br.evaluate("y", "s", data=data, derive_on={"cohort": "training"}, nan_policy="omit")
+    said = {note.group: note.message for note in found.notes if note.code == "rows_left_out"}
+    assert said[None].startswith("In the validation: Left out 20 rows")
+    assert said["cohort=training"].startswith("Left out 10 rows")
+
+
+@pytest.mark.parametrize("prevalences", [[0.05], [0.05, 0.5]])
+def test_scores_are_compared_at_cut_offs_that_move_only_at_one_prevalence(prevalences):
+    two = {"a": SCORES, "b": SCORES + np.random.default_rng(1).normal(size=300)}
+    found = br.evaluate(Y, two, derive_on=FIRST, cost_ratio=5, prevalences=prevalences)
+    compared = any(row["versus"] and row["measure"] == "sensitivity" for row in found.to_dicts())
+    assert compared == (len(prevalences) == 1) != ("no_pairs" in [note.code for note in found.notes])
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ({"derive_on": {"cohort": "train"}}, "holds 'test'.*'training'|holds 'training'.*'test'"),
         ({"derive_on": {"cohort": ["training", "test"]}}, "none is left"),
         ({"derive_on": {"cohort": "training"}, "threshold": 1}, "threshold"),
+        ({"derive_on": {"cohort": "training"}, "cluster": "site", "per_cluster": True}, "in both"),
         ({"derive_on": {"y": True}}, "class"),
     ],
 )

@@ -137,14 +137,54 @@ def test_groups_are_compared_as_separate_studies(run_json, tmp_path):
     CANCER.write_csv(tmp_path / "a.csv")
     options = "--label diagnosis --positive malignant --score radius --threshold 15 --by odd --prevalence 1%"
     rows = [row for row in run_json("evaluate", tmp_path / "a.csv", options)["rows"] if row["versus_group"]]
-    (roc,) = {(round(row["value"], 9), round(row["pvalue"], 9)) for row in rows if row["measure"] == "roc_auc"}
+    (roc,) = {
+        (round(row["value"], 9), round(row["pvalue"], 9)) for row in rows if row["measure"] == "roc_auc_difference"
+    }
     assert roc[1] == pytest.approx(0.00984464338612, abs=1e-9)
-    (ppv,) = (row for row in rows if (row["measure"], row["prevalence"]) == ("ppv", 0.01))
+    (ppv,) = (row for row in rows if (row["measure"], row["prevalence"]) == ("ppv_difference", 0.01))
     parts = (CANCER.filter(odd=each) for each in (False, True))
     rates = [
         twins.rates((part["diagnosis"] == "malignant").to_numpy(), part["radius"].to_numpy(), 15) for part in parts
     ]
     assert ppv["value"] == pytest.approx(twins.ppv(*rates[0], 0.01) - twins.ppv(*rates[1], 0.01))
+
+
+def test_a_groups_own_rows_stay_the_only_ones_under_a_measures_name():
+    found = br.evaluate("diagnosis", "radius", data=CANCER, pos_label="malignant", by="odd", threshold=15).to_dicts()
+    assert {row["group"]: row["value"] > 0.9 for row in found if row["measure"] == "roc_auc"} == dict.fromkeys(
+        (None, "False", "True"), True
+    )
+    assert not any(row["versus"] for row in found)
+
+
+def test_groups_that_share_clusters_are_not_compared():
+    y, scores = twins.sample(0, 200)
+    for by, compared in ((np.arange(200) % 2, False), (np.arange(200) // 100, True)):
+        found = br.evaluate(y, scores, by=by, cluster=np.arange(200) // 2)
+        assert any(row["versus_group"] for row in found.to_dicts()) == compared
+        assert ("groups_not_compared" in [note.code for note in found.notes]) != compared
+
+
+def test_a_side_cannot_turn_a_margin_round():
+    y, scores = twins.sample(0, 400)
+    two = {"poor": -scores, "good": scores}
+    rows = br.evaluate(y, two, alternative="less", margin=0.05).to_dicts()
+    assert [row["pvalue"] > 0.99 for row in rows if row["margin"]] == [True]
+    with pytest.raises(br.InputError, match="contradicts"):
+        br.compare(y, two).difference("roc_auc", "poor", "good", alternative="less", margin=0.05)
+
+
+def test_a_difference_counts_rows_and_not_weights():
+    y, scores = twins.sample(0, 200)
+    curves = (br.from_scores(y[i::2], scores[i::2], sample_weight=1 + np.arange(100) % 5) for i in (0, 1))
+    found = br.difference("sensitivity", *(curve.at_threshold(0.5) for curve in curves))
+    assert (found.n_positive, found.n_negative) == (y.sum(), (~y).sum())
+
+
+def test_an_infinite_difference_has_no_p_value():
+    found = br.difference("lr_pos", br.from_counts(tp=20, fn=0, fp=0, tn=30), finding(48, 80))
+    assert np.isnan(found.pvalue)
+    assert "no p value" in found.notes[-1].message
 
 
 def test_a_misleading_comparison_warns():

@@ -217,7 +217,7 @@ Y, A = [1, 1, 1, 1, 0, 0, 0, 0], [8, 7, 6, 3, 5, 4, 2, 1]
 def test_scores_with_different_rows_are_each_headed_by_their_own_prevalence():
     scores = {"m": [None, None, None, 3, 5, 1, 2, 1], "a": A}
     text = str(br.evaluate(Y, scores, nan_policy="omit"))
-    assert text.startswith("At the prevalence among each score's own rows.")
+    assert text.startswith("At each sample's own prevalence.")
     assert re.findall(r"^(\w) .* (\d / \d)$", text, re.MULTILINE) == [("m", "1 / 4"), ("a", "4 / 4")]
     rows = br.evaluate(Y, scores, nan_policy="omit", by=[1, 2] * 4, intervals=False).to_dicts()
     assert {row["prevalence"] for row in pick(rows, prevalence_source="given")} == {0.5}

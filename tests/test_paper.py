@@ -152,6 +152,24 @@ def test_the_methods_describe_what_is_shown_and_no_more(tmp_path):
     assert not re.search("interval|seed", prose(br.evaluate(y, scores, threshold=1, intervals=False), tmp_path)[0])
 
 
+def test_the_table_says_how_the_rows_were_weighted_and_gives_no_advice(tmp_path):
+    y, scores = (each.astype(float) for each in twins.sample(0, 400))
+    y[(scores < 0) & (np.arange(400) % 2 == 0)] = np.nan
+    found = br.evaluate(y, scores, sample_weight=np.where(y == 1, 1, 9), nan_policy="omit")
+    assert "partial_verification" in [note.code for note in found.notes]
+    br.write_table(found, tmp_path / "t.md")
+    share = (y == 1).sum() / ((y == 1).sum() + 9 * (y == 0).sum())
+    for text in ((tmp_path / "t.md").read_text("utf-8"), prose(found, tmp_path)[0]):
+        assert all(words in text for words in ("sampling weights", "effective counts", "may bias", f"{share:.1%}"))
+        assert "unverified" not in text
+
+
+def test_many_groups_still_get_their_differences(tmp_path):
+    y, scores = twins.sample(0, 1500)
+    br.write_table(br.evaluate(y, scores, by=np.arange(1500) % 15, threshold=0.5), tmp_path / "t.docx")
+    assert [row[1] for row in word_tables(tmp_path / "t.docx")[1][1:]] == ["ROC area"] * 105
+
+
 def test_the_japanese_file_holds_no_english_prose(run, tmp_path):
     run(
         *CANCER,

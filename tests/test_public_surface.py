@@ -57,6 +57,7 @@ def keys(run_json):
         ("evaluate", WDBC, marker, "--at-specificity 0.9"),
         ("evaluate", WDBC, marker, "--score radius --threshold concavity=0.1 --threshold radius=15 --margin 0.1"),
         ("evaluate", WDBC, marker, "--agreement"),
+        ("evaluate", WDBC.with_suffix(".xlsx"), marker, "--by cohort --threshold 0.1 --prevalence 1%"),
         ("matrix", cells, "--agreement"),
         ("plan", "--roc-auc 0.8"),
         ("estimate", cells, "--tested-positive 30 --tested 100"),

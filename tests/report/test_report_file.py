@@ -86,5 +86,5 @@ def test_the_methods_paragraph_says_what_was_done():
 
 def test_the_methods_paragraph_claims_no_more_than_was_done():
     text = methods_paragraph(analyse(br.from_scores(*scored(50)), Question(intervals=False), None, 0.5))
-    assert "fixed in advance: score ≥ 0.5" in text
+    assert "score ≥ 0.5 (fixed in advance)" in text
     assert not re.search("interval|bootstrap|seed|reweighting", text, re.IGNORECASE)

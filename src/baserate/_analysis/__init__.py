@@ -8,8 +8,8 @@ from baserate._analysis.calibration import CALIBRATION_MEASURES, Judged
 from baserate._analysis.contrasts import Contrast, JointTable
 from baserate._analysis.curve import CurveAt
 from baserate._analysis.detail import DIFFERENCES, EVERYTHING, Detail, moves
-from baserate._analysis.finding import Estimates, Finding
-from baserate._analysis.point import DERIVED, Point
+from baserate._analysis.finding import Estimates, Finding, cut_off_moves
+from baserate._analysis.point import BORROWED, DERIVED, Point
 from baserate._analysis.question import Question
 from baserate._data.rows import Flow
 from baserate._evidence.base_rate import BaseRate
@@ -25,6 +25,7 @@ __all__ = [
     "ALTERNATIVES",
     "AREAS",
     "AREAS_THAT_MOVE",
+    "BORROWED",
     "CALIBRATION_MEASURES",
     "CRITERIA",
     "DERIVED",
@@ -51,6 +52,7 @@ __all__ = [
     "Section",
     "Test",
     "columns_of",
+    "cut_off_moves",
     "moves",
     "notes_of",
     "value_of",

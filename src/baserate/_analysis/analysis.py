@@ -4,14 +4,14 @@ The terminal, JSON, CSV, the figures and the report are all written from one `An
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from baserate._analysis.contrasts import Contrast, Contrasts, JointTable, between_groups, contrasts, joint_tables
 from baserate._analysis.detail import BETWEEN_GROUPS, DIFFERENCES, EVERYTHING, Detail, moves
-from baserate._analysis.finding import Finding
+from baserate._analysis.finding import Finding, cut_off_moves
 from baserate._analysis.question import Question
 from baserate._data.scale import as_given
 from baserate._evidence.assumed import NO_SAMPLE
@@ -144,11 +144,18 @@ class Analysis:
     def subgroups(self) -> list[str]:
         return [group for group in self.groups if group is not None and group != self.question.derivation]
 
+    def tests_in(self, detail: Detail) -> list[Test]:
+        hidden = None if detail.derivation else self.question.derivation
+        return [test for test in self.tests if hidden is None or test.first.group != hidden]
+
     def shown(self, detail: Detail) -> list[Finding]:
-        return [finding for test in self.tests for finding in test.shown(detail)]
+        return [finding for test in self.tests_in(detail) for finding in test.shown(detail)]
+
+    def _panel(self, group: str | None) -> Panel | None:
+        return self.groups[group].panel if group in self.groups else None
 
     def contrasts_at(self, group: str | None, prevalences: Sequence[BaseRate], detail: Detail) -> Contrasts:
-        panel, question = self.groups[group].panel if group in self.groups else None, self.question
+        panel, question = self._panel(group), self.question
         if panel is None or not (detail.in_groups or group == self.tests[0].first.group):
             return Contrasts([[] for _ in prevalences], [])
         measures = question.allowed(detail.differences)
@@ -157,8 +164,9 @@ class Analysis:
 
         def kept(each: Contrast) -> bool:
             """Areas say nothing more of two yes/no tests, and only the ROC's is shown of one."""
-            limit = {"roc_auc": 2, "average_precision": 1}.get(each.measure, 3)
-            return len(bare & {each.score, each.versus}) < limit
+            if each.measure == "roc_auc":
+                return not bare >= {each.score, each.versus}
+            return each.measure != "average_precision" or bare.isdisjoint((each.score, each.versus))
 
         return replace(found, at=[[replace(each, group=group) for each in there if kept(each)] for there in found.at])
 
@@ -166,7 +174,7 @@ class Analysis:
         """At the group's own prevalence, which may have none to show, and at each one asked for."""
 
         def make() -> Contrasts:
-            panel, asked = self.groups[group].panel if group in self.groups else None, self.question.prevalences
+            panel, asked = self._panel(group), self.question.prevalences
             if panel and (detail.own or not asked):
                 return self.contrasts_at(group, [next(iter(panel.scores.values())).own_prevalence, *asked], detail)
             found = self.contrasts_at(group, asked, detail)
@@ -178,12 +186,20 @@ class Analysis:
         return self._contrasts(section.group, detail).at[0 if section.asked is None else section.asked + 1]
 
     def joint_tables(self, group: str | None) -> list[JointTable]:
-        panel = self.groups[group].panel if group in self.groups else None
+        panel = self._panel(group)
         return joint_tables(panel, self.question.confidence) if panel else []
+
+    @property
+    def _why_groups_are_not_compared(self) -> Message | None:
+        if len(self.subgroups) > MOST_GROUPS_COMPARED:
+            return msg("Groups are compared in pairs only if there are {most} or fewer.", most=MOST_GROUPS_COMPARED)
+        if self.question.groups_share_clusters:
+            return msg("The groups are not compared: they share clusters, and so are not separate samples.")
+        return None
 
     def between(self, detail: Detail) -> list[Contrast]:
         """Each score's differences between groups, at each prevalence that they share."""
-        if len(self.subgroups) > MOST_GROUPS_COMPARED:
+        if self._why_groups_are_not_compared:
             return []
         by_score: dict[str | None, list[Test]] = {}
         for test in (test for test in self.tests if test.first.group in self.subgroups):
@@ -209,16 +225,22 @@ class Analysis:
             found.setdefault((each.score, each.versus, each.group, each.versus_group, each.measure, where), each)
         return list(found.values())
 
-    def compared_in(self, *, groups: bool | None = None) -> list[str]:
-        """The measures in which the scores can be compared, or the groups: by default, if there is one score."""
-        whole = [test.first for test in self.tests if test.first.group == self.tests[0].first.group]
-        if len(whole) == 1 if groups is None else groups:
-            can, fixed = 1 < len(self.subgroups) <= MOST_GROUPS_COMPARED, any(f.is_fixed_for("ppv") for f in whole)
-            names = BETWEEN_GROUPS
-        else:
-            panel = self.groups[whole[0].group].panel if self.groups else None
-            can, fixed, names = panel is not None, panel is not None and len(panel.thresholds) > 1, DIFFERENCES
-        return self.question.allowed(name for name in names if can and (fixed or name in AREAS))
+    @property
+    def scores(self) -> list[str | None]:
+        return list(dict.fromkeys(test.first.score for test in self.tests))
+
+    @property
+    def scores_compared_in(self) -> list[str]:
+        if (panel := self._panel(self.tests[0].first.group)) is None:
+            return []
+        return self.question.allowed(name for name in DIFFERENCES if name in AREAS or len(panel.thresholds) > 1)
+
+    @property
+    def groups_compared_in(self) -> list[str]:
+        if len(self.subgroups) < 2 or self._why_groups_are_not_compared:
+            return []
+        fixed = any(test.first.is_fixed_for("ppv") for test in self.tests)
+        return self.question.allowed(name for name in BETWEEN_GROUPS if name in AREAS or fixed)
 
     def complete(self, detail: Detail) -> None:
         """Compute all that an output of this detail shows, with a progress bar."""
@@ -241,7 +263,30 @@ class Analysis:
     def other_notes(self, detail: Detail) -> list[Note]:
         """Those that belong to no one finding."""
         of_pairs = (replace(n, group=group) for group in self.groups for n in self._contrasts(group, detail).notes)
-        return list(unique([*self.remarks, *of_pairs]))
+        of_groups = (
+            replace(note, score=each.score)
+            for each in self.between(detail)
+            for note in each.difference.notes
+            if note.code in ("no_interval", "undefined")
+        )
+        return list(unique([*self.remarks, *self._on_comparing(), *of_pairs, *of_groups]))
+
+    def _on_comparing(self) -> Iterator[Note]:
+        if self.common_prevalence:
+            text = msg(
+                "Each group is moved to the whole sample's prevalence, {p:percent}, so that they can be compared.",
+                p=self.question.prevalences[0].value,
+            )
+            yield Note("common_prevalence", text)
+        if reason := self._why_groups_are_not_compared:
+            yield Note("groups_not_compared", reason)
+        if self.question.derivation and self._panel(None) and any(cut_off_moves(test.asked) for test in self.tests):
+            text = msg("These cut-offs move with the prevalence. To compare the scores at them, ask for only one.")
+            yield Note("no_pairs", text)
+
+    def placed(self, text: object) -> str:
+        """What is said of the group None, which with a derivation is not the whole sample."""
+        return str(msg("In the validation: {text}", text=text) if self.question.derivation else text)
 
     def notes(self, detail: Detail = EVERYTHING) -> tuple[Note, ...]:
         """Each note once, the gravest first. One that every score and group shares is not pinned to any."""
@@ -258,7 +303,7 @@ class Analysis:
         shared = (
             replace(note, score=None, group=None)
             if 1 < curves <= holders[note.message, note.prevalence] and note.code != "unresolved"
-            else note
+            else replace(note, _text=self.placed(note) if note.group is None else note.message)
             for note in notes
         )
         every = unique([*shared, *map(worded, self.other_notes(detail))])
@@ -272,6 +317,9 @@ class Analysis:
             "margin": contrast.difference.margin,
             "estimate": "apparent",
         }
+        if contrast.versus_group is not None:
+            # Under the measure's own name, a program that knows only one score would take it for the group's value.
+            row |= {"measure": f"{row['measure']}_difference", "versus": None}
         if contrast.thresholds:
             row |= {
                 "threshold": as_given(contrast.thresholds[0]),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from baserate._analysis import cutoffs
-from baserate._analysis.analysis import MOST_GROUPS_COMPARED, Analysis, Group, Test
+from baserate._analysis.analysis import Analysis, Group, Test
 from baserate._analysis.calibration import Judged
 from baserate._analysis.curve import CurveAt
 from baserate._analysis.finding import Finding
@@ -78,7 +78,9 @@ def _test(own: Group, score: str | None, group: str | None, question: Question, 
     for i, there in enumerate([prevalence, *question.prevalences] if shown else question.prevalences):
         finding = Finding(question, score, group, there, evidence, None, fixed and fixed.at(there), all_rows=all_rows)
         if question.derivation not in (None, group) and not fixed:
-            finding = _with_cut_off_of(finding, evidence, tests[question.derivation, score].findings[i], DERIVED)
+            # One prevalence that was asked for has the one cut-off, even by a rule that moves with it.
+            source = tests[question.derivation, score].findings[-1 if len(question.prevalences) == 1 else i]
+            finding = _with_cut_off_of(finding, evidence, source, DERIVED)
         elif not evidence.has_curve:
             # No cut-off can be chosen from one class.
             finding = _with_cut_off_of(finding, evidence, tests[None, score].findings[i], BORROWED)
@@ -121,11 +123,6 @@ def of_scores(groups: Mapping[str | None, Group], question: Question, notes: Seq
         fullest = max(groups[None].scores.values(), key=lambda evidence: sum(evidence.sizes or ()))
         prevalence = replace(fullest.own_prevalence, source="given")
         question = replace(question, prevalences=[prevalence])
-        text = msg(
-            "Each group is moved to the whole sample's prevalence, {p:percent}, so that they can be compared.",
-            p=prevalence.value,
-        )
-        notes = [*notes, Note("common_prevalence", text)]
     tests: dict[tuple[str | None, str | None], Test] = {}
     with progress(msg("Choosing the cut-offs"), len(groups) if len(groups) > 1 else None) as advance:
         for name in sorted(groups, key=lambda name: name != question.derivation):
@@ -134,9 +131,6 @@ def of_scores(groups: Mapping[str | None, Group], question: Question, notes: Seq
             advance(1)
     if question.derivation:
         groups = {name: _paired_at_derived(group, name, tests) for name, group in groups.items()}
-    if len(subgroups) > MOST_GROUPS_COMPARED:
-        text = msg("Groups are compared in pairs only if there are {most} or fewer.", most=MOST_GROUPS_COMPARED)
-        notes = [*notes, Note("groups_not_compared", text)]
     in_order = [tests[name, score] for name, group in groups.items() for score in group.scores]
     _require_methods(in_order, groups, question)
     return Analysis(question, in_order, groups, tuple(notes), common)

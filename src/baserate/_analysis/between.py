@@ -10,6 +10,7 @@ from baserate._evidence.assumed import NO_COUNTS, NO_SAMPLE
 from baserate._evidence.estimate import Confidence, Difference, Estimate
 from baserate._evidence.evidence import Area, Span
 from baserate._evidence.hypothesis import Hypothesis
+from baserate._evidence.table import SampledTable
 from baserate.errors import InputError
 
 
@@ -34,7 +35,8 @@ def curves(
 
 def points(measure: str, both: tuple[Point, Point], hypothesis: Hypothesis, confidence: Confidence) -> Difference:
     ours, theirs = (each.estimate(measure, confidence) for each in both)
-    if not isinstance(ours, Estimate) or not isinstance(theirs, Estimate):
+    tables = [each.table for each in both if isinstance(each.table, SampledTable)]
+    if len(tables) < 2 or not isinstance(ours, Estimate) or not isinstance(theirs, Estimate):
         raise InputError(NO_COUNTS)
     null = hypothesis.null(measure)
     first, second = (each.table.trials(measure, each.prevalence, confidence.level) for each in both)
@@ -43,5 +45,5 @@ def points(measure: str, both: tuple[Point, Point], hypothesis: Hypothesis, conf
         test = replace(test, limits=test.limits._replace(value=ours.value - theirs.value))
     else:
         test = separate.of_estimates(ours, theirs, null)
-    sizes = [round(sum(getattr(each.table.cells, side) for each in both)) for side in ("positive", "negative")]
+    sizes = [a + b for a, b in zip(*(each.sizes for each in tables), strict=True)]
     return hypothesis.difference(measure, test, confidence, sizes, [*ours.notes, *theirs.notes])

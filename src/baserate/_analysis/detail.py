@@ -26,6 +26,8 @@ class Detail:
     between: tuple[str, ...] = ()
     # Whether the sample's own prevalence stands beside those that were asked for.
     own: bool = True
+    # Whether the derivation stands beside the validation.
+    derivation: bool = True
     # Whether scores are compared within each group too.
     in_groups: bool = True
     # Whether a yes/no test has more areas than the ROC's, as it does in rows for programs.

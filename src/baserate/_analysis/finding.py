@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -208,3 +208,7 @@ class Finding:
                 people = zip(Cells._fields, point.people(self.question.population), strict=True)
                 yield from each({f"expected_{cell}": n for cell, n in people}, **cut_off, estimate=kind)
         yield from each(self.indeterminate, **self.point.with_indeterminate.columns, **cut_off, estimate="apparent")
+
+
+def cut_off_moves(findings: Sequence[Finding]) -> bool:
+    return len({finding.point.threshold if finding.point else None for finding in findings}) > 1

@@ -35,6 +35,7 @@ class Question:
     training_prevalence: float | None = None
     # The comparator is no gold standard, so rates are agreements and nothing is predictive.
     agreement: bool = False
+    groups_share_clusters: bool = False
     # The group in which the cut-offs are chosen. All others keep them.
     derivation: str | None = None
 

@@ -66,9 +66,8 @@ def _asked_again(analysis: Analysis, question: Question, asked: list[BaseRate], 
         groups = {name: _paired_at(group, changes["thresholds"]) for name, group in groups.items()}
     if not changes:
         return analysis
-    remarks = [note for note in analysis.remarks if note.code not in ("common_prevalence", "groups_not_compared")]
     unasked = replace(own, prevalences=()) if analysis.common_prevalence else own
-    return asking.of_scores(groups, replace(unasked, **changes), remarks)
+    return asking.of_scores(groups, replace(unasked, **changes), analysis.remarks)
 
 
 def _group(result: Curve | Comparison) -> Group:

@@ -48,7 +48,8 @@ def hypothesis(alternative: str, margin: Any, *, compared: bool) -> Hypothesis:
 
 def require_margins(analysis: Analysis, *, every: bool) -> None:
     """Refuse a margin that nothing would be tested against. Without `every`, one of its measures is enough."""
-    named, compared = dict(analysis.question.hypothesis.margins), analysis.compared_in()
+    named = dict(analysis.question.hypothesis.margins)
+    compared = analysis.scores_compared_in if len(analysis.scores) > 1 else analysis.groups_compared_in
     idle = [name for name in named if name not in compared]
     if idle and (every or len(idle) == len(named)):
         raise bad_input(

@@ -58,7 +58,7 @@ def difference(
     name = checks.choice("measure", measure, [*AREAS, *MEASURES, *ALIASES])
     name = ALIASES.get(name, name)
     only_for_partial_area(name, min_specificity, min_sensitivity)
-    hypothesis, confidence = Hypothesis.of(alternative, {name: margin}), Confidence.of(confidence_level, None, seed)
+    hypothesis, confidence = Hypothesis.about(name, alternative, margin), Confidence.of(confidence_level, None, seed)
     if name in AREAS and isinstance(first, Curve) and isinstance(second, Curve):
         curves = inner(first), inner(second)
         found = between.curves(name, curves, span_of(min_specificity, min_sensitivity), hypothesis, confidence)

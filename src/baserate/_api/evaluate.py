@@ -236,9 +236,8 @@ def evaluate(
         named = [*fixed.values(), *(checks.number("thresholds", each) for each in checks.several(thresholds))]
         counted = counting.count(inputs, roles, named, stream)
         evidence, notes = groups_of(counted, roles, columns, fixed)
-        analysis = asking.of_scores(
-            evidence, replace(question, derivation=counted.derivation), [*counted.notes, *notes]
-        )
+        question = replace(question, derivation=counted.derivation, groups_share_clusters=counted.groups_share_clusters)
+        analysis = asking.of_scores(evidence, question, [*counted.notes, *notes])
         asks.require_margins(analysis, every=isinstance(margin, Mapping))
         _require_a_cut_off(analysis)
         _warn_of_the_whole_sample(analysis)

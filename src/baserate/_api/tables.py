@@ -41,12 +41,13 @@ def _optional(prevalence: AnyPrevalence | None) -> BaseRate:
 def _observed(
     study: Study,
     design: Design,
+    sizes: tuple[int, int],
     notes: tuple[Note, ...] = (),
     fingerprints: frozenset[Hashable] = frozenset(),
     undecided: Indeterminate | None = None,
 ) -> ConfusionMatrix:
     sample = SampleId(study.cells.positive, study.cells.negative, fingerprints)
-    table = SampledTable(study, design, sample, undecided=undecided)
+    table = SampledTable(study, design, sample, sizes, undecided=undecided)
     return ConfusionMatrix(Point(table, table.own_prevalence, notes))
 
 
@@ -72,7 +73,7 @@ def from_counts(*, tp: int, fp: int, fn: int, tn: int) -> ConfusionMatrix:
     cells = Cells(*(checks.whole(name, n) for name, n in zip(Cells._fields, (tp, fp, fn, tn), strict=True)))
     if not cells.total:
         raise bad_input("All four counts are 0. A table needs at least one subject.")
-    return _observed(Study(cells), Independent())
+    return _observed(Study(cells), Independent(), (cells.positive, cells.negative))
 
 
 def from_binormal(
@@ -191,4 +192,5 @@ def from_predictions(
         notes = (*columns.notes, *alike, *scored.notes, *(clustering.notes if clustering else ()))
         announce(notes)
         beside = scored.indeterminate and Indeterminate.of(scored.by_class, scored.indeterminate, labels.POSITIVE)
-        return _observed(study, design, notes, scored.labels.fingerprints, beside)
+        positives, negatives = (side.rows for side in scored.by_class)
+        return _observed(study, design, (positives, negatives), notes, scored.labels.fingerprints, beside)

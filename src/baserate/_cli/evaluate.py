@@ -158,8 +158,8 @@ def _margins(texts: Sequence[str]) -> float | dict[str, float] | None:
     "--margin",
     metavar="[MEASURE=]M",
     multiple=True,
-    help="Test that each score is not worse than every later one by this much. Bare, it is for the ROC area, "
-    "sensitivity and specificity.",
+    help="Test that each score is not worse than every later one by this much; with one score, each group. Bare, "
+    "it is for the ROC area, sensitivity and specificity.",
 )
 @click.option(
     "--alternative",

@@ -1,5 +1,6 @@
 """Each row's cluster, and the rows of a cluster merged into one."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -126,3 +127,12 @@ def merged(rows: Rows) -> Rows:
         numbers[roles.sample_weight] = _one_weight(rows, roles.sample_weight, usable, links, len(held))
     classes = _highest(rows.classes[usable], links, len(held))
     return Rows(Columns(numbers, {}), replace(roles, frequency=None), classes, links=np.arange(len(held)))
+
+
+def spanning(rows: Rows, parts: Iterable[Array]) -> int:
+    """How many clusters have rows in more than one of these sets of positions."""
+    if rows.roles.cluster is None or rows.links is None:
+        return 0
+    known = rows.in_play(rows.links >= 0)
+    present = [np.unique(rows.links[positions[known[positions]]]) for positions in parts]
+    return int((np.bincount(np.concatenate(present)) > 1).sum()) if present else 0

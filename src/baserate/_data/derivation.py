@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from baserate._data import clusters
 from baserate._data.rows import Rows
 from baserate._data.spelling import is_missing, label_key
 from baserate._stats.blocks import Array
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
+from baserate.errors import InputError
 
 _OPTION = Option("derive_on")
 
@@ -28,15 +30,15 @@ def _cautions(rows: Rows, name: str, derivation: Array, validation: Array) -> li
     if lost := rows.count(rows.in_play(~derivation & ~validation)):
         text = msg("Left out {n:# row|# rows} in which {name:quote} is missing.", n=lost, name=name)
         notes.append(Note("rows_left_out", text))
-    if rows.links is not None:
-        known = rows.in_play(rows.links >= 0)
-        if shared := len(np.intersect1d(rows.links[derivation & known], rows.links[validation & known])):
-            text = msg(
-                "{n:# cluster has|# clusters have} rows in both the derivation and the validation, which flatters "
-                "the validation. Divide the rows by cluster.",
-                n=shared,
-            )
-            notes.append(Note("clusters_in_both", text))
+    if shared := clusters.spanning(rows, map(np.flatnonzero, (derivation, validation))):
+        text = msg(
+            "{n:# cluster has|# clusters have} rows in both the derivation and the validation, which flatters the "
+            "validation. Divide the rows by cluster.",
+            n=shared,
+        )
+        if rows.roles.per_cluster:
+            raise InputError(text)
+        notes.append(Note("clusters_in_both", text))
     return notes
 
 

@@ -100,7 +100,7 @@ def _missing_notes(by: Sequence[str], lacking: Sequence[int]) -> Iterator[Note]:
     for name, missing in zip(by, lacking, strict=True):
         if missing:
             text = msg(
-                "{name:quote} is missing in {n:# row|# rows}. They count in the whole sample, but in no group.",
+                "{name:quote} is missing in {n:# row|# rows}. Such rows count in the whole sample, but in no group.",
                 name=name,
                 n=missing,
             )

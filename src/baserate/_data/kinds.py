@@ -21,6 +21,8 @@ from baserate.errors import InputError
 _LONGEST_NAME = 200
 # A bound on the work in a very wide file.
 _MOST_TRIED = 200
+# Fewer values in order may be the grades of a sorted file.
+_FEWEST_SUBJECTS = 12
 # Names and values, as `fold` spells them.
 _LABEL = re.compile(
     "label|outcome|diagnos|disease|truth|true|gold|reference|class|target|status|condition|^(y|d|dx|case)$"
@@ -103,7 +105,8 @@ class Column:
 
     @property
     def numbers_the_rows(self) -> bool:
-        if not self.is_whole or len(self.counts) < len(self.cells):
+        """Or the subjects, where each has a few rows."""
+        if not self.is_whole or len(self.counts) < min(len(self.cells), _FEWEST_SUBJECTS):
             return False
         steps = np.diff([float(str(label_key(value))) for value in self.counts])
         # One step may be the gap between the first rows and the last.

@@ -113,7 +113,7 @@ class Scored:
                 positive=self.indeterminate[0].rows,
                 negative=self.indeterminate[1].rows,
             )
-            notes.append(Note("indeterminate", text))
+            notes.append(Note("rows_left_out", text))
         return tuple(notes)
 
 

@@ -27,6 +27,7 @@ class CountedData:
     whole: Mapping[str, CountedScore]
     groups: Mapping[str, Mapping[str, CountedScore]]
     notes: tuple[Note, ...]
+    groups_share_clusters: bool = False
     derivation: str | None = None
     all_rows: Mapping[str, CountedScore] | None = None
 
@@ -93,12 +94,13 @@ def count(inputs: Inputs, roles: Roles, thresholds: Sequence[float] = (), stream
             within[group] = some(positions, group)
             advance(len(names) / len(members))
     remarks = (*rows.columns.notes, *notes, *ungrouped)
+    linked = clusters.spanning(rows, members.values()) > 0
     if parts is None:
-        return CountedData(whole, within, remarks)
+        return CountedData(whole, within, remarks, linked)
     derived, validated = (
         some(np.flatnonzero(parts.derivation), parts.name),
         some(np.flatnonzero(parts.validation), None),
     )
     _require_curves(derived, msg("derivation"))
     _require_curves(validated, msg("validation"))
-    return CountedData(validated, {**within, parts.name: derived}, (*remarks, *parts.notes), parts.name, whole)
+    return CountedData(validated, {**within, parts.name: derived}, (*remarks, *parts.notes), linked, parts.name, whole)

@@ -10,6 +10,7 @@ from baserate._stats import paired
 from baserate._stats.proportions import Limits
 from baserate._text import checks
 from baserate._text.labels import is_ratio
+from baserate._text.messages import Option, bad_input
 from baserate._text.note import Note
 
 _BETTER_LOWER = ("lr_neg", "fpr", "fnr")
@@ -42,11 +43,23 @@ class Hypothesis:
         )
         return cls(checks.choice("alternative", alternative, paired.ALTERNATIVES), tuple(checked))
 
+    @classmethod
+    def about(cls, measure: str, alternative: str, margin: Any) -> "Hypothesis":
+        """For one measure, where a side that contradicts the margin's could apply to nothing."""
+        found = cls.of(alternative, {measure: margin})
+        if alternative not in ("two-sided", found.side(measure)):
+            raise bad_input(
+                "A margin tests that the first is not worse, which {option} contradicts. Leave that out, and put the "
+                "new test first.",
+                option=Option("alternative", alternative),
+            )
+        return found
+
     def margin(self, measure: str) -> float | None:
         return dict(self.margins).get(measure)
 
     def side(self, measure: str) -> str:
-        if self.alternative != "two-sided" or self.margin(measure) is None:
+        if self.margin(measure) is None:
             return self.alternative
         return "less" if measure in _BETTER_LOWER else "greater"
 

@@ -182,7 +182,7 @@ class Sampled(Evidence):
         counted, undecided = self.counted, None
         if threshold is not None and counted.by_class and counted.indeterminate:
             undecided = Indeterminate.of(counted.by_class, counted.indeterminate, self.scale.cut(threshold))
-        return SampledTable(study, self.design, self.sample, choice, undecided)
+        return SampledTable(study, self.design, self.sample, self.sizes, choice, undecided)
 
     def table_at(self, threshold: float) -> SampledTable:
         return self.table_of(self.counted.study_at(threshold), threshold=threshold)

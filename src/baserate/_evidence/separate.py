@@ -11,8 +11,11 @@ from baserate._evidence.sampled import Sampled
 from baserate._stats import delong, paired, proportions, score_tests
 from baserate._stats.proportions import Limits
 from baserate._stats.table_intervals import WIDENED
+from baserate._text.messages import msg
+from baserate._text.note import Note
 
 Trials = tuple[float, float]
+_NO_PVALUE = Note("undefined", msg("A difference that is infinite, undefined or without error has no p value."))
 
 
 def of_roc_areas(first: Sampled, second: Sampled, null: float, confidence: Confidence) -> Tested:
@@ -37,4 +40,5 @@ def of_proportions(first: Trials, second: Trials, null: float, confidence: Confi
 def of_estimates(first: Estimate, second: Estimate, null: float) -> Tested:
     """For any measure, from its two intervals, and so with all that they allow for."""
     limits = proportions.difference(*(Limits(each.value, each.low, each.high) for each in (first, second)))
-    return Tested(limits, paired.normal_tails(proportions.z_from(limits, null, first.confidence_level)), "mover")
+    z = proportions.z_from(limits, null, first.confidence_level)
+    return Tested(limits, paired.normal_tails(z), "mover", notes=(_NO_PVALUE,) if math.isnan(z) else ())

@@ -57,9 +57,12 @@ class Choice:
 
 @dataclass(frozen=True)
 class SampledTable(Table):
+    """`sizes` counts each class's rows, where the cells may be sums of weights."""
+
     study: Study
     design: Design
     sample: SampleId = field(compare=False)
+    sizes: tuple[int, int] = field(compare=False)
     choice: Choice | None = field(default=None, compare=False)
     undecided: Indeterminate | None = None
     _memory: Memory = field(default_factory=Memory, compare=False, init=False)
@@ -92,8 +95,8 @@ class SampledTable(Table):
     def indeterminate(self) -> IndeterminateTables | None:
         if self.undecided is None:
             return None
-        shares = SampledTable(self.undecided.shares, self.design, self.sample)
-        as_wrong = SampledTable(self.undecided.as_wrong, self.design, self.sample)
+        shares = SampledTable(self.undecided.shares, self.design, self.sample, self.sizes)
+        as_wrong = SampledTable(self.undecided.as_wrong, self.design, self.sample, self.sizes)
         return IndeterminateTables(shares, as_wrong, self.undecided.note)
 
     @property

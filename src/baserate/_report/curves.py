@@ -93,13 +93,14 @@ def contrasts(analysis: Analysis, sections: Sequence[Section], stops: Stops) -> 
             "score": printable(str(contrast.score)),
             "versus": printable(str(contrast.versus)),
             "measure": contrast.measure,
+            "label": str(name),
             "pvalue": packing.number(contrast.difference.pvalue),
             "pvalue_adjusted": packing.number(contrast.pvalue_adjusted),
         }
         if contrast.measure in AREAS_THAT_MOVE:
             moving.setdefault(stops.key(contrast.prevalence), []).append(row)
         else:
-            unmoved.setdefault((*pair, contrast.measure), row | {"label": str(name)})
+            unmoved.setdefault((*pair, contrast.measure), row)
     return {"fixed": list(unmoved.values()), "stops": moving}
 
 

@@ -101,7 +101,7 @@ class Comparison(Public[PanelAt]):
         panel, measure = self._inner.panel, checks.choice("measure", ALIASES.get(measure, measure), DIFFERENCES)
         checks.choice("score", score, list(panel.scores))
         checks.choice("versus", versus, [name for name in panel.scores if name != score])
-        hypothesis = Hypothesis.of(alternative, {measure: margin})
+        hypothesis = Hypothesis.about(measure, alternative, margin)
         pair, confidence = (score, versus), Confidence.of(confidence_level, method, seed)
         if measure == "roc_auc":
             confidence.require(panel.design.paired_roc_methods)

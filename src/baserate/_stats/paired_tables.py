@@ -23,9 +23,10 @@ def patterns(first: Array, second: Array) -> list[Array]:
 
 def tables(positives: Any, negatives: Any) -> list[Cells]:
     """Each test's own table."""
+    (both, first, second, neither), (false_both, false_first, false_second, false_neither) = positives, negatives
     return [
-        Cells(*(side[ends] + side[alone] for ends, alone in ((0, own), (3, other)) for side in (positives, negatives)))
-        for own, other in ((1, 2), (2, 1))
+        Cells(tp=both + first, fp=false_both + false_first, fn=neither + second, tn=false_neither + false_second),
+        Cells(tp=both + second, fp=false_both + false_second, fn=neither + first, tn=false_neither + false_first),
     ]
 
 

@@ -138,7 +138,7 @@ def z_from(limits: Limits, null: float, level: float) -> float:
     """A z that reaches the level's critical value just where the interval's nearer limit reaches `null`."""
     value, limit = limits.value, limits.low if limits.value > null else limits.high
     if math.isinf(value):
-        return math.copysign(z_for(level), value) if (limit > null) == (value > null) else 0.0
+        return math.nan
     return z_for(level) * float(ratio(value - null, abs(limit - value)))
 
 

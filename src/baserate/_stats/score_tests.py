@@ -40,6 +40,7 @@ def miettinen_nurminen(first: tuple[float, float], second: tuple[float, float], 
 def inverted(z_against: Callable[[float], Any], value: float, level: float) -> Limits:
     """The differences that a two-sided test does not reject."""
     critical = z_for(level)
+    # A test that is undefined at one difference inside the range is so at all.
     if np.isnan(z_against(value / 2 + 0.25)):
         return Limits(value, np.nan, np.nan)
 

@@ -3,19 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from baserate._analysis import Analysis, Finding, Flow
+from baserate._tables.phrases import split
+from baserate._text import numbers
 from baserate._text.messages import Message, msg, sentences
 
 _MOST_GROUPS_LISTED = 30
 
 
-def _split(sizes: Sequence[int], finding: Finding) -> Message:
-    if finding.question.agreement:
-        return msg(
-            "{positive:count} positive and {negative:count} negative by the comparator",
-            positive=sizes[0],
-            negative=sizes[1],
-        )
-    return msg("{positive:count} with the condition and {negative:count} without", positive=sizes[0], negative=sizes[1])
+def _by_cluster(finding: Finding) -> bool:
+    return finding.clustering is not None and finding.clustering.as_units
 
 
 def _read(flow: Flow, analysed: int) -> Message:
@@ -39,7 +35,7 @@ def _left_out(flow: Flow, unassigned: int, finding: Finding) -> Message:
             msg(
                 "{n:count} with a missing value ({split})",
                 n=missing,
-                split=_split((lost.positive, lost.negative), finding),
+                split=split((lost.positive, lost.negative), finding),
             )
         )
     if undecided := sum(flow.indeterminate):
@@ -47,13 +43,14 @@ def _left_out(flow: Flow, unassigned: int, finding: Finding) -> Message:
             msg(
                 "{n:count} with an indeterminate result ({split})",
                 n=undecided,
-                split=_split(flow.indeterminate, finding),
+                split=split(flow.indeterminate, finding),
             )
         )
     if flow.weightless:
         reasons.append(msg("{n:count} with a weight of 0", n=flow.weightless))
-    if unassigned > 0:
-        reasons.append(msg("{n:count} assigned to neither derivation nor validation", n=unassigned))
+    if unassigned:
+        amount = msg("{n:# cluster|# clusters}", n=unassigned) if _by_cluster(finding) else numbers.count(unassigned)
+        reasons.append(msg("{amount} assigned to neither derivation nor validation", amount=amount))
     return msg("We left out {reasons:and}.", reasons=reasons) if reasons else msg("None was left out.")
 
 
@@ -62,9 +59,9 @@ def _derived(whole: Finding, derivation: Finding) -> Message:
     return msg(
         "Of these, {n:count} were for derivation ({split}), and {m:count} for validation ({others}).",
         n=sum(derivation.sizes),
-        split=_split(derivation.sizes, whole),
+        split=split(derivation.sizes, whole),
         m=sum(whole.sizes),
-        others=_split(whole.sizes, whole),
+        others=split(whole.sizes, whole),
     )
 
 
@@ -76,7 +73,7 @@ def _grouped(groups: Sequence[Finding], whole: Finding | None) -> Iterator[Messa
         each = [msg("{name} {n:count} ({positive:count})", name=g, n=sum(s), positive=s[0]) for g, s in sizes.items()]
         yield msg("The groups had these numbers (and positives): {groups:semicolons}.", groups=each)
     if whole and whole.sizes and (rest := sum(whole.sizes) - sum(map(sum, sizes.values()))) > 0:
-        yield msg("The other {n:count} had no group, and count only in the total.", n=rest)
+        yield msg("The other {n:count} had no group.", n=rest)
 
 
 def _of_score(findings: dict[str | None, Finding], analysis: Analysis) -> Iterator[Message]:
@@ -90,10 +87,10 @@ def _of_score(findings: dict[str | None, Finding], analysis: Analysis) -> Iterat
         if every.flow:
             yield _read(every.flow, sum(every.sizes))
             yield _left_out(every.flow, sum(every.sizes) - sum(sizes), whole)
-        if whole.clustering and whole.clustering.as_units:
-            yield msg("We analysed {n:# cluster|# clusters}: {split}.", n=sum(sizes), split=_split(sizes, whole))
+        if _by_cluster(whole):
+            yield msg("We analysed {n:# cluster|# clusters}: {split}.", n=sum(sizes), split=split(sizes, whole))
         else:
-            yield msg("We analysed {n:count}: {split}.", n=sum(sizes), split=_split(sizes, whole))
+            yield msg("We analysed {n:count}: {split}.", n=sum(sizes), split=split(sizes, whole))
         if derivation:
             yield _derived(whole, findings[derivation])
     if groups := [findings[group] for group in analysis.subgroups if group in findings]:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from baserate._analysis import CALIBRATION_MEASURES, Analysis, Detail
+from baserate._analysis import CALIBRATION_MEASURES, Analysis, Detail, Question
 from baserate._tables import differences, grids, phrases
 from baserate._tables.blocks import Block, Grid
 from baserate._tables.sheet import Column, Sheet
 from baserate._text.labels import label
 from baserate._text.messages import Message, Option, msg, sentences
 
-_DIFFERENCES = ("roc_auc", "sensitivity", "specificity", "ppv", "npv", "average_precision")
 _LINES_OF_DIFFERENCES = 9
 
 
@@ -19,7 +18,7 @@ def detail_of(analysis: Analysis) -> Detail:
     measures = ["ppv", "npv", "sensitivity", "specificity"]
     if question.agreement:
         measures = ["sensitivity", "specificity", "accuracy", "kappa"]
-    elif len(analysis.tests) == 1:
+    elif len(analysis.scores) == 1 and not analysis.subgroups:
         measures += ["lr_pos", "lr_neg", "accuracy"] if yes_no else ["lr_pos", "lr_neg"]
     areas = [] if yes_no else ["roc_auc"]
     if question.named_span:
@@ -27,8 +26,8 @@ def detail_of(analysis: Analysis) -> Detail:
     if not yes_no and len(analysis.groups) == 1 and (len(analysis.tests) == 1 or len(question.prevalences) < 2):
         areas.append("average_precision")
     detail = Detail(tuple(measures), tuple(areas), own=False, in_groups=False, yes_no_areas=False)
-    detail = replace(detail, moving_readings=len(question.prevalences) < 2)
-    return differences.within(_LINES_OF_DIFFERENCES, _DIFFERENCES, analysis, detail)
+    detail = replace(detail, derivation=False, moving_readings=len(question.prevalences) < 2)
+    return differences.within(_LINES_OF_DIFFERENCES, analysis, detail)
 
 
 def _columns(sheet: Sheet) -> tuple[list[Column], list[Column]]:
@@ -37,6 +36,18 @@ def _columns(sheet: Sheet) -> tuple[list[Column], list[Column]]:
     readings = [reading.key for reading in sheet.analysis.question.readings]
     rest = [*(name for name in sheet.detail.measures if name not in first), *sheet.detail.areas]
     return sheet.columns(*first), [c for name in (*rest, *readings, *CALIBRATION_MEASURES) for c in sheet.columns(name)]
+
+
+def _cut_offs(sheet: Sheet) -> Iterator[Message]:
+    analysis = sheet.analysis
+    if not sheet.has_one_cut_off:
+        yield from phrases.rules(analysis, sheet.detail)
+    elif analysis.question.derivation and (chosen := phrases.by_rule(analysis, sheet.detail)):
+        yield from (*phrases.cut_off(next(iter(chosen.values()))[0]), *phrases.in_groups(analysis))
+    else:
+        yield from phrases.cut_off(sheet.rows[0].first)
+    if analysis.question.derivation:
+        yield msg("These results are the validation's.")
 
 
 def _alone(sheet: Sheet) -> Iterator[Block]:
@@ -48,7 +59,7 @@ def _alone(sheet: Sheet) -> Iterator[Block]:
         lead.append(point.sentence(question.population))
     yield sentences(lead)
     if finding.sizes:
-        yield sentences([*phrases.cut_off(finding), *phrases.sizes(finding, named=not finding.cut_off)])
+        yield sentences([*_cut_offs(sheet), *phrases.sizes(finding, named=not finding.cut_off)])
     if point and (finding.yes_no or not finding.evidence) and (point.has_shares or point.counts):
         yield grids.two_by_two(point, question)
     level = question.confidence.level if question.intervals else None
@@ -60,10 +71,10 @@ def _alone(sheet: Sheet) -> Iterator[Block]:
     yield Grid.filled(rows)
 
 
-def _cells(column: Column) -> Iterator[list[str]]:
+def _cells(column: Column, question: Question) -> Iterator[list[str]]:
     name, entries = column.measure, column.entries
     yield [column.heading, *(grids.estimate_text(name, e.found, doubtful=e.doubtful) if e else "" for e in entries)]
-    if name in ("ppv", "average_precision"):
+    if name in (("sensitivity", "specificity") if question.agreement else ("ppv", "average_precision")):
         heading = msg("corrected PPV") if name == "ppv" else msg("corrected")
         yield [str(heading), *(grids.corrected_text(name, entry.corrected) if entry else "" for entry in entries)]
 
@@ -72,23 +83,21 @@ def _side_by_side(sheet: Sheet) -> Iterator[Block]:
     question, lead = sheet.analysis.question, []
     if place := phrases.place([finding for row in sheet.rows for finding in row.findings]):
         lead.append(msg("{text}.", text=place))
-    if sheet.sole_score:
+    if sheet.sole_score and not (sheet.has_one_cut_off and sheet.rows[0].first.cut_off):
         lead.append(msg("The score is {name}.", name=sheet.sole_score))
-    if alike := len(set(sheet.sizes)) == 1 and len(sheet.analysis.groups) == 1:
+    if alike := len(set(sheet.sizes)) == 1 and not sheet.grouped:
         lead += phrases.sizes(sheet.rows[0].first, named=False)
-    # A cut-off that all the rows share is said once.
-    shared = len({(row.first.score, row.first.cut_off) for row in sheet.rows}) == 1 and not question.derivation
-    lead += phrases.cut_off(sheet.rows[0].first) if shared else phrases.rules(sheet.analysis, sheet.detail)
+    lead += _cut_offs(sheet)
     if question.intervals:
         lead.append(msg("In parentheses, {level:percent} intervals.", level=question.confidence.level))
     yield sentences(lead)
     answers, rest = _columns(sheet)
     columns = [
-        [sheet.corner if len(sheet.analysis.groups) > 1 else "", *(row.name for row in sheet.rows)],
-        [str(msg("cut-off")), *("" if shared else row.first.cut_off for row in sheet.rows)],
-        *(cells for column in answers for cells in _cells(column)),
-        [str(msg("pos / neg")), *("" if alike else sizes for sizes in sheet.sizes)],
-        *(cells for column in rest for cells in _cells(column)),
+        [sheet.corner if sheet.grouped else "", *(row.name for row in sheet.rows)],
+        [str(msg("cut-off")), *("" if sheet.has_one_cut_off else row.first.cut_off for row in sheet.rows)],
+        *(cells for column in answers for cells in _cells(column, question)),
+        [sheet.sizes_heading, *("" if alike else sizes for sizes in sheet.sizes)],
+        *(cells for column in rest for cells in _cells(column, question)),
     ]
     yield Grid.filled(list(zip(*columns, strict=True)))
 
@@ -112,6 +121,6 @@ def blocks(analysis: Analysis, detail: Detail) -> Iterator[Block]:
 
 def closing(analysis: Analysis, detail: Detail) -> list[Message]:
     more = msg("{option} gives every measure and its method.", option=Option("full", True))
-    if len(analysis.tests) > 1:
+    if len(analysis.tests_in(detail)) > 1:
         more = msg("{option} gives every measure, difference and method.", option=Option("full", True))
     return [*differences.sides(analysis.differences(detail), analysis), *phrases.assumed(analysis), more]

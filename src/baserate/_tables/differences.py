@@ -13,6 +13,8 @@ from baserate._text.labels import label, with_interval
 from baserate._text.messages import Message, msg
 from baserate._text.safe import printable
 
+# One of a pair is never shown without the other.
+_IN_ORDER = (("roc_auc",), ("sensitivity", "specificity"), ("average_precision",), ("ppv", "npv"), ("lr_pos", "lr_neg"))
 _SIDES = {
     "two-sided": msg("P values are two-sided."),
     "greater": msg("P values are one-sided, for the first being higher."),
@@ -20,29 +22,30 @@ _SIDES = {
 }
 
 
-def _that_fit(names: Sequence[str], pairs: int, analysis: Analysis, detail: Detail, lines: int) -> list[str]:
-    prevalences, kept = len(analysis.tests[0].shown(detail)), []
-    for name in names:
-        lines -= pairs * (prevalences if moves(name) else 1)
-        if lines >= 0:
-            kept.append(name)
-    return kept
+def _that_fit(names: Sequence[str], pairs: int, prevalences: int, lines: int) -> tuple[list[str], int]:
+    """The first of these measures that fit, and the lines that are left."""
+    kept: list[str] = []
+    for together in _IN_ORDER:
+        wanted = [name for name in together if name in names]
+        if (needed := pairs * sum(prevalences if moves(name) else 1 for name in wanted)) > lines:
+            break
+        kept, lines = kept + wanted, lines - needed
+    return kept, lines
 
 
-def within(lines: int, names: Sequence[str], analysis: Analysis, detail: Detail) -> Detail:
-    """With differences in the first of these measures that fit, and in any that has a margin.
+def within(lines: int, analysis: Analysis, detail: Detail, *, most: int = 0) -> Detail:
+    """With differences in the shown measures that fit these lines, and in any that has a margin.
 
-    Scores are always compared in two measures at least. Groups get the lines that are left.
+    A pair of scores always has room for two. Groups get the lines that are left, or room for two within `most` lines.
     """
-    scores, groups = len({test.first.score for test in analysis.tests}), len(analysis.subgroups)
-    margins = [name for name, _ in analysis.question.hypothesis.margins]
-    shown = [name for name in names if name in (*detail.measures, *detail.areas)]
-    paired = [name for name in shown if name in analysis.compared_in(groups=False)]
-    paired = [*paired[:2], *_that_fit(paired, math.comb(scores, 2), analysis, detail, lines)]
-    lines -= math.comb(scores, 2) * len(set(paired))
-    apart = [name for name in shown if name in analysis.compared_in(groups=True)]
-    apart = _that_fit(apart, scores * math.comb(groups, 2), analysis, detail, lines)
-    (paired if scores > 1 else apart).extend(margins)
+    scores, shown = len(analysis.scores), (*detail.measures, *detail.areas)
+    prevalences, pairs = len(analysis.tests[0].shown(detail)), math.comb(scores, 2)
+    names = [name for name in analysis.scores_compared_in if name in shown]
+    paired, lines = _that_fit(names, pairs, prevalences, max(lines, 2 * pairs))
+    names = [name for name in analysis.groups_compared_in if name in shown]
+    pairs = scores * math.comb(len(analysis.subgroups), 2)
+    apart, _ = _that_fit(names, pairs, prevalences, max(lines, min(2 * pairs, most)))
+    (paired if scores > 1 else apart).extend(name for name, _ in analysis.question.hypothesis.margins)
     return replace(detail, differences=tuple(dict.fromkeys(paired)), between=tuple(dict.fromkeys(apart)))
 
 
@@ -57,13 +60,14 @@ def _pair(contrast: Contrast, analysis: Analysis) -> str:
 def _cells(contrast: Contrast, analysis: Analysis, *, placing: bool) -> dict[str, str]:
     found, measure, question = contrast.difference, contrast.measure, analysis.question
     name, ends = name_of(measure, question), (found.low, found.high) if question.intervals else ()
+    rows = {"sensitivity": found.n_positive, "specificity": found.n_negative}
     cells = {
         "pair": _pair(contrast, analysis),
         "measure": str(placed(name, contrast.prevalence) if placing and moves(measure) else name),
         "difference": with_interval(measure, found.value, *ends, difference=True),
         "pvalue": numbers.pvalue(found.pvalue),
         "pvalue_adjusted": "" if contrast.pvalue_adjusted is None else numbers.pvalue(contrast.pvalue_adjusted),
-        "rows": numbers.count(found.n_positive + found.n_negative),
+        "rows": numbers.count(rows.get(measure, found.n_positive + found.n_negative)),
         "method": found.method,
     }
     # The p value that decides, where there is room for only one.
@@ -106,7 +110,7 @@ def grid(contrasts: Sequence[Contrast], analysis: Analysis, columns: Sequence[st
 
 def sides(contrasts: Sequence[Contrast], analysis: Analysis) -> Iterator[Message]:
     """What the p values test."""
-    several = len({test.first.score for test in analysis.tests}) > 1
+    several = len(analysis.scores) > 1
     plain = [each for each in contrasts if each.difference.margin is None]
     alternatives = dict.fromkeys(
         "two-sided" if several and each.versus_group else analysis.question.hypothesis.alternative for each in plain

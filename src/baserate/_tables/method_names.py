@@ -16,7 +16,7 @@ APART: Names = {
 }
 
 
-def intervals(*, clustered: bool) -> Names:
+def intervals(*, clustered: bool, weighted: bool) -> Names:
     names: Names = {
         "exact": (msg("the Clopper-Pearson method"), "clopper"),
         "wilson": (msg("Wilson's score method"), "wilson"),
@@ -31,8 +31,9 @@ def intervals(*, clustered: bool) -> Names:
         "korn_graubard": (msg("Korn and Graubard's method"), "korn"),
         "bootstrap": (msg("the stratified percentile bootstrap"),),
     }
+    if clustered or weighted:
+        names = {**names, "exact": (msg("the Clopper-Pearson method on effective counts"), "clopper", "korn")}
     in_clusters: Names = {
-        "exact": (msg("the Clopper-Pearson method on effective counts"), "clopper", "korn"),
         "newcombe": (
             msg("Newcombe's score method (widened where the clusters' variance is larger)"),
             "newcombe",

@@ -5,26 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from baserate._analysis import WIDENED, Analysis, Detail, Estimate, Finding, moves
-from baserate._tables import differences, method_names, phrases
+from baserate._tables import cautions, differences, method_names, phrases
 from baserate._tables.account import account
 from baserate._tables.blocks import Block, Heading
 from baserate._tables.method_names import Names
-from baserate._tables.notes import unpinned
 from baserate._tables.references import References
 from baserate._tables.sheet import name_of
 from baserate._text.labels import label
 from baserate._text.messages import Message, msg, sentences
 from baserate._version import __version__
 
-# What these notes say belongs to the account of the rows.
-_ROW_NOTES = (
-    "censored_values",
-    "indeterminate",
-    "reweighted",
-    "partial_verification",
-    "partly_labelled",
-    "clusters_in_both",
-)
 # A method, the measure that it was used for, and whether that was in the sample as it stands.
 Use = tuple[str, str, bool]
 
@@ -44,13 +34,18 @@ class Methods:
         clustering = self.analysis.tests[0].first.clustering
         return clustering is not None and not clustering.as_units
 
+    def gathering(self) -> Iterator[object]:
+        """How the rows were gathered, and what the estimates and intervals do about it."""
+        test = self.analysis.tests[0]
+        for text in test.describe():
+            counted = test.first.clustering and text == test.first.clustering.sentence
+            yield self.analysis.placed(text) if counted else text
+
     def design(self) -> Iterator[object]:
         analysis = self.analysis
-        notes = [note for note in analysis.notes(self.detail) if note.code in _ROW_NOTES and note.group is None]
-        for note in unpinned(notes, analysis):
-            yield note if note.score is None else msg("{name}: {text}", name=note.score, text=note)
-        yield from analysis.tests[0].describe()
-        if any(note.code == "reweighted" for note in notes):
+        yield from cautions.stated(analysis, self.detail, cautions.OF_ROWS, of_groups=False)
+        yield from self.gathering()
+        if any(note.code == "reweighted" for note in analysis.notes(self.detail)):
             yield msg("The weights follow {method}.", method=self.references.cite(msg("Begg and Greenes"), "begg"))
         if analysis.question.agreement:
             yield msg(
@@ -59,14 +54,13 @@ class Methods:
             )
 
     def cut_offs(self) -> Iterator[object]:
-        for how, findings in phrases.by_rule(self.analysis, self.detail).items():
+        for how, findings in (rules := phrases.by_rule(self.analysis, self.detail)).items():
             youden = any(each.point and each.point.rule == "youden" for each in findings)
             rule = self.references.cite(how, *(["youden"] if youden else []))
             cut_offs = dict.fromkeys(f"{each.score or label('score')} {each.cut_off_in_print}" for each in findings)
-            yield msg(
-                "The cut-offs for a positive result were {rule}: {cut_offs:semicolons}.", rule=rule, cut_offs=cut_offs
-            )
-        yield from phrases.in_groups(self.analysis)
+            yield msg("A positive result was {cut_offs:semicolons} ({rule}).", rule=rule, cut_offs=cut_offs)
+        if rules:
+            yield from phrases.in_groups(self.analysis)
         for finding in (each for each in self._findings if each.refusal and each.group is None):
             text = msg("No cut-off met the goal at a prevalence of {p:percent}.", p=finding.prevalence.value)
             yield text if finding.score is None else msg("{name}: {text}", name=finding.score, text=text)
@@ -91,7 +85,10 @@ class Methods:
                 "classes (Bayes' theorem).",
                 prevalences=asked,
             )
-        if any(finding.prevalence.cohort for finding in self._findings):
+        own = {finding.prevalence.value for finding in self._findings if finding.prevalence.cohort}
+        if len(own) == 1:
+            yield msg("Predictive values in the sample hold only at its own prevalence, {p:percent}.", p=own.pop())
+        elif own:
             yield msg("Predictive values in the sample hold only at its own prevalence.")
         if asked or movable:
             yield msg(
@@ -104,26 +101,23 @@ class Methods:
         for method, measure, cohort in uses:
             methods.setdefault(method, {}).setdefault(measure, set()).add(cohort)
 
-        def named(measures: dict[str, set[bool]]) -> Iterator[object]:
+        def used(method: str, measures: dict[str, set[bool]]) -> Message:
             """A measure with two methods is told apart by where it was taken."""
             places: dict[bool | None, list[object]] = {None: [], True: [], False: []}
             for measure, cohorts in measures.items():
                 split = len(cohorts) == 1 and moves(measure) and sum(measure in each for each in methods.values()) > 1
                 places[True in cohorts if split else None].append(name_of(measure, self.analysis.question))
-            yield from places[None]
-            if places[True]:
-                yield msg("{names:and} in the sample", names=places[True])
-            if places[False]:
-                yield msg("{names:and} at a set prevalence", names=places[False])
+            parts = [
+                msg("{parts:and}", parts=places[None]),
+                msg("{names:and} in the sample", names=places[True]),
+                msg("{names:and} at a set prevalence", names=places[False]),
+            ]
+            what, *others = itertools.compress(parts, places.values())
+            for other in others:
+                what = msg("{first}, and for {second}", first=what, second=other)
+            return msg("{method} for {what}", method=self.references.cite(*names.get(method, [method])), what=what)
 
-        return [
-            msg(
-                "{method} for {measures:and}",
-                method=self.references.cite(*names.get(method, [method])),
-                measures=list(named(measures)),
-            )
-            for method, measures in methods.items()
-        ]
+        return [used(*each) for each in methods.items()]
 
     def _estimates(self) -> Iterator[Use]:
         for finding in self._findings:
@@ -135,11 +129,12 @@ class Methods:
     def intervals(self) -> Iterator[Message]:
         uses, question = list(self._estimates()), self.analysis.question
         if uses:
+            weighted = any(each.point and not each.point.table.counts_rows for each in self._findings)
             plain = ((method.removesuffix(WIDENED), name, cohort) for method, name, cohort in uses)
             yield msg(
                 "{level:percent} confidence intervals used {methods:semicolons}.",
                 level=question.confidence.level,
-                methods=self._by_method(plain, method_names.intervals(clustered=self._clustered)),
+                methods=self._by_method(plain, method_names.intervals(clustered=self._clustered, weighted=weighted)),
             )
             if any(method.endswith(WIDENED) for method, *_ in uses):
                 yield msg("At a cut-off that was chosen in the same data, they were widened to allow for the choice.")
@@ -147,6 +142,10 @@ class Methods:
 
     def curves(self) -> Iterator[Message]:
         question = self.analysis.question
+        if "partial_auc" in self.detail.areas and any(each.curve for each in self._findings):
+            yield msg(
+                "The partial area is not standardized: a perfect test has {most:exact}.", most=question.span.width
+            )
         if self.detail.extras and question.readings:
             yield msg(
                 "The {measure} was read off the ROC curve, whatever the cut-off.", measure=question.readings[0].label
@@ -199,10 +198,9 @@ class Methods:
             yield msg("The random seed was {seed}.", seed=self.analysis.question.confidence.seed)
 
     def paragraphs(self, *, movable: bool = False) -> list[str]:
-        *accounts, last = account(self.analysis)
+        accounts, design = account(self.analysis), list(self.design())
         parts = [
-            *accounts,
-            itertools.chain(last, self.design()),
+            *([[*accounts[0], *design]] if len(accounts) == 1 else [*accounts, design]),
             self.cut_offs(),
             self.prevalences(movable=movable),
             itertools.chain(self.intervals(), self.curves()),

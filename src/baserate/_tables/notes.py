@@ -45,11 +45,11 @@ def _for_all(notes: Sequence[Note]) -> Note:
 def unpinned(notes: Sequence[Note], analysis: Analysis) -> list[Note]:
     """A note that every score has names none."""
     holders = Counter((note.message, note.group, note.prevalence) for note in notes if note.score is not None)
-    scores = len({test.first.score for test in analysis.tests})
+    scores = len(analysis.scores)
     return [replace(n, score=None) if holders[n.message, n.group, n.prevalence] == scores else n for n in notes]
 
 
-def condensed(notes: Iterable[Note], analysis: Analysis) -> list[Note]:
+def _condensed(notes: Iterable[Note], analysis: Analysis) -> list[Note]:
     notes = unpinned(list(notes), analysis)
     general = {note.message for note in notes if not _about(note)}
     kinds: dict[str, list[Note]] = {}
@@ -62,7 +62,10 @@ def condensed(notes: Iterable[Note], analysis: Analysis) -> list[Note]:
 
 
 def in_brief(analysis: Analysis, detail: Detail) -> list[Note]:
-    every = analysis.notes(detail)
+    # Rows that the derivation lost, or a goal that it barely met, matter to the validation too.
+    every = analysis.notes(replace(detail, derivation=True))
+    if analysis.question.derivation:
+        every = tuple(note for note in every if note.code != "chosen_threshold")
     doubt = [_one_doubt(analysis, detail)] if any(note.code == "unresolved" for note in every) else []
     kept = (
         note
@@ -70,4 +73,4 @@ def in_brief(analysis: Analysis, detail: Detail) -> list[Note]:
         # The whole sample's note counts the rows that its groups lose.
         if note.code not in _IN_THE_TABLES and not (note.code == "rows_left_out" and note.group in analysis.subgroups)
     )
-    return [*doubt, *condensed(kept, analysis)]
+    return [*doubt, *_condensed(kept, analysis)]

@@ -3,19 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from baserate._analysis import Analysis, Detail
-from baserate._tables import differences, grids, phrases
-from baserate._tables.blocks import Grid, note_line
+from baserate._analysis import Analysis, Detail, cut_off_moves
+from baserate._tables import cautions, differences, grids, phrases
+from baserate._tables.blocks import Grid
 from baserate._tables.methods import Methods
-from baserate._tables.notes import condensed
 from baserate._tables.references import References
-from baserate._tables.sheet import Column, Entry, Sheet, cut_off_moves
+from baserate._tables.sheet import Column, Entry, Row, Sheet
 from baserate._text import numbers
 from baserate._text.labels import is_rate
 from baserate._text.messages import ByInterface, Message, Option, bad_input, msg, sentences
 
 MOST_ROWS = 500
-_DIFFERENCES = ("roc_auc", "sensitivity", "specificity", "ppv", "npv", "lr_pos", "lr_neg")
 _ROWS_OF_DIFFERENCES = 100
 _ABBREVIATIONS = {
     "roc_auc": msg("ROC, receiver operating characteristic"),
@@ -25,8 +23,6 @@ _ABBREVIATIONS = {
         "PPA, NPA and OPA, positive, negative and overall percent agreement with a comparator that is no gold standard"
     ),
 }
-# A reader of the table alone would be misled without these.
-_CAUTIONS = ("small_class", "few_clusters", "partial_verification", "low_roc_auc", "coded_like_label", "indeterminate")
 
 
 @dataclass(frozen=True)
@@ -50,11 +46,11 @@ def detail_of(analysis: Analysis) -> Detail:
         yes_no_areas=False,
         extras=False,
     )
-    return differences.within(_ROWS_OF_DIFFERENCES, _DIFFERENCES, analysis, detail)
+    return differences.within(_ROWS_OF_DIFFERENCES, analysis, detail, most=MOST_ROWS)
 
 
 def require_room(analysis: Analysis) -> None:
-    scores = len({test.first.score for test in analysis.tests})
+    scores = len(analysis.scores)
     if (rows := max(len(analysis.tests), scores * (scores - 1))) > MOST_ROWS:
         raise bad_input(
             "The table would have {n:count} rows or more, but takes at most {most}. Name fewer scores or groups, or "
@@ -71,7 +67,7 @@ def _lines(measure: str, entry: Entry | None) -> str:
     lines = [*grids.estimate_lines(measure, entry.found), entry.counts]
     if entry.corrected is not None and measure in ("sensitivity", "specificity", "ppv"):
         lines.append(f"[{grids.corrected_text(measure, entry.corrected)}]")
-    return "\n".join(filter(None, lines))
+    return "\n".join(filter(None, lines)).replace("inf", "∞")
 
 
 def _cells(columns: Sequence[Column]) -> Iterator[list[str]]:
@@ -79,15 +75,23 @@ def _cells(columns: Sequence[Column]) -> Iterator[list[str]]:
         yield [column.heading, *(_lines(column.measure, e) for e in column.entries)]
 
 
+def _own_prevalence(row: Row) -> str:
+    """Where no fraction shows what the sample's predictive values rest on, as with weights."""
+    shown = (each.prevalence for each in row.findings if each.prevalence.cohort and not each.question.agreement)
+    return "".join(numbers.percent(each.value) for each in shown)
+
+
 def _accuracy(sheet: Sheet) -> Grid:
-    rates = sheet.columns("sensitivity", "specificity")
-    counted = any(entry and entry.counts for column in rates for entry in column.entries)
     columns = [
         [sheet.corner, *(row.name for row in sheet.rows)],
-        [str(msg("pos / neg")), *("" if counted else sizes for sizes in sheet.sizes)],
+        [sheet.sizes_heading, *("" if sheet.has_fractions else sizes for sizes in sheet.sizes)],
         *_cells(sheet.columns(*sheet.detail.areas)),
         [str(msg("cut-off")), *(row.first.cut_off_in_print for row in sheet.rows)],
-        *_cells(rates),
+        *_cells(sheet.columns("sensitivity", "specificity")),
+        [
+            str(msg("prevalence in the sample")),
+            *("" if sheet.has_fractions else _own_prevalence(row) for row in sheet.rows),
+        ],
         *_cells(sheet.columns("ppv", "npv", "accuracy", "kappa")),
         *_cells(sheet.columns("lr_pos", "lr_neg")),
     ]
@@ -98,9 +102,7 @@ def _key(sheet: Sheet, grid: Grid) -> Iterator[Message]:
     question, shown = sheet.analysis.question, (*sheet.detail.areas, *sheet.detail.measures)
     if question.intervals:
         yield msg("In parentheses, {level:percent} intervals.", level=question.confidence.level)
-    if any(
-        entry and entry.counts for column in sheet.columns("sensitivity", "specificity") for entry in column.entries
-    ):
+    if sheet.has_fractions:
         yield msg("Fractions are n/N.")
     if any(row.first.corrected_point for row in sheet.rows):
         yield msg("In square brackets, corrected estimates.")
@@ -111,7 +113,9 @@ def _key(sheet: Sheet, grid: Grid) -> Iterator[Message]:
 
 
 def _capitalised(grid: Grid) -> Grid:
-    return replace(grid, cells=[[text[:1].upper() + text[1:] for text in grid.cells[0]], *grid.cells[1:]])
+    """Japanese writes p値 in lower case everywhere."""
+    heads = [text if text.startswith("p値") else text[:1].upper() + text[1:] for text in grid.cells[0]]
+    return replace(grid, cells=[heads, *grid.cells[1:]])
 
 
 def tables(analysis: Analysis, detail: Detail) -> list[PaperTable]:
@@ -122,15 +126,12 @@ def tables(analysis: Analysis, detail: Detail) -> list[PaperTable]:
         caption = msg("Table 1. Agreement with the comparator")
     if sheet.sole_score:
         caption = msg("{name}: {text}", name=caption, text=sheet.sole_score)
-    cautions = [
-        note_line(note) for note in condensed((n for n in analysis.notes(detail) if n.code in _CAUTIONS), analysis)
-    ]
     notes = [
         _key(sheet, grid),
         [*phrases.rules(analysis, detail), *methods.optimism()],
         methods.prevalences(),
-        methods.intervals(),
-        cautions,
+        [*methods.gathering(), *methods.intervals(), *methods.curves()],
+        cautions.stated(analysis, detail, cautions.OF_TABLE, of_groups=True),
     ]
     found = [PaperTable(str(caption), _capitalised(grid), [text for part in notes if (text := sentences(part))])]
     if contrasts := analysis.differences(detail):

@@ -19,21 +19,29 @@ Tables = Sequence[PaperTable]
 _WORD_WIDTH, _LATEX_WIDTH = 190, 80
 # A float cannot break across pages.
 _LATEX_LINES = 48
+_EXCEL_LINE = 15
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
     | {char: f"{{{char}}}" for char in "[]*`"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": "$<$", ">": "$>$", "≥": r"$\geq$", "≤": r"$\leq$", "-": "{-}", "–": "--"}
+    | {"<": "$<$", ">": "$>$", "≥": r"$\geq$", "≤": r"$\leq$", "-": "{-}", "–": "--", "∞": r"$\infty$"}
 )
 
 
-def _widths(grid: Grid) -> list[int]:
+def _widths(grid: Grid, longest_name: int = 32) -> list[int]:
     """Headings and long names may wrap; numbers may not."""
     heads, *rows = grid.cells
     return [
-        max(min(_longest(head.replace(" ", "\n")), 14), *(min(_longest(cell), 32) for cell in cells))
-        for head, *cells in zip(heads, *rows, strict=True)
+        max(
+            min(_longest(head.replace(" ", "\n")), 14),
+            min(max(map(_longest, cells)), longest_name if i < grid.names else _WORD_WIDTH),
+        )
+        for i, (head, *cells) in enumerate(zip(heads, *rows, strict=True))
     ]
+
+
+def _wrapped(text: str, width: int) -> str:
+    return "\n".join(layout.wrap(line, limit=width) for line in text.split("\n"))
 
 
 def _longest(text: str) -> int:
@@ -56,11 +64,10 @@ def _latex_cell(text: str) -> str:
 def _floats(table: PaperTable) -> Iterator[str]:
     from tabulate import tabulate
 
-    widths, lines = _widths(table.grid), 0
+    widths, lines = _widths(table.grid, longest_name=16), 0
     pages: list[list[str]] = [[]]
     for columns in layout.packed(widths, table.grid.names, _LATEX_WIDTH, gap=2):
-        heads, *rows = table.grid.only(columns).cells
-        heads = [layout.wrap(head, limit=widths[i]) for head, i in zip(heads, columns, strict=True)]
+        heads, *rows = ([_wrapped(row[i], widths[i]) for i in columns] for row in table.grid.cells)
         tall = max(cell.count("\n") + 1 for row in rows for cell in row)
         for start in range(0, len(rows), step := _LATEX_LINES // tall - 1):
             part = [heads, *rows[start : start + step]]
@@ -105,13 +112,16 @@ def _excel(tables: Tables, _: Sequence[Block]) -> bytes:
             for i, row in enumerate(table.grid.cells):
                 for j, cell in enumerate(row):
                     sheet.write_string(i + 1, j, cell, body if i else head)
+                # Not every program fits a row to its wrapped text.
+                lines = (_wrapped(cell, width).count("\n") + 1 for cell, width in zip(row, widths, strict=True))
+                sheet.set_row(i + 1, _EXCEL_LINE * max(lines))
             for j, width in enumerate(widths):
                 sheet.set_column(j, j, width + 2)
             for i, footnote in enumerate(table.footnotes, len(table.grid.cells) + 2):
                 sheet.merge_range(i, 0, i, len(widths) - 1, "", note)
                 sheet.write_string(i, 0, footnote, note)
                 # A merged cell does not grow by itself.
-                sheet.set_row(i, 15 * (1 + layout.width(footnote) // (sum(widths) + 2 * len(widths))))
+                sheet.set_row(i, _EXCEL_LINE * (1 + layout.width(footnote) // (sum(widths) + 2 * len(widths))))
             sheet.set_landscape()
             sheet.fit_to_pages(1, 0)
     return file.getvalue()

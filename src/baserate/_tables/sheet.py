@@ -1,10 +1,9 @@
 """One row for each score or group, and one column for each measure: what the terminal and a paper's table share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from baserate._analysis import Analysis, BaseRate, Detail, Estimate, Finding, Question, Test, moves
+from baserate._analysis import Analysis, BaseRate, Detail, Estimate, Finding, Question, Test, cut_off_moves, moves
 from baserate._text import numbers
 from baserate._text.labels import SPANS, label, short_label
 from baserate._text.messages import Message, msg
@@ -40,10 +39,6 @@ class Row:
     @property
     def first(self) -> Finding:
         return self.findings[0]
-
-
-def cut_off_moves(findings: Sequence[Finding]) -> bool:
-    return len({finding.point.threshold if finding.point else None for finding in findings}) > 1
 
 
 def _asked_first(test: Test, detail: Detail) -> list[Finding]:
@@ -89,12 +84,12 @@ class Sheet:
     def of(cls, analysis: Analysis, detail: Detail) -> "Sheet":
         """Where a cut-off moves with the prevalence, each prevalence has rows of its own."""
         analysis.complete(detail)
-        scores = list(dict.fromkeys(test.first.score for test in analysis.tests))
-        rows = []
-        for test in sorted(analysis.tests, key=lambda test: scores.index(test.first.score)):
+        scores, tests, rows = analysis.scores, analysis.tests_in(detail), []
+        grouped = len({test.first.group for test in tests}) > 1
+        for test in sorted(tests, key=lambda test: scores.index(test.first.score)):
             score, group = test.first.score, test.first.group
-            names = [printable(str(score))] if len(scores) > 1 or (score and len(analysis.groups) == 1) else []
-            names += [analysis.name_of(group)] if len(analysis.groups) > 1 or group else []
+            names = [printable(str(score))] if len(scores) > 1 or (score and not grouped) else []
+            names += [analysis.name_of(group)] if grouped or group else []
             rows.append(Row(str(msg("{names:join}", names=names)), _asked_first(test, detail)))
         if any(cut_off_moves(row.findings) for row in rows):
             rows = [
@@ -103,18 +98,25 @@ class Sheet:
         return cls(analysis, detail, rows)
 
     @property
+    def grouped(self) -> bool:
+        return len({row.first.group for row in self.rows}) > 1
+
+    @property
+    def has_one_cut_off(self) -> bool:
+        return len({(row.first.score, row.first.cut_off) for row in self.rows}) == 1
+
+    @property
     def corner(self) -> str:
         """The heading of the rows' names."""
-        scores = {row.first.score for row in self.rows}
-        if len(self.analysis.groups) < 2:
-            return str(label("score"))
-        return str(msg("{names:join}", names=[label("score"), label("group")]) if len(scores) > 1 else label("group"))
+        names = ["score"] if len(self.analysis.scores) > 1 or not self.grouped else []
+        names += ["group"] if self.grouped else []
+        return str(msg("{names:join}", names=list(map(label, names))))
 
     @property
     def sole_score(self) -> str | None:
         """The score's name, where the rows are its groups and so do not bear it. "score" is no name."""
-        (score, *others), grouped = {row.first.score for row in self.rows}, len(self.analysis.groups) > 1
-        return score if grouped and not others and score != "score" else None
+        score, *others = self.analysis.scores
+        return score if self.grouped and not others and score != "score" else None
 
     @cached_property
     def _entries(self) -> list[list[dict[str, Entry]]]:
@@ -129,6 +131,16 @@ class Sheet:
                 heading = placed(name, finding.prevalence) if moves(measure) and len(findings) > 1 else name
                 columns.append(Column(measure, str(heading), [row[place].get(measure) for row in self._entries]))
         return [column for column in columns if any(column.entries)]
+
+    @property
+    def has_fractions(self) -> bool:
+        return any(
+            entry and entry.counts for each in self.columns("sensitivity", "specificity") for entry in each.entries
+        )
+
+    @property
+    def sizes_heading(self) -> str:
+        return str(msg("comparator + / -") if self.analysis.question.agreement else msg("pos / neg"))
 
     @property
     def sizes(self) -> list[str]:

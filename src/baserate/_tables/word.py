@@ -81,7 +81,8 @@ class Document:
                 (paragraph,) = cell.paragraphs
                 paragraph.style = _CELL
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if j < names else WD_ALIGN_PARAGRAPH.CENTER
-                paragraph.add_run(text).bold = i == 0
+                # Japanese may wrap anywhere, so a heading is broken where it reads best.
+                paragraph.add_run(text if i else text.replace("（", "\n（")).bold = i == 0
         for row, side in ((table.rows[0], "top"), (table.rows[0], "bottom"), (table.rows[-1], "bottom")):
             _rule(row, side)
         self._document.add_paragraph(style=_FOOTNOTE)

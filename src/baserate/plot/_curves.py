@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from baserate._analysis import BaseRate, Confidence, CurveAt, Estimate, Finding, lines, value_of
+from baserate._tables import phrases
 from baserate._text import numbers
 from baserate._text.labels import label
 from baserate._text.messages import msg
@@ -146,7 +147,7 @@ def pr(subject: Subject, prevalences: Sequence[BaseRate]) -> Chart:
     remarks = _remarks(subject, findings, series)
     if cut := [each for each in findings if subject.point_of(each) and _words.cut_off(each)]:
         points = [_words.name_at_cut_off(each) for each in cut]
-        remarks.insert(0, msg("Points: {points:join} ({ways:join})", points=points, ways=_words.ways(cut)))
+        remarks.insert(0, msg("Points: {points:join} ({ways:semicolons})", points=points, ways=phrases.ways(cut)))
     if any(curve.at(each).doubt for curve in filter(None, map(subject.curve_of, findings)) for each in prevalences):
         remarks.append(msg("* Too few negatives for this prevalence: likely too high"))
     labels = [_words.called(subject.question, name) for name in ("sensitivity", "ppv")]

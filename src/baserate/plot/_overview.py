@@ -88,6 +88,8 @@ def _panel(subject: Subject, name: str) -> Chart | Forest:
     if name == "forest":
         return _forest.forest(subject)
     chart = _chart(subject, name)
+    if subject.journal and subject.question.derivation and name != "roc":
+        chart = chart.remarking(_words.capital(subject.analysis.name_of(None)))
     if subject.journal:
         return replace(chart, title="", x_label=_words.capital(chart.x_label), y_label=_words.capital(chart.y_label))
     return chart

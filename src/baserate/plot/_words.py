@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from baserate._analysis import Confidence, Detail, Estimate, Estimates, Finding, Question
+from baserate._tables import phrases
 from baserate._text.labels import label, with_interval
 from baserate._text.messages import msg
 from baserate._text.safe import printable
@@ -78,14 +79,9 @@ def headline(finding: Finding) -> str:
     return str(msg("{name}: {text}", name=name_at_cut_off(finding), text=rates(finding)))
 
 
-def ways(findings: Iterable[Finding]) -> list[str]:
-    """How their cut-offs came about."""
-    return list(dict.fromkeys(str(each.point.how) for each in findings if each.point and cut_off(each)))
-
-
 def how_chosen(findings: Iterable[Finding]) -> list[str]:
-    found = ways(findings)
-    return [str(msg("Cut-off: {ways:join}", ways=found))] if found else []
+    found = phrases.ways(findings)
+    return [str(msg("Cut-off: {ways:semicolons}", ways=found))] if found else []
 
 
 def intervals(confidence: Confidence | None, *, numbers: bool = False, bars: bool = False, bands: bool = False) -> str:

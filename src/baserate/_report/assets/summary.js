@@ -32,7 +32,7 @@ const Summary = (() => {
       element("div", { class: "name" }, DATA.labels[name]),
       element("div", { class: "value" }, value),
       element("div", { class: "meaning" }, say(`${name}Means`)),
-      range && element("div", { class: "aside" }, named(say("interval", DATA), range.slice(1, -1))),
+      range && element("div", { class: "aside" }, named(say("interval", DATA), range.slice(1, -1).replace(/\d$/, "$&%"))),
       corrected && element("div", { class: "aside" }, named(say("corrected"), corrected)),
     );
   }

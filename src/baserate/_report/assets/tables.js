@@ -131,7 +131,7 @@ const Tables = (() => {
       textColumns: 2,
       rows: all.map((each) => [
         say("minus", { a: each.score, b: each.versus }),
-        each.label ?? labels[each.measure],
+        each.label,
         ...estimateParts(each.measure, each, true).slice(0, DATA.level ? 2 : 1),
         ...tests.map((key) => pvalue(each[key])),
       ]),

@@ -1,0 +1,38 @@
+"""Notes as a paper states them: what holds, and no advice on options."""
+
+from collections.abc import Collection, Iterator
+
+from baserate._analysis import Analysis, Detail
+from baserate._tables.notes import unpinned
+from baserate._text.messages import msg
+
+# These belong to the account of the rows.
+OF_ROWS = (
+    "censored_values",
+    "indeterminate",
+    "reweighted",
+    "partial_verification",
+    "partly_labelled",
+    "clusters_in_both",
+)
+# A reader of the table alone would be misled without these.
+OF_TABLE = ("small_class", "few_clusters", "low_roc_auc", "partial_verification", "clusters_in_both", "indeterminate")
+_REWORDED = {
+    "partial_verification": msg(
+        "Whether there was a reference result depended on the test's result, which may bias the estimates."
+    ),
+    "clusters_in_both": msg("Some clusters were in both the derivation and the validation, which flatters the latter."),
+    "small_class": msg("With so few in one class, the ROC area's interval is only a rough guide."),
+    "low_roc_auc": msg("The ROC area is below one half, since the direction was not taken from the data."),
+}
+
+
+def stated(analysis: Analysis, detail: Detail, codes: Collection[str], *, of_groups: bool) -> Iterator[object]:
+    """Each statement once, after the scores and groups that it is about."""
+    notes = [note for note in analysis.notes(detail) if note.code in codes and (of_groups or note.group is None)]
+    about: dict[str, list[str]] = {}
+    for note in unpinned(notes, analysis):
+        names = filter(None, (note.score, note.group and analysis.name_of(note.group)))
+        about.setdefault(str(_REWORDED.get(note.code, note)), []).append(" / ".join(names))
+    for text, whom in about.items():
+        yield msg("{names:and}: {text}", names=dict.fromkeys(whom), text=text) if all(whom) else text
