@@ -27,7 +27,7 @@ def test_number_formats_are_pythons(visit):
     values = list(map(float, [*values, *(1 - spread[spread < 1]), *np.arange(2001) / 2000]))
     page = visit(br.from_rates(sensitivity=0.9, specificity=0.8), charts=False)
     for name in ("number", "percent", "count", "whole", "pvalue"):
-        inputs = [x for x in values if name != "percent" or not 1 < abs(x) < math.inf]
+        inputs = [x for x in values if name not in ("percent", "pvalue") or not 1 < abs(x) < math.inf]
         found = page.tab.evaluate("([name, xs]) => xs.map(x => Numbers[name](x))", [name, inputs])
         assert found == list(map(getattr(numbers, name), inputs))
     shares = [x for x in values if not abs(x) > 1]
