@@ -5,13 +5,14 @@ import gzip
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
+import workbooks
 
 from baserate._data.files import preview
 from baserate._text import layout
@@ -41,16 +42,6 @@ def pasted_area(run):
     return area
 
 
-def save_book(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-
-
 WRITERS = {
     "csv": FRAME.write_csv,
     "gzip": lambda path: path.write_bytes(gzip.compress(FRAME.write_csv().encode())),
@@ -62,7 +53,7 @@ WRITERS = {
         + FRAME["ill", "crp", "age"].write_csv(include_header=False)
         + "* Measured at entry.\n"
     ),
-    "two header rows": lambda path: save_book(
+    "two header rows": lambda path: workbooks.save(
         path,
         only=[["ill", "sex", "measured", None], [None, None, "age", "crp"], *FRAME["ill", "sex", "age", "crp"].rows()],
     ),
@@ -72,7 +63,7 @@ WRITERS = {
     "folder": lambda path: FRAME.write_parquet(path, partition_by="ill"),
     "arrow": FRAME.write_ipc,
     "jsonl": FRAME.write_ndjson,
-    "xlsx": lambda path: save_book(path, only=[FRAME.columns, *FRAME.rows()]),
+    "xlsx": lambda path: workbooks.save(path, only=[FRAME.columns, *FRAME.rows()]),
     "sav": lambda path: pyreadstat.write_sav(pd.DataFrame(FRAME.to_dict(as_series=False)), path),
 }
 
@@ -121,7 +112,7 @@ def test_any_name_is_shown_safely_and_can_be_pasted(run, pasted_area, name):
 def test_a_workbook_keeps_its_sheet_and_the_language(run, pasted_area):
     rows = [[None, f"P{i}", "悪性" if ill else "良性", x] for i, (ill, x) in enumerate(zip(ILL, LEVEL, strict=True))]
     table = [["表1"], [], [None, "患者番号", "病理", "測定値"], *rows, [None, "合計", None, "=SUM(D4:D8)"]]
-    save_book("a.xlsx", **{"説明": [["研究の概要"]], "空": [], "第 1 群": table, "第 2 群": table})
+    workbooks.save(Path("a.xlsx"), **{"説明": [["研究の概要"]], "空": [], "第 1 群": table, "第 2 群": table})
     for options, sheet in (("", "第 1 群"), ("--sheet 4", "4")):
         result = run("evaluate a.xlsx --language ja", options)
         assert all(text in result.stdout for text in ("3列、5行", "推測", "悪性 (2), 良性 (3)"))

@@ -57,6 +57,18 @@ def test_every_format_holds_the_same_true_numbers(run, tmp_path):
         assert all(line in text for cell in first[3:] for line in cell.splitlines())
 
 
+@pytest.mark.parametrize("prevalences", [[0.05], [0.001, 0.01, 0.05, 0.1, 0.2]])
+def test_a_split_table_keeps_each_pair_of_measures_together(tmp_path, prevalences):
+    found = br.evaluate("diagnosis", "radius", data=twins.WDBC, pos_label="malignant", prevalences=prevalences)
+    br.write_table(found, tmp_path / "t.tex")
+    br.write_table(found, tmp_path / "t.docx")
+    latex = re.findall(r"\\hline\n(.*)\n\\hline\n.*\n\\hline", (tmp_path / "t.tex").read_text("utf-8"))
+    assert len(latex) > 1
+    for heads in (latex, [" ".join(table[0]) for table in word_tables(tmp_path / "t.docx")]):
+        assert "".join(heads).count("NPV") == len(prevalences) + 1
+        assert all(each.count("PPV") == each.count("NPV") and each.count("LR") != 1 for each in heads)
+
+
 def test_names_stay_text(tmp_path):
     name, (y, scores) = "=1+1 <b>|$x_&%\\input{a}\x1b", twins.sample(0, 60)
     shown, found = name.replace("\x1b", "\\x1b"), br.evaluate(y, {name: scores, "007": -scores})

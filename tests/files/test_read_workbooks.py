@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 import xlwt
-from odf import opendocument, table, text
+from workbooks import save
 
 from baserate._data.columns import FileOptions
 from baserate._data.files import read_columns
@@ -18,43 +18,6 @@ from baserate.errors import InputError
 
 TABLE = [["label", "score"], [1, 0.92], [0, 0.125]]
 FORMATS = ["xlsx", "xls", "ods"]
-
-
-def save(path, **sheets):
-    if path.suffix == ".xlsx":
-        book = openpyxl.Workbook()
-        book.remove(book.active)
-        for name, rows in sheets.items():
-            sheet = book.create_sheet(name)
-            for row in rows:
-                sheet.append(row)
-    elif path.suffix == ".xls":
-        book = xlwt.Workbook()
-        for name, rows in sheets.items():
-            sheet = book.add_sheet(name)
-            for i, row in enumerate(rows):
-                for j, value in enumerate(row):
-                    sheet.write(i, j, value)
-    else:
-        book = opendocument.OpenDocumentSpreadsheet()
-        for name, rows in sheets.items():
-            book.spreadsheet.addElement(sheet := table.Table(name=name))
-            for row in rows:
-                sheet.addElement(cells := table.TableRow())
-                for value in row or [None]:
-                    cells.addElement(ods_cell(value))
-    book.save(str(path))
-    return path
-
-
-def ods_cell(value):
-    if value is None:
-        return table.TableCell()
-    if not isinstance(value, str):
-        return table.TableCell(valuetype="float", value=value)
-    cell = table.TableCell(valuetype="string")
-    cell.addElement(text.P(text=value))
-    return cell
 
 
 def edit(path, member, pattern, replacement):

@@ -27,11 +27,12 @@ _ABBREVIATIONS = {
 
 @dataclass(frozen=True)
 class PaperTable:
-    """A cell of the grid may have several lines."""
+    """A cell of the grid may have several lines. No split comes just before a `tied` column."""
 
     caption: str
     grid: Grid
     footnotes: list[str]
+    tied: Sequence[int] = ()
 
 
 def detail_of(analysis: Analysis) -> Detail:
@@ -133,7 +134,9 @@ def tables(analysis: Analysis, detail: Detail) -> list[PaperTable]:
         [*methods.gathering(), *methods.intervals(), *methods.curves()],
         cautions.stated(analysis, detail, cautions.OF_TABLE, of_groups=True),
     ]
-    found = [PaperTable(str(caption), _capitalised(grid), [text for part in notes if (text := sentences(part))])]
+    seconds = {column.heading for column in sheet.columns("specificity", "npv", "lr_neg")}
+    tied = [i for i, heading in enumerate(grid.cells[0]) if heading in seconds]
+    found = [PaperTable(str(caption), _capitalised(grid), [text for part in notes if (text := sentences(part))], tied)]
     if contrasts := analysis.differences(detail):
         grid = differences.grid(contrasts, analysis, ["rows", "pvalue", "pvalue_adjusted"])
         points = [msg("pp, percentage points.")] if any(is_rate(each.measure) for each in contrasts) else []

@@ -66,7 +66,7 @@ def _floats(table: PaperTable) -> Iterator[str]:
 
     widths, lines = _widths(table.grid, longest_name=16), 0
     pages: list[list[str]] = [[]]
-    for columns in layout.packed(widths, table.grid.names, _LATEX_WIDTH, gap=2):
+    for columns in layout.packed(widths, table.grid.names, _LATEX_WIDTH, gap=2, tied=table.tied):
         heads, *rows = ([_wrapped(row[i], widths[i]) for i in columns] for row in table.grid.cells)
         tall = max(cell.count("\n") + 1 for row in rows for cell in row)
         for start in range(0, len(rows), step := _LATEX_LINES // tall - 1):
@@ -134,7 +134,7 @@ def _word(tables: Tables, text: Sequence[Block]) -> bytes:
     for table in tables:
         document.caption(table.caption)
         widths = _widths(table.grid)
-        for columns in layout.packed(widths, table.grid.names, _WORD_WIDTH, gap=3):
+        for columns in layout.packed(widths, table.grid.names, _WORD_WIDTH, gap=3, tied=table.tied):
             document.table(table.grid.only(columns).cells, [widths[i] + 3 for i in columns], table.grid.names)
         document.footnotes(table.footnotes)
     document.text(text)

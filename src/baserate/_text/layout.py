@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from baserate._text.safe import for_markdown
 
@@ -34,13 +35,17 @@ def columns(rows: Sequence[Sequence[str]], right: Sequence[bool], gap: int = 2) 
     return [line(row) if len(row) == len(widths) else row[0] for row in rows]
 
 
-def packed(widths: Sequence[int], shared: int, limit: int, gap: int) -> list[list[int]]:
-    """The columns of as many tables as it takes to keep within `limit`. Each starts with the `shared` first ones."""
-    tables = [list(range(min(shared + 1, len(widths))))]
-    for i in range(shared + 1, len(widths)):
-        if sum(widths[j] + gap for j in tables[-1]) + widths[i] > limit:
+def packed(widths: Sequence[int], shared: int, limit: int, gap: int, tied: Collection[int] = ()) -> list[list[int]]:
+    """The columns of as many tables as it takes to keep within `limit`. Each starts with the `shared` first ones.
+
+    A `tied` column stays with the one before it.
+    """
+    starts = [i for i in range(shared, len(widths)) if i == shared or i not in tied]
+    tables = [list(range(shared))]
+    for start, end in pairwise([*starts, len(widths)]):
+        if start > shared and sum(widths[i] + gap for i in [*tables[-1], *range(start, end)]) - gap > limit:
             tables.append(list(range(shared)))
-        tables[-1].append(i)
+        tables[-1] += range(start, end)
     return tables
 
 
