@@ -8,6 +8,8 @@ from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWar
 
 if _TYPE_CHECKING:
     from baserate import metrics, plot
+    from baserate._api.classes import from_classes
+    from baserate._api.decisions import load
     from baserate._api.differences import difference
     from baserate._api.estimates import estimate_prevalence
     from baserate._api.evaluate import evaluate
@@ -20,10 +22,12 @@ if _TYPE_CHECKING:
     from baserate._evidence.estimate import Difference, Estimate
     from baserate._report import report
     from baserate._results.calibration import Calibration
+    from baserate._results.classes import Classes
     from baserate._results.comparison import Comparison
     from baserate._results.curve import Curve
+    from baserate._results.decision import Decision
     from baserate._results.evaluation import Evaluation
-    from baserate._results.matrix import ConfusionMatrix, Counts
+    from baserate._results.matrix import ConfusionMatrix, Costs, Counts
     from baserate._results.plan import Plan
     from baserate._results.prevalence import Prevalence, PrevalenceEstimate
     from baserate._results.table import Table
@@ -31,6 +35,10 @@ if _TYPE_CHECKING:
 else:
     # Names are loaded on first use, which keeps the import quick.
     _HOMES = {
+        "_api.classes": ("from_classes",),
+        "_results.classes": ("Classes",),
+        "_api.decisions": ("load",),
+        "_results.decision": ("Decision",),
         "_api.differences": ("difference",),
         "_api.evaluate": ("evaluate",),
         "_api.paper": ("write_table",),
@@ -46,7 +54,7 @@ else:
         "_results.comparison": ("Comparison",),
         "_results.curve": ("Curve",),
         "_evidence.estimate": ("Difference", "Estimate"),
-        "_results.matrix": ("ConfusionMatrix", "Counts"),
+        "_results.matrix": ("ConfusionMatrix", "Costs", "Counts"),
         "_text.note": ("Note",),
         "_results.plan": ("Plan",),
         "_results.prevalence": ("Prevalence", "PrevalenceEstimate"),
@@ -69,10 +77,13 @@ else:
 __all__ = [
     "BaserateWarning",
     "Calibration",
+    "Classes",
     "Comparison",
     "ConfusionMatrix",
+    "Costs",
     "Counts",
     "Curve",
+    "Decision",
     "Difference",
     "Estimate",
     "Evaluation",
@@ -92,10 +103,12 @@ __all__ = [
     "estimate_prevalence_from_scores",
     "evaluate",
     "from_binormal",
+    "from_classes",
     "from_counts",
     "from_predictions",
     "from_rates",
     "from_scores",
+    "load",
     "metrics",
     "plan_half_width",
     "plan_paired",

@@ -34,7 +34,7 @@ from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note, warn
 from baserate.errors import SampleWarning
 
-__all__ = ["accuracy_score", "average_precision_score", "f1_score", "precision_score", "roc_auc_score"]
+__all__ = ["accuracy_score", "average_precision_score", "f1_score", "precision_score", "recall_score", "roc_auc_score"]
 
 _AVERAGES = ("micro", "macro", "weighted")
 
@@ -233,6 +233,23 @@ def precision_score(
         0.3333333333333333
     """
     return _classification("ppv", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division, prevalence)
+
+
+def recall_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    labels: Any = None,
+    pos_label: Any = None,
+    average: str | None = "binary",
+    sample_weight: Any = None,
+    zero_division: Any = "warn",
+    prevalence: AnyPrevalence | None = None,
+) -> Any:
+    """Recall (sensitivity). Only its "micro" and "weighted" averages move with `prevalence`."""
+    return _classification(
+        "sensitivity", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division, prevalence
+    )
 
 
 def f1_score(

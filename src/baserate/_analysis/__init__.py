@@ -7,26 +7,30 @@ from baserate._analysis.analysis import Analysis, Section, Test
 from baserate._analysis.calibration import CALIBRATION_MEASURES, Judged
 from baserate._analysis.contrasts import Contrast, JointTable
 from baserate._analysis.curve import CurveAt
-from baserate._analysis.detail import DIFFERENCES, EVERYTHING, Detail, moves
+from baserate._analysis.detail import ALONG, DIFFERENCES, EVERYTHING, Detail, moves
 from baserate._analysis.finding import Estimates, Finding, cut_off_moves
 from baserate._analysis.point import BORROWED, DERIVED, Point
 from baserate._analysis.question import Question
 from baserate._data.rows import Flow
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.clustering import PEOPLE, Clustering
+from baserate._evidence.costs import COSTS
 from baserate._evidence.estimate import Confidence, Estimate, columns_of, notes_of, value_of
 from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE
-from baserate._stats.measures import MEASURES
+from baserate._stats.measures import ALIASES, MEASURES
 from baserate._stats.paired import ALTERNATIVES
 from baserate._stats.table_intervals import WIDENED
 from baserate._stats.thresholds import CRITERIA
 
 __all__ = [
+    "ALIASES",
+    "ALONG",
     "ALTERNATIVES",
     "AREAS",
     "AREAS_THAT_MOVE",
     "BORROWED",
     "CALIBRATION_MEASURES",
+    "COSTS",
     "CRITERIA",
     "DERIVED",
     "DIFFERENCES",

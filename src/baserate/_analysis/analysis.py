@@ -6,11 +6,12 @@ The terminal, JSON, CSV, the figures and the report are all written from one `An
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 from baserate._analysis.contrasts import Contrast, Contrasts, JointTable, between_groups, contrasts, joint_tables
-from baserate._analysis.detail import BETWEEN_GROUPS, DIFFERENCES, EVERYTHING, Detail, moves
+from baserate._analysis.detail import BETWEEN_GROUPS, EVERYTHING, Detail, moves
 from baserate._analysis.finding import Finding, cut_off_moves
 from baserate._analysis.question import Question
 from baserate._data.scale import as_given
@@ -19,7 +20,8 @@ from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.evidence import AREAS, Evidence
 from baserate._evidence.hypothesis import Hypothesis
 from baserate._evidence.memory import Memory
-from baserate._evidence.panel import Panel
+from baserate._evidence.paired_calls import AT_CUT_OFFS
+from baserate._evidence.panel import Panel, name_of
 from baserate._text.messages import Message, msg
 from baserate._text.note import Note, unique, worded
 from baserate._text.progress import progress
@@ -40,6 +42,7 @@ SCORE_KEYS = (
     "at_specificity",
     "versus_group",
     "margin",
+    "at_positive_rate",
 )
 # These make 190 pairs.
 MOST_GROUPS_COMPARED = 20
@@ -144,6 +147,20 @@ class Analysis:
     def subgroups(self) -> list[str]:
         return [group for group in self.groups if group is not None and group != self.question.derivation]
 
+    @property
+    def days(self) -> list[float] | None:
+        """If the subgroups are dates or times, how many days each is after the first."""
+        try:
+            times = [datetime.fromisoformat(group).replace(tzinfo=None) for group in self.subgroups]
+        except ValueError:
+            return None
+        return [(each - times[0]) / timedelta(days=1) for each in times]
+
+    @property
+    def is_series(self) -> bool:
+        """Whether the subgroups are dates, which are read as a trend."""
+        return len(self.days or ()) > 1
+
     def tests_in(self, detail: Detail) -> list[Test]:
         hidden = None if detail.derivation else self.question.derivation
         return [test for test in self.tests if hidden is None or test.first.group != hidden]
@@ -159,7 +176,7 @@ class Analysis:
         if panel is None or not (detail.in_groups or group == self.tests[0].first.group):
             return Contrasts([[] for _ in prevalences], [])
         measures = question.allowed(detail.differences)
-        found = contrasts(panel, prevalences, measures, question.hypothesis, question.confidence)
+        found = contrasts(panel, prevalences, measures, question.hypothesis, question.confidence, question.targets)
         bare = {test.first.score for test in self.tests if test.first.yes_no and not detail.yes_no_areas}
 
         def kept(each: Contrast) -> bool:
@@ -233,7 +250,8 @@ class Analysis:
     def scores_compared_in(self) -> list[str]:
         if (panel := self._panel(self.tests[0].first.group)) is None:
             return []
-        return self.question.allowed(name for name in DIFFERENCES if name in AREAS or len(panel.thresholds) > 1)
+        rates = AT_CUT_OFFS if len(panel.thresholds) > 1 else ()
+        return self.question.allowed(["roc_auc", "average_precision", *rates, *map(name_of, self.question.targets)])
 
     @property
     def groups_compared_in(self) -> list[str]:
@@ -320,6 +338,7 @@ class Analysis:
         if contrast.versus_group is not None:
             # Under the measure's own name, a program that knows only one score would take it for the group's value.
             row |= {"measure": f"{row['measure']}_difference", "versus": None}
+        row |= {f"at_{each.held}": each.goal for each in self.question.readings if each.key == contrast.measure}
         if contrast.thresholds:
             row |= {
                 "threshold": as_given(contrast.thresholds[0]),

@@ -56,9 +56,13 @@ def _with_curve(finding: Finding, evidence: Evidence) -> Finding:
     if finding.point or finding.refusal:
         return finding
     try:
-        return replace(finding, point=cutoffs.choose(curve, question.aim or cutoffs.YOUDEN, question.confidence))
+        point = cutoffs.choose(curve, question.aim or cutoffs.YOUDEN, question.confidence)
     except UnreachableError as error:
         return replace(finding, refusal=Note("goal_unreachable", error.reason, prevalence=prevalence.value))
+    by_default = question.aim is None and finding.group == question.derivation and not question.agreement
+    return replace(
+        finding, point=point, remarks=(*finding.remarks, *(cutoffs.better_rules(point) if by_default else ()))
+    )
 
 
 def _with_cut_off_of(finding: Finding, evidence: Evidence, source: Finding, rule: str) -> Finding:
@@ -66,7 +70,8 @@ def _with_cut_off_of(finding: Finding, evidence: Evidence, source: Finding, rule
     if source.point is None or source.point.threshold is None:
         return replace(finding, point=None, refusal=source.refusal if evidence.has_curve else None)
     threshold, rule_there = source.point.threshold, rule if source.point.table.chosen_by else source.point.rule
-    point = Point(evidence.table_at(threshold), finding.prevalence, (), threshold, rule_there)
+    point = Point(evidence.table_at(threshold), finding.prevalence, (), threshold, rule_there).of(evidence)
+    point = replace(point, derived_by=source.point.table.chosen_by)
     return replace(finding, point=point, all_rows=source.all_rows or source.evidence)
 
 

@@ -11,7 +11,8 @@ from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.estimate import Confidence, Difference, columns_of
 from baserate._evidence.hypothesis import Hypothesis
 from baserate._evidence.paired_calls import AT_CUT_OFFS
-from baserate._evidence.panel import Panel
+from baserate._evidence.paired_draws import Target
+from baserate._evidence.panel import Asked, Panel, name_of
 from baserate._stats import paired
 from baserate._text.note import Note
 
@@ -84,20 +85,24 @@ def contrasts(
     measures: Sequence[str],
     hypothesis: Hypothesis,
     confidence: Confidence,
+    targets: Sequence[Target] = (),
 ) -> Contrasts:
-    """Every earlier score minus every later one. The pairs of one measure at one prevalence are a family."""
+    """Every earlier score minus every later one. The pairs of one measure at one prevalence are a family.
+
+    A partial area or a reading is compared if it is among both the `measures` and the `targets`.
+    """
     reasons = {pair: panel.without_pairs(pair) for pair in itertools.combinations(panel.scores, 2)}
     notes = [Note("no_pairs", reason) for reason in reasons.values() if reason]
-    families: dict[str, list[tuple[str, str]]] = {}
+    families: dict[Asked, list[tuple[str, str]]] = {}
     for pair in (pair for pair, reason in reasons.items() if reason is None):
-        for measure in (measure for measure in panel.measures(pair) if measure in measures):
-            families.setdefault(measure, []).append(pair)
-    wanted = [(pair, measure, p) for p in prevalences for measure, pairs in families.items() for pair in pairs]
+        for asked in (each for each in (*panel.measures(pair), *targets) if name_of(each) in measures):
+            families.setdefault(asked, []).append(pair)
+    wanted = [(pair, asked, p) for p in prevalences for asked, pairs in families.items() for pair in pairs]
     compared, found = iter(panel.compare(wanted, hypothesis, confidence)), []
     for _ in prevalences:
         there: list[Contrast] = []
-        for measure, pairs in families.items():
-            family = []
+        for asked, pairs in families.items():
+            measure, family = name_of(asked), []
             for (score, versus), each in zip(pairs, compared, strict=False):
                 thresholds = (panel.thresholds[score], panel.thresholds[versus]) if measure in AT_CUT_OFFS else None
                 family.append(Contrast(score, versus, measure, each.prevalence, each.difference, thresholds))

@@ -10,27 +10,42 @@ from baserate._analysis.point import FIXED, Point
 from baserate._evidence.along import Reading
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Chosen, Evidence
+from baserate._evidence.evidence import Chosen, Evidence, Table
 from baserate._evidence.goals import READINGS, goal_text, moves_with_prevalence
-from baserate._stats.measures import as_fraction
-from baserate._stats.thresholds import CRITERIA, Rule
+from baserate._stats.measures import MEASURES, as_fraction
+from baserate._stats.thresholds import BUDGET, CRITERIA, Rule
 from baserate._text import checks
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
 
+# Below this PPV, nine alerts in ten are false.
+_POOR_PPV = 0.1
+
+
+def worse_limit(measure: str) -> str:
+    return "upper" if measure == BUDGET else "lower"
+
 
 @dataclass(frozen=True)
 class Aim:
-    """What a cut-off is chosen for, at whichever prevalence. `assured` asks the goal of the lower limit."""
+    """What a cut-off is chosen for, at whichever prevalence. `assured` asks the goal of the worse limit."""
 
     name: str
     cost_ratio: Fraction | None = None
     goal: Fraction | None = None
     assured: bool = False
+    alert_cost: float | None = None
 
     @classmethod
-    def best(cls, criterion: str, cost_ratio: float | None) -> "Aim":
+    def best(cls, criterion: str, cost_ratio: float | None, alert_cost: float | None = None) -> "Aim":
         checks.choice("criterion", criterion, CRITERIA)
+        if alert_cost is not None:
+            checks.unused({"cost_ratio": cost_ratio}, ["cost_ratio"], Option("alert_cost"))
+            if criterion != "cost":
+                raise bad_input(
+                    "{option} needs {other}.", option=Option("alert_cost"), other=Option("criterion", "cost")
+                )
+            return cls(criterion, alert_cost=checks.positive("alert_cost", alert_cost))
         if (cost_ratio is None and criterion == "cost") or (cost_ratio is not None and criterion in ("youden", "f1")):
             raise bad_input(
                 "{criterion} and {ratio} go together. The ratio is the cost of a missed case over that of a false "
@@ -41,9 +56,12 @@ class Aim:
         return cls(criterion, None if cost_ratio is None else as_fraction(checks.positive("cost_ratio", cost_ratio)))
 
     @classmethod
-    def at_least(cls, name: str, goal: float, bound: str) -> "Aim":
-        share = as_fraction(checks.share(name, goal))
-        return cls(name, goal=share, assured=checks.choice("bound", bound, ("estimate", "lower")) == "lower")
+    def meeting(cls, name: str, goal: float, bound: str) -> "Aim":
+        share, bound = (
+            as_fraction(checks.share(name, goal)),
+            checks.choice("bound", bound, ("estimate", worse_limit(name))),
+        )
+        return cls(name, goal=share, assured=bound != "estimate")
 
     @property
     def readings(self) -> list[Reading]:
@@ -55,6 +73,7 @@ class Aim:
     def rule(self, prevalence: BaseRate, confidence: Confidence) -> Rule:
         moves = moves_with_prevalence(self.name, self.cost_ratio)
         rule = Rule(self.name, prevalence.exact if moves else Fraction(1, 2), self.cost_ratio, self.goal)
+        rule = replace(rule, alert_cost=self.alert_cost)
         if not self.assured:
             return rule
         return replace(rule, level=confidence.level, prevalence_limits=prevalence.limits(confidence) if moves else None)
@@ -72,7 +91,7 @@ def at_threshold(evidence: Evidence, threshold: Any, prevalence: BaseRate) -> Po
             t=threshold,
         )
         notes.append(Note("threshold_outside_scores", text))
-    return Point(table, prevalence, tuple(notes), threshold, FIXED)
+    return Point(table, prevalence, tuple(notes), threshold, FIXED).of(evidence)
 
 
 def _choice_notes(evidence: Evidence, rule: Rule, chosen: Chosen) -> list[Note]:
@@ -80,6 +99,8 @@ def _choice_notes(evidence: Evidence, rule: Rule, chosen: Chosen) -> list[Note]:
     threshold, notes = chosen.thresholds[0], []
     if math.isinf(threshold) and not chosen.table.cells.flagged:
         text = msg("Flagging nobody is best here: no cut-off does better by this rule.")
+        if rule.name == BUDGET:
+            text = msg("Nobody is flagged: even the strictest cut-off that finds a case would exceed the budget.")
         notes.append(Note("flags_nobody", text, prevalence=prevalence))
     if len(chosen.thresholds) > 1:
         text = msg(
@@ -97,21 +118,49 @@ def _choice_notes(evidence: Evidence, rule: Rule, chosen: Chosen) -> list[Note]:
     return notes
 
 
+def _not_assured(table: Table, rule: Rule, prevalence: BaseRate, confidence: Confidence) -> list[Note]:
+    if rule.goal is None or rule.level is not None or not (found := table.interval(rule.name, prevalence, confidence)):
+        return []
+    if rule.name == BUDGET:
+        if float(found.limits.high) <= rule.goal or not table.cells.flagged:
+            return []
+        text = msg(
+            "On new data this cut-off may flag up to {high:percent}, its upper {level:percent} limit. To keep to the "
+            "budget with confidence, pass {option}.",
+            high=float(found.limits.high),
+            level=confidence.level,
+            option=Option("bound", "upper"),
+        )
+    elif float(found.limits.low) >= rule.goal:
+        return []
+    else:
+        text = msg(
+            "The lower {level:percent} limit misses the goal, {goal}, and new data may too. To meet it with "
+            "confidence, pass {option}.",
+            goal=goal_text(rule),
+            level=confidence.level,
+            option=Option("bound", "lower"),
+        )
+    return [Note("goal_not_assured", text, prevalence=prevalence.value if MEASURES[rule.name].moves else None)]
+
+
 def choose(curve: CurveAt, aim: Aim, confidence: Confidence) -> Point:
     evidence, rule = curve.evidence, aim.rule(curve.prevalence, confidence)
     chosen = evidence.choose(rule)
     notes = [*evidence.notes, *_choice_notes(evidence, rule, chosen), *chosen.notes]
-    if rule.goal is not None and rule.level is None:
-        found = chosen.table.interval(rule.name, curve.prevalence, confidence)
-        if found and not float(found.limits.low) >= rule.goal:
-            text = msg(
-                "The lower {level:percent} limit misses the goal, {goal}, and new data may too. To meet it with "
-                "confidence, pass {option}.",
-                goal=goal_text(rule),
-                level=confidence.level,
-                option=Option("bound", "lower"),
-            )
-            notes.append(
-                Note("goal_not_assured", text, prevalence=curve.prevalence.value if rule.name == "ppv" else None)
-            )
-    return Point(chosen.table, curve.prevalence, tuple(notes), chosen.thresholds[0], rule.name, chosen.thresholds)
+    notes += _not_assured(chosen.table, rule, curve.prevalence, confidence)
+    return Point(chosen.table, curve.prevalence, tuple(notes), chosen.thresholds[0], rule.name, chosen.thresholds).of(
+        evidence
+    )
+
+
+def better_rules(point: Point) -> tuple[Note, ...]:
+    """For Youden's cut-off, which ignores the prevalence, where nearly all its alerts are false."""
+    if not point.prevalence.known or not 0 < point.value("ppv") < _POOR_PPV:
+        return ()
+    text = msg(
+        "Youden's J ignores prevalence, and here most alerts are false. To choose by a budget, a precision or costs, "
+        "see {options:join}.",
+        options=list(map(Option, ("at_positive_rate", "at_ppv", "cost_ratio", "miss_cost"))),
+    )
+    return (Note("poor_default", text, prevalence=point.prevalence.value),)

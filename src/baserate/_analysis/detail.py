@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 
 from baserate._analysis.calibration import CALIBRATION_MEASURES
+from baserate._evidence.costs import COSTS
 from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE
+from baserate._evidence.goals import READINGS
 from baserate._evidence.paired_calls import AT_CUT_OFFS
 from baserate._stats.measures import MEASURES
 
-DIFFERENCES: tuple[str, ...] = ("roc_auc", "average_precision", *AT_CUT_OFFS)
+AGREEMENTS = {"sensitivity": "positive_agreement", "specificity": "negative_agreement", "accuracy": "overall_agreement"}
+ALONG = tuple(f"{measure}_at_{held}" for held, measures in READINGS.items() for measure in measures)
+DIFFERENCES: tuple[str, ...] = ("roc_auc", "average_precision", *AT_CUT_OFFS, "partial_auc", *ALONG)
 BETWEEN_GROUPS: tuple[str, ...] = ("roc_auc", *AT_CUT_OFFS)
 
 
 def moves(measure: str) -> bool:
     """Whether a measure, an area, a reading along the curve or a measure of calibration moves with prevalence."""
-    name = measure.split("_at_")[0]
-    return name in (*AREAS_THAT_MOVE, *CALIBRATION_MEASURES) or (name in MEASURES and MEASURES[name].moves)
+    moving = (*AREAS_THAT_MOVE, *CALIBRATION_MEASURES, *COSTS)
+    return any(name in moving or (name in MEASURES and MEASURES[name].moves) for name in measure.split("_at_"))
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Detail:
     in_groups: bool = True
     # Whether a yes/no test has more areas than the ROC's, as it does in rows for programs.
     yes_no_areas: bool = True
-    # Whether it has the readings along the curve and the calibration, if those were asked for.
+    # Whether it has the readings along the curve, the costs and the calibration, if those were asked for.
     extras: bool = True
     # Whether those readings include the ones that move with prevalence.
     moving_readings: bool = True

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from baserate._analysis.calibration import Judged
@@ -120,6 +120,14 @@ class Finding:
         """Empty unless the data chose the cut-off."""
         return self._estimates("corrected", self.corrected_point, detail)
 
+    def costs(self, *, corrected: bool = False) -> Estimates:
+        point, question = self.corrected_point if corrected else self.point, self.question
+        if point is None or question.alert_cost is None:
+            return {}
+        make = partial(point.costs, question.alert_cost, question.population, question.confidence)
+        found = self._memory.one(("costs", corrected), make)
+        return found if question.intervals else {name: each.value for name, each in found.items()}
+
     @cached_property
     def indeterminate(self) -> Estimates:
         found = self.point.indeterminate(self.question.wanted) if self.point else {}
@@ -178,7 +186,7 @@ class Finding:
             *([self.refusal] if self.refusal else ()),
         ]
 
-    def rows(self) -> Iterator[dict[str, Any]]:
+    def rows(self, detail: Detail = EVERYTHING) -> Iterator[dict[str, Any]]:
         about = {**self.prevalence.columns, "score": self.score, "group": self.group}
 
         def each(estimates: Estimates, **more: Any) -> Iterator[dict[str, Any]]:
@@ -191,8 +199,8 @@ class Finding:
             yield from each({"n_positive": self.sizes[0], "n_negative": self.sizes[1]})
         if self.clustering:
             yield from each({"n_clusters": self.clustering.total})
-        yield from each(self.areas(EVERYTHING), estimate="apparent")
-        yield from each(self.corrected_areas(EVERYTHING), estimate="corrected")
+        yield from each(self.areas(detail), estimate="apparent")
+        yield from each(self.corrected_areas(detail), estimate="corrected")
         for reading, found in self.along.items():
             yield from each({reading.key: found}, estimate="apparent", **{f"at_{reading.held}": reading.goal})
         yield from each(self.calibration.values if self.calibration else {}, estimate="apparent")
@@ -203,7 +211,8 @@ class Finding:
             yield from each(dict(zip(Cells._fields, self.point.counts, strict=True)), **cut_off, estimate="apparent")
         for kind, point in (("apparent", self.point), ("corrected", self.corrected_point)):
             if point:
-                yield from each(self._estimates(kind, point, EVERYTHING), **cut_off, estimate=kind)
+                yield from each(self._estimates(kind, point, detail), **cut_off, estimate=kind)
+                yield from each(self.costs(corrected=kind == "corrected"), **cut_off, estimate=kind)
             if point and not self.question.agreement:
                 people = zip(Cells._fields, point.people(self.question.population), strict=True)
                 yield from each({f"expected_{cell}": n for cell, n in people}, **cut_off, estimate=kind)

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 
+from baserate._data.scale import Scale
 from baserate._evidence.assumed import NO_COUNTS
 from baserate._evidence.base_rate import BaseRate
+from baserate._evidence.costs import COSTS
 from baserate._evidence.estimate import Confidence, Estimate, notes_of
-from baserate._evidence.evidence import Table
+from baserate._evidence.evidence import Evidence, Table
 from baserate._evidence.goals import rule_text
 from baserate._stats.measures import MEASURES, Cells, as_fraction, reweight
+from baserate._stats.thresholds import Rule
 from baserate._text.labels import label
 from baserate._text.messages import Message, msg
 from baserate._text.note import Note
@@ -42,6 +45,13 @@ class Point:
     rule: str | None = None
     tied: tuple[float, ...] = ()
     corrected_cells: Cells | None = None
+    # For storing it: the score's name and scale, and the rule that chose the cut-off in other rows.
+    score: str | None = field(default=None, compare=False)
+    scale: Scale | None = field(default=None, compare=False)
+    derived_by: Rule | None = field(default=None, compare=False)
+
+    def of(self, evidence: Evidence) -> "Point":
+        return replace(self, score=evidence.name, scale=evidence.scale)
 
     def at(self, prevalence: BaseRate) -> "Point":
         return replace(self, prevalence=prevalence)
@@ -92,8 +102,16 @@ class Point:
         size = as_fraction(population)
         return self.shares.map(lambda share: float(share * size))
 
-    def sentence(self, population: float) -> Message:
+    def sentence(self, population: float, unit: str | None) -> Message:
         people = self.people(population)
+        if unit is not None:
+            return msg(
+                "Of {population:count} {unit}, {flagged:whole} are flagged, and {tp:whole} of those rightly.",
+                population=population,
+                unit=unit,
+                flagged=people.flagged,
+                tp=people.tp,
+            )
         return msg(
             "Of {population:count} {unit} tested, {flagged:whole} test positive, and {tp:whole} of those have the "
             "condition.",
@@ -151,6 +169,16 @@ class Point:
         return {
             name: self.value(name) if confidence is None or name in given else self.estimate(name, confidence)
             for name in self.names(names)
+        }
+
+    def costs(self, alert_cost: float, population: float, confidence: Confidence) -> dict[str, Estimate]:
+        """Among this many rows. Empty unless the misses have amounts."""
+        if not self.table.is_priced:
+            return {}
+        found = self.table.costs(alert_cost, self.prevalence, confidence, corrected=self.corrected_cells is not None)
+        return {
+            name: confidence.estimate(name, each.limits.times(population), each.method, each.notes)
+            for name, each in zip(COSTS, found, strict=True)
         }
 
     @property

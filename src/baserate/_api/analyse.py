@@ -33,13 +33,18 @@ def _paired_at(group: Group, thresholds: Mapping[str, float]) -> Group:
 
 
 def question_of(
-    level: float | None, seed: int, population: float, method: str | Sequence[str] | None = None
+    level: float | None,
+    seed: int,
+    population: float,
+    method: str | Sequence[str] | None = None,
+    unit: str | None = None,
 ) -> Question:
     """From the options that figures and the report share. A level of None leaves the intervals out."""
     return Question(
         confidence=Confidence.of(0.95 if level is None else level, method, seed),
         intervals=level is not None,
         population=checks.positive("population", population),
+        unit=unit,
     )
 
 

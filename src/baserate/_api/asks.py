@@ -5,32 +5,45 @@ from typing import Any
 
 from baserate._analysis import Analysis
 from baserate._analysis.cutoffs import Aim
-from baserate._analysis.detail import DIFFERENCES
-from baserate._analysis.question import AGREEMENTS
+from baserate._analysis.detail import AGREEMENTS, DIFFERENCES
 from baserate._data.inputs import Inputs
+from baserate._evidence.goals import NO_AMOUNTS
 from baserate._evidence.hypothesis import Hypothesis
 from baserate._stats.measures import ALIASES
 from baserate._text import checks
 from baserate._text.labels import label
 from baserate._text.messages import Option, bad_input, msg
+from baserate.errors import InputError
 
-CONSTRAINTS = ("at_sensitivity", "at_specificity", "at_ppv")
+CONSTRAINTS = ("at_sensitivity", "at_specificity", "at_ppv", "at_positive_rate")
 # A margin that names no measure is for these, whose units are alike at any prevalence.
 _USUAL_MARGINS = ("roc_auc", "sensitivity", "specificity")
 _OTHER_NAMES = ALIASES | {name: measure for measure, name in AGREEMENTS.items()}
 
 
-def aim(given: Mapping[str, Any], all_fixed: bool) -> Aim | None:
+def alert_cost(given: Any, miss_cost: Any) -> float | None:
+    if given is not None and miss_cost is None:
+        raise InputError(NO_AMOUNTS)
+    if given is None and miss_cost is not None:
+        raise bad_input("{option} needs {other}.", option=Option("miss_cost"), other=Option("alert_cost"))
+    return None if given is None else checks.positive("alert_cost", given)
+
+
+def aim(given: Mapping[str, Any], fixed_by: str | None) -> Aim | None:
+    """`fixed_by` is the option that fixed every cut-off, if one did. Costs choose it only where nothing else does."""
     criteria = ["criterion", "cost_ratio"]
-    if all_fixed:
-        checks.unused(given, [*criteria, *CONSTRAINTS, "bound", "derive_on"], Option("threshold"))
+    if fixed_by:
+        checks.unused(given, [*criteria, *CONSTRAINTS, "bound", "derive_on"], Option(fixed_by))
+        return None
     if name := next((name for name in reversed(CONSTRAINTS) if given[name] is not None), None):
         checks.unused(given, [*criteria, *(other for other in CONSTRAINTS if other != name)], Option(name))
-        return Aim.at_least(name.removeprefix("at_"), checks.share(name, given[name]), given["bound"] or "estimate")
+        return Aim.meeting(name.removeprefix("at_"), checks.share(name, given[name]), given["bound"] or "estimate")
     if given["bound"]:
         raise bad_input(
             "{option} needs one of {others:join}.", option=Option("bound"), others=list(map(Option, CONSTRAINTS))
         )
+    if given["alert_cost"] is not None and given["criterion"] in (None, "cost"):
+        return Aim.best("cost", given["cost_ratio"], given["alert_cost"])
     if any(given[name] is not None for name in criteria):
         return Aim.best(given["criterion"] or "cost", given["cost_ratio"])
     return None

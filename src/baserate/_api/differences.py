@@ -7,6 +7,7 @@ from baserate._analysis.curve import MIN_SPECIFICITY, only_for_partial_area, spa
 from baserate._evidence.estimate import Difference
 from baserate._evidence.hypothesis import Hypothesis
 from baserate._results.curve import Curve
+from baserate._results.literals import Alternative, AreaName, MeasureName
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.public import inner
 from baserate._stats.measures import ALIASES
@@ -25,11 +26,11 @@ _SAME_SUBJECTS = Note(
 
 
 def difference(
-    measure: str,
+    measure: MeasureName | AreaName,
     first: Curve | ConfusionMatrix,
     second: Curve | ConfusionMatrix,
     *,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     margin: float | None = None,
     confidence_level: float = 0.95,
     seed: int = 0,

@@ -3,24 +3,30 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from baserate._analysis import Analysis, Confidence, CurveAt, Finding, Question, asking
+from baserate._analysis import Analysis, Confidence, CurveAt, Finding, Question, asking, gate
 from baserate._analysis.curve import MIN_SPECIFICITY, names_a_span, span_of
 from baserate._analysis.question import POPULATION
+from baserate._analysis.requirement import Requirement
 from baserate._api import asks
+from baserate._api.decisions import Applied
 from baserate._api.inputs import Gathering, alarming, announce, fixed_thresholds, grade
-from baserate._api.panels import groups_of
+from baserate._api.panels import cut_offs_of, groups_of
 from baserate._data import scores as counting
 from baserate._data.columns import FileOptions
 from baserate._data.inputs import Inputs
+from baserate._results.decision import Decision
 from baserate._results.evaluation import Evaluation, Spoken
+from baserate._results.literals import Alternative, Criterion, LowerBound, UpperBound
 from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._text import checks
 from baserate._text.messages import Message, Option, bad_input, current_language, msg, sentences, speaking
 from baserate._text.note import Note, warn
+from baserate._text.output import PathLike
 from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWarning
 
 # Every pair is compared, and these make 124,750.
@@ -112,17 +118,23 @@ def evaluate(
     exact_groups: bool = False,
     prevalences: Iterable[AnyPrevalence] | None = None,
     population: float = POPULATION,
+    unit: str | None = None,
     threshold: float | str | Mapping[str, float | str] | None = None,
-    criterion: str | None = None,
+    criterion: Criterion | None = None,
     cost_ratio: float | None = None,
     at_sensitivity: float | None = None,
     at_specificity: float | None = None,
     at_ppv: float | None = None,
-    bound: str | None = None,
+    at_positive_rate: float | None = None,
+    bound: LowerBound | UpperBound | None = None,
+    miss_cost: Any = None,
+    alert_cost: float | None = None,
     derive_on: Any = None,
+    decision: Decision | PathLike | None = None,
+    require: str | Iterable[str] | None = None,
     min_specificity: float = MIN_SPECIFICITY,
     min_sensitivity: float | None = None,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     margin: float | Mapping[str, float] | None = None,
     agreement: bool = False,
     calibration: bool = False,
@@ -162,6 +174,7 @@ def evaluate(
         exact_groups: Keep apart names that differ only in case, width or spaces, and take a text such as NA as a name.
         prevalences: Where to express the results, beside the sample's own prevalence.
         population: How many people to count the expected cells in.
+        unit: What to call them, such as "transactions".
         threshold: Cut-offs fixed in advance: one for all, or a mapping from names. The others are chosen from the data,
             in each group and at each prevalence, by Youden's J unless one of the next options says otherwise.
         criterion: As in `Curve.best_threshold`.
@@ -169,9 +182,16 @@ def evaluate(
         at_sensitivity: Choose the cut-off for at least this sensitivity.
         at_specificity: Or for this specificity.
         at_ppv: Or for this PPV.
-        bound: With one of those three, "estimate" or "lower", as in `Curve.at_ppv`.
+        at_positive_rate: Or for flagging at most this share.
+        bound: With one of those four, "estimate" or "lower" as in `Curve.at_ppv`; for the last, "upper".
+        miss_cost: As in `from_scores`. With `alert_cost`, it gives the expected costs, and the cheapest cut-off
+            unless another option settles that.
+        alert_cost: What every alert costs, true or false.
         derive_on: The rows to choose the cut-offs in, as `{"cohort": "training"}` or, without `data`, as booleans.
             All the results are then those of the other rows, at the locked cut-offs; these rows become a last group.
+        decision: A stored decision, or its file. It fixes its score's cut-off and direction. Without `prevalences`, it
+            is judged at the prevalence that it was made for, unless that was only its sample's.
+        require: Conditions such as "ppv.low>=0.5", which decide the result's `passed`.
         min_specificity: Where the partial ROC area ends.
         min_sensitivity: Or take that area over the sensitivities from this one up.
         alternative: For each score against every later one, as in `Comparison.difference`. With one score, for each
@@ -203,7 +223,7 @@ def evaluate(
         grouping = {} if by is None else _named("by", by, inputs, "by")
         groups = [(name, inputs.category(name, column)) for name, column in grouping.items()]
         gathering = Gathering(
-            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
+            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified, miss_cost
         )
         roles = gathering.roles(inputs, label, columns, lower_is_positive, groups)
         if checks.flag("exact_groups", exact_groups) and by is None:
@@ -211,34 +231,49 @@ def evaluate(
         roles = replace(roles, exact_groups=exact_groups, derive_on=asks.derivation(derive_on, inputs))
         grade(inputs, columns, order, indeterminate)
         fixed = fixed_thresholds(threshold, scores)
+        asked, remarks = list(dict.fromkeys(map(base_rate, checks.several(prevalences)))), []
+        if decision is not None:
+            applied = Applied.of(decision, columns)
+            roles, fixed = applied.roles(roles, inputs, fixed), fixed | applied.threshold
+            asked = asked or ([] if agreement else applied.prevalences)
+            remarks = applied.notes(named=data is not None or list(scores) != ["score"])
+        fixed_by = None if len(fixed) < len(scores) else "threshold" if decision is None else "decision"
         if np.isscalar(thresholds):
             raise bad_input(
                 "thresholds lists the cut-offs to count while streaming. To fix the cut-off, pass {option}.",
                 option=Option("threshold", thresholds),
             )
-        constraints = dict(zip(asks.CONSTRAINTS, (at_sensitivity, at_specificity, at_ppv), strict=True))
+        constraints = dict(
+            zip(asks.CONSTRAINTS, (at_sensitivity, at_specificity, at_ppv, at_positive_rate), strict=True)
+        )
         choosing = {"criterion": criterion, "cost_ratio": cost_ratio, "bound": bound, **constraints}
         question = Question(
-            prevalences=list(dict.fromkeys(map(base_rate, checks.several(prevalences)))),
+            prevalences=asked,
             confidence=Confidence.of(confidence_level, method, seed),
             intervals=intervals,
             population=checks.positive("population", population),
+            unit=unit,
             named_span=span_of(min_specificity, min_sensitivity)
             if names_a_span(min_specificity, min_sensitivity)
             else None,
             hypothesis=hypothesis,
             thresholds=fixed,
-            aim=asks.aim(choosing | {"derive_on": derive_on}, len(fixed) == len(scores)),
+            alert_cost=asks.alert_cost(alert_cost, miss_cost),
+            aim=asks.aim(choosing | {"derive_on": derive_on, "alert_cost": alert_cost}, fixed_by),
+            requirements=tuple(map(Requirement.of, checks.several(require))),
             calibration=checks.flag("calibration", calibration) or training_prevalence is not None,
             training_prevalence=training_prevalence,
             agreement=checks.flag("agreement", agreement),
         )
         named = [*fixed.values(), *(checks.number("thresholds", each) for each in checks.several(thresholds))]
-        counted = counting.count(inputs, roles, named, stream)
+        counted = counting.count(inputs, roles, named, stream, partial(cut_offs_of, roles, columns, question))
         evidence, notes = groups_of(counted, roles, columns, fixed)
         question = replace(question, derivation=counted.derivation, groups_share_clusters=counted.groups_share_clusters)
-        analysis = asking.of_scores(evidence, question, [*counted.notes, *notes])
+        analysis = asking.of_scores(evidence, question, [*remarks, *counted.notes, *notes])
         asks.require_margins(analysis, every=isinstance(margin, Mapping))
         _require_a_cut_off(analysis)
         _warn_of_the_whole_sample(analysis)
-        return Evaluation(Spoken(analysis, current_language(), checks.flag("full", full)))
+        verdict = gate.verdict(analysis)
+        for failure in verdict.failures[:1] if verdict else ():
+            warn(failure, BaserateWarning)
+        return Evaluation(Spoken(analysis, current_language(), checks.flag("full", full), verdict))

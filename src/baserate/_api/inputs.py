@@ -22,6 +22,7 @@ _NO_CAUSE_FOR_ALARM = (
     "declared_order",
     "indeterminate",
     "common_prevalence",
+    "decision",
 )
 
 
@@ -32,6 +33,12 @@ def alarming(notes: Iterable[Note]) -> list[Note]:
 def announce(notes: Iterable[Note]) -> None:
     for note in alarming(notes):
         warn(note, InputWarning)
+
+
+def own_name(column: Any, inputs: Inputs) -> str | None:
+    """A column's name, or that of a series."""
+    name = column if inputs.data is not None else getattr(column, "name", None)
+    return name if isinstance(name, str) and name else None
 
 
 def per_score(name: str, value: Any, scores: Sequence[Any]) -> dict[str, Any]:
@@ -86,6 +93,7 @@ class Gathering:
     cluster: Any
     per_cluster: bool
     unverified: str | None
+    miss_cost: Any = None
 
     def roles(
         self,
@@ -106,6 +114,8 @@ class Gathering:
                 option=Option("per_cluster", True),
                 other=Option("cluster"),
             )
+        if self.per_cluster:
+            checks.unused(vars(self), ["miss_cost"], Option("per_cluster", True))
         if self.unverified is not None:
             checks.choice("unverified", self.unverified, UNVERIFIED)
         return Roles(
@@ -121,4 +131,5 @@ class Gathering:
             None if self.cluster is None else inputs.category("cluster", self.cluster),
             bool(self.per_cluster),
             self.unverified is not None,
+            miss_cost=inputs.optional_number("miss_cost", self.miss_cost),
         )

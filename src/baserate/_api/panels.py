@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
+from baserate._analysis import Question, asking
 from baserate._analysis.analysis import Group
 from baserate._data.counted import CountedScore
 from baserate._data.roles import Roles
@@ -70,8 +71,9 @@ def evidence_of(
     column: str,
     notes: Sequence[Note] = (),
     companions: frozenset[Hashable] = frozenset(),
+    name: str | None = None,
 ) -> Sampled:
-    evidence = Sampled(counted, design_of(roles), (*notes, *counted.notes), companions)
+    evidence = Sampled(counted, design_of(roles), (*notes, *counted.notes), companions, name)
     if not evidence.has_curve:
         return evidence
     doubts = _direction_notes(counted, evidence.area(Area("roc_auc")), roles, column)
@@ -94,7 +96,9 @@ def scores_of(
 ) -> dict[str, Sampled]:
     """`columns` gives each score's column, under the name that it is shown by."""
     counted = data.whole if group is None else data.groups[group]
-    return {name: evidence_of(counted[column], roles, column, notes, data.sample) for name, column in columns.items()}
+    return {
+        name: evidence_of(counted[column], roles, column, notes, data.sample, name) for name, column in columns.items()
+    }
 
 
 def groups_of(
@@ -112,6 +116,12 @@ def groups_of(
         if with_rows := {name: score for name, score in scores.items() if any(score.sizes)}:
             groups[group] = Group(with_rows, panel_of(curves, thresholds) if len(curves) > 1 else None, all_rows)
     return groups, notes
+
+
+def cut_offs_of(roles: Roles, columns: Mapping[str, str], question: Question, whole: CountedData) -> list[float]:
+    """Those that the question leads to in the whole sample."""
+    found = asking.of_scores(groups_of(whole, roles, columns, question.thresholds)[0], question).findings
+    return [each.point.threshold for each in found if each.point and each.point.threshold is not None]
 
 
 def _without_curve(score: Sampled, name: str, group: str | None) -> Note:

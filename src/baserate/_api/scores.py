@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from baserate._analysis import CurveAt
-from baserate._api.inputs import Gathering, announce, grade, per_score
+from baserate._api.inputs import Gathering, announce, grade, own_name, per_score
 from baserate._api.panels import evidence_of, panel_of, scores_of
 from baserate._data import scores as counting
 from baserate._data.columns import FileOptions
@@ -30,6 +30,7 @@ def from_scores(
     unverified: str | None = None,
     order: Any = None,
     indeterminate: Any = None,
+    miss_cost: Any = None,
     nan_policy: str = "raise",
     thresholds: Iterable[float] | None = None,
     stream: bool | None = None,
@@ -60,6 +61,8 @@ def from_scores(
             needs none. Thresholds are then grades.
         indeterminate: The result, or list of results, that is neither positive nor negative. It is left out, and
             `summary()` of a table gives its share and the measures with it counted as wrong.
+        miss_cost: What missing each row would cost, such as a payment's amount. Only the positives' are read. It is no
+            weight: the rates, and the prevalence, stay shares of rows.
         nan_policy: "raise" refuses a missing label, score or cluster; "omit" leaves the row out, and says so.
         thresholds: Cut-offs that `at_threshold` will be asked for. Only streamed data and Spark need them named.
         stream: Whether to count Parquet or a LazyFrame block by block. By default, large data are.
@@ -78,13 +81,13 @@ def from_scores(
         label, score = inputs.category("y_true", y_true), inputs.number("y_score", y_score)
         lower = checks.flag("lower_is_positive", lower_is_positive)
         gathering = Gathering(
-            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
+            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified, miss_cost
         )
         roles = gathering.roles(inputs, label, {score: score}, lower)
         grade(inputs, {score: score}, order, indeterminate)
         named = [checks.number("thresholds", threshold) for threshold in checks.several(thresholds)]
         counted = counting.count(inputs, roles, named, stream)
-        evidence = evidence_of(counted.whole[score], roles, score, counted.notes)
+        evidence = evidence_of(counted.whole[score], roles, score, counted.notes, name=own_name(y_score, inputs))
         announce(evidence.notes)
         return Curve(CurveAt(evidence, evidence.own_prevalence))
 
@@ -105,6 +108,7 @@ def compare(
     unverified: str | None = None,
     order: Any = None,
     indeterminate: Any = None,
+    miss_cost: Any = None,
     nan_policy: str = "raise",
     stream: bool | None = None,
     encoding: str | None = None,
@@ -133,7 +137,7 @@ def compare(
         label = inputs.category("y_true", y_true)
         columns = {name: inputs.number(f"y_scores[{name!r}]", values) for name, values in scores.items()}
         gathering = Gathering(
-            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
+            pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified, miss_cost
         )
         roles = gathering.roles(inputs, label, columns, lower_is_positive)
         grade(inputs, columns, order, indeterminate)

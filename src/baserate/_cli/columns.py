@@ -41,8 +41,9 @@ class ListsColumns(program.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         values, rest, given = self.make_parser(ctx).parse_args(list(args))
-        bare = {each.name for each in given} <= {each.name for each in _listing.params}
-        if bare and isinstance(values.get("file"), str) and not rest and not ctx.resilient_parsing:
+        bare = {each.name for each in given} <= {"more", *(each.name for each in _listing.params)}
+        several = isinstance(values.get("more"), tuple) and values["more"]
+        if bare and isinstance(values.get("file"), str) and not (rest or several) and not ctx.resilient_parsing:
             with _listing.make_context(ctx.info_name, args, ctx.parent) as inner:
                 _listing.invoke(inner)
             ctx.exit()

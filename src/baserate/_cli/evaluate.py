@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import baserate as br
-from baserate._analysis import ALTERNATIVES, CRITERIA
+from baserate._analysis import ALTERNATIVES, CRITERIA, storing
 from baserate._api.inputs import UNVERIFIED
 from baserate._cli import columns, files, options, printing, values
 from baserate._data.spelling import fold
@@ -18,9 +19,9 @@ from baserate.errors import InputError
 
 # The options that the library takes under the same name and as they are.
 _PASSED_ON = (
-    *("by", "population", "criterion", "cost_ratio", "at_sensitivity", "at_specificity", "at_ppv", "bound"),
+    *("by", "population", "unit", "criterion", "cost_ratio", "at_sensitivity", "at_specificity", "at_ppv", "bound"),
     *("min_specificity", "min_sensitivity", "alternative", "agreement", "calibration", "training_prevalence"),
-    *("confidence_level", "method", "seed"),
+    *("confidence_level", "method", "seed", "miss_cost", "alert_cost", "require"),
     *("frequency", "cluster", "per_cluster", "exact_groups", "unverified", "stream", *options.READING),
 )
 
@@ -104,12 +105,28 @@ def _margins(texts: Sequence[str]) -> float | dict[str, float] | None:
     return found.get("", found or None)
 
 
+def _budget(budget: values.Budget | None, population: float) -> float | None:
+    if budget is None or not budget.is_count:
+        return budget.value if budget else None
+    option = Option("at_positive_rate", budget.text)
+    if click.get_current_context().get_parameter_source("population") == ParameterSource.DEFAULT:
+        raise bad_input(
+            "{option} is a count, so it needs {population} to be a count of. For a share, write it like 0.05%.",
+            option=option,
+            population=Option("population"),
+        )
+    if budget.value > population:
+        raise bad_input(
+            "{option} is more than all of {population}.", option=option, population=Option("population", population)
+        )
+    return budget.value / population
+
+
 @click.command(cls=columns.ListsColumns)
 @click.argument("file")
+@click.argument("more", nargs=-1, metavar="[FILE]...")
 @options.labels(required=True)
-@click.option(
-    "--score", metavar="COLUMN", required=True, multiple=True, help="A score or a yes/no test. Repeat it to compare."
-)
+@click.option("--score", metavar="COLUMN", multiple=True, help="A score or a yes/no test. Repeat it to compare.")
 @click.option(
     "--lower-is-positive", metavar="COLUMN", multiple=True, help="A score whose low values point to the condition."
 )
@@ -146,8 +163,24 @@ def _margins(texts: Sequence[str]) -> float | dict[str, float] | None:
 @click.option("--at-specificity", type=values.SHARE, help="Choose the cut-off for at least this specificity.")
 @click.option("--at-ppv", type=values.SHARE, help="Choose the cut-off for at least this PPV, at each prevalence.")
 @click.option(
-    "--bound", type=values.choice(("estimate", "lower")), help="Ask that of the estimate, or of its lower limit."
+    "--at-positive-rate",
+    type=values.BUDGET,
+    help="Choose the cut-off that flags at most this share, or this many of --population.",
 )
+@click.option(
+    "--bound",
+    type=values.choice(("estimate", "lower", "upper")),
+    help="Ask that of the estimate, or of its lower limit; for a share flagged, of its upper one.",
+)
+@click.option("--miss-cost", metavar="COLUMN", help="What missing each row would cost, such as a payment's amount.")
+@click.option(
+    "--alert-cost",
+    type=values.POSITIVE,
+    help="What every alert costs. Unless another option settles the cut-off, the cheapest is chosen.",
+)
+@click.option("--save", metavar="FILE", help="Store the cut-off as a decision, in JSON.")
+@click.option("--decision", metavar="FILE", help="Judge a stored decision, as fixed. It names its own score.")
+@options.requirements
 @click.option(
     "--min-specificity",
     type=values.SHARE,
@@ -187,8 +220,8 @@ def _margins(texts: Sequence[str]) -> float | dict[str, float] | None:
 def evaluate(**given: Any) -> None:
     """Curves, areas and cut-offs from a file of labels and scores.
 
-    FILE is CSV, Excel, Parquet, SPSS or the like; a folder of Parquet files; or - for standard input. Given alone,
-    its columns are listed, with a command to copy.
+    FILE is CSV, Excel, Parquet, SPSS or the like; a folder of Parquet files, or several; or - for standard input.
+    Given alone, its columns are listed, with a command to copy.
 
     \b
     Example:
@@ -196,15 +229,23 @@ def evaluate(**given: Any) -> None:
         --positive malignant --score radius --prevalence 1%
     """
     files.check_outputs(given)
-    scores, (prevalences, notes) = given["score"], options.asked(given)
+    decision = None if given["decision"] is None else br.load(given["decision"])
+    scores = given["score"] or ([decision.score] if decision and decision.score else [])
+    if not scores:
+        raise click.MissingParameter(ctx=click.get_current_context(), param=click.Option(["--score"]))
+    prevalences, notes = options.asked(given)
+    if given["save"] is not None:
+        storing.require_one(len(scores), len(prevalences))
     orders = _lists("order", given["order"], scores)
     found = br.evaluate(
         given["label"],
         scores,
-        data=given["file"],
+        data=[given["file"], *given["more"]] if given["more"] else given["file"],
+        decision=decision,
         prevalences=prevalences,
         threshold=_thresholds(given["threshold"], scores, orders),
         derive_on=_derivation(given["derive_on"]),
+        at_positive_rate=_budget(given["at_positive_rate"], given["population"]),
         margin=_margins(given["margin"]),
         order=orders,
         indeterminate=_lists("indeterminate", given["indeterminate"], scores),

@@ -1,8 +1,8 @@
-"""The table, the figure and the report that a command was asked for."""
+"""The table, the figure, the report and the decision that a command was asked for."""
 
 from pathlib import Path
 
-from baserate._analysis import Analysis
+from baserate._analysis import Analysis, storing
 from baserate._cli.options import Given, refuse
 from baserate._tables import paper_files
 from baserate._text.messages import Message, Option, bad_input, msg
@@ -14,8 +14,8 @@ _OUTPUTS = ("table", "plot", "report")
 
 def check_outputs(given: Given) -> None:
     """Refuse a bad destination or panel before any work is spent."""
-    used = [given["file"]] if given.get("file") else []
-    for path in (given[name] for name in _OUTPUTS if given.get(name) is not None):
+    used = [path for path in (given.get("file"), *given.get("more", ()), given.get("decision")) if path]
+    for path in (given[name] for name in (*_OUTPUTS, "save") if given.get(name) is not None):
         check_destination(path, used)
         used.append(path)
     if given.get("table") is not None:
@@ -36,6 +36,16 @@ def check_outputs(given: Given) -> None:
 
 def wrote(path: str, replaced: bool) -> Message:
     return msg("Replaced '{path}'.", path=path) if replaced else msg("Wrote '{path}'.", path=path)
+
+
+def save_decision(given: Given, analysis: Analysis, *, failed: bool) -> list[Message]:
+    if (path := given.get("save")) is None:
+        return []
+    if failed:
+        return [msg("'{path}' was not written, since a requirement failed.", path=path)]
+    said = wrote(path, Path(path).is_file())
+    storing.save(storing.only_point(analysis), path, analysis.question.confidence)
+    return [said]
 
 
 def write_outputs(given: Given, analysis: Analysis) -> list[Message]:

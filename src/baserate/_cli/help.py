@@ -12,8 +12,13 @@ from baserate._text.messages import Message, msg, translate
 _TASKS: list[tuple[Message, str]] = [
     (msg("The goal"), "half_width roc_auc ppv npv goal versus discordant"),
     (msg("Size and power"), "power alpha n_positive n_negative negatives_per_positive"),
-    (msg("Where the test will be used"), "prevalence prevalence_counts population"),
-    (msg("The cut-off"), "threshold derive_on criterion cost_ratio at_sensitivity at_specificity at_ppv bound"),
+    (msg("Where the test will be used"), "prevalence prevalence_counts population unit"),
+    (
+        msg("The cut-off"),
+        "threshold derive_on criterion cost_ratio at_sensitivity at_specificity at_ppv at_positive_rate bound",
+    ),
+    (msg("Money"), "miss_cost alert_cost"),
+    (msg("Shipping and watching"), "save decision require"),
     (msg("Comparisons"), "by exact_groups alternative margin"),
     (msg("More measures"), "min_specificity min_sensitivity calibration training_prevalence"),
     (msg("Tables, figures and output"), "table plot panel report full format language"),

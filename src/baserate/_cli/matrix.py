@@ -10,6 +10,7 @@ from baserate._cli import files, options, printing
 @options.cells(required=True)
 @options.prevalences
 @options.intervals
+@options.requirements
 @options.paper
 @options.pictures
 @options.output

@@ -7,6 +7,7 @@ import click
 
 from baserate._analysis import Analysis, Confidence, Question
 from baserate._analysis.question import POPULATION
+from baserate._analysis.requirement import Requirement
 from baserate._cli import program, values
 from baserate._text import checks
 from baserate._text.messages import LANGUAGES, Option, bad_input
@@ -96,6 +97,7 @@ prevalences = together(
     click.option(
         "--population", type=values.POSITIVE, default=POPULATION, show_default=True, help="How many people to count in."
     ),
+    click.option("--unit", metavar="NAME", type=values.TEXT, help="What to call them, such as transactions."),
 )
 amounts = together(
     click.option("--weight", metavar="COLUMN", help="Sampling weights."),
@@ -118,8 +120,15 @@ paper = together(
     click.option("--full", is_flag=True, help="Print every measure, with its method."),
     click.option("--agreement", is_flag=True, help="The comparator is no gold standard: give percent agreement."),
 )
+requirements = click.option(
+    "--require",
+    metavar="CONDITION",
+    multiple=True,
+    help="Exit with 1 unless this holds, as in 'ppv.low>=0.5' or 'new:roc_auc_difference.low>0'. Can be repeated.",
+)
 level = click.option("--confidence-level", type=values.SHARE, help="The intervals' level.", show_default="0.95")
 seed = click.option("--seed", type=values.COUNT, help="The seed of every random method.", show_default="0")
+no_intervals = click.option("--no-intervals", is_flag=True, help="Give the estimates alone.")
 intervals = together(
     click.option(
         "--prevalence-counts",
@@ -136,7 +145,7 @@ intervals = together(
         "applies. Can be repeated.",
     ),
     seed,
-    click.option("--no-intervals", is_flag=True, help="Give the estimates alone."),
+    no_intervals,
 )
 nan_policy = click.option(
     "--nan-policy",
@@ -187,6 +196,8 @@ def analysed(test: "ConfusionMatrix", given: Given, *, intervals: bool) -> Analy
         confidence=confidence(given),
         intervals=intervals,
         population=given["population"],
+        unit=given["unit"],
+        requirements=tuple(map(Requirement.of, given.get("require", ()))),
         agreement=given.get("agreement", False),
     )
     prevalences, notes = asked(given)

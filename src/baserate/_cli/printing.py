@@ -9,10 +9,12 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from baserate._analysis import Analysis
+from baserate._analysis import Analysis, gate
+from baserate._analysis.gate import Verdict
 from baserate._cli import files
 from baserate._cli.options import Given
-from baserate._cli.program import parsing_notes, tell
+from baserate._cli.program import FAILED, parsing_notes, tell
+from baserate._tables import verdict
 from baserate._tables.blocks import Block, as_markdown, as_text, note_line
 from baserate._tables.story import Story
 from baserate._text import progress
@@ -37,10 +39,16 @@ def _json_list(records: Rows) -> str:
     return "[\n" + ",\n".join(f"    {{\n      {each}\n    }}" for each in fields) + "\n  ]" if records else "[]"
 
 
-def _json(rows: Rows, notes: Sequence[Note]) -> str:
+def _json_notes(notes: Sequence[Note]) -> str:
     keys = "code", "message", "score", "group", "prevalence"
-    worded = [{key: getattr(note, key) for key in keys} for note in notes]
-    text = f'{{\n  "schema": {SCHEMA},\n  "rows": {_json_list(rows)},\n  "notes": {_json_list(worded)}\n}}\n'
+    return _json_list([{key: getattr(note, key) for key in keys} for note in notes])
+
+
+def _json(rows: Rows, notes: Sequence[Note], judged: Verdict | None) -> str:
+    parts = {"schema": str(SCHEMA), "rows": _json_list(rows), "notes": _json_notes(notes)}
+    if judged:
+        parts |= {"passed": json.dumps(not judged.failures), "failures": _json_notes(judged.failures)}
+    text = "{\n" + ",\n".join(f'  "{key}": {part}' for key, part in parts.items()) + "\n}\n"
     # Escapes keep the document valid in any encoding, and keep a terminal from obeying anything in a name.
     unicode = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     return re.sub(r"[^\n -~]", lambda c: c[0] if unicode and c[0].isprintable() else _escaped(c[0]), text)
@@ -64,13 +72,14 @@ def emit(
     notes: Sequence[Note],
     blocks: Callable[[], Iterable[Block]],
     written: Sequence[object] = (),
+    judged: Verdict | None = None,
 ) -> None:
     notes = [*parsing_notes(), *notes]
     # A file or a pipe is for programs, which expect UTF-8 whatever the console's code page is.
     if form != "table" and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     if form in ("json", "csv"):
-        text = _json(rows(), notes) if form == "json" else _csv(rows())
+        text = _json(rows(), notes, judged) if form == "json" else _csv(rows())
     else:
         text = (as_markdown if form == "markdown" else as_text)(blocks()) + "\n"
     with progress.aside():
@@ -82,6 +91,10 @@ def emit(
         if written:
             tell(sentences(written), wrapped=form == "table")
         tell_notes(notes, wrapped=form == "table")
+        for line in verdict.lines(judged):
+            tell(line, wrapped=form == "table")
+    if judged and judged.failures:
+        sys.exit(FAILED)
 
 
 def tell_notes(notes: Iterable[Note], *, wrapped: bool = False) -> None:
@@ -93,5 +106,7 @@ def present(given: Given, analysis: Analysis) -> None:
     """Write the files that were asked for, then print the analysis."""
     form, story = given["format"], Story(analysis, given["full"])
     notes = analysis.notes() if form in ("json", "csv") else story.notes()
+    judged = gate.verdict(analysis)
     written = files.write_outputs(given, analysis)
-    emit(form, analysis.rows, notes, lambda: story.blocks(with_methods=form == "markdown"), written)
+    written += files.save_decision(given, analysis, failed=bool(judged and judged.failures))
+    emit(form, analysis.rows, notes, lambda: story.blocks(with_methods=form == "markdown"), written, judged)

@@ -18,7 +18,7 @@ from baserate._text.messages import LANGUAGES, msg, speaking
 from baserate._text.note import Note
 from baserate.errors import BaserateWarning, InputError
 
-BAD_INPUT = 2
+FAILED, BAD_INPUT = 1, 2
 _INTERRUPTED = 130
 _NOTES = "baserate.notes"
 

@@ -40,7 +40,7 @@ def sweep(**given: Any) -> None:
             se=test.sensitivity,
             sp=test.specificity,
             p=example.prevalence,
-            sentence=inner(example).sentence(given["population"]),
+            sentence=inner(example).sentence(given["population"], given["unit"]),
         )
         grid = grids.of_rows(table.to_dicts(), table.columns)
         headings = list(grid.cells[0])

@@ -46,7 +46,7 @@ def read_number(name: str, text: str) -> float:
         ) from None
 
 
-def _read_share(name: str, text: str) -> float:
+def read_share(name: str, text: str) -> float:
     value = read_number(name, text)
     if value > 1 and set(_plain(text)) & set("%/"):
         raise bad_input("{option} is more than 100%, which no share can be.", option=Option(name, text))
@@ -71,7 +71,7 @@ def _read_one_prevalence(name: str, text: str) -> float:
             value=value,
             share=numbers.from_text(f"{value}%"),
         )
-    return _read_share(name, text)
+    return read_share(name, text)
 
 
 @dataclass(frozen=True)
@@ -107,13 +107,30 @@ def _read_counted(name: str, text: str) -> Asked:
     return Asked(Prevalence(cases=counts[0], total=counts[1]))
 
 
+@dataclass(frozen=True)
+class Budget:
+    """A share, or with `is_count` a number of alerts."""
+
+    text: str
+    value: float
+    is_count: bool
+
+
+def _read_budget(name: str, text: str) -> Budget:
+    value = read_number(name, text)
+    is_count = value >= 1 and not set(_plain(text)) & set("%/")
+    return Budget(text, value if is_count else read_share(name, text), is_count)
+
+
 def choice(choices: Sequence[str]) -> Value:
     return Value(f"[{'|'.join(choices)}]", lambda name, text: checks.choice(name, text, choices))
 
 
+TEXT = Value("NAME", checks.short_text)
 COUNT = Value("N", lambda name, text: checks.whole(name, read_number(name, text)))
 POSITIVE = Value("N", lambda name, text: checks.positive(name, read_number(name, text)))
-SHARE = Value("SHARE", _read_share)
+SHARE = Value("SHARE", read_share)
 ONE_PREVALENCE = Value("SHARE", _read_one_prevalence)
 PREVALENCE = Value("SHARE", _read_prevalence)
+BUDGET = Value("SHARE|N", _read_budget)
 COUNTED = Value("CASES/TOTAL", _read_counted)

@@ -3,7 +3,7 @@
 import bisect
 import contextlib
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from baserate._stats import counting
 from baserate._stats.blocks import Array
 from baserate._stats.counting import ClassRows
 from baserate._stats.linked import LinkedRows
+from baserate._stats.losses import Losses
 from baserate._stats.tally import Study, Tally
 from baserate._text.messages import ByInterface, Message, Option, bad_input
 from baserate._text.note import Note
@@ -28,6 +29,10 @@ def needs_rows(purpose: object) -> InputError:
         purpose=purpose,
         option=Option("stream", False),
     )
+
+
+def _priced(tally: Tally, losses: Losses | None) -> Tally:
+    return tally if losses is None else replace(tally, found=losses.running(tally.levels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +55,18 @@ class CountedScore:
     has_other_values: bool = False
     indeterminate: tuple[ClassRows, ClassRows] | None = None
     flow: Flow | None = None
+    losses: Losses | None = None
 
     @classmethod
-    def streamed(cls, tally: Tally, scale: Scale, named: Mapping[float, Study], left_out: LeftOut) -> "CountedScore":
-        return cls(tally, scale, None, named, left_out.streamed_notes(), flow=Flow(left_out))
+    def streamed(
+        cls, tally: Tally, scale: Scale, named: Mapping[float, Study], left_out: LeftOut, losses: Losses | None = None
+    ) -> "CountedScore":
+        notes = left_out.streamed_notes()
+        return cls(_priced(tally, losses), scale, None, named, notes, flow=Flow(left_out), losses=losses)
 
     @classmethod
     def of(cls, scored: Scored, whole: "CountedScore | None" = None) -> "CountedScore":
-        tally = counting.count(*scored.by_class)
+        tally = _priced(counting.count(*scored.by_class), scored.losses)
         notes, graded = scored.notes, whole is not None and not whole.is_yes_no
         return cls(
             tally,
@@ -70,6 +79,7 @@ class CountedScore:
             graded,
             scored.indeterminate,
             scored.flow,
+            scored.losses,
         )
 
     @property
@@ -170,3 +180,16 @@ class CountedScore:
             # A cut beyond the range of the scores' type flags all or none, as the ends of the list do.
             with contextlib.suppress(OverflowError):
                 yield self.scale.thresholds(np.array([cut], self.scale.dtype)).item()
+
+
+@dataclass(frozen=True, eq=False)
+class Streamed:
+    """One score in data that were not loaded.
+
+    A group without positives knows only the cuts that were named. `settled` counts those groups at more thresholds.
+    """
+
+    whole: CountedScore
+    groups: Mapping[str, CountedScore] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+    settled: Callable[[Sequence[float]], Mapping[str, CountedScore]] | None = None

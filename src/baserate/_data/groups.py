@@ -1,12 +1,13 @@
 """Splitting rows into groups, by one column or by several crossed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from baserate._data.columns import Categories
+from baserate._data.roles import Roles
 from baserate._data.rows import Rows
 from baserate._data.spelling import fold, is_missing, label_key
 from baserate._stats.blocks import Array
@@ -26,7 +27,7 @@ def _too_many(names: Sequence[str], count: int) -> InputError:
     )
 
 
-def _natural(key: object) -> tuple[Any, ...]:
+def natural(key: object) -> tuple[Any, ...]:
     """Numbers by value, then texts, with the digits in them by value too: site 2 comes before site 10."""
     if isinstance(number := label_key(key), int | float):
         return 0, number
@@ -37,6 +38,16 @@ def _natural(key: object) -> tuple[Any, ...]:
     return 1, [(len(part.lstrip("0")), part.lstrip("0")) if i % 2 else part for i, part in enumerate(parts)]
 
 
+def keys(column: Categories, exactly: bool, codes: Iterable[int]) -> Iterator[object]:
+    """What the values with these codes are grouped by, or None for one that is missing."""
+    for code in codes:
+        if code < 0 or is_missing(value := column.values[code], words=not (exactly or column.typed)):
+            yield None
+        else:
+            # As text, "1.1" and "1.10" are two groups.
+            yield (value if exactly else fold(value)) if isinstance(value, str) else label_key(value)
+
+
 def _ranks(name: str, column: Categories, exactly: bool, notes: list[Note]) -> tuple[Array, list[str]]:
     """Each row's value's place in the natural order, or -1 if it has none; and the values in that order."""
     used = np.flatnonzero(np.bincount(column.codes[column.codes >= 0]))
@@ -44,11 +55,8 @@ def _ranks(name: str, column: Categories, exactly: bool, notes: list[Note]) -> t
     if len(used) > 10 * MOST_GROUPS:
         raise _too_many([name], len(used))
     codes: dict[object, list[int]] = {}
-    for code in used.tolist():
-        value = column.values[code]
-        if not is_missing(value, words=not (exactly or column.typed)):
-            # As text, "1.1" and "1.10" are two groups.
-            key = (value if exactly else fold(value)) if isinstance(value, str) else label_key(value)
+    for code, key in zip(used.tolist(), keys(column, exactly, used.tolist()), strict=True):
+        if key is not None:
             codes.setdefault(key, []).append(code)
     spellings = ([column.values[code] for code in each] for each in codes.values())
     if merged := next((each for each in spellings if len({str(value).strip() for value in each}) > 1), None):
@@ -60,7 +68,7 @@ def _ranks(name: str, column: Categories, exactly: bool, notes: list[Note]) -> t
             option=Option("exact_groups", True),
         )
         notes.append(Note("groups_merged", text))
-    order, ranks = list(codes) if column.ordered else sorted(codes, key=_natural), np.full(len(column.values) + 1, -1)
+    order, ranks = list(codes) if column.ordered else sorted(codes, key=natural), np.full(len(column.values) + 1, -1)
     for rank, key in enumerate(order):
         ranks[codes[key]] = rank
     return ranks[column.codes], [str(column.values[codes[key][0]]) for key in order]
@@ -76,18 +84,26 @@ def _name(by: Sequence[str], values: Sequence[str]) -> str:
 
 def split(rows: Rows, among: Array | None = None) -> tuple[dict[str, Array], list[Note]]:
     """The positions of each group's rows, under its name and in natural order."""
-    by = [name for name, _ in rows.roles.by]
-    notes: list[Note] = []
-    found = (_ranks(name, rows.columns.categories[key], rows.roles.exact_groups, notes) for name, key in rows.roles.by)
-    ranks, values = zip(*found, strict=True)
+    columns = [rows.columns.categories[key] for _, key in rows.roles.by]
     among = np.ones(len(rows.classes), bool) if among is None else among
+    return arranged(rows.roles, columns, among, lambda chosen: rows.count(rows.in_play(chosen)))
+
+
+def arranged(
+    roles: Roles, columns: Sequence[Categories], among: Array, count: Callable[[Array], int]
+) -> tuple[dict[str, Array], list[Note]]:
+    """As `split`. `count` gives how many rows those in a mask stand for."""
+    by = [name for name, _ in roles.by]
+    notes: list[Note] = []
+    found = (_ranks(name, column, roles.exact_groups, notes) for name, column in zip(by, columns, strict=True))
+    ranks, values = zip(*found, strict=True)
     grouped = np.flatnonzero(np.logical_and.reduce([among, *(each >= 0 for each in ranks)]))
     order = grouped[np.lexsort([_narrow(each[grouped]) for each in reversed(ranks)])]
     starts = np.flatnonzero(np.logical_or.reduce([np.diff(each[order], prepend=-1) != 0 for each in ranks]))
     if len(starts) > MOST_GROUPS:
         raise _too_many(by, len(starts))
     names = (_name(by, [own[each[row]] for own, each in zip(values, ranks, strict=True)]) for row in order[starts])
-    lacking = [rows.count(rows.in_play(among & (each < 0))) for each in ranks]
+    lacking = [count(among & (each < 0)) for each in ranks]
     return dict(zip(names, np.split(order, starts)[1:], strict=True)), [*notes, *_missing_notes(by, lacking)]
 
 

@@ -15,6 +15,7 @@ class Inputs:
 
     def __init__(self, data: Any, options: FileOptions) -> None:
         self.data, self.options = data, options
+        self._opened: Any = None
         self._numbers: dict[str, Any] = {}
         self._categories: dict[str, Any] = {}
         self.scores: dict[str, Grading] = {}
@@ -45,11 +46,18 @@ class Inputs:
     def graded(self) -> bool:
         return any(self.scores.values())
 
+    @property
+    def source(self) -> Any:
+        """The data, ready to be read. Name every column first."""
+        if self._opened is None:
+            self._opened = sources.opened(self.data, [*self._categories, *self._numbers])
+        return self._opened
+
     def _read(self, numbers: dict[str, Any], categories: dict[str, Any]) -> Columns:
         if self.data is None:
             sources.refuse_file_options(self.options)
             return arrays.from_arrays(numbers, categories)
-        return sources.load(self.data, list(numbers), list(categories), self.options)
+        return sources.load(self.source, list(numbers), list(categories), self.options)
 
     def load(self) -> Columns:
         """Only the numbers that are in `scores` may be grades."""

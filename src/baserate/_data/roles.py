@@ -27,11 +27,14 @@ class Roles:
     exact_groups: bool = False
     # A column, and those of its values that mark the rows to choose the cut-offs in.
     derive_on: tuple[str, tuple[Any, ...]] | None = None
+    miss_cost: str | None = None
 
     @property
     def numbers(self) -> list[str]:
         return list(
-            dict.fromkeys(name for name in (*self.scores, self.sample_weight, self.frequency) if name is not None)
+            dict.fromkeys(
+                name for name in (*self.scores, self.sample_weight, self.frequency, self.miss_cost) if name is not None
+            )
         )
 
     @property

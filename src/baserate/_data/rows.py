@@ -12,6 +12,7 @@ from baserate._data.roles import Roles
 from baserate._data.scale import Scale
 from baserate._stats.blocks import BLOCK, Array, in_parallel
 from baserate._stats.counting import ClassRows
+from baserate._stats.losses import Losses
 from baserate._stats.tally import orient
 from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
@@ -102,6 +103,7 @@ class Scored:
     indeterminate: tuple[ClassRows, ClassRows] | None = None
     remarks: tuple[Note, ...] = ()
     flow: Flow | None = None
+    losses: Losses | None = None
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -206,19 +208,19 @@ class Rows:
         }
         return Rows(Columns(numbers, {}), self.roles, self.classes[chosen], taken(self.kept), taken(self.links))
 
-    def checked_missing(self, name: str, missing: Array) -> Array:
+    def checked_missing(self, name: str, missing: Array, *, is_label: bool = True) -> Array:
         missing = self.in_play(missing)
         if self.roles.nan_policy == "raise" and missing.any():
             rows = np.flatnonzero(missing)
             places = [self.columns.where(int(row)) for row in rows[:3]]
-            raise refuse_missing(name, len(rows), places, is_label=name == self.roles.label)
+            raise refuse_missing(name, len(rows), places, is_label=is_label and name == self.roles.label)
         return missing
 
-    def amounts(self, name: str | None, masks: Sequence[Array], whole: bool) -> list[Array | None]:
-        """Each class's frequencies or sampling weights."""
+    def amounts(self, name: str | None, masks: Sequence[Array], role: str) -> list[Array | None]:
+        """For each mask, the rows' "frequency", "weight" or "miss_cost"."""
         if name is None:
-            return [None, None]
-        column = self.columns.numbers[name]
+            return [None] * len(masks)
+        column, whole = self.columns.numbers[name], role == "frequency"
         values, missing = column.values, absent(column)
         if column.censored:
             raise bad_input(
@@ -235,11 +237,11 @@ class Rows:
         ):
             plain = values.astype(float)
             good = (plain >= 0) & (plain <= largest) & (plain == np.floor(plain) if whole else True)
-            bad = (~good if missing is None else ~good | missing) & (masks[0] | masks[1])
+            bad = (~good if missing is None else ~good | missing) & np.logical_or.reduce(masks)
             if bad.any():
                 row = int(bad.argmax())
                 value = msg("a missing value") if missing is not None and missing[row] else values[row].item()
-                raise refuse_amount(name, value, self.columns.where(row), whole)
+                raise refuse_amount(name, value, self.columns.where(row), role)
         parts = [part.astype(np.int64 if whole else np.float64, copy=False) for part in _split(values, masks)]
         if whole and sum(part.sum(dtype=float) for part in parts) > MOST_ROWS:
             raise too_many_rows(name)
@@ -266,14 +268,18 @@ class Rows:
             masks = [mask & ~missing for mask in masks]
         scale = Scale(column.values.dtype, name in roles.lower_is_positive, column.censored, column.grades)
         order = LabelOrder(len(self.classes), self.classes[:BLOCK].copy())
-        return Scored(self._by_class(name, masks), scale, left_out, present, order, indeterminate)
+        by_class = self._by_class(name, masks)
+        # What a negative would cost is never used, so it is not checked.
+        (costs,) = self.amounts(roles.miss_cost, masks[:1], "miss_cost")
+        losses = None if costs is None else Losses(by_class[0], costs)
+        return Scored(by_class, scale, left_out, present, order, indeterminate, losses=losses)
 
     def _by_class(self, name: str, masks: Sequence[Array]) -> tuple[ClassRows, ClassRows]:
         roles, lower = self.roles, name in self.roles.lower_is_positive
         scores = [orient(part, lower) for part in _split(self.columns.numbers[name].values, masks)]
-        frequencies = self.amounts(roles.frequency, masks, True)
+        frequencies = self.amounts(roles.frequency, masks, "frequency")
         weights = (
-            self.amounts(roles.sample_weight, masks, False) if self.weights is None else _split(self.weights, masks)
+            self.amounts(roles.sample_weight, masks, "weight") if self.weights is None else _split(self.weights, masks)
         )
         links: Sequence[Array | None] = [None, None] if self.links is None else _split(self.links, masks)
         positives, negatives = map(ClassRows, scores, frequencies, weights, links)
@@ -296,16 +302,18 @@ def too_many_rows(name: str | None) -> InputError:
     )
 
 
-def refuse_amount(name: str, value: object, where: Message, whole: bool) -> InputError:
-    rule = (
-        msg(
+def refuse_amount(name: str, value: object, where: Message, role: str) -> InputError:
+    rules = {
+        "frequency": msg(
             "A frequency is a whole number of rows, 0 or more. For sampling weights, pass {option}.",
             option=Option("sample_weight"),
-        )
-        if whole
-        else msg("A weight is a finite number from 0 to 1e100.")
+        ),
+        "weight": msg("A weight is a finite number from 0 to 1e100."),
+        "miss_cost": msg("Every positive needs the cost of missing it, a number from 0 to 1e100."),
+    }
+    return bad_input(
+        "{name:quote} has {value} at {where}. {rule}", name=name, value=value, where=where, rule=rules[role]
     )
-    return bad_input("{name:quote} has {value} at {where}. {rule}", name=name, value=value, where=where, rule=rule)
 
 
 def _split(values: Array, masks: Sequence[Array]) -> list[Array]:

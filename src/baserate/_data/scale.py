@@ -28,8 +28,25 @@ class Grade(int):
         return self.name
 
 
+class Narrow(float):
+    """A threshold that was chosen among narrow floats. Wider scores meet it as they would once rounded to those."""
+
+    kind: type[np.floating[Any]]
+
+    def __repr__(self) -> str:
+        return str(self.kind(self))
+
+    def edge(self, wide: np.dtype[Any], towards: float) -> float:
+        """The last wide value in that direction that still rounds to the threshold."""
+        own = self.kind(self)
+        middle = (wide.type(own) + wide.type(np.nextafter(own, self.kind(towards)))) / 2
+        return float(middle if self.kind(middle) == own else np.nextafter(middle, wide.type(own)))
+
+
 def as_given(threshold: Any) -> Any:
     """For users: a grade's name, or else the number."""
+    if isinstance(threshold, Narrow):
+        return float(threshold)
     return threshold.name if isinstance(threshold, Grade) else threshold
 
 
@@ -58,10 +75,24 @@ class Scale:
     def checked(self, threshold: Any) -> float:
         """A threshold as the user gave it. Among grades it is one of them, and never a place."""
         if not self.grades or isinstance(threshold, Grade) or threshold in (math.inf, -math.inf):
-            return threshold if isinstance(threshold, Grade) else checks.number("threshold", threshold)
+            return threshold if isinstance(threshold, Grade | Narrow) else checks.number("threshold", threshold)
         if (place := place_of(threshold, self.grades)) < 0:
             checks.choice("threshold", threshold, self.grades)
         return self.at(place)
+
+    def held(self, threshold: float) -> float:
+        """The threshold as scores of this type are compared with it."""
+        with np.errstate(over="ignore"):
+            held: float = self.dtype.type(threshold).item() if self.dtype.kind == "f" else threshold
+        return held
+
+    def typed(self, threshold: float) -> float:
+        """The threshold, for scores of any type to meet as they would in this one."""
+        if self.dtype.kind != "f" or self.dtype.itemsize > 4 or not math.isfinite(threshold):
+            return threshold
+        narrow = Narrow(self.held(threshold))
+        narrow.kind = self.dtype.type
+        return narrow
 
     def cut(self, threshold: Any) -> float:
         """The oriented value at or above which this threshold flags a row."""
@@ -75,8 +106,9 @@ class Scale:
                     text=censored.text,
                 )
         if self.dtype.kind == "f" or not math.isfinite(value):
-            with np.errstate(over="ignore"):
-                value = self.dtype.type(value).item() if self.dtype.kind == "f" else value
+            if isinstance(value, Narrow) and self.dtype.itemsize > np.dtype(value.kind).itemsize:
+                value = value.edge(self.dtype, -self.nobody)
+            value = self.held(value)
             return 0.0 - value if self.lower_is_positive else value
         limits = np.iinfo(self.dtype)
         return limits.min + limits.max - math.floor(value) if self.lower_is_positive else math.ceil(value)

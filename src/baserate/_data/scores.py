@@ -1,13 +1,13 @@
 """From any source to counted scores. This is the one place that decides whether to stream."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from baserate._data import clusters, derivation, groups, preparing, sources
-from baserate._data.counted import CountedScore, needs_rows
+from baserate._data.counted import CountedScore, Streamed, needs_rows
 from baserate._data.inputs import Inputs
 from baserate._data.roles import Roles
 from baserate._data.rows import Rows, Scored, require_both_classes
@@ -36,6 +36,9 @@ class CountedData:
         return frozenset(each for score in self.whole.values() for each in score.fingerprints)
 
 
+Lent = Callable[[CountedData], Sequence[float]]
+
+
 def _whole(scored: Scored, name: str, roles: Roles) -> CountedScore:
     if len(roles.scores) > 1 and any(len(present) and not present.any() for present in scored.present or ()):
         raise bad_input(
@@ -59,21 +62,32 @@ def _require_curves(scores: Mapping[str, CountedScore], part: Message) -> None:
             )
 
 
-def count(inputs: Inputs, roles: Roles, thresholds: Sequence[float] = (), stream: bool | None = None) -> CountedData:
-    """`thresholds` are the cut-offs that must be exact even if the rows are not kept."""
-    if sources.streams(inputs.data, stream):
+def _streamed(found: Streamed, score: str, lent: Lent | None) -> CountedData:
+    whole, within = CountedData({score: found.whole}, {}, ()), found.groups
+    if lent and found.settled and not all(each.tally.n_positive for each in within.values()):
+        within = {**within, **found.settled(lent(whole))}
+    return CountedData(whole.whole, {name: {score: each} for name, each in within.items()}, found.notes)
+
+
+def count(
+    inputs: Inputs, roles: Roles, thresholds: Sequence[float] = (), stream: bool | None = None, lent: Lent | None = None
+) -> CountedData:
+    """`thresholds` are the cut-offs that must be exact even if the rows are not kept.
+
+    `lent` gives those that a group without positives will borrow from the whole sample, which must be exact too.
+    """
+    if sources.streams(inputs.source, stream):
         purposes = [
             (roles.cluster is not None, Option("cluster")),
             (roles.reweights, Option("unverified", "reweight")),
             (inputs.graded, msg("Reading grades or indeterminate results")),
-            (roles.by, Option("by")),
             (roles.derive_on, Option("derive_on")),
             (len(roles.scores) > 1, msg("A paired test")),
         ]
         if purpose := next((purpose for applies, purpose in purposes if applies), None):
             raise needs_rows(purpose)
-        return CountedData(
-            {roles.scores[0]: sources.count_streamed(inputs.data, roles, thresholds, inputs.options)}, {}, ()
+        return _streamed(
+            sources.count_streamed(inputs.source, roles, thresholds, inputs.options), roles.scores[0], lent
         )
     rows, notes = clusters.linked(Rows.of(inputs.load(), roles))
     parts = derivation.divide(rows) if roles.derive_on else None

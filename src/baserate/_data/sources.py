@@ -6,10 +6,10 @@ from typing import Any
 
 from baserate._data import arrays
 from baserate._data.columns import Columns, FileOptions
-from baserate._data.counted import CountedScore
+from baserate._data.counted import Streamed
 from baserate._data.roles import Roles
 from baserate._text import checks
-from baserate._text.messages import Option, bad_input
+from baserate._text.messages import Option, bad_input, msg
 from baserate.errors import InputError
 
 # Up to here the rows are loaded, and so keep every feature.
@@ -33,6 +33,29 @@ def _refuse_loading_spark() -> InputError:
         "A Spark DataFrame is counted on its executors and never loaded, but this call needs the rows. If they fit "
         "in memory, pass data.select(...).toArrow() instead."
     )
+
+
+def _is_arrow_stream(data: Any) -> bool:
+    """Tables speak the protocol too, but their columns can be had without a copy."""
+    is_table = arrays.library(data) and (hasattr(data, "columns") or not hasattr(data, "read_next_batch"))
+    return hasattr(type(data), "__arrow_c_stream__") and not is_table
+
+
+def opened(data: Any, names: Sequence[str]) -> Any:
+    """`data` in a form that can be read more than once. An Arrow stream cannot, so its named columns are kept."""
+    if isinstance(data, list | tuple) and data and all(map(is_path, data)):
+        from baserate._data.files.listed import listed
+
+        return listed(data)
+    if not _is_arrow_stream(data):
+        return data
+    import polars as pl
+
+    from baserate._data.files.source import guarded
+    from baserate._data.large.scan import narrowed
+
+    with guarded(msg("the Arrow stream")):
+        return narrowed(pl.scan_arrow_c_stream(data), names).collect(engine="streaming").lazy()
 
 
 def streams(data: Any, stream: bool | None) -> bool:
@@ -65,7 +88,7 @@ def streams(data: Any, stream: bool | None) -> bool:
     return False
 
 
-def count_streamed(data: Any, roles: Roles, thresholds: Sequence[float], options: FileOptions) -> CountedScore:
+def count_streamed(data: Any, roles: Roles, thresholds: Sequence[float], options: FileOptions) -> Streamed:
     """Count the roles's one score, with the named thresholds exact."""
     if not is_path(data):
         refuse_file_options(options)
@@ -97,7 +120,9 @@ def load(data: Any, numbers: Sequence[str], categories: Sequence[str], options: 
     named = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)
     if not named and not isinstance(data, Mapping):
         raise bad_input(
-            "data is a {kind}. Pass a data frame, a mapping of columns or a path.", kind=type(data).__name__
+            "data is a {kind}. Pass a data frame, a mapping of columns, an Arrow stream, a path "
+            "or a list of Parquet paths.",
+            kind=type(data).__name__,
         )
     return arrays.from_frame(data, numbers, categories)
 

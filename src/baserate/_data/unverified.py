@@ -21,7 +21,7 @@ _BANDS_LISTED = 6
 
 
 def _amounts(rows: Rows, name: str | None, chosen: Array, *, whole: bool) -> Array:
-    amounts = rows.amounts(name, [chosen, np.zeros_like(chosen)], whole)[0]
+    (amounts,) = rows.amounts(name, [chosen], "frequency" if whole else "weight")
     return np.ones(np.count_nonzero(chosen)) if amounts is None else amounts.astype(float)
 
 

@@ -1,20 +1,25 @@
 """Intervals along a curve: where one rate is held, whatever cut-off that takes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from baserate._evidence.base_rate import UNKNOWN, BaseRate
+from baserate._evidence.base_rate import UNKNOWN, BaseRate, SampleId
 from baserate._evidence.estimate import Confidence, Estimate, takes_prevalence_as_exact
 from baserate._evidence.evidence import Band
 from baserate._evidence.goals import READINGS
 from baserate._stats import resampling
 from baserate._stats.blocks import Array
 from baserate._stats.crossing import Crossing
-from baserate._stats.measures import ALIASES, precision
+from baserate._stats.crossing import read as read_curves
+from baserate._stats.measures import ALIASES, as_fraction, precision
 from baserate._stats.table_intervals import hull, percentiles
+from baserate._stats.tally import Tally
+from baserate._stats.thresholds import BUDGET
 from baserate._text import checks
 from baserate._text.labels import label
 from baserate._text.messages import Message, Option, bad_input, msg
@@ -27,9 +32,16 @@ if TYPE_CHECKING:
 _BAND_LEVELS, _FINE_LEVELS = 500, 20_000
 
 
+_POINTS = {
+    "sensitivity": msg("a sensitivity of {goal:exact}"),
+    "specificity": msg("a specificity of {goal:exact}"),
+    BUDGET: msg("a share flagged of {goal:exact}"),
+}
+
+
 @dataclass(frozen=True)
 class Reading:
-    """A measure at the point of the curve where the rate `held` equals `goal`. `prevalence` is for PPV."""
+    """A measure at the point of the curve where the rate `held` equals `goal`. `prevalence` is for those that move."""
 
     measure: str
     held: str
@@ -37,8 +49,11 @@ class Reading:
     prevalence: BaseRate = UNKNOWN
 
     @classmethod
-    def of(cls, measure: str, at_sensitivity: float | None, at_specificity: float | None) -> "Reading":
-        option, goal = checks.one_of(at_sensitivity=at_sensitivity, at_specificity=at_specificity)
+    def of(cls, measure: str, **points: float | None) -> "Reading | None":
+        """From the options such as `at_specificity`, if any was given."""
+        if all(goal is None for goal in points.values()):
+            return None
+        option, goal = checks.one_of(**points)
         held = option.removeprefix("at_")
         names = [name for name in (*READINGS[held], *ALIASES) if ALIASES.get(name, name) in READINGS[held]]
         if not isinstance(measure, str) or measure not in names:
@@ -51,7 +66,7 @@ class Reading:
         return cls(ALIASES.get(measure, measure), held, checks.share(option, goal, ends=False))
 
     def at(self, prevalence: BaseRate) -> "Reading":
-        return Reading(self.measure, self.held, self.goal, prevalence) if self.measure == "ppv" else self
+        return replace(self, prevalence=prevalence) if self.measure == "ppv" or self.held == BUDGET else self
 
     @property
     def key(self) -> str:
@@ -63,70 +78,114 @@ class Reading:
 
     @property
     def point(self) -> Message:
-        if self.held == "sensitivity":
-            return msg("a sensitivity of {goal:exact}", goal=self.goal)
-        return msg("a specificity of {goal:exact}", goal=self.goal)
+        return Message(_POINTS[self.held].template, {"goal": self.goal})
 
-    def value(self, rates: Array, prevalence: Any) -> Any:
+    @property
+    def place(self) -> Hashable:
+        """The same for readings at one point of a curve."""
+        return self.held, self.goal, self.prevalence if self.held == BUDGET else None
+
+    @property
+    def share(self) -> float:
+        return float(1 - as_fraction(self.goal)) if self.held == "specificity" else self.goal
+
+    def _weight(self, prevalence: Any) -> Any:
+        return prevalence if self.held == BUDGET else float(self.held == "sensitivity")
+
+    def crossing(self, tally: Tally) -> Crossing:
+        return Crossing.of(tally, self._weight(self.prevalence.value if self.held == BUDGET else None), self.share)
+
+    def _of(self, rates: Array, prevalence: Any) -> Any:
         recall, fpr = rates.T
         if self.measure == "ppv":
             return precision(recall, fpr, prevalence)
         return recall if self.measure == "sensitivity" else 1 - fpr
 
+    def value(self, crossing: Crossing) -> float:
+        return float(self._of(crossing.rates, self.prevalence.value if self.measure == "ppv" else None))
 
-def _notes(reading: Reading, crossing: Crossing) -> list[Note]:
-    text = msg(
-        "Intervals along the curve are for {point} exactly, whatever cut-off that takes in the population.",
-        point=reading.point,
-    )
-    notes = [Note("along_the_curve", text)]
-    if crossing.among_ties:
+    def prevalence_draws(self, sample: SampleId, size: int, confidence: Confidence) -> list[Array | None]:
+        return self.prevalence.draws(sample, size, confidence) if self.prevalence.known else [None]
+
+    def statistics(self, share: float, prevalences: Sequence[Array | None]) -> list[resampling.Statistic]:
+        """The reading in a batch of draws, for each column of prevalences. None is each draw's own."""
+
+        def statistic(column: Array | None, batch: resampling.Draws) -> Any:
+            there = batch.prevalence if column is None else column[batch.rows]
+            return self._of(read_curves(batch.shares, self._weight(there), share), there[:, 0])
+
+        return [partial(statistic, column) for column in prevalences]
+
+    def _rows_needed(self) -> int:
+        """Of the class that decides the point, for one of them to lie beyond it."""
+        if self.held == BUDGET:
+            return math.ceil((1 - self.prevalence.exact) / as_fraction(self.goal))
+        return math.ceil(1 / (1 - as_fraction(self.goal)))
+
+    def notes(self, crossing: Crossing) -> list[Note]:
         text = msg(
-            "No cut-off gives {point}, which falls among tied scores. The curve was interpolated, as if those were "
-            "flagged at random.",
-            point=reading.point,
+            "Intervals along the curve are for {point} exactly, whatever cut-off that takes in the population.",
+            point=self.point,
         )
-        notes.append(Note("interpolated", text))
-    if crossing.beyond_sample:
-        text = msg(
-            "It takes {n:count} {rows} to observe {point}. With fewer, trust the interval and not the estimate.",
-            n=crossing.rows_needed,
-            rows=msg("positives") if reading.held == "sensitivity" else msg("negatives"),
-            point=reading.point,
-        )
-        notes.append(Note("beyond_sample", text))
-    return notes
+        notes, of_positives = [Note("along_the_curve", text)], self.held == "sensitivity"
+        if crossing.among_ties:
+            text = msg(
+                "No cut-off gives {point}, which falls among tied scores. The curve was interpolated, as if those were "
+                "flagged at random.",
+                point=self.point,
+            )
+            notes.append(Note("interpolated", text))
+        if (crossing.tally.n_positive if of_positives else crossing.tally.n_negative) < self._rows_needed():
+            text = msg(
+                "It takes {n:count} {rows} to observe {point}. With fewer, trust the interval and not the estimate.",
+                n=self._rows_needed(),
+                rows=msg("positives") if of_positives else msg("negatives"),
+                point=self.point,
+            )
+            notes.append(Note("beyond_sample", text))
+        return notes
 
 
 def methods(evidence: "Sampled") -> tuple[str, ...]:
     return evidence.area_methods("partial_auc")
 
 
-def read(evidence: "Sampled", wanted: Sequence[Reading], confidence: Confidence | None) -> list[Estimate | float]:
-    crossing = Crossing.of(evidence.tally, wanted[0].held, wanted[0].goal)
-    prevalences = [each.prevalence.value if each.prevalence.known else None for each in wanted]
-    values = [float(each.value(crossing.rates, p)) for each, p in zip(wanted, prevalences, strict=True)]
+def _at_one_point(
+    evidence: "Sampled", wanted: Sequence[Reading], confidence: Confidence | None
+) -> list[Estimate | float]:
+    crossing = wanted[0].crossing(evidence.tally)
+    values = [each.value(crossing) for each in wanted]
     if confidence is None:
         return list(values)
     evidence.check(confidence)
     method, size = confidence.pick(methods(evidence)), resampling.BOOTSTRAP_DRAWS
     if method != "bootstrap":
         size = resampling.dirichlet_draws(crossing.tally, confidence.level)
-    statistics: list[resampling.Statistic] = [lambda batch: crossing.read(batch.shares), lambda batch: batch.prevalence]
-    rates, own = evidence.design.resample(crossing.tally, method, statistics, size, confidence, lambda _: None)
 
-    def estimate(reading: Reading, prevalence: float | None, value: float) -> Estimate:
-        notes = [*_notes(reading, crossing), *reading.prevalence.notes_beside(evidence.sample), *evidence.cautions]
-        columns: list[Any] = [prevalence]
-        if method != "bootstrap" and reading.prevalence.known:
-            drawn = reading.prevalence.draws(evidence.sample, size, confidence)
-            columns = [(own if column is None else column)[:, 0] for column in drawn]
-        elif reading.prevalence.measured:
+    def prevalences(reading: Reading) -> list[Array | None]:
+        if method == "bootstrap" and reading.prevalence.known:
+            return [np.full((size, 1), reading.prevalence.value)]
+        return reading.prevalence_draws(evidence.sample, size, confidence)
+
+    groups = [each.statistics(crossing.share, prevalences(each)) for each in wanted]
+    statistics = [statistic for group in groups for statistic in group]
+    draws = iter(evidence.design.resample(crossing.tally, method, statistics, size, confidence, lambda _: None))
+    found: list[Estimate | float] = []
+    for reading, value, group in zip(wanted, values, groups, strict=True):
+        notes = [*reading.notes(crossing), *reading.prevalence.notes_beside(evidence.sample), *evidence.cautions]
+        if method == "bootstrap" and reading.prevalence.measured:
             notes.append(takes_prevalence_as_exact(method))
-        limits = hull(*(percentiles(value, reading.value(rates, p), confidence.level) for p in columns))
-        return confidence.estimate(reading.measure, limits, method, notes)
+        limits = hull(*(percentiles(value, next(draws), confidence.level) for _ in group))
+        found.append(confidence.estimate(reading.measure, limits, method, notes))
+    return found
 
-    return list(map(estimate, wanted, prevalences, values))
+
+def read(evidence: "Sampled", wanted: Sequence[Reading], confidence: Confidence | None) -> list[Estimate | float]:
+    found: dict[Reading, Estimate | float] = {}
+    for place in dict.fromkeys(each.place for each in wanted):
+        there = [each for each in wanted if each.place == place]
+        found.update(zip(there, _at_one_point(evidence, there, confidence), strict=True))
+    return [found[each] for each in wanted]
 
 
 def _drawn_along(evidence: "Sampled", confidence: Confidence, **held: Array) -> tuple[Array, Array]:

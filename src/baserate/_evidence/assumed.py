@@ -11,7 +11,7 @@ from baserate._data.scale import Scale
 from baserate._evidence.base_rate import UNKNOWN, BaseRate, Measurement
 from baserate._evidence.estimate import Confidence
 from baserate._evidence.evidence import Area, Band, Chosen, Evidence, Rates, Table
-from baserate._evidence.goals import UnreachableError, goal_text
+from baserate._evidence.goals import NO_AMOUNTS, UnreachableError, goal_text
 from baserate._evidence.independent import Independent
 from baserate._stats.binormal import Binormal
 from baserate._stats.blocks import Array
@@ -150,6 +150,8 @@ class Assumed(Evidence):
         return map(float, np.round(self.model.grid(min(most, _MOST_THRESHOLDS), 4), 2))
 
     def choose(self, rule: Rule) -> Chosen:
+        if rule.alert_cost is not None:
+            raise InputError(NO_AMOUNTS)
         if rule.level is not None:
             raise InputError(NO_COUNTS)
         threshold = self.model.choose(rule)

@@ -13,6 +13,7 @@ from baserate._evidence.memory import Memory
 from baserate._stats import cluster_draws, delong, joint, reference
 from baserate._stats.blocks import Array
 from baserate._stats.clusters import Clusters
+from baserate._stats.counting import ClassRows
 from baserate._stats.design_effects import Mean, Sizes, correlation, modelled_variance, obuchowski, total_variance
 from baserate._stats.dice import Stream
 from baserate._stats.linked import LinkedRows, Placed, Run
@@ -169,6 +170,9 @@ class Clustered(Independent):
         if not self._clusters(ranked.tally.placed):
             return 1.0
         return Mean(Sizes.of(ranked.by_class)[side], gains).own_effect(level)
+
+    def mean_effect(self, study: Study, rows: ClassRows, values: Array, level: float) -> float:
+        return Mean(Sizes.of([rows])[0], values).own_effect(level) if self._clusters(study.run) else 1.0
 
     def survey(self, study: Study, cells: Cells, positives: int, tested: int) -> Surveyed:
         self._require_several(study.run)

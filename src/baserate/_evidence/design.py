@@ -7,6 +7,7 @@ from baserate._evidence.clustering import Clustering
 from baserate._evidence.estimate import Confidence
 from baserate._evidence.hypothesis import Tested
 from baserate._stats.blocks import Array
+from baserate._stats.counting import ClassRows
 from baserate._stats.joint import Member
 from baserate._stats.linked import LinkedRows
 from baserate._stats.measures import Cells
@@ -96,6 +97,10 @@ class Design(ABC):
         advance: Advance,
     ) -> list[list[Array]]:
         """Draws of several scores' statistics, as `joint.dirichlet` gives them."""
+
+    def mean_effect(self, study: Study, rows: ClassRows, values: Array, level: float) -> float:
+        """The design effect, beyond that of weights, of the mean of a value that one class of the study's rows has."""
+        return 1.0
 
     def stretch(self, first: Ranked, second: Ranked, level: float) -> float:
         """How many times further a pair's differences vary than those draws show."""

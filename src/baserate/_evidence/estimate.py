@@ -19,6 +19,8 @@ from baserate._text.note import Note
 class Estimate:
     """A measure and its two-sided confidence interval. NaN limits mean that there is no sound interval.
 
+    `float(estimate)` is its value, and a format such as `f"{estimate:.3f}"` applies to that.
+
     Attributes:
         value: The estimate.
         low: The lower limit.
@@ -34,6 +36,12 @@ class Estimate:
     method: str
     confidence_level: float
     notes: tuple[Note, ...] = ()
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
 
     def __repr__(self) -> str:
         shown = {key: value for key, value in vars(self).items() if key != "notes" and (key, value) != ("margin", None)}

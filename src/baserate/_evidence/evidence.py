@@ -156,6 +156,16 @@ class Table(ABC):
         """The cells to expect on new data, if the choice flatters them."""
         return None
 
+    @property
+    def is_priced(self) -> bool:
+        return False
+
+    def costs(
+        self, alert_cost: float, prevalence: BaseRate, confidence: Confidence, *, corrected: bool
+    ) -> list[Interval]:
+        """Each of `costs.COSTS`, for one row, if it `is_priced`."""
+        raise NotImplementedError
+
     @abstractmethod
     def methods(self, name: str, prevalence: BaseRate) -> tuple[str, ...]:
         """The interval methods for a measure, the default first."""
@@ -211,6 +221,11 @@ class Evidence(ABC):
 
     @property
     def clustering(self) -> Clustering | None:
+        return None
+
+    @property
+    def name(self) -> str | None:
+        """What its user calls the score."""
         return None
 
     @property

@@ -3,14 +3,14 @@
 A pair is compared on the rows that have both. All that can be is done once for a score, not once for each pair.
 """
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
 
-from baserate._evidence.area_intervals import exactly, small_class_notes, statistics_of
+from baserate._evidence import paired_draws
+from baserate._evidence.area_intervals import small_class_notes
 from baserate._evidence.base_rate import EVEN, BaseRate
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, Difference
@@ -18,21 +18,32 @@ from baserate._evidence.evidence import Area
 from baserate._evidence.hypothesis import Hypothesis, Tested
 from baserate._evidence.memory import Memory
 from baserate._evidence.paired_calls import AT_CUT_OFFS, Calls
+from baserate._evidence.paired_draws import Target, own_prevalence
 from baserate._evidence.sampled import Sampled
-from baserate._stats import areas, counting, joint, paired, resampling
+from baserate._stats import areas, counting, joint, paired
 from baserate._stats.blocks import Array, spans
-from baserate._stats.proportions import Limits
-from baserate._stats.table_intervals import hull, percentiles
 from baserate._text.messages import Message, msg
 from baserate._text.note import Note
 from baserate._text.progress import progress
 
 Pair = tuple[str, str]
+# A measure's name; or a partial area or a reading, which need more than that.
+Asked = str | Target
 # Which patterns of missing values a pair must avoid. Each is named by the first score that has it.
 Gaps = frozenset[str]
-_ALIKE = Note("same_ranking", msg("Two scores rank every row alike, so their average precisions differ by exactly 0."))
 # With missing values, each pair may have rows of its own. Only so many are held at a time.
 _PAIRS_AT_ONCE = 100
+
+
+def name_of(asked: Asked) -> str:
+    return asked if isinstance(asked, str) else asked.name if isinstance(asked, Area) else asked.key
+
+
+def _target(asked: Asked, prevalence: BaseRate) -> Target | None:
+    """What must be resampled for it, if anything."""
+    if isinstance(asked, str):
+        return Area(asked, prevalence) if asked == "average_precision" else None
+    return asked if isinstance(asked, Area) else asked.at(prevalence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,19 +56,6 @@ class _Rival:
     @property
     def ranked(self) -> paired.Ranked:
         return self.member.ranked
-
-    @property
-    def own_prevalence(self) -> BaseRate:
-        return BaseRate.of_sample(self.ranked.tally.steps.positive, self.ranked.tally.steps.negative)
-
-
-@dataclass(frozen=True, eq=False)
-class _Drawn:
-    """One rival's average precision at one prevalence: its value, and draws for each column of prevalences."""
-
-    value: float
-    draws: list[Array]
-    separateness: float
 
 
 @dataclass(frozen=True)
@@ -96,16 +94,16 @@ class Panel:
         return [each.tolist() for each in self._calls(pair, rivals, confidence).counts]
 
     def compare(
-        self, wanted: Sequence[tuple[Pair, str, BaseRate]], hypothesis: Hypothesis, confidence: Confidence
+        self, wanted: Sequence[tuple[Pair, Asked, BaseRate]], hypothesis: Hypothesis, confidence: Confidence
     ) -> list[Compared]:
         """Each pair's difference in a measure at a prevalence."""
 
-        def make(new: list[tuple[Pair, str, BaseRate]]) -> list[Compared]:
-            by_pair: dict[Pair, list[tuple[str, BaseRate]]] = {}
+        def make(new: list[tuple[Pair, Asked, BaseRate]]) -> list[Compared]:
+            by_pair: dict[Pair, list[tuple[Asked, BaseRate]]] = {}
             for pair, measure, prevalence in new:
                 by_pair.setdefault(pair, []).append((measure, prevalence))
             pairs = list(by_pair)
-            found: dict[tuple[Pair, str, BaseRate], Compared] = {}
+            found: dict[tuple[Pair, Asked, BaseRate], Compared] = {}
             for part in spans(len(pairs), _PAIRS_AT_ONCE if self._patterns else len(pairs)):
                 found.update(self._compare({pair: by_pair[pair] for pair in pairs[part]}, hypothesis, confidence))
             return [found[key] for key in new]
@@ -149,22 +147,26 @@ class Panel:
         return confidence.dice.keep((self, name, gaps), make, 32 * sum(len(side.scores) for side in by_class))
 
     def _compare(
-        self, wanted: Mapping[Pair, Sequence[tuple[str, BaseRate]]], hypothesis: Hypothesis, confidence: Confidence
-    ) -> Iterator[tuple[tuple[Pair, str, BaseRate], Compared]]:
+        self, wanted: Mapping[Pair, Sequence[tuple[Asked, BaseRate]]], hypothesis: Hypothesis, confidence: Confidence
+    ) -> Iterator[tuple[tuple[Pair, Asked, BaseRate], Compared]]:
         needed = dict.fromkeys((name, self._gaps(pair)) for pair in wanted for name in pair)
         made = {key: self._rival(*key, confidence) for key in needed}
         rivals = {pair: [made[name, self._gaps(pair)] for name in pair] for pair in wanted}
-        prevalences = [p for each in wanted.values() for measure, p in each if measure == "average_precision"]
-        drawn = self._draw(list(made.values()), list(dict.fromkeys(prevalences)), confidence) if prevalences else {}
+        targets = dict.fromkeys(filter(None, (_target(*each) for asked in wanted.values() for each in asked)))
+        members, sample = [rival.member for rival in made.values()], next(iter(self.scores.values())).sample
+        drawn = paired_draws.draw(self.design, sample, members, list(targets), confidence)
         with progress(msg("Comparing the scores"), len(wanted)) as advance:
             for pair, (first, second) in rivals.items():
                 calls = self._calls(pair, (first, second), confidence) if set(pair) <= self.thresholds.keys() else None
-                for measure, prevalence in wanted[pair]:
-                    null, there = hypothesis.null(measure), first.own_prevalence if prevalence.cohort else prevalence
-                    if measure == "average_precision":
+                tally = first.ranked.tally
+                for asked, prevalence in wanted[pair]:
+                    measure, target = name_of(asked), _target(asked, prevalence)
+                    null, there = hypothesis.null(measure), own_prevalence(tally) if prevalence.cohort else prevalence
+                    if target:
                         stretch = partial(self.design.stretch, first.ranked, second.ranked, confidence.level)
                         factor = self._memory.one((pair, confidence.level), stretch)
-                        test = _subtracted(first, second, drawn, prevalence, factor, confidence.level, null)
+                        both = first.member, second.member
+                        test = paired_draws.subtracted(both, target, drawn, factor, confidence.level, null)
                     else:
                         at = there if measure in ("ppv", "npv") else EVEN
                         if calls and measure != "roc_auc":
@@ -172,31 +174,10 @@ class Panel:
                         else:
                             make = partial(self._roc_test, first, second, confidence, null)
                         test = self._memory.one((pair, measure, at, null, confidence.key), make)
-                    tally = first.ranked.tally
                     sizes, notes = (tally.n_positive, tally.n_negative), self._notes(pair, first, measure, test)
                     difference = hypothesis.difference(measure, test, confidence, sizes, notes)
-                    yield (pair, measure, prevalence), Compared(difference, there)
+                    yield (pair, asked, prevalence), Compared(difference, there)
                 advance(1)
-
-    def _draw(
-        self, rivals: Sequence[_Rival], prevalences: Sequence[BaseRate], confidence: Confidence
-    ) -> dict[tuple[_Rival, BaseRate], _Drawn]:
-        first = next(iter(self.scores.values()))
-        size = resampling.enough_draws(joint.DRAWS, confidence.level)
-        groups = [statistics_of(Area("average_precision", p), first.sample, size, confidence) for p in prevalences]
-        statistics = [statistic for group in groups for statistic in group]
-        with progress(msg("Resampling for the comparison"), 1) as advance:
-            members = [rival.member for rival in rivals]
-            draws = self.design.resample_together(members, statistics, size, confidence, advance)
-        found = {}
-        for rival, own in zip(rivals, map(iter, draws), strict=True):
-            merged = joint.merged(rival.ranked.tally)
-            for prevalence, group in zip(prevalences, groups, strict=True):
-                area = Area("average_precision", rival.own_prevalence if prevalence.cohort else prevalence)
-                value = exactly(area, rival.ranked.tally)
-                shifted = [each + (value - exactly(area, merged)) for each in itertools.islice(own, len(group))]
-                found[rival, prevalence] = _Drawn(value, shifted, joint.separateness(merged, area.prevalence.value))
-        return found
 
     def _roc_test(self, first: _Rival, second: _Rival, confidence: Confidence, null: float) -> Tested:
         method, both = confidence.pick(self.design.paired_roc_methods), (first.roc_auc, second.roc_auc)
@@ -228,26 +209,3 @@ class Panel:
         if clustering := self.design.clustering(tally.placed.rows if tally.placed else None):
             notes += clustering.cautions
         return notes
-
-
-def _subtracted(
-    first: _Rival,
-    second: _Rival,
-    drawn: Mapping[tuple[_Rival, BaseRate], _Drawn],
-    prevalence: BaseRate,
-    stretch: float,
-    level: float,
-    null: float,
-) -> Tested:
-    if paired.rank_alike(first.ranked, second.ranked):
-        return Tested(Limits(0, 0, 0), (null <= 0, null >= 0), "dirichlet", notes=(_ALIKE,))
-    ours, theirs = drawn[first, prevalence], drawn[second, prevalence]
-    apart = max(ours.separateness, theirs.separateness)
-    gaps = [a - b for a, b in zip(ours.draws, theirs.draws, strict=True)]
-    value, mixed = ours.value - theirs.value, [(1 - apart) * gap[:, 0] + apart * gap[:, 1] for gap in gaps]
-    # With one coin, the draws show the sample's own spread alone.
-    more = [(stretch - 1) * (gap[:, 0] - value) for gap in gaps]
-    draws = list(np.clip(np.add(mixed, more), -1, 1))
-    limits = hull(*(percentiles(value, each, level) for each in draws))
-    less, greater = np.max([paired.draw_tails(each - null) for each in draws], axis=0)
-    return Tested(limits, (less, greater), "dirichlet")

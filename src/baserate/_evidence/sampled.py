@@ -13,10 +13,11 @@ from baserate._data.scale import Scale
 from baserate._evidence import along, area_intervals
 from baserate._evidence.base_rate import BaseRate, SampleId
 from baserate._evidence.clustering import ONE_CLUSTER, Clustering
+from baserate._evidence.costs import Priced
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, Estimate
 from baserate._evidence.evidence import AREAS_THAT_MOVE, Area, Band, Chosen, Evidence
-from baserate._evidence.goals import UnreachableError, goal_text
+from baserate._evidence.goals import NO_AMOUNTS, UnreachableError, goal_text
 from baserate._evidence.indeterminate import Indeterminate
 from baserate._evidence.memory import Memory
 from baserate._evidence.table import Choice, SampledTable
@@ -28,6 +29,7 @@ from baserate._stats.thresholds import Rule
 from baserate._text import numbers
 from baserate._text.messages import ByInterface, Message, Option, msg
 from baserate._text.note import Note
+from baserate.errors import InputError
 
 CHOSEN = Note(
     "chosen_threshold",
@@ -55,7 +57,12 @@ class Sampled(Evidence):
     design: Design
     remarks: tuple[Note, ...] = ()
     companions: frozenset[Hashable] = frozenset()
+    score: str | None = None
     memory: Memory = field(default_factory=Memory)
+
+    @property
+    def name(self) -> str | None:
+        return self.score
 
     @property
     def tally(self) -> Tally:
@@ -154,7 +161,7 @@ class Sampled(Evidence):
         return self.memory.each(confidence.key, wanted, lambda new: area_intervals.estimates(self, new, confidence))
 
     def readings(self, wanted: Sequence[along.Reading], confidence: Confidence | None) -> list[Estimate | float]:
-        """Measures at one point along the curve. They share their draws."""
+        """Measures along the curve. Those at one point share their draws."""
         key = confidence.key if confidence else None
         return self.memory.each(key, wanted, lambda new: along.read(self, new, confidence))
 
@@ -182,7 +189,11 @@ class Sampled(Evidence):
         counted, undecided = self.counted, None
         if threshold is not None and counted.by_class and counted.indeterminate:
             undecided = Indeterminate.of(counted.by_class, counted.indeterminate, self.scale.cut(threshold))
-        return SampledTable(study, self.design, self.sample, self.sizes, choice, undecided)
+        priced = None
+        if threshold is not None and counted.losses and self.has_curve:
+            nobody = threshold == self.scale.nobody and not study.cells.flagged
+            priced = Priced(counted.losses, None if nobody else self.scale.cut(threshold))
+        return SampledTable(study, self.design, self.sample, self.sizes, choice, undecided, priced)
 
     def table_at(self, threshold: float) -> SampledTable:
         return self.table_of(self.counted.study_at(threshold), threshold=threshold)
@@ -195,6 +206,8 @@ class Sampled(Evidence):
         return self.counted.some_thresholds(most)
 
     def choose(self, rule: Rule) -> Chosen:
+        if rule.alert_cost is not None and self.counted.losses is None:
+            raise InputError(NO_AMOUNTS)
         return self.memory.one(rule, lambda: self._choose(rule))
 
     def _lower_limits(self, rule: Rule, corners: Array) -> Array:
@@ -203,7 +216,7 @@ class Sampled(Evidence):
         limits = self.design.table_limits(
             self.tally.study(corners), rule.name, rule.prevalence_limits, rule.level, method
         )
-        return np.asarray(limits.low)
+        return np.asarray(limits.low if rule.sign > 0 else -limits.high)
 
     def _choose(self, rule: Rule) -> Chosen:
         candidates = thresholds.Candidates(self.tally, self._lower_limits, self.design.counts_are_exact)

@@ -7,6 +7,7 @@ import numpy as np
 
 from baserate._evidence.base_rate import EVEN, BaseRate, Measurement, SampleId
 from baserate._evidence.clustering import Clustering
+from baserate._evidence.costs import Priced
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, takes_prevalence_as_exact
 from baserate._evidence.evidence import Band, IndeterminateTables, Interval, Rates, Table
@@ -20,7 +21,7 @@ from baserate._stats.prevalence import JOINT_DRAWS
 from baserate._stats.proportions import Limits
 from baserate._stats.table_intervals import WIDENED, hull, percentiles, rate
 from baserate._stats.tally import Study, Tally
-from baserate._stats.thresholds import Rule
+from baserate._stats.thresholds import Rule, saving
 from baserate._text.labels import label
 from baserate._text.messages import ByInterface, Message, bad_input, msg
 from baserate._text.note import Note
@@ -65,6 +66,7 @@ class SampledTable(Table):
     sizes: tuple[int, int] = field(compare=False)
     choice: Choice | None = field(default=None, compare=False)
     undecided: Indeterminate | None = None
+    priced: Priced | None = field(default=None, compare=False)
     _memory: Memory = field(default_factory=Memory, compare=False, init=False)
 
     @property
@@ -115,6 +117,33 @@ class SampledTable(Table):
 
     def corrected(self, confidence: Confidence) -> Cells | None:
         return self._optimism(confidence).corrected.cells if self.choice and self.choice.correctable else None
+
+    @property
+    def is_priced(self) -> bool:
+        return self.priced is not None
+
+    def costs(
+        self, alert_cost: float, prevalence: BaseRate, confidence: Confidence, *, corrected: bool
+    ) -> list[Interval]:
+        assert self.priced is not None
+        found = self.priced.limits(self.design, self.study, alert_cost, prevalence.limits(confidence), confidence.level)
+        notes = tuple(self.clustering.cautions if self.clustering else ())
+        if not (self.choice and self.choice.correctable):
+            return [Interval(limits, "mover", notes) for limits in found]
+        optimism = self._optimism(confidence)
+
+        def flattery(study: Study, overfound: float) -> float:
+            recall, fpr = (MEASURES[name](self.cells) - MEASURES[name](study.cells) for name in ("sensitivity", "fpr"))
+            return float(saving(prevalence.value, alert_cost, recall, overfound, fpr))
+
+        in_estimate, in_limits = map(flattery, (optimism.corrected, optimism.for_limits), optimism.overfound)
+
+        def widened(limits: Limits, sign: int) -> Interval:
+            moved = hull(limits, Limits(*(end + sign * in_limits for end in limits)))
+            value = limits.value + sign * in_estimate if corrected else limits.value
+            return Interval(moved._replace(value=value), "mover" + WIDENED if sign else "mover", notes)
+
+        return list(map(widened, found, (1, 0, -1)))
 
     def survey(self, cells: Cells, positives: int, tested: int) -> Measurement:
         return Measurement(self.design.survey(self.study, cells, positives, tested), self.sample)
@@ -187,8 +216,8 @@ class SampledTable(Table):
         )
         limits, rule = hull(plain, *moved), self.chosen_by
         if rule and (rule.name, rule.level) == (name, confidence.level):
-            # The rule has allowed for the choice in the lower limit that it tested.
-            limits = Limits(limits.value, plain.low, limits.high)
+            # The rule has allowed for the choice in the limit that it tested.
+            limits = limits._replace(low=plain.low) if rule.sign > 0 else limits._replace(high=plain.high)
         return Interval(limits, method, tuple(self._notes(name, prevalence, method, methods[0])))
 
     def _limits(self, study: Study, name: str, prevalence: BaseRate, method: str, confidence: Confidence) -> Limits:

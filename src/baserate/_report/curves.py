@@ -117,7 +117,7 @@ def _chart(chart: _charts.Chart) -> Json:
         for each in chart.series
     ]
     labels = {"title": chart.title, "xLabel": chart.x_label, "yLabel": chart.y_label, "remarks": list(chart.remarks)}
-    return labels | {"series": series, "xAxis": chart.x_axis, "yRange": list(map(float, chart.y_range))}
+    return labels | {"series": series, "xAxis": chart.x_axis, "yRange": list(map(float, chart.y_range or ()))}
 
 
 def _judged(scores: Mapping[str | None, Judged | None], question: Question) -> Json:

@@ -1,7 +1,8 @@
 """The ways in: from any result, and from a finished analysis."""
 
+import html
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from baserate._analysis import Analysis
 from baserate._analysis.question import POPULATION
@@ -15,43 +16,60 @@ from baserate._text.messages import Option, bad_input
 from baserate._text.output import PathLike, check_destination, writing
 
 
-def write(analysis: Analysis, path: PathLike) -> None:
-    """Write the page, in the language being spoken."""
+@dataclass(frozen=True)
+class Inline:
+    """A report that a notebook shows in a frame of its own, which keeps the two pages' styles and scripts apart."""
+
+    _page: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        frame = 'sandbox="allow-scripts allow-downloads" title="baserate" style="width:100%;height:800px;border:0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self._page)}"></iframe>'
+
+
+def _rendered(analysis: Analysis) -> str:
     from baserate._report.page import render
 
-    check_destination(path)
     if analysis.question.agreement:
-        checks.unused({"report": path}, ["report"], Option("agreement", True))
-    page = render(analysis)
+        checks.unused({"report": True}, ["report"], Option("agreement", True))
+    return render(analysis)
+
+
+def write(analysis: Analysis, path: PathLike) -> None:
+    """Write the page, in the language being spoken."""
+    check_destination(path)
+    page = _rendered(analysis)
     with writing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", newline="\n")
 
 
 def report(
     result: Result,
-    path: PathLike,
+    path: PathLike | None = None,
     *,
     prevalences: Iterable[AnyPrevalence] | None = None,
     threshold: float | Mapping[str, float] | None = None,
     population: float = POPULATION,
+    unit: str | None = None,
     calibration: bool = False,
     training_prevalence: float | None = None,
     confidence_level: float | None = 0.95,
     method: str | Sequence[str] | None = None,
     seed: int = 0,
     language: str | None = None,
-) -> None:
+) -> Inline | None:
     """Write one HTML file, which works offline, where the reader drags the prevalence and watches the results move.
 
     Args:
         result: An `Evaluation`, `ConfusionMatrix`, `Curve` or `Comparison`, or a mapping from subgroups' names to
             curves or comparisons. An evaluation keeps its own options, but for those that are changed from their
             defaults here.
-        path: The file to write.
+        path: The file to write. Without one, the page is returned for a notebook to show inline.
         prevalences: Prevalences to offer beside the study's own and the one that `result` was moved to. The page opens
             at that one, or else at the first of these.
         threshold: A cut-off fixed in advance, or a mapping from scores' names to theirs. By default, Youden's.
         population: How many people the page starts with.
+        unit: What to call them, such as "transactions".
         calibration: Whether to add the Brier score, the calibration line, a reliability diagram and a decision curve.
             The scores must be probabilities.
         training_prevalence: With `calibration`, the prevalence to shift the probabilities from before judging them.
@@ -64,9 +82,10 @@ def report(
         InputError: If an option does not fit the result, or the file cannot be written.
     """
     with speaking_for(result, language):
-        check_destination(path)
+        if path is not None:
+            check_destination(path)
         question = replace(
-            question_of(confidence_level, seed, population, method),
+            question_of(confidence_level, seed, population, method, unit),
             calibration=checks.flag("calibration", calibration),
             training_prevalence=training_prevalence,
         )
@@ -82,4 +101,8 @@ def report(
                 option=Option("training_prevalence"),
                 other=Option("calibration", True),
             )
-        write(analyse(result, question, prevalences, threshold), path)
+        analysis = analyse(result, question, prevalences, threshold)
+        if path is None:
+            return Inline(_rendered(analysis))
+        write(analysis, path)
+        return None

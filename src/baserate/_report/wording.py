@@ -9,6 +9,7 @@ from baserate._results.public import inner
 from baserate._text import numbers
 from baserate._text.labels import LABELS, SPANS, style_of
 from baserate._text.messages import Message, msg, translate
+from baserate._text.safe import printable
 from baserate.plot import _charts, _curves
 
 _STATIC = {
@@ -94,18 +95,24 @@ _TEMPLATES = {
     "assumed": msg("Assumed curve: equal-variance binormal"),
     "doubtful": msg("* Too few negatives for this prevalence: likely too high"),
     "bands": msg("Bands: pointwise {level:percent} intervals"),
-    "peopleAxis": msg("{unit}, of {n:count} tested"),
+    "peopleAxis": _charts.PEOPLE_AXIS,
 }
 
 
-def _with_unit(texts: dict[str, Message], analysis: Analysis) -> dict[str, str]:
+def _unit(analysis: Analysis) -> str:
     clustering = analysis.tests[0].first.clustering
-    unit = str(clustering.unit if clustering else PEOPLE)
-    return {key: translate(text.template).replace("{unit}", unit) for key, text in texts.items()}
+    return printable(analysis.question.unit or str(clustering.unit if clustering else PEOPLE))
+
+
+def _worded(texts: dict[str, Message], analysis: Analysis) -> dict[str, str]:
+    """A unit of the user's is not said to be tested."""
+    found = {key: translate(text.template) for key, text in texts.items()}
+    own = {"population": "{unit}", "tested": "{unit}", "peopleAxis": translate(_charts.UNIT_AXIS.template)}
+    return {key: own.get(key, text) for key, text in found.items()} if analysis.question.unit else found
 
 
 def for_template(analysis: Analysis) -> dict[str, str]:
-    return _with_unit(_STATIC, analysis)
+    return {key: text.replace("{unit}", _unit(analysis)) for key, text in _worded(_STATIC, analysis).items()}
 
 
 def for_script(analysis: Analysis) -> Json:
@@ -113,10 +120,11 @@ def for_script(analysis: Analysis) -> Json:
     charts = {"roc": _curves.ROC, "pr": _curves.PR, "cells": _charts.CELLS, "values": _charts.VALUES}
     # The script supplies the numbers, so any test will do here.
     test = inner(from_rates(sensitivity=0.5, specificity=0.5, prevalence=0.5))
-    templates = {**_TEMPLATES, "sentence": test.sentence(1), "partial": SPANS[question.span.rate]}
+    templates = {**_TEMPLATES, "sentence": test.sentence(1, question.unit), "partial": SPANS[question.span.rate]}
     labels = LABELS | {reading.key: reading.label for reading in question.readings}
     return {
-        "text": _with_unit(templates, analysis),
+        "text": _worded(templates, analysis),
+        "unit": _unit(analysis),
         "labels": {key: str(text) for key, text in labels.items()},
         "cellNames": {key: str(text) for key, text in _charts.CELL_NAMES.items()},
         "empty": {margin: str(text) for margin, text in EMPTY_MARGINS.items()},

@@ -6,12 +6,15 @@ from functools import cached_property
 
 from baserate._analysis import BaseRate, Confidence, CurveAt
 from baserate._analysis.contrasts import contrasts
-from baserate._analysis.detail import DIFFERENCES
+from baserate._analysis.curve import MIN_SPECIFICITY, only_for_partial_area, span_of
+from baserate._analysis.detail import ALONG, DIFFERENCES
+from baserate._evidence.along import Reading
 from baserate._evidence.estimate import Difference
-from baserate._evidence.evidence import WHOLE
+from baserate._evidence.evidence import WHOLE, Area
 from baserate._evidence.hypothesis import Hypothesis
-from baserate._evidence.panel import Panel
+from baserate._evidence.panel import Asked, Panel, name_of
 from baserate._results.curve import Curve, area_rows
+from baserate._results.literals import Alternative, PairedName
 from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._results.public import Public
 from baserate._results.table import Table, from_rows
@@ -21,6 +24,8 @@ from baserate._text.labels import label
 from baserate._text.messages import Option, bad_input, speaking
 from baserate._text.note import Note
 from baserate.errors import InputError
+
+_NAMES = [name for name in DIFFERENCES if name not in ALONG]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,21 +78,27 @@ class Comparison(Public[PanelAt]):
 
     def difference(
         self,
-        measure: str,
+        measure: PairedName,
         score: str,
         versus: str,
         *,
-        alternative: str = "two-sided",
+        alternative: Alternative = "two-sided",
         margin: float | None = None,
         confidence_level: float = 0.95,
         method: str | None = None,
         seed: int = 0,
+        min_specificity: float = MIN_SPECIFICITY,
+        min_sensitivity: float | None = None,
+        at_sensitivity: float | None = None,
+        at_specificity: float | None = None,
+        at_positive_rate: float | None = None,
     ) -> Difference:
         """`score` minus `versus`, with an interval and a p value.
 
         Args:
-            measure: "roc_auc" or "average_precision". For yes/no tests and fixed thresholds, also "sensitivity",
-                "specificity", "ppv", "npv", "lr_pos" or "lr_neg". One that moves is taken at this prevalence.
+            measure: "roc_auc", "partial_auc" or "average_precision"; or a measure at a point along the curves. For
+                yes/no tests and fixed thresholds, also "sensitivity", "specificity", "ppv", "npv", "lr_pos" or
+                "lr_neg". One that moves is taken at this prevalence.
             score: The name of one score.
             versus: The name of another.
             alternative: "two-sided", or "greater" or "less" for `score` against `versus`. The interval stays two-sided.
@@ -97,26 +108,41 @@ class Comparison(Public[PanelAt]):
             method: For the ROC area with weights or clusters, "delong" gives the textbook's test (with clusters,
                 Obuchowski's) in place of "delong_widened".
             seed: For the draws.
+            min_specificity: As in `Curve.partial_auc`.
+            min_sensitivity: As there.
+            at_sensitivity: As in `Curve.interval`: each score is taken at whatever cut-off gives it this.
+            at_specificity: Likewise.
+            at_positive_rate: Likewise, for one budget of alerts.
         """
-        panel, measure = self._inner.panel, checks.choice("measure", ALIASES.get(measure, measure), DIFFERENCES)
+        points = {
+            "at_sensitivity": at_sensitivity,
+            "at_specificity": at_specificity,
+            "at_positive_rate": at_positive_rate,
+        }
+        only_for_partial_area(measure, min_specificity, min_sensitivity)
+        asked: Asked = Reading.of(measure, **points) or checks.choice("measure", ALIASES.get(measure, measure), _NAMES)
+        if asked == "partial_auc":
+            asked = Area("partial_auc", span=span_of(min_specificity, min_sensitivity))
+        panel = self._inner.panel
         checks.choice("score", score, list(panel.scores))
         checks.choice("versus", versus, [name for name in panel.scores if name != score])
-        hypothesis = Hypothesis.about(measure, alternative, margin)
+        hypothesis = Hypothesis.about(name_of(asked), alternative, margin)
         pair, confidence = (score, versus), Confidence.of(confidence_level, method, seed)
         if measure == "roc_auc":
             confidence.require(panel.design.paired_roc_methods)
         elif method is not None:
             checks.unused({"method": method}, ["method"], Option("measure", measure))
-        if measure not in panel.measures(pair):
+        if isinstance(asked, str) and asked not in panel.measures(pair):
             raise bad_input(
                 "Comparing {measure} needs a cut-off for each score, fixed in advance. Give "
-                "compare() your own, in the form {option}.",
-                measure=label(measure),
+                "compare() your own, in the form {option}; or compare along the curves, with at_specificity= or "
+                "at_positive_rate=.",
+                measure=label(asked),
                 option=f"threshold={ {name: panel.thresholds.get(name, 0.5) for name in pair} }",
             )
         if reason := panel.without_pairs(pair):
             raise InputError(reason)
-        found = panel.compare([(pair, measure, self._inner.prevalence)], hypothesis, confidence)[0].difference
+        found = panel.compare([(pair, asked, self._inner.prevalence)], hypothesis, confidence)[0].difference
         if measure != "average_precision":
             return found
         doubts = (replace(doubt.note, score=name) for name in pair if (doubt := self._inner.curves[name].doubt))
@@ -125,7 +151,7 @@ class Comparison(Public[PanelAt]):
     def summary(
         self,
         *,
-        alternative: str = "two-sided",
+        alternative: Alternative = "two-sided",
         confidence_level: float = 0.95,
         method: str | Sequence[str] | None = None,
         seed: int = 0,

@@ -11,12 +11,13 @@ from baserate._analysis.cutoffs import Aim
 from baserate._evidence import along
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._results.calibration import Calibration
+from baserate._results.literals import AreaName, Criterion, LowerBound, ReadingName, UpperBound
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence, base_rate, base_rates
 from baserate._results.public import Public
 from baserate._results.table import Table, from_columns, from_rows, measure_rows
 from baserate._stats import areas
-from baserate._stats.measures import ALIASES, MEASURES
+from baserate._stats.measures import ALIASES, MEASURES, ratio
 from baserate._text import checks
 from baserate._text.messages import msg, speaking
 from baserate._text.note import Note, warn
@@ -148,12 +149,17 @@ class Curve(Public[CurveAt]):
             return from_columns(columns, [*notes, *evidence.notes, *(note for each in asked for note in each.notes)])
 
     def points(self, *, language: str | None = None) -> Table:
-        """The ROC and precision-recall curves: a row for flagging nobody, then one for each distinct score."""
+        """The ROC and precision-recall curves: a row for flagging nobody, then one for each distinct score.
+
+        `positive_rate` is the share flagged, and `lift` is PPV over the prevalence.
+        """
         thresholds, cells, notes = self._inner.evidence.points()
         prevalence = self.prevalence if self._inner.prevalence.known else math.nan
         measures = {
-            name: MEASURES[name].at(cells, prevalence) for name in ("sensitivity", "specificity", "fpr", "ppv", "npv")
+            name: MEASURES[name].at(cells, prevalence)
+            for name in ("sensitivity", "specificity", "fpr", "ppv", "npv", "positive_rate")
         }
+        measures["lift"] = ratio(measures["sensitivity"], measures["positive_rate"])
         with speaking(language):
             return from_columns({"threshold": thresholds, **measures}, [*self.notes, *notes])
 
@@ -161,39 +167,39 @@ class Curve(Public[CurveAt]):
         """The table at a cut-off that was fixed in advance: a number, or one of the score's grades."""
         return ConfusionMatrix(cutoffs.at_threshold(self._inner.evidence, threshold, self._inner.prevalence))
 
-    def best_threshold(self, criterion: str = "youden", *, cost_ratio: float | None = None) -> ConfusionMatrix:
+    def best_threshold(
+        self, criterion: Criterion = "youden", *, cost_ratio: float | None = None, alert_cost: float | None = None
+    ) -> ConfusionMatrix:
         """The table at the best cut-off. Among equally good ones the strictest is taken, and all are listed.
 
         Args:
             criterion: "youden" maximises sensitivity + specificity, and "closest" comes nearest to the ROC plot's top
                 left corner. "f1" and "cost" are judged at the curve's prevalence.
-            cost_ratio: The cost of a missed case over that of a false alarm. "cost" needs it. With it, "closest"
-                weighs its two distances by cost and prevalence, as pROC does.
+            cost_ratio: The cost of a missed case over that of a false alarm. With it, "closest" weighs its two
+                distances by cost and prevalence, as pROC does.
+            alert_cost: For "cost", in place of a ratio: what every alert costs, true or false. Each missed case then
+                costs its own amount, from `from_scores(miss_cost=)`.
 
         Examples:
             >>> br.from_scores([1, 0, 1, 0], [4, 3, 2, 1]).best_threshold().tied_thresholds
             (4, 2)
         """
-        return self._choose(Aim.best(criterion, cost_ratio), Confidence())
+        return self._choose(Aim.best(criterion, cost_ratio, alert_cost), Confidence())
 
     def at_sensitivity(
-        self, sensitivity: float, *, bound: str = "estimate", confidence_level: float = 0.95, seed: int = 0
+        self, sensitivity: float, *, bound: LowerBound = "estimate", confidence_level: float = 0.95, seed: int = 0
     ) -> ConfusionMatrix:
         """The most specific cut-off with at least this sensitivity. `bound` is as in `at_ppv`."""
-        return self._choose(
-            Aim.at_least("sensitivity", sensitivity, bound), Confidence.of(confidence_level, None, seed)
-        )
+        return self._choose(Aim.meeting("sensitivity", sensitivity, bound), Confidence.of(confidence_level, None, seed))
 
     def at_specificity(
-        self, specificity: float, *, bound: str = "estimate", confidence_level: float = 0.95, seed: int = 0
+        self, specificity: float, *, bound: LowerBound = "estimate", confidence_level: float = 0.95, seed: int = 0
     ) -> ConfusionMatrix:
         """The most sensitive cut-off with at least this specificity. `bound` is as in `at_ppv`."""
-        return self._choose(
-            Aim.at_least("specificity", specificity, bound), Confidence.of(confidence_level, None, seed)
-        )
+        return self._choose(Aim.meeting("specificity", specificity, bound), Confidence.of(confidence_level, None, seed))
 
     def at_ppv(
-        self, ppv: float, *, bound: str = "estimate", confidence_level: float = 0.95, seed: int = 0
+        self, ppv: float, *, bound: LowerBound = "estimate", confidence_level: float = 0.95, seed: int = 0
     ) -> ConfusionMatrix:
         """The most sensitive cut-off with at least this PPV at the curve's prevalence.
 
@@ -204,7 +210,22 @@ class Curve(Public[CurveAt]):
             confidence_level: The level of that limit's two-sided interval.
             seed: For the resampling by which that limit allows for the choice.
         """
-        return self._choose(Aim.at_least("ppv", ppv, bound), Confidence.of(confidence_level, None, seed))
+        return self._choose(Aim.meeting("ppv", ppv, bound), Confidence.of(confidence_level, None, seed))
+
+    def at_positive_rate(
+        self, positive_rate: float, *, bound: UpperBound = "estimate", confidence_level: float = 0.95, seed: int = 0
+    ) -> ConfusionMatrix:
+        """The most sensitive cut-off that flags no more than this share at the curve's prevalence: a budget of alerts.
+
+        `bound="upper"` asks that of the share's upper limit. The other options are as in `at_ppv`.
+
+        Examples:
+            >>> br.from_scores([1, 0, 1, 0, 1, 0], [6, 5, 4, 3, 2, 1]).at_positive_rate(3 / 6).counts
+            Counts(tp=2, fp=1, fn=1, tn=2)
+        """
+        return self._choose(
+            Aim.meeting("positive_rate", positive_rate, bound), Confidence.of(confidence_level, None, seed)
+        )
 
     def calibration(self, *, training_prevalence: float | None = None) -> Calibration:
         """How well scores that are probabilities match the risks at the curve's prevalence.
@@ -217,7 +238,7 @@ class Curve(Public[CurveAt]):
 
     def interval(
         self,
-        measure: str,
+        measure: AreaName | ReadingName,
         *,
         confidence_level: float = 0.95,
         method: str | None = None,
@@ -227,6 +248,7 @@ class Curve(Public[CurveAt]):
         standardized: bool = False,
         at_sensitivity: float | None = None,
         at_specificity: float | None = None,
+        at_positive_rate: float | None = None,
     ) -> Estimate:
         """An area, or a point along the curve, with its confidence interval.
 
@@ -241,14 +263,19 @@ class Curve(Public[CurveAt]):
             standardized: As in `partial_auc`.
             at_sensitivity: For "specificity" or "ppv" where the true sensitivity is this, whatever cut-off that takes.
             at_specificity: For "sensitivity" or "ppv" likewise: recall at a false positive rate of 1 minus this.
+            at_positive_rate: For those two where exactly this share is flagged: recall or precision at k.
         """
         curve, confidence = self._inner, Confidence.of(confidence_level, method, seed)
         evidence = curve.evidence.sampled(NO_SAMPLE)
         only_for_partial_area(measure, min_specificity, min_sensitivity, standardized)
-        if at_sensitivity is not None or at_specificity is not None:
-            reading = along.Reading.of(measure, at_sensitivity, at_specificity).at(curve.prevalence)
+        points = {
+            "at_sensitivity": at_sensitivity,
+            "at_specificity": at_specificity,
+            "at_positive_rate": at_positive_rate,
+        }
+        if reading := along.Reading.of(measure, **points):
             confidence.require(along.methods(evidence))
-            (found,) = evidence.readings([reading], confidence)
+            (found,) = evidence.readings([reading.at(curve.prevalence)], confidence)
             assert isinstance(found, Estimate)
             return found
         if measure in [*MEASURES, *ALIASES]:
@@ -292,6 +319,8 @@ class Curve(Public[CurveAt]):
 
     def _choose(self, aim: Aim, confidence: Confidence) -> ConfusionMatrix:
         point = cutoffs.choose(self._inner, aim, confidence)
+        if aim == cutoffs.YOUDEN:
+            point = replace(point, remarks=(*point.remarks, *cutoffs.better_rules(point)))
         for note in point.remarks:
             if note.code == "goal_not_assured":
                 warn(note, SampleWarning)

@@ -4,13 +4,15 @@ import itertools
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from baserate._analysis import Analysis
+from baserate._analysis import Analysis, storing
+from baserate._analysis.gate import Verdict
 from baserate._results.public import Public
 from baserate._results.table import Table, from_rows
-from baserate._tables import blocks
+from baserate._tables import blocks, verdict
 from baserate._tables.story import Story
-from baserate._text.messages import msg, speaking
+from baserate._text.messages import bad_input, msg, speaking
 from baserate._text.note import Note
+from baserate._text.output import PathLike
 
 if TYPE_CHECKING:
     import pandas
@@ -34,6 +36,7 @@ class Spoken:
     analysis: Analysis
     language: str
     full: bool
+    verdict: Verdict | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +52,27 @@ class Evaluation(Public[Spoken]):
         """Every caution, with the score, group and prevalence that it is about."""
         with speaking(self._inner.language):
             return self._inner.analysis.notes()
+
+    @property
+    def passed(self) -> bool:
+        """Whether every condition of `require=` is met, at each prevalence asked for and in every group."""
+        if self._inner.verdict is None:
+            raise bad_input("Nothing was required, so nothing can pass. Give evaluate() require=.")
+        return not self.failures
+
+    @property
+    def failures(self) -> tuple[Note, ...]:
+        """A note for each number that misses a condition of `require=`, or is undefined."""
+        return self._inner.verdict.failures if self._inner.verdict else ()
+
+    def save(self, path: PathLike) -> None:
+        """Store the whole sample's cut-off as a decision, as `ConfusionMatrix.save` does.
+
+        That takes one score, and at most one prevalence.
+        """
+        with speaking(self._inner.language):
+            analysis = self._inner.analysis
+            storing.save(storing.only_point(analysis), path, analysis.question.confidence)
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """The rows of `--format json`. Undefined is NaN, and None means that a key does not apply."""
@@ -78,7 +102,8 @@ class Evaluation(Public[Spoken]):
     def _text(self, most: int | None) -> str:
         with speaking(self._inner.language):
             shown, notes = self._shown(most)
-            return "\n".join([blocks.as_text(shown), "", *blocks.note_lines(notes)]).rstrip()
+            said = map(str, verdict.lines(self._inner.verdict))
+            return "\n".join([blocks.as_text(shown), "", *blocks.note_lines(notes), *said]).rstrip()
 
     def __str__(self) -> str:
         return self._text(None)
@@ -89,4 +114,4 @@ class Evaluation(Public[Spoken]):
     def _repr_html_(self) -> str:
         with speaking(self._inner.language):
             shown, notes = self._shown(_BLOCKS_DISPLAYED)
-            return blocks.as_html([*shown, *map(blocks.note_line, notes)])
+            return blocks.as_html([*shown, *map(blocks.note_line, notes), *verdict.lines(self._inner.verdict)])

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from baserate._analysis import Confidence, Estimate, Point
+from baserate._analysis import Confidence, Estimate, Point, storing
 from baserate._analysis.question import POPULATION
 from baserate._data.scale import as_given
 from baserate._evidence.assumed import NO_COUNTS
+from baserate._results.literals import MeasureName
 from baserate._results.prevalence import AnyPrevalence, base_rate, base_rates
 from baserate._results.public import Public
 from baserate._results.table import Table, from_rows, measure_rows
@@ -17,6 +18,7 @@ from baserate._text import checks, numbers
 from baserate._text.labels import label
 from baserate._text.messages import Option, bad_input, speaking
 from baserate._text.note import Note, warn
+from baserate._text.output import PathLike
 from baserate.errors import InputError, UndefinedMeasureWarning
 
 
@@ -35,6 +37,21 @@ class Counts:
     fp: float
     fn: float
     tn: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Costs:
+    """The money to expect in a population.
+
+    Attributes:
+        cost: The missed cases' amounts, and the cost of all the alerts.
+        flagging_nobody: The amounts of all the cases.
+        saving: The second less the first.
+    """
+
+    cost: Estimate
+    flagging_nobody: Estimate
+    saving: Estimate
 
 
 class _Measures:
@@ -98,7 +115,7 @@ class ConfusionMatrix(Public[Point], _Measures):
             tied_thresholds=tuple(map(as_given, point.tied)),
         )
 
-    def __getattr__(self, name: str) -> float:
+    def _measure(self, name: str) -> float:
         """Every measure is an attribute, under its own name and its aliases."""
         if ALIASES.get(name, name) not in MEASURES:
             raise AttributeError(f"'ConfusionMatrix' object has no attribute {name!r}", name=name, obj=self)
@@ -107,6 +124,10 @@ class ConfusionMatrix(Public[Point], _Measures):
         if math.isnan(value):
             warn(self._inner.undefined(name), UndefinedMeasureWarning)
         return value
+
+    # A type checker that saw this would accept any name.
+    if not TYPE_CHECKING:
+        __getattr__ = _measure
 
     def __dir__(self) -> Iterable[str]:
         return [*super().__dir__(), *MEASURES, *ALIASES]
@@ -146,6 +167,42 @@ class ConfusionMatrix(Public[Point], _Measures):
     def expected_counts(self, population: float = POPULATION) -> Counts:
         """The cells among this many people at this prevalence, not rounded."""
         return Counts(**self._inner.people(checks.positive("population", population))._asdict())
+
+    def expected_costs(
+        self,
+        population: float = POPULATION,
+        *,
+        alert_cost: float | None = None,
+        confidence_level: float = 0.95,
+        seed: int = 0,
+    ) -> Costs:
+        """The money among this many rows at this prevalence, for a table from `from_scores(miss_cost=)`.
+
+        `alert_cost` is what every alert costs; by default, the sum that the cut-off was chosen with.
+
+        Examples:
+            >>> curve = br.from_scores([1, 0, 1, 0], [4, 3, 2, 1], miss_cost=[100, 0, 3, 0]).at_prevalence(0.1)
+            >>> costs = curve.best_threshold("cost", alert_cost=2).expected_costs(1000)
+            >>> f"{costs.cost:.0f} in place of {costs.flagging_nobody:.0f}"
+            '250 in place of 5150'
+        """
+        point = self._inner
+        if not point.table.is_priced:
+            raise bad_input("Costs need what each missed case costs. Pass miss_cost= to from_scores().")
+        if alert_cost is None and point.table.chosen_by:
+            alert_cost = point.table.chosen_by.alert_cost
+        if alert_cost is None:
+            raise bad_input("This cut-off was not chosen by cost, so say what an alert costs: pass alert_cost=.")
+        sums = checks.positive("alert_cost", alert_cost), checks.positive("population", population)
+        cost, nobody, saving = point.costs(*sums, Confidence.of(confidence_level, None, seed)).values()
+        return Costs(cost=cost, flagging_nobody=nobody, saving=saving)
+
+    def save(
+        self, path: PathLike, *, confidence_level: float = 0.95, seed: int = 0, language: str | None = None
+    ) -> None:
+        """Store the cut-off as a decision, in a small JSON file that `br.load` reads. It holds no rows."""
+        with speaking(language):
+            storing.save(self._inner, path, Confidence.of(confidence_level, None, seed))
 
     def prevalence_for(self, *, ppv: float | None = None, npv: float | None = None) -> float:
         """The prevalence at which PPV, or else NPV, has this value.
@@ -195,7 +252,7 @@ class ConfusionMatrix(Public[Point], _Measures):
         return ConfusionMatrix(corrected) if corrected else self
 
     def interval(
-        self, measure: str, *, confidence_level: float = 0.95, method: str | None = None, seed: int = 0
+        self, measure: MeasureName, *, confidence_level: float = 0.95, method: str | None = None, seed: int = 0
     ) -> Estimate:
         """A measure at this cut-off, with its confidence interval.
 
@@ -221,7 +278,7 @@ class ConfusionMatrix(Public[Point], _Measures):
         if not point.table.observed:
             raise InputError(NO_COUNTS)
         confidence.require(point.table.methods(name, point.prevalence))
-        getattr(self, name)  # for its warning, if it is undefined
+        self._measure(name)  # for its warning, if it is undefined
         found = point.estimate(name, confidence)
         assert isinstance(found, Estimate)
         return found

@@ -69,17 +69,19 @@ class Binormal:
         from scipy.optimize import brentq, minimize_scalar
         from scipy.special import ndtri
 
-        if rule.goal is not None and rule.name != "ppv":
+        if rule.goal is not None and rule.name in ("sensitivity", "specificity"):
             z = float(ndtri(float(rule.goal)))
             return z if rule.name == "specificity" else self.separation - z
         grid = np.r_[math.inf, self.grid(2001, 2 * _REACH), -math.inf]
         merits = rule.merit(self.at(grid))
         if rule.goal is not None:
-            goal = float(rule.goal)
+            goal = rule.sign * float(rule.goal)
             meeting = np.flatnonzero(merits >= goal)
             if not len(meeting) or (goal == 1 and rule.prevalence < 1):
                 return None
             last = meeting[-1]
+            if last == 0 or (goal == 0 and rule.sign < 0):
+                return math.inf
             if last >= len(grid) - 2:
                 return -math.inf
             root = brentq(lambda t: rule.merit(self.at(t)) - goal, grid[last + 1], grid[last], xtol=1e-14)

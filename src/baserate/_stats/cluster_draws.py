@@ -111,7 +111,7 @@ def running_weights(
 
 def shared_weights(members: Sequence[joint.Member], draws: int, dice: Dice) -> joint.Drawer:
     """As `joint.subject_weights`, with one weight for each cluster."""
-    placed = [_placed(joint.merged(member.ranked.tally)) for member in members]
+    placed = [_placed(member.merged) for member in members]
     units = _units([each.rows for each in placed], dice)
     weights, cells = _weights(units, Stream.GAMMA, draws, dice), [_Cells.of(each, units) for each in placed]
 

@@ -115,6 +115,16 @@ class Counter:
         if self._squares is not None and squares is not None:
             _add_at(self._squares[positive], places, squares)
 
+    def part(self, levels: slice, rows: int) -> "Counter":
+        """A copy of the totals on these levels, and in the gaps between and beside them."""
+        part = Counter(self.levels[levels], rows, weighted=self._squares is not None)
+        for positive, places in ((True, levels), (False, slice(2 * levels.start, 2 * levels.stop + 1))):
+            totals = self._totals[positive][places]
+            cells = np.arange(len(totals))
+            squares = self._squares[positive][places] if self._squares else None
+            part.add(positive, 2 * cells + 1 if positive else cells, totals, squares)
+        return part
+
     def tally(self, n_positive: int, n_negative: int) -> Tally:
         """The finished tally. It takes over the counter's arrays."""
 

@@ -1,65 +1,73 @@
-"""The point at which a ROC curve reaches a given sensitivity or specificity."""
+"""The point at which a ROC curve reaches a given sensitivity, specificity or share flagged."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from baserate._stats import areas
 from baserate._stats.blocks import Array
-from baserate._stats.measures import as_fraction
 from baserate._stats.tally import Shares, Tally, first_reaching
 from baserate._stats.thresholds import NEAR
 
 _MOST_LEVELS = 100
 
 
+def _held(recall: Any, fpr: Any, weight: Any) -> Any:
+    return weight * recall + (1 - weight) * fpr
+
+
+def read(shares: Shares, weight: Any, share: float) -> Array:
+    """A row for each curve: its recall and false positive rate where their mean, with `weight` on recall, is `share`.
+
+    That mean is the share flagged at a prevalence of `weight`, which may be a column.
+    """
+    fpr, recall = map(np.atleast_2d, areas.outline(shares))
+    held = _held(recall, fpr, weight)
+    # Where the curve runs along the point, take its best end.
+    after = np.where(weight == 1, held < share, held <= share).sum(axis=1)
+    rows, after = np.arange(len(held)), after.clip(1, held.shape[1] - 1)
+    x0, x1 = held[rows, after - 1], held[rows, after]
+    part = np.divide(share - x0, x1 - x0, out=np.ones(len(rows)), where=x1 > x0)
+    ends = ((side[rows, after - 1], side[rows, after]) for side in (recall, fpr))
+    return np.column_stack([np.where(part == 1, y1, y0 + part * (y1 - y0)) for y0, y1 in ends])
+
+
 @dataclass(frozen=True, eq=False)
 class Crossing:
-    """`share` is the recall or else the false positive rate that is held. `tally` is exact near the point."""
+    """`weight` and `share` are as in `read`. `tally` keeps these `corners`, and so is exact near the point."""
 
     tally: Tally
-    holds_recall: bool
+    corners: Array
+    weight: float
     share: float
-    rows_needed: int
 
     @classmethod
-    def of(cls, tally: Tally, held: str, goal: float) -> "Crossing":
-        steps, rest, holds_recall = tally.steps, 1 - as_fraction(goal), held == "sensitivity"
-        if holds_recall:
-            share, running, total, slack = goal, steps.tp, steps.positive, -NEAR
-        else:
-            share, running, total, slack = float(rest), steps.fp, steps.negative, NEAR
+    def of(cls, tally: Tally, weight: float, share: float) -> "Crossing":
+        steps = tally.steps
+        running = steps.tp if weight == 1 else steps.fp
+        total = steps.positive if weight == 1 else steps.negative
+        if 0 < weight < 1:
+            running, total = _held(steps.tp / steps.positive, steps.fp / steps.negative, weight), 1
+        slack = -NEAR if weight == 1 else NEAR
         corner = int(first_reaching(running, np.array([share * total * (1 + slack)]))[0])
         # Rounding in sums of weights must not put a corner on the wrong side of the point.
         near = [float(x) / total for x in running[max(corner - 1, 0) : corner + 1]]
         share = next((x for x in near if math.isclose(x, share, rel_tol=NEAR)), share)
-        return cls(tally.merged(tally.around(corner, _MOST_LEVELS)), holds_recall, share, math.ceil(1 / rest))
-
-    def read(self, shares: Shares) -> Array:
-        """A row for each curve: its recall and false positive rate there."""
-        fpr, recall = map(np.atleast_2d, areas.outline(shares))
-        held, other = (recall, fpr) if self.holds_recall else (fpr, recall)
-        # Where the curve runs along the point, take its best end.
-        after = (held < self.share if self.holds_recall else held <= self.share).sum(axis=1)
-        rows, after = np.arange(len(held)), after.clip(1, held.shape[1] - 1)
-        (x0, x1), (y0, y1) = ((side[rows, after - 1], side[rows, after]) for side in (held, other))
-        part = np.divide(self.share - x0, x1 - x0, out=np.ones(len(rows)), where=x1 > x0)
-        found = np.where(part == 1, y1, y0 + part * (y1 - y0)), np.full(len(rows), self.share)
-        return np.column_stack(found[::-1] if self.holds_recall else found)
+        corners = tally.around(corner, _MOST_LEVELS)
+        return cls(tally.merged(corners), corners, weight, share)
 
     @cached_property
     def rates(self) -> Array:
-        return np.asarray(self.read(self.tally.steps.all_shares)[0])
+        return np.asarray(read(self.tally.steps.all_shares, self.weight, self.share)[0])
 
     @property
     def among_ties(self) -> bool:
+        """Whether the point is on a slope, which only a positive and a negative with one score make."""
         shares, (recall, fpr) = self.tally.steps.all_shares, self.rates
-        return fpr not in shares.fp if self.holds_recall else recall not in shares.tp
-
-    @property
-    def beyond_sample(self) -> bool:
-        """Whether the point lies beyond the last row of the class whose rate is held."""
-        rows = self.tally.n_positive if self.holds_recall else self.tally.n_negative
-        return rows < self.rows_needed
+        return not any(
+            np.isclose(rate, corners, rtol=NEAR, atol=0).any()
+            for rate, corners in ((recall, shares.tp), (fpr, shares.interleaved()))
+        )

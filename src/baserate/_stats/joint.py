@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,19 +30,24 @@ Drawer = Callable[[slice], Iterator[list[Array]]]
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A score on some of the subjects. `rows` names those."""
+    """A score on some of the subjects. `rows` names those. The draws keep the corners `near`, if given."""
 
     ranked: Ranked
     rows: Hashable
+    near: Array | None = None
+
+    @cached_property
+    def corners(self) -> Array:
+        return self.ranked.tally.landmarks(_MOST_LEVELS) if self.near is None else self.near
+
+    @cached_property
+    def merged(self) -> Tally:
+        return self.ranked.tally.merged(self.corners)
 
     @property
     def coin(self) -> int:
         """Its own coin's seed. It comes from the scores, so that no name or order of them changes a result."""
         return sum(zlib.crc32(side.scores.astype(float).data) for side in self.ranked.by_class)
-
-
-def merged(tally: Tally) -> Tally:
-    return resampling.coarse(tally, _MOST_LEVELS)
 
 
 def separateness(tally: Tally, prevalence: float) -> float:
@@ -57,9 +63,9 @@ def separateness(tally: Tally, prevalence: float) -> float:
     return min(1.0, max(math.sqrt(_FEW_NEGATIVES / negatives), float(ratio(plain, burdened)) - 1))
 
 
-def _merged_cells(score: Ranked, side: int) -> Array:
+def _merged_cells(member: Member, side: int) -> Array:
     """Each subject's cell in the merged tally, counted from 1."""
-    corners = score.tally.landmarks(_MOST_LEVELS)
+    score, corners = member.ranked, member.corners
     groups = np.arange(len(corners) - 1)
     # A merged level keeps the gap above its top member. Everything else down to its lowest member is tied on it.
     negative = np.r_[np.repeat(2 * groups + 1, 2 * np.diff(corners)), 2 * len(groups)]
@@ -109,14 +115,14 @@ class _Class:
         # Totals count the heaviest row as 1, so that none overflows a narrow float.
         self.unit = float(weights.max())
         weights = weights / self.unit
-        cells = [_merged_cells(member.ranked, side) for member in members]
+        cells = [_merged_cells(member, side) for member in members]
         own = np.full(len(ones), len(ones) <= _MOST_OWN_WEIGHTS)
         if not own.all():
             for each in cells:
                 totals, squares = (np.bincount(each, frequencies * weights**power) for power in (1, 2))
                 own |= (totals**2 < _THIN * squares)[each]
         self.frequencies = frequencies[own]
-        heights = [(side + 1) * (merged(member.ranked.tally).steps.size + 1) for member in members]
+        heights = [(side + 1) * (member.merged.steps.size + 1) for member in members]
         self._own = [_summing(each[own], weights[own], height) for each, height in zip(cells, heights, strict=True)]
         self._bulk: list[Array] = []
         if not own.all():
@@ -154,7 +160,7 @@ def subject_weights(members: Sequence[Member], draws: int, dice: Dice) -> Drawer
         families.setdefault(member.rows, []).append(member)
     classes = {rows: [_Class(side, family, dice) for side in (0, 1)] for rows, family in families.items()}
     most = [max(len(both[side].frequencies) for both in classes.values()) for side in (0, 1)]
-    cells = sum(3 * merged(member.ranked.tally).steps.size + 3 for member in members)
+    cells = sum(3 * member.merged.steps.size + 3 for member in members)
 
     def totals(batch: slice) -> dict[Member, tuple[Array, ...]]:
         sources = [_Source(dice, side, batch, most[side]) for side in (0, 1)]
@@ -189,7 +195,7 @@ def dirichlet(
 
     A draw has two columns: with coins for the extra subjects that all members share, and with the score's own.
     """
-    lone = [resampling.lone_positives(merged(member.ranked.tally)) for member in members]
+    lone = [resampling.lone_positives(member.merged) for member in members]
     extras, shared_coins = resampling.extra_subjects(dice, draws)
     coins = [_own_coins(member.coin, draws, dice) for member in members]
 

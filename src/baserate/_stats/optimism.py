@@ -10,7 +10,7 @@ from baserate._stats.blocks import Array
 from baserate._stats.measures import Cells, rate_cells
 from baserate._stats.resampling import lone_positives
 from baserate._stats.tally import Steps, Study, Tally
-from baserate._stats.thresholds import NEAR, Rule
+from baserate._stats.thresholds import BUDGET, NEAR, Rule, saving
 
 RESAMPLES = 400
 _MOST_LEVELS = 300
@@ -20,24 +20,31 @@ _WIDENING = 2 / 3
 
 @dataclass(frozen=True)
 class Optimism:
-    """The study with its rates corrected, and the study whose limits widen its own."""
+    """The study with its rates corrected, and the study whose limits widen its own.
+
+    `overfound` is for each of them how much less of the amounts is caught, for each positive.
+    """
 
     corrected: Study
     for_limits: Study
+    overfound: tuple[float, float] = (0.0, 0.0)
 
 
-def _chosen(rule: Rule, draws: Steps) -> Array:
+def _chosen(rule: Rule, draws: Steps, found: Array | None) -> Array:
     """The corner that the rule chooses in each resample. One that cannot meet the goal takes its nearest miss."""
+    if rule.alert_cost is not None:
+        return np.asarray(saving(float(rule.prevalence), rule.alert_cost, draws.tp, found, draws.fp).argmax(axis=1))
     merits = np.nan_to_num(rule.merit(rate_cells(draws.tp, 1 - draws.fp)), nan=-np.inf)
     best = merits.max(axis=1, keepdims=True)
-    meets = merits >= (best if rule.goal is None else np.minimum(best, float(rule.goal))) - NEAR
+    meets = merits >= (best if rule.goal is None else np.minimum(best, rule.sign * float(rule.goal))) - NEAR
     if rule.goal is None or rule.name == "sensitivity":
         corners = meets.argmax(axis=1)
     else:
         corners = draws.size - meets[:, ::-1].argmax(axis=1)
     rows = np.arange(len(corners))
-    # On to the last corner with no more false alarms, and back to a level that was drawn.
-    corners = (draws.fp <= draws.fp[rows, corners, None]).sum(axis=1) - 1
+    # On to the last corner with no more false alarms, if that is free, and back to a level that was drawn.
+    if rule.name != BUDGET:
+        corners = (draws.fp <= draws.fp[rows, corners, None]).sum(axis=1) - 1
     drawn: Array = (draws.tp < draws.tp[rows, corners, None]).sum(axis=1)
     return drawn
 
@@ -76,24 +83,28 @@ def optimism(tally: Tally, rule: Rule, corner: int, resample: Callable[[Tally], 
         return Optimism(study, study)
     if rule.level is not None:
         # Resamples have the sample's size, so a goal for a limit is all but a higher goal for the estimate.
-        rule = replace(rule, level=None, goal=Fraction(float(rule.merit(study.cells))))
+        rule = replace(rule, level=None, goal=Fraction(rule.sign * float(rule.merit(study.cells))))
     kept = tally.around(corner, _MOST_LEVELS)
     tally, corner = tally.merged(kept), int(kept.searchsorted(corner))
     whole, draws = tally.steps.shares(), _as_shares(*resample(tally))
-    chosen, rows = _chosen(rule, draws), np.arange(len(draws.tp))
+    # The mean amount on each level, and how much of the amounts each resample's corners catch.
+    amounts = None if tally.found is None else np.r_[0, np.diff(tally.found) / np.diff(tally.steps.tp)]
+    found = None if amounts is None else (np.diff(draws.tp, prepend=0) * amounts).cumsum(axis=1)
+    chosen, rows = _chosen(rule, draws, found), np.arange(len(draws.tp))
     lone = np.r_[False, lone_positives(tally)][chosen]
     # A lone positive on the cut-off stands for scores on both sides of it.
     halves = lone * np.r_[0, whole.gain][chosen] / 2
 
-    def excess(drawn: Array, actual: Array, there: Array, size: float) -> float:
+    def error(drawn: Array, actual: Array, there: Array) -> float:
         # The error at the sample's own cut-off averages 0. Taking it off removes most of the resampling noise.
-        errors = drawn[rows, chosen] - there - (drawn[:, corner] - actual[corner])
+        return float((drawn[rows, chosen] - there - (drawn[:, corner] - actual[corner])).mean())
 
+    def excess(drawn: Array, actual: Array, there: Array, size: float) -> float:
         def spread(rate: Array) -> Array:
             return np.asarray(np.sqrt((rate * size + 0.5) * ((1 - rate) * size + 0.5)))
 
         # Optimism grows with a rate's standard error, and resamples may choose where that is another.
-        return float(errors.mean() * spread(actual[corner]) / spread(there).mean())
+        return float(error(drawn, actual, there) * spread(actual[corner]) / spread(there).mean())
 
     sizes = tally.effective_sizes()
     excesses = np.array(
@@ -105,4 +116,9 @@ def optimism(tally: Tally, rule: Rule, corner: int, resample: Callable[[Tally], 
     # Among a few grades, the full correction adds more noise than it removes bias.
     disagreement = 1 - ((np.bincount(chosen) / len(chosen)) ** 2).sum()
     trust = np.where(lone, 1, disagreement**2).mean()
-    return Optimism(_lowered(study, *excesses * trust), _lowered(study, *excesses * _WIDENING))
+    overfound = 0.0
+    if found is not None and amounts is not None and tally.found is not None:
+        caught = tally.found / tally.steps.positive
+        overfound = error(found, caught, caught[chosen] - halves * amounts[chosen])
+    studies = _lowered(study, *excesses * trust), _lowered(study, *excesses * _WIDENING)
+    return Optimism(*studies, (overfound * trust, overfound * _WIDENING))

@@ -14,6 +14,9 @@ class Limits(NamedTuple):
     low: Any
     high: Any
 
+    def times(self, factor: float) -> "Limits":
+        return Limits(*(end * factor for end in self))
+
     def complement(self) -> "Limits":
         return Limits(1 - self.value, 1 - self.high, 1 - self.low)
 

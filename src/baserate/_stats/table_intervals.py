@@ -38,12 +38,14 @@ class Effective:
     """A table as its intervals see it. `counts` gives a named proportion's effective hits and misses.
 
     `correlation` is that of the errors of sensitivity and specificity; it counts only where it widens an interval.
-    `with_prevalence` is the size of their correlations with a cohort's own prevalence.
+    `with_prevalence` is the size of their correlations with a cohort's own prevalence. `limits`, if given, has a
+    named proportion's default limits at a level, where no pair of counts would give them.
     """
 
     counts: Callable[[str], tuple[Any, Any]]
     correlation: Any = 0.0
     with_prevalence: Any = 0.0
+    limits: Callable[[str, float], Limits] | None = None
 
     @classmethod
     def of(cls, study: Study) -> "Effective":
@@ -55,7 +57,7 @@ class Effective:
             hit, miss = self.counts(name)
             return hit / factor, miss / factor
 
-        return Effective(counts, self.correlation)
+        return Effective(counts, self.correlation, limits=self.limits)
 
     @property
     def adding(self) -> Any:
@@ -96,6 +98,8 @@ def _overlap(cells: Cells) -> tuple[Any, Any]:
 
 
 def rate(study: Effective, name: str, level: float, method: str = "exact") -> Limits:
+    if study.limits and method == "exact":
+        return study.limits(name, level)
     return PROPORTION_METHODS[method](*study.counts(name), level)
 
 

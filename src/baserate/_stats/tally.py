@@ -148,7 +148,7 @@ class Study:
 class Tally:
     """The levels, highest first, and the steps down them. `squares` is as in `Study`; the sizes count rows.
 
-    `placed` is there if the rows are linked.
+    `placed` is there if the rows are linked. `found` is there if misses have costs: it sums those as `tp` counts.
     """
 
     levels: Array
@@ -157,6 +157,7 @@ class Tally:
     n_positive: int
     n_negative: int
     placed: Placed | None = None
+    found: Array | None = None
 
     def _linked(self, study: Study, start: Any, stop: Any) -> Study:
         placed = self.placed
@@ -187,7 +188,8 @@ class Tally:
     def merged(self, corners: Array) -> "Tally":
         squares = self.squares.merged(corners) if self.squares else None
         levels, placed = self.levels[corners[1:] - 1], self.placed.merged(corners) if self.placed else None
-        return Tally(levels, self.steps.merged(corners), squares, self.n_positive, self.n_negative, placed)
+        found = None if self.found is None else self.found[corners]
+        return Tally(levels, self.steps.merged(corners), squares, self.n_positive, self.n_negative, placed, found)
 
     def typical_weights(self) -> tuple[float, float]:
         """The weight of one more positive and of one more negative: each class's size-biased mean."""

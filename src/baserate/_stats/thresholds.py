@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from baserate._stats.blocks import BLOCK, Array, spans
+from baserate._stats.losses import per_row
 from baserate._stats.measures import MEASURES, Cells
 from baserate._stats.proportions import Limits
 from baserate._stats.tally import Steps, Tally
 
 CRITERIA = ("youden", "closest", "f1", "cost")
+BUDGET = "positive_rate"
+
 # Floats this close are settled in exact fractions. Sums of sampling weights have no exact value, so they count as tied.
 NEAR = 1e-12
 
@@ -23,7 +26,7 @@ NEAR = 1e-12
 class Rule:
     """A criterion to optimise, or a measure to hold at `goal` or better.
 
-    With `level`, it is the measure's lower limit that must reach the goal. `prevalence_limits` is then as
+    With `level`, it is the measure's worse limit that must reach the goal. `prevalence_limits` is then as
     `table_intervals.interval` takes it.
     """
 
@@ -33,16 +36,23 @@ class Rule:
     goal: Fraction | None = None
     level: float | None = None
     prevalence_limits: Limits | None = None
+    # With it, "cost" takes each miss's own amount.
+    alert_cost: float | None = None
+
+    @property
+    def sign(self) -> int:
+        """A budget is the one goal to stay below."""
+        return -1 if self.name == BUDGET else 1
 
     def merit(self, cells: Cells, exactly: bool = False) -> Any:
-        """What a criterion maximises, or the value of the constrained measure."""
+        """What a criterion maximises, or the value of the constrained measure times its `sign`."""
         number = Fraction if exactly else float
         prevalence = number(self.prevalence)
         if self.name == "f1" and prevalence == 0:
             # There F1 is 0 or 0/0 everywhere, and the only errors are false alarms.
             return -MEASURES["fpr"](cells)
         if self.name in MEASURES:
-            return MEASURES[self.name].at(cells, prevalence)
+            return self.sign * MEASURES[self.name].at(cells, prevalence)
         miss, alarm = MEASURES["fnr"](cells), MEASURES["fpr"](cells)
         if self.name == "closest":
             miss, alarm = miss**2, alarm**2
@@ -54,7 +64,7 @@ class Rule:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """A tally's corners. `lower_limits` gives those of a rule's measure; `exact` says that the cells are counts."""
+    """A tally's corners. `lower_limits` gives those of a rule's merit; `exact` says that the cells are counts."""
 
     tally: Tally
     lower_limits: Callable[[Rule, Array], Array]
@@ -83,16 +93,31 @@ def _optima(tally: Tally, rule: Rule, exactly: bool) -> list[int]:
     return [corner for corner, merit in zip(near, merits, strict=True) if merit == best]
 
 
+def saving(prevalence: Any, alert_cost: float, recall: Any, found: Any, fpr: Any) -> Any:
+    """For each row, beside flagging nobody. `found` is the amount that is caught, for each positive."""
+    return per_row(prevalence, found - alert_cost * recall, -alert_cost * fpr)
+
+
+def _cheapest(tally: Tally, prevalence: float, alert_cost: float) -> list[int]:
+    assert tally.found is not None
+    steps, found = tally.steps, tally.found / tally.steps.positive
+    savings = saving(prevalence, alert_cost, steps.tp / steps.positive, found, steps.fp / steps.negative)
+    corners: list[int] = np.flatnonzero(savings >= savings.max() - NEAR * prevalence * found[-1]).tolist()
+    return corners
+
+
 def _meets(candidates: Candidates, rule: Rule, corners: Array) -> Array:
     assert rule.goal is not None
-    tally, goal = candidates.tally, float(rule.goal)
+    tally, goal = candidates.tally, rule.sign * float(rule.goal)
     values = rule.merit(tally.steps.at(corners))
-    meets: Array = values >= goal * (1 - NEAR)
+    meets: Array = values >= goal - NEAR * abs(goal)
     if rule.level is not None:
         meets[meets] = candidates.lower_limits(rule, corners[meets]) >= goal
     elif candidates.exact:
-        for i in np.flatnonzero(meets & (values <= goal * (1 + NEAR))):
-            meets[i] = _exact_merit(tally.steps, rule, corners[i]) >= rule.goal
+        for i in np.flatnonzero(meets & (values <= goal + NEAR * abs(goal))):
+            merit = _exact_merit(tally.steps, rule, corners[i])
+            # A budget of k / n arrives rounded, and must still allow k rows.
+            meets[i] = float(merit) >= goal if rule.name == BUDGET else merit >= rule.goal
     return meets
 
 
@@ -123,6 +148,10 @@ def _hardest_test(tally: Tally, rule: Rule) -> Rule:
 def choose(candidates: Candidates, rule: Rule) -> list[int]:
     """The best corners, the strictest first. None at all if the goal cannot be met."""
     tally = candidates.tally
+    if rule.alert_cost is not None:
+        return _cheapest(tally, float(rule.prevalence), rule.alert_cost)
+    if rule.name == BUDGET:
+        return _meeting(candidates, rule) or [0]
     hardest = _hardest_test(tally, rule)
     if rule.goal is None:
         corners = _optima(tally, rule, candidates.exact)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from baserate._analysis import CALIBRATION_MEASURES, Analysis, Detail, Question
+from baserate._analysis import CALIBRATION_MEASURES, COSTS, Analysis, Detail, Question
 from baserate._tables import differences, grids, phrases
 from baserate._tables.blocks import Block, Grid
 from baserate._tables.sheet import Column, Sheet
+from baserate._text import numbers
 from baserate._text.labels import label
 from baserate._text.messages import Message, Option, msg, sentences
 
@@ -20,7 +21,12 @@ def detail_of(analysis: Analysis) -> Detail:
         measures = ["sensitivity", "specificity", "accuracy", "kappa"]
     elif len(analysis.scores) == 1 and not analysis.subgroups:
         measures += ["lr_pos", "lr_neg", "accuracy"] if yes_no else ["lr_pos", "lr_neg"]
+    if question.aim and question.aim.name == "positive_rate":
+        measures.append("positive_rate")
     areas = [] if yes_no else ["roc_auc"]
+    if analysis.is_series and not question.agreement:
+        # Few enough for one table.
+        measures, areas = [name for name in measures if name != "npv"], []
     if question.named_span:
         areas.append("partial_auc")
     if not yes_no and len(analysis.groups) == 1 and (len(analysis.tests) == 1 or len(question.prevalences) < 2):
@@ -35,7 +41,9 @@ def _columns(sheet: Sheet) -> tuple[list[Column], list[Column]]:
     first = [name for name in sheet.detail.measures if name in ("ppv", "npv")]
     readings = [reading.key for reading in sheet.analysis.question.readings]
     rest = [*(name for name in sheet.detail.measures if name not in first), *sheet.detail.areas]
-    return sheet.columns(*first), [c for name in (*rest, *readings, *CALIBRATION_MEASURES) for c in sheet.columns(name)]
+    return sheet.columns(*first, *COSTS), [
+        c for name in (*rest, *readings, *CALIBRATION_MEASURES) for c in sheet.columns(name)
+    ]
 
 
 def _cut_offs(sheet: Sheet) -> Iterator[Message]:
@@ -56,7 +64,7 @@ def _alone(sheet: Sheet) -> Iterator[Block]:
     point = finding.point
     lead = [msg("{text}.", text=phrases.place([finding]))]
     if point and point.has_shares and not question.agreement:
-        lead.append(point.sentence(question.population))
+        lead.append(point.sentence(question.population, question.unit))
     yield sentences(lead)
     if finding.sizes:
         yield sentences([*_cut_offs(sheet), *phrases.sizes(finding, named=not finding.cut_off)])
@@ -96,7 +104,9 @@ def _side_by_side(sheet: Sheet) -> Iterator[Block]:
         [sheet.corner if sheet.grouped else "", *(row.name for row in sheet.rows)],
         [str(msg("cut-off")), *("" if sheet.has_one_cut_off else row.first.cut_off for row in sheet.rows)],
         *(cells for column in answers for cells in _cells(column, question)),
-        [sheet.sizes_heading, *("" if alike else sizes for sizes in sheet.sizes)],
+        [str(msg("positives")), *(numbers.count((row.first.sizes or (0,))[0]) for row in sheet.rows)]
+        if sheet.analysis.is_series
+        else [sheet.sizes_heading, *("" if alike else sizes for sizes in sheet.sizes)],
         *(cells for column in rest for cells in _cells(column, question)),
     ]
     yield Grid.filled(list(zip(*columns, strict=True)))

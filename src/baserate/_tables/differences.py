@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from baserate._analysis import Analysis, Contrast, Detail, Finding, JointTable, moves
+from baserate._analysis import ALONG, Analysis, Contrast, Detail, Finding, JointTable, moves
 from baserate._tables.blocks import Grid
 from baserate._tables.grids import class_names, heading_with_interval
 from baserate._tables.sheet import name_of, placed
@@ -14,7 +14,15 @@ from baserate._text.messages import Message, msg
 from baserate._text.safe import printable
 
 # One of a pair is never shown without the other.
-_IN_ORDER = (("roc_auc",), ("sensitivity", "specificity"), ("average_precision",), ("ppv", "npv"), ("lr_pos", "lr_neg"))
+_IN_ORDER = (
+    ALONG,
+    ("partial_auc",),
+    ("roc_auc",),
+    ("sensitivity", "specificity"),
+    ("average_precision",),
+    ("ppv", "npv"),
+    ("lr_pos", "lr_neg"),
+)
 _SIDES = {
     "two-sided": msg("P values are two-sided."),
     "greater": msg("P values are one-sided, for the first being higher."),
@@ -40,7 +48,8 @@ def within(lines: int, analysis: Analysis, detail: Detail, *, most: int = 0) -> 
     """
     scores, shown = len(analysis.scores), (*detail.measures, *detail.areas)
     prevalences, pairs = len(analysis.tests[0].shown(detail)), math.comb(scores, 2)
-    names = [name for name in analysis.scores_compared_in if name in shown]
+    along = [name for name in ALONG if detail.moving_readings or not moves(name)]
+    names = [name for name in analysis.scores_compared_in if name in (*shown, *along)]
     paired, lines = _that_fit(names, pairs, prevalences, max(lines, 2 * pairs))
     names = [name for name in analysis.groups_compared_in if name in shown]
     pairs = scores * math.comb(len(analysis.subgroups), 2)

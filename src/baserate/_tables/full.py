@@ -17,7 +17,7 @@ def _at_cut_off(finding: Finding, point: Point, unmoved_too: bool) -> Iterator[B
     question = finding.question
     yield from phrases.cut_off(finding)
     if point.has_shares and not finding.one_class and not question.agreement:
-        yield point.sentence(question.population)
+        yield point.sentence(question.population, question.unit)
     yield grids.two_by_two(point, question)
     found = {name: each for name, each in finding.measures(DETAIL).items() if finding.has(name)}
     if finding.prevalence.source == "given":
@@ -42,6 +42,9 @@ def _finding(finding: Finding, unmoved_too: bool) -> Iterator[Block]:
         yield sentences([*phrases.sizes(finding, named=True), *caption])
     if finding.point:
         yield from _at_cut_off(finding, finding.point, unmoved_too)
+    if costs := finding.costs():
+        names = {name: name_of(name, finding.question) for name in costs}
+        yield grids.measure_grid("", costs, finding.costs(corrected=True), names)
     if finding.indeterminate:
         yield grids.measure_grid("", finding.indeterminate)
     if along := finding.along:

@@ -70,7 +70,7 @@ def two_by_two(point: Point, question: Question) -> Grid:
 
 
 def _of_measures(rows: Sequence[Row], keys: Sequence[str], notes: Sequence[Note]) -> Grid:
-    before = [key for key in ("score", "versus", "measure") if key in keys]
+    before = [key for key in ("class", "score", "versus", "measure") if key in keys]
     after = [key for key in ("method", "pvalue", "pvalue_adjusted") if key in keys]
     level = next((row["confidence_level"] for row in rows if row["confidence_level"]), None)
     doubtful = {note.score for note in notes if note.code == "unresolved"}

@@ -150,6 +150,12 @@ class Methods:
             yield msg(
                 "The {measure} was read off the ROC curve, whatever the cut-off.", measure=question.readings[0].label
             )
+        if self.detail.extras and question.alert_cost is not None:
+            yield msg(
+                "A missed case cost its own amount, and every alert {cost:exact}. The costs' intervals combined the "
+                "limits of the positives' mean, the false positive rate and the prevalence by MOVER.",
+                cost=question.alert_cost,
+            )
         if any(finding.corrected_areas(self.detail) for finding in self._findings):
             yield msg(
                 "Where there were too few negatives for the prevalence, average precision was also corrected by "

@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from baserate._analysis import Analysis, BaseRate, Detail, Estimate, Finding, Question, Test, cut_off_moves, moves
+from baserate._analysis import (
+    COSTS,
+    Analysis,
+    BaseRate,
+    Detail,
+    Estimate,
+    Finding,
+    Question,
+    Test,
+    cut_off_moves,
+    moves,
+)
 from baserate._text import numbers
 from baserate._text.labels import SPANS, label, short_label
 from baserate._text.messages import Message, msg
@@ -49,8 +60,12 @@ def name_of(measure: str, question: Question) -> object:
     """A measure as a heading."""
     if measure == "partial_auc":
         return Message(SPANS[question.span.rate].template, {"measure": label(measure), "least": question.span.least})
+    if measure == COSTS[0]:
+        return msg("{name} per {n:count}", name=label(measure), n=question.population)
     for reading in (reading for reading in question.readings if reading.key == measure):
         name, held = (short_label(question.key(each)) for each in (reading.measure, reading.held))
+        if reading.held == "positive_rate":
+            return msg("{name} at exactly {goal:percent} flagged", name=name, goal=reading.goal)
         return msg("{name} at exactly {goal:percent} {held}", name=name, goal=reading.goal, held=held)
     return short_label(question.key(measure))
 
@@ -70,6 +85,7 @@ def _entries(finding: Finding, detail: Detail) -> dict[str, Entry]:
         entries[name] = Entry(found, doubted.get(name), doubtful=name in doubted)
     entries |= {name: Entry(found) for name, found in finding.readings_in(detail).items()}
     if detail.extras:
+        entries |= {name: Entry(x, finding.costs(corrected=True).get(name)) for name, x in finding.costs().items()}
         entries |= {name: Entry(x) for name, x in (finding.calibration.values if finding.calibration else {}).items()}
     return {name: entry for name, entry in entries.items() if finding.has(name)}
 

@@ -112,6 +112,17 @@ def choice(name: str, value: Any, choices: Sequence[object]) -> str:
     )
 
 
+def short_text(name: str, value: Any, most: int = 40) -> str:
+    if isinstance(value, str) and value.strip() and len(value) <= most:
+        return value
+    raise bad_input(
+        "{name} is {value:quote}, but it must be a text of 1 to {most} characters.",
+        name=Option(name),
+        value=value,
+        most=most,
+    )
+
+
 def flag(name: str, value: Any) -> bool:
     if isinstance(value, bool | np.bool_):
         return bool(value)

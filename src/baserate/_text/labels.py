@@ -13,6 +13,7 @@ LABELS: dict[str, Message] = {
     "ppv": msg("PPV (precision)"),
     "npv": msg("NPV"),
     "positive_rate": msg("share testing positive"),
+    "lift": msg("lift"),
     "accuracy": msg("accuracy"),
     "f1": msg("F1"),
     "mcc": msg("MCC"),
@@ -26,11 +27,17 @@ LABELS: dict[str, Message] = {
     "dor": msg("diagnostic odds ratio"),
     "youden": msg("Youden's J"),
     "balanced_accuracy": msg("balanced accuracy"),
+    "macro_sensitivity": msg("macro sensitivity (recall)"),
+    "macro_ppv": msg("macro PPV (precision)"),
+    "macro_f1": msg("macro F1"),
     "roc_auc": msg("ROC area"),
     "partial_auc": msg("partial ROC area"),
     "average_precision": msg("average precision"),
     "corrected_average_precision": msg("corrected average precision"),
     "pr_auc": msg("interpolated PR area"),
+    "expected_cost": msg("cost"),
+    "expected_cost_flagging_nobody": msg("cost with no alerts"),
+    "expected_saving": msg("saving"),
     "brier": msg("Brier score"),
     "intercept": msg("calibration intercept"),
     "slope": msg("calibration slope"),
@@ -73,6 +80,7 @@ LABELS: dict[str, Message] = {
     "threshold": msg("threshold"),
     "score": msg("score"),
     "versus": msg("versus"),
+    "class": msg("class"),
     "group": msg("group"),
     "pvalue": msg("p"),
     "pvalue_adjusted": msg("p (Holm)"),
@@ -129,14 +137,16 @@ def short_label(key: str) -> Message | str:
 
 def is_rate(measure: str) -> bool:
     """Whether it is written in percent, as is one that is named after a rate."""
-    return measure.split("_at_")[0].split("_with_")[0] in _RATES
+    return measure.removeprefix("macro_").split("_at_")[0].split("_with_")[0] in _RATES
 
 
 def is_ratio(measure: str) -> bool:
-    return measure in ("lr_pos", "lr_neg", "dor")
+    return measure in ("lr_pos", "lr_neg", "dor", "lift")
 
 
 def style_of(measure: str) -> str:
+    if measure.startswith("expected_"):
+        return "amount"
     return "percent" if is_rate(measure) else "ratio" if is_ratio(measure) else "plain"
 
 

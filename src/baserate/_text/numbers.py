@@ -6,7 +6,7 @@ from decimal import Decimal
 UNDEFINED = "n/a"
 _MOST_DECIMALS = 12
 # What a style multiplies by, the top of its scale, and its fewest decimals.
-STYLES = {"percent": (100, 100, 1), "ratio": (1, math.inf, 2), "plain": (1, 1, 3)}
+STYLES = {"percent": (100, 100, 1), "ratio": (1, math.inf, 2), "plain": (1, 1, 3), "amount": (1, math.inf, 0)}
 
 
 def _not_finite(value: float) -> str:
@@ -85,10 +85,10 @@ def _even_decimals(value: float, low: float, high: float, top: float, at_least: 
 
 
 def estimate(value: float, low: float, high: float, style: str) -> list[str]:
-    """An estimate and its limits, to the same decimals. `style` is "percent", "ratio" or "plain"."""
+    """An estimate and its limits, to the same decimals. `style` is among the `STYLES`."""
     scale, top, at_least = STYLES[style]
     value, low, high = value * scale, low * scale, high * scale
-    decimals = _even_decimals(value, low, high, top, 1 if 10 <= abs(value) < math.inf else at_least)
+    decimals = _even_decimals(value, low, high, top, min(1, at_least) if 10 <= abs(value) < math.inf else at_least)
     return [f"{end:z,.{decimals}f}" if math.isfinite(end) else _not_finite(end) for end in (value, low, high)]
 
 

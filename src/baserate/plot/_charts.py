@@ -34,6 +34,7 @@ CELL_NAMES = {
     "fn": msg("false negatives"),
     "tn": msg("true negatives"),
 }
+PEOPLE_AXIS, UNIT_AXIS = msg("{unit}, of {n:count} tested"), msg("{unit}, of {n:count}")
 # PPV that keeps this close to the prevalence looks straight.
 _LEAST_BEND = 0.03
 
@@ -63,7 +64,7 @@ VALUES = Headings(
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """A line, or with the dash "points" only its points.
+    """A line, or with the dash "points" only its points, and with "dots" small ones.
 
     `band` holds pointwise limits: x, low and high. `bars` holds one point's limits, in x and in y. Series with the
     same `slot` show one thing, and share a legend entry. Those with none are guides, such as chance.
@@ -85,15 +86,20 @@ class Series:
 
 @dataclass(frozen=True)
 class Chart:
-    """`x_axis` is "share" (0 to 1), "prevalence" (the same in percent), "log" (prevalence) or "free"."""
+    """`x_axis` is "share" (0 to 1), "prevalence" (the same in percent), "log" (prevalence) or "free".
+
+    Without a `y_range`, the axis fits the data. `ticks` name places on the x axis.
+    """
 
     title: str
     x_label: str
     y_label: str
     series: Sequence[Series]
     x_axis: str = "share"
-    y_range: tuple[float, float] = (0.0, 1.0)
+    y_range: tuple[float, float] | None = (0.0, 1.0)
     remarks: Sequence[object] = ()
+    ticks: Sequence[tuple[float, str]] = ()
+    y_in_percent: bool = False
 
     def remarking(self, *remarks: object) -> "Chart":
         return replace(self, remarks=[*remarks, *self.remarks])
@@ -114,7 +120,7 @@ def _marks(prevalences: Sequence[float], top: float, log: bool) -> list[Series]:
     return [Series(None if i else name, [p, p], [0, top], BLACK, "dot") for i, p in enumerate(shown)]
 
 
-def cells(point: Point, population: float, marks: Sequence[float], log: bool) -> Chart:
+def cells(point: Point, population: float, unit: str | None, marks: Sequence[float], log: bool) -> Chart:
     found = lines.cells_against_prevalence(point, population, lines.log_start(marks) if log else None)
     series = [
         Series.of(CELL_NAMES[cell], found[cell], *style, i) for i, (cell, style) in enumerate(CELL_STYLES.items())
@@ -122,7 +128,9 @@ def cells(point: Point, population: float, marks: Sequence[float], log: bool) ->
     return Chart(
         CELLS.title(all(0 < point.value(rate) < 1 for rate in _words.RATES)),
         str(CELLS.x_label),
-        str(msg("{unit}, of {n:count} tested", unit=point.table.unit, n=population)),
+        str(
+            Message((UNIT_AXIS if unit else PEOPLE_AXIS).template, {"unit": unit or point.table.unit, "n": population})
+        ),
         series + _marks(marks, population, log),
         "log" if log else "prevalence",
         (0, population),

@@ -70,6 +70,8 @@ def _plot(ax: Axes, series: Series, look: Look) -> Line2D:
     if series.dash == "points":
         style |= {"marker": _SHAPES[(slot or 0) % len(_SHAPES)], "markersize": 7.5 * scale, "zorder": 4}
         style |= {"markeredgecolor": "white", "markeredgewidth": 0.7 * scale}
+    elif series.dash == "dots":
+        style |= {"marker": _SHAPES[(slot or 0) % len(_SHAPES)], "markersize": 3.2 * scale}
     elif slot is None:
         style |= {"linestyle": _DASHES[series.dash], "linewidth": 0.8 if look.journal else 1.1, "zorder": 1.9}
     elif look.journal:
@@ -142,6 +144,9 @@ def _x_axis(ax: Axes, chart: Chart, look: Look) -> None:
         ax.xaxis.set_minor_formatter(NullFormatter())
     elif chart.x_axis != "free":
         ax.update_datalim([(0, 0), (1, 0)], updatey=False)
+    if chart.ticks:
+        places, names = zip(*chart.ticks, strict=True)
+        ax.set_xticks(places, names, **_fonts.style("".join(names), look.size))
     if chart.x_axis in ("log", "prevalence"):
         ax.xaxis.set_major_formatter(FuncFormatter(_percent))
 
@@ -164,7 +169,7 @@ def _headings(ax: Axes, chart: Chart, look: Look, key: Key) -> None:
     elif key.title == ax.get_title("left") and "".join(chart.title.split()) != "".join(key.title.split()):
         ax.set_title("", loc="left")
     for axis, text, room in ((ax.xaxis, chart.x_label, 1.2 * wide), (ax.yaxis, chart.y_label, 1.2 * tall)):
-        if not axis.get_label_text():
+        if text and not axis.get_label_text():
             size = min(look.size + 1, room / _fonts.width(text, 1))
             axis.set_label_text(text, **_fonts.style(text, size))
 
@@ -176,7 +181,10 @@ def draw(chart: Chart, ax: Axes, look: Look) -> Key:
     key.remarks = list(dict.fromkeys([*key.remarks, *filter(None, map(str, chart.remarks))]))
     ax.margins(_MARGIN)
     _x_axis(ax, chart, look)
-    _y_axis(ax, *chart.y_range)
+    if chart.y_range:
+        _y_axis(ax, *chart.y_range)
+    if chart.y_in_percent:
+        ax.yaxis.set_major_formatter(FuncFormatter(_percent))
     _headings(ax, chart, look, key)
     ax.tick_params(labelsize=look.size, color=BLACK if look.journal else GREY)
     ax.yaxis.get_offset_text().set_fontsize(look.size)

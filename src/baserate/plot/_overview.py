@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 from baserate._analysis import Analysis
 from baserate._text.messages import ByInterface, Option, bad_input, msg
-from baserate.plot import _charts, _curves, _forest, _words
+from baserate.plot import _charts, _curves, _forest, _trend, _words
 from baserate.plot._charts import Chart
 from baserate.plot._forest import Forest
 from baserate.plot._subject import Subject
 
-PANELS = ("roc", "pr", "cells", "predictive_values", "reliability", "decision_curve", "forest")
+PANELS = ("roc", "pr", "cells", "predictive_values", "reliability", "decision_curve", "forest", "trend")
 _TEACHING = ("cells", "predictive_values", "roc", "pr")
 _OF_PROBABILITIES = ("reliability", "decision_curve")
-_OF_AGREEMENT = ("roc", "forest")
+_OF_AGREEMENT = ("roc", "forest", "trend")
 # A rarer prevalence would lie on the frame of a linear axis.
 _RARE = 0.05
 
@@ -53,7 +53,7 @@ def against_prevalence(subject: Subject, name: str, log: bool | None = None) -> 
     elif not log:
         marks = [p for p in marks if p >= _RARE]
     if name == "cells":
-        return _charts.cells(subject.point, question.population, marks, log)
+        return _charts.cells(subject.point, question.population, question.unit, marks, log)
     chart = _charts.predictive_values(subject.point, question.wanted, marks, log)
     if subject.lead.prevalence.known:
         chart = chart.remarking(_words.predictive_values(subject.lead))
@@ -84,10 +84,16 @@ def _chart(subject: Subject, name: str) -> Chart:
     return chart.remarking(*about) if subject.journal else chart
 
 
-def _panel(subject: Subject, name: str) -> Chart | Forest:
+def _panels(subject: Subject, name: str) -> Sequence[Chart | Forest]:
     if name == "forest":
-        return _forest.forest(subject)
-    chart = _chart(subject, name)
+        return [_forest.forest(subject)]
+    if name == "trend":
+        measures = ("sensitivity", "specificity") if subject.question.agreement else _trend.USUAL
+        return [_labelled(subject, name, _trend.trend(subject, measure)) for measure in measures]
+    return [_labelled(subject, name, _chart(subject, name))]
+
+
+def _labelled(subject: Subject, name: str, chart: Chart) -> Chart:
     if subject.journal and subject.question.derivation and name != "roc":
         chart = chart.remarking(_words.capital(subject.analysis.name_of(None)))
     if subject.journal:
@@ -99,11 +105,13 @@ def page(analysis: Analysis, names: Sequence[str]) -> Page:
     """The named panels for a journal, or else those that make the argument."""
     subject, question = Subject(analysis, journal=bool(names)), analysis.question
     check(names, judged=question.calibration, agreement=question.agreement)
+    if not names and analysis.is_series:
+        names = ["trend"]
     if not names:
         names = ["roc"] if question.agreement else [*_TEACHING, *(_OF_PROBABILITIES if subject.judged else ())]
         if len(subject.groups) > 1:
             names = [*names, "forest"]
-    panels = [_panel(subject, name) for name in dict.fromkeys(names)]
+    panels = [panel for name in dict.fromkeys(names) for panel in _panels(subject, name)]
     if subject.journal:
         return Page(panels, None)
     title = _words.headline(subject.lead)

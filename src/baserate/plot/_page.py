@@ -85,9 +85,9 @@ class _Layout:
         """One that is `alone` in a wide row has its legend beside it."""
         look, cell = self._sheet.look, min(self._sheet.narrow, self._sheet.wide / 2)
         # A count's ticks are longer than a share's.
-        digits = max(len(f"{chart.y_range[1]:,.0f}"), 6 if chart.y_range[0] < 0 else 0)
+        digits = max(len(f"{chart.y_range[1]:,.0f}"), 6 if chart.y_range[0] < 0 else 0) if chart.y_range else 7
         margin = _EDGE + look.size * (2.9 + 0.62 * max(digits, 4))
-        width = cell - margin - 2 * look.size
+        width = cell - margin - (4 if chart.ticks else 2) * look.size
         height = self._sheet.shape * (cell - _EDGE - 7.38 * look.size)
         ax = self._add(column * (self._width - cell) + margin, top, width, height)
         key = draw(chart, ax, look)
@@ -131,7 +131,7 @@ def figure(page: Page) -> Figure:
     return layout.figure
 
 
-def _new_axes(width: float, height: float, layout: str) -> Axes:
+def new_axes(width: float, height: float, layout: str) -> Axes:
     import matplotlib.pyplot as plt
 
     return plt.subplots(figsize=(width / 72, height / 72), layout=layout)[1]
@@ -146,7 +146,7 @@ def chart_on(chart: Chart, ax: Axes | None) -> Axes:
         look = Look(min(max(round(_legend.points(ax, ax.bbox.width) / 24), 6), Look.size))
         draw(chart, ax, look).show_in_cell(ax, look.size)
         return ax
-    ax = _new_axes(_TEACHING.narrow, 310, "constrained")
+    ax = new_axes(_TEACHING.narrow, 310, "constrained")
     below = draw(chart, ax, Look()).show_at(ax, _legend.under(ax, Look.size), Look.size)
     assert isinstance(ax.figure, Figure)
     ax.figure.set_figheight((310 + below) / 72)
@@ -156,7 +156,7 @@ def chart_on(chart: Chart, ax: Axes | None) -> Axes:
 def forest_on(forest: Forest, ax: Axes | None) -> Axes:
     if ax is None:
         table = fitted(forest, _TEACHING.wide - 2 * _EDGE, _FOREST_TYPE)
-        ax = _new_axes(_TEACHING.wide, table.height + 2 * _EDGE, "constrained")
+        ax = new_axes(_TEACHING.wide, table.height + 2 * _EDGE, "constrained")
     else:
         width, height = (_legend.points(ax, side) for side in ax.bbox.size)
         table = fitted(forest, width, _FOREST_TYPE, height)

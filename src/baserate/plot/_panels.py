@@ -4,20 +4,22 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from baserate._analysis import Judged, Question
+from baserate._analysis import ALIASES, AREAS, MEASURES, Judged, Question
 from baserate._analysis.question import POPULATION
 from baserate._api.analyse import analyse, changes_to, question_of, speaking_for
 from baserate._results.calibration import Calibration
+from baserate._results.classes import Classes
 from baserate._results.comparison import Comparison
 from baserate._results.curve import Curve
 from baserate._results.evaluation import Evaluation
+from baserate._results.literals import AreaName, MeasureName
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence, base_rates
 from baserate._results.public import inner
 from baserate._text import checks
 from baserate._text.messages import Option, bad_input
 from baserate._text.output import PathLike
-from baserate.plot import _charts, _curves, _forest, _overview
+from baserate.plot import _charts, _curves, _forest, _overview, _trend
 from baserate.plot._subject import USUAL_PREVALENCES, Subject
 
 if TYPE_CHECKING:
@@ -51,9 +53,16 @@ def _expect(result: object, *kinds: type) -> None:
         )
 
 
-def _subject(result: Shown, name: str, level: float | None, seed: int = 0, population: float = POPULATION) -> Subject:
+def _subject(
+    result: Shown,
+    name: str,
+    level: float | None,
+    seed: int = 0,
+    population: float = POPULATION,
+    unit: str | None = None,
+) -> Subject:
     _expect(result, Evaluation, ConfusionMatrix, Curve, Comparison)
-    analysis = analyse(result, question_of(level, seed, population), None, None)
+    analysis = analyse(result, question_of(level, seed, population, unit=unit), None, None)
     _overview.check([name], judged=False, agreement=analysis.question.agreement)
     return Subject(analysis, fixed_only=not isinstance(result, Evaluation))
 
@@ -81,6 +90,7 @@ def cells(
     result: Evaluation | ConfusionMatrix | Curve,
     *,
     population: float = POPULATION,
+    unit: str | None = None,
     log: bool = False,
     ax: "Axes | None" = None,
     language: str | None = None,
@@ -91,7 +101,7 @@ def cells(
     """
     with speaking_for(result, language):
         _expect(result, Evaluation, ConfusionMatrix, Curve)
-        return _against_prevalence(_subject(result, "cells", 0.95, population=population), "cells", log, ax)
+        return _against_prevalence(_subject(result, "cells", 0.95, population=population, unit=unit), "cells", log, ax)
 
 
 def predictive_values(
@@ -163,6 +173,35 @@ def forest(
         return forest_on(_forest.forest(_subject(result, "forest", confidence_level, seed)), ax)
 
 
+def trend(
+    result: Evaluation,
+    measure: MeasureName | AreaName = "ppv",
+    *,
+    confidence_level: float | None = 0.95,
+    seed: int = 0,
+    ax: "Axes | None" = None,
+    language: str | None = None,
+) -> "Axes":
+    """One measure in each group of `by=`, in their order, with the limits of `require=`. Dates are spaced as such."""
+    with speaking_for(result, language):
+        _expect(result, Evaluation)
+        subject = _subject(result, "trend", confidence_level, seed)
+        name = checks.choice("measure", ALIASES.get(measure, measure), subject.question.allowed([*MEASURES, *AREAS]))
+        return _draw_on(_trend.trend(subject, name), ax)
+
+
+def heat_map(
+    result: Classes, *, population: float = POPULATION, ax: "Axes | None" = None, language: str | None = None
+) -> "Axes":
+    """The matrix of several classes: the study's counts, or at a given mix those to expect in the population."""
+    from baserate.plot import _heat_map, _page
+
+    with speaking_for(result, language):
+        _expect(result, Classes)
+        size, (width, height) = checks.positive("population", population), _heat_map.inches(inner(result))
+        return _heat_map.draw(inner(result), size, ax or _page.new_axes(72 * width, 72 * height, "constrained"))
+
+
 def reliability(
     result: Evaluation | Calibration,
     *,
@@ -193,14 +232,16 @@ def overview(
     prevalences: Iterable[AnyPrevalence] | None = None,
     threshold: float | Mapping[str, float] | None = None,
     population: float = POPULATION,
+    unit: str | None = None,
     confidence_level: float | None = 0.95,
     seed: int = 0,
     language: str | None = None,
 ) -> "Figure":
     """Several panels on one figure, saved to `path` (PNG, SVG, PDF, TIFF or EPS) if it is given.
 
-    By default they are the four teaching panels, with a forest plot if there are groups. `panels` gives a journal's
-    figure instead, from "roc", "pr", "cells", "predictive_values", "reliability", "decision_curve" and "forest".
+    By default they are the four teaching panels, with a forest plot if there are groups; or the trends, if the groups
+    are dates. `panels` gives a journal's figure instead, from "roc", "pr", "cells", "predictive_values",
+    "reliability", "decision_curve", "forest" and "trend".
 
     A curve is cut at `threshold`, or else at Youden's cut-off. The cells and predictive values are the first score's.
     """
@@ -211,7 +252,7 @@ def overview(
         names = [checks.choice("panels", name, _overview.PANELS) for name in checks.several(panels)]
         if path is not None:
             _save.check_format(path)
-        question = question_of(confidence_level, seed, population)
+        question = question_of(confidence_level, seed, population, unit=unit)
         figure = _page.figure(_overview.page(analyse(result, question, prevalences, threshold), names))
         if path is not None:
             _save.save(figure, path)

@@ -14,10 +14,10 @@ _PLAIN = {"sensitivity": msg("sensitivity"), "specificity": msg("specificity"), 
 _LONGEST_NAME = 80
 
 
-def shortened(name: str) -> str:
+def shortened(name: str, most: int = _LONGEST_NAME) -> str:
     """Long names tend to differ at their ends, so the middle goes."""
-    name, half = printable(name), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+    name, half = printable(name), most // 2
+    return name if len(name) <= most else f"{name[:half]}…{name[1 - half :]}"
 
 
 def named(name: str | None, text: object) -> str:

@@ -13,7 +13,7 @@ from baserate._data.arrays import as_enum
 from baserate._data.columns import Columns
 from baserate._data.files.frames import frame_columns
 from baserate._data.files.request import Request
-from baserate._data.files.source import Source, damaged, encrypted, guarded, local, named, signature
+from baserate._data.files.source import Listed, Source, damaged, encrypted, guarded, local, named, signature
 from baserate._text.messages import Message, bad_input, msg
 from baserate._text.output import PathLike
 
@@ -23,6 +23,8 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 def parquet_files(path: PathLike) -> list[Path] | None:
     """The file itself if it is Parquet, the Parquet files under it if it is a folder that has some, or else None."""
+    if isinstance(path, Listed):
+        return list(path.files)
     if os.fspath(path) in ("-", ""):
         return None
     root = local(path)
@@ -120,7 +122,7 @@ def _partition_type(values: list[str | None]) -> type[pl.DataType]:
 
 def scan_columnar(source: Source) -> pl.LazyFrame:
     if source.kind == "parquet" and isinstance(source.content, Path):
-        return scan_parquet(source.content)
+        return scan_parquet(source.listed or source.content)
     if source.head().startswith(b"PARE"):
         raise encrypted(source.name)
     content = source.content.read_bytes() if isinstance(source.content, Path) else source.content

@@ -9,7 +9,7 @@ from baserate._data.files.delimited import Delimited
 from baserate._data.files.jsonl import read_json_lines
 from baserate._data.files.packages import read_package
 from baserate._data.files.request import Request, checked
-from baserate._data.files.source import COLUMNAR, Source, guarded, local, named, open_source
+from baserate._data.files.source import COLUMNAR, Listed, Source, guarded, local, named, open_source
 from baserate._data.files.workbook import read_workbook
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.output import PathLike
@@ -37,7 +37,8 @@ def read_columns(path: PathLike, *, numbers: Sequence[str], categories: Sequence
 
 def find_source(path: PathLike, options: FileOptions, *, held: bool = False) -> Source:
     folder = parquet_files(path) and local(path).is_dir()
-    source = Source(named(path), local(path), "parquet") if folder else open_source(path, held=held)
+    listed = path if isinstance(path, Listed) else None
+    source = Source(named(path), local(path), "parquet", listed=listed) if folder else open_source(path, held=held)
     applies = {
         "sheet": source.kind == "workbook",
         "separator": source.kind == "text",

@@ -43,6 +43,17 @@ _BEYOND_POLARS = {
 
 
 @dataclass(frozen=True)
+class Listed(os.PathLike[str]):
+    """It stands in for a folder that holds just these `files`."""
+
+    root: Path
+    files: tuple[Path, ...]
+
+    def __fspath__(self) -> str:
+        return str(self.root)
+
+
+@dataclass(frozen=True)
 class Source:
     """Bytes that can be read again from the start. A pipe's are held in memory."""
 
@@ -51,6 +62,7 @@ class Source:
     kind: Kind = "text"
     gzipped: bool = False
     path: Path | None = None
+    listed: Listed | None = None
 
     @property
     def is_folder(self) -> bool:
@@ -175,7 +187,12 @@ def _content(path: PathLike, name: Message) -> Path | bytes:
     file = local(path)
     if "\0" in str(file) or not file.exists():
         if re.match(r"\w{2,}:/", os.fspath(path)):
-            raise bad_input("{file} is a URL. Download the file, and give its path.", file=name)
+            raise bad_input(
+                "{file} is a URL, and only local files are read. Download it, or in Python pass "
+                "data=polars.scan_parquet(url). The guide 'Data too large for memory' has recipes for object "
+                "storage and warehouses.",
+                file=name,
+            )
         raise bad_input("There is no file {file}. Check the path; wildcards are not expanded.", file=name)
     if file.is_dir():
         raise bad_input("{file} is a folder with no Parquet files in it. Give the name of a file.", file=name)

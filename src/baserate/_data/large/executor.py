@@ -1,18 +1,29 @@
 """The counting that runs on Spark's executors, which have NumPy and pyarrow but need not have this package."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from baserate._stats.blocks import Array
+from baserate._stats.grouped import GroupLevels
 
 # Each total travels under the key `KINDS * place + kind`. Rows are counted by cell, numbered as `Locator` numbers
-# them, and by band, the number of named cuts at or below their score. A positive's kind is one more than a negative's.
-CELLS, BANDS, CHECKSUMS, KINDS = 0, 2, 4, 8
+# them, and by band, the number of named cuts at or below their score. Each group has bands of its own, and cells
+# among the keys of a `GroupLevels`. A positive's kind is one more than a negative's.
+CELLS, BANDS, CHECKSUMS, GROUP_CELLS, KINDS = 0, 2, 4, 6, 8
 ROWS_AT_ONCE = 1 << 20
 
 
+@dataclass(frozen=True)
+class Groups:
+    """The number of the group that each spelling is."""
+
+    ids: dict[str, int]
+    levels: GroupLevels
+
+
 def counter(
-    levels: Array, cuts: Array, *, lower_is_positive: bool, weighted: bool, checksums: list[str]
+    levels: Array, cuts: Array, *, lower_is_positive: bool, weighted: bool, checksums: list[str], groups: Groups | None
 ) -> Callable[[Any], Iterator[Any]]:
     """A function for `mapInArrow`, from batches of rows to totals under their keys.
 
@@ -21,6 +32,8 @@ def counter(
     """
     dtype, packed = levels.dtype.str, (levels.tobytes(), cuts.tobytes())
     cells_kind, bands_kind, checksums_kind, kinds, at_once = CELLS, BANDS, CHECKSUMS, KINDS, ROWS_AT_ONCE
+    group_cells_kind, numbers = GROUP_CELLS, groups.ids if groups else {}
+    packed_keys, width = (groups.levels.keys.tobytes(), groups.levels.width) if groups else (b"", 0)
 
     def count(batches: Any) -> Iterator[Any]:
         import numpy as np
@@ -31,6 +44,16 @@ def counter(
         def batch_of(keys: Any, rows: Any, *weights: Any) -> Any:
             names = ["key", "rows", "weights", "squares"][: 2 + len(weights)]
             return pa.RecordBatch.from_arrays([np.asarray(keys, np.int64), np.asarray(rows, np.int64), *weights], names)
+
+        def summed(kind: int, places: Any, amounts: list[Any]) -> Any:
+            order = np.argsort(places, kind="stable")
+            starts = np.flatnonzero(np.diff(places[order], prepend=-1))
+            sums = (np.add.reduceat(amount[order], starts) for amount in amounts)
+            return batch_of(kinds * places[order[starts]] + kind, *sums)
+
+        def located(ascending: Any, values: Any) -> Any:
+            below = ascending.searchsorted(values)
+            return 2 * below + (ascending.take(below, mode="clip") == values)
 
         def totals(table: Any) -> Iterator[Any]:
             sums = [table[name].to_numpy().sum() for name in checksums]
@@ -49,12 +72,17 @@ def counter(
                 if weighted:
                     weights = part["weight"].to_numpy()[order]
                     amounts += [weights * rows, weights * (weights * rows)]
-                below = levels.searchsorted(scores)
-                cells = 2 * below + (levels.take(below, mode="clip") == scores)
-                for kind, places in ((cells_kind, cells), (bands_kind, cuts.searchsorted(scores, "right"))):
-                    starts = np.flatnonzero(np.diff(places, prepend=-1))
-                    keys = kinds * places[starts] + kind + positive
-                    yield batch_of(keys, *(np.add.reduceat(amount, starts) for amount in amounts))
+                cells, bands = located(levels, scores), cuts.searchsorted(scores, "right")
+                if numbers:
+                    spelt = part["group"].combine_chunks().dictionary_encode()
+                    # A group that was not there before changes the checksums, where the driver notices it.
+                    known = [numbers.get(each, 0) for each in spelt.dictionary.to_pylist()]
+                    ids = np.array(known, np.int64)[spelt.indices.to_numpy()][order]
+                    in_group = located(np.frombuffer(packed_keys, np.int64), ids * width + cells + 1)
+                    yield summed(group_cells_kind + positive, in_group, amounts)
+                    bands += ids * (len(cuts) + 1)
+                yield summed(cells_kind + positive, cells, amounts)
+                yield summed(bands_kind + positive, bands, amounts)
 
         held, size = [], 0
         for batch in batches:

@@ -20,6 +20,7 @@ from baserate._data.forks import require_threads
 from baserate._data.large import refusals
 from baserate._data.roles import Roles
 from baserate._data.spelling import find_column
+from baserate._stats.blocks import Array
 from baserate._text.messages import Message, Option, bad_input
 from baserate._text.output import PathLike
 from baserate.errors import InputError
@@ -50,6 +51,14 @@ def has_more_rows(frame: pl.LazyFrame, than: int) -> bool:
     return bool(frame.head(than + 1).select(pl.len()).collect(engine="streaming").item() > than)
 
 
+@dataclass(frozen=True)
+class Block(Columns):
+    """`by` has the columns to group by, as they were read. `links` are as in `Rows`."""
+
+    by: Sequence[pl.Series] = ()
+    links: Array | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Scan:
     """The columns that have a role. `where` tells a row's place, and `guard` words the engine's errors."""
@@ -77,17 +86,18 @@ class Scan:
             with_rows(Columns({}, {}), source)
         return cls(frame, roles, at_row, lambda: reading(path), rows, stamps)
 
-    def blocks(self, advance: Callable[[float], None], *, labels_only: bool = False) -> Iterator[Columns]:
+    def blocks(self, advance: Callable[[float], None], *, labels_only: bool = False) -> Iterator[Block]:
         """One pass over the rows, in order."""
         numbers, start = [] if labels_only else self.roles.numbers, 0
+        by = [] if labels_only else [column for _, column in self.roles.by]
         with self._watched():
-            batches = narrowed(self.frame, [self.roles.label, *numbers]).collect_batches(engine="streaming")
+            batches = narrowed(self.frame, [self.roles.label, *numbers, *by]).collect_batches(engine="streaming")
             for batch in _resized(batches):
-                yield self.converted(batch, numbers, start)
+                yield self.converted(batch, numbers, by, start)
                 start += len(batch)
                 advance(len(batch))
 
-    def converted(self, batch: pl.DataFrame, numbers: Sequence[str], start: int) -> Columns:
+    def converted(self, batch: pl.DataFrame, numbers: Sequence[str], by: Sequence[str], start: int) -> Block:
         def where(row: int) -> Message:
             return self.where(start + row)
 
@@ -95,10 +105,11 @@ class Scan:
             return batch.to_series(find_column(name, batch.columns))
 
         label = self.roles.label
-        return Columns(
+        return Block(
             {name: numbers_of(_plain(series(name), name), NumberColumn(name, where)) for name in numbers},
             {label: _two_integers(series(label)) or categories_of(series(label), label)},
             where,
+            by=list(map(series, by)),
         )
 
     @contextmanager
@@ -156,7 +167,7 @@ def _stamp(file: Path) -> object:
 
 def _usable(frame: pl.LazyFrame, roles: Roles) -> pl.LazyFrame:
     """The columns that have a role, once their types are known to mean the same in every block."""
-    frame = narrowed(frame, [roles.label, *roles.numbers])
+    frame = narrowed(frame, [*roles.categories, *roles.numbers])
     empty = pl.DataFrame(schema=frame.collect_schema())
     for name in roles.numbers:
         # Decimal marks and limits of measurement are decided from a whole column.
@@ -167,7 +178,9 @@ def _usable(frame: pl.LazyFrame, roles: Roles) -> pl.LazyFrame:
                 name=name,
                 option=Option("stream", False),
             )
-    Scan(frame, roles).converted(empty, roles.numbers, 0)
+    block = Scan(frame, roles).converted(empty, roles.numbers, [column for _, column in roles.by], 0)
+    for series in block.by:
+        categories_of(series, series.name)
     return frame
 
 

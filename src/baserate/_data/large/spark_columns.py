@@ -32,18 +32,20 @@ class Number:
 class Prepared:
     """A frame whose columns have our own names.
 
-    They are `label`, and `spelling`, by which it is matched; `score`, and where asked for `frequency` and `weight`,
-    each null where missing; for each of those an `unfit_` flag; and the `CHECKSUMS`. `names` gives the user's names.
+    They are `label`, and `spelling`, by which it is matched; `score`, and where asked for `frequency`, `weight` and
+    `miss_cost`, each null where missing; for each of those an `unfit_` flag; and the `CHECKSUMS`. `names` gives the
+    user's names. With groups there are also the columns `by`, and `group`, which spells them all.
     """
 
     frame: DataFrame
     names: dict[str, str]
     dtype: np.dtype[Any]
     from_vector: bool
+    by: list[str]
 
     @property
     def amounts(self) -> list[str]:
-        return [role for role in self.names if role != "score"]
+        return [role for role in self.names if role in ("frequency", "weight")]
 
     @property
     def kept(self) -> Column:
@@ -65,19 +67,30 @@ def prepare(data: DataFrame, roles: Roles) -> Prepared:
         return name, sql.col(f"c{position}"), fields[position].dataType
 
     label, spelling = _label(*column(roles.label))
-    parts = {"score": roles.scores[0], "frequency": roles.frequency, "weight": roles.sample_weight}
+    parts = {
+        "score": roles.scores[0],
+        "frequency": roles.frequency,
+        "weight": roles.sample_weight,
+        "miss_cost": roles.miss_cost,
+    }
     names = {role: name for role, name in parts.items() if name is not None}
     numbers = {role: _number(*column(name), vectors=role == "score") for role, name in names.items()}
     chosen = [label.alias("label"), spelling.alias("spelling")]
     for role, number in numbers.items():
         value = number.value if role == "score" else number.value.cast("double")
         chosen += [value.alias(role), number.unfit.alias(f"unfit_{role}")]
+    by = {f"by{i}": _label(*column(name)) for i, (_, name) in enumerate(roles.by)}
+    if by:
+        chosen += [value.alias(name) for name, (value, _) in by.items()]
+        chosen.append(sql.concat_ws(",", *(sql.coalesce(each, sql.lit("")) for _, each in by.values())).alias("group"))
     # The hash skips nulls, so their places go in too.
-    hashed = ["spelling", *names]
+    hashed = ["spelling", *names, *(["group"] if by else [])]
     digest, mask = sql.xxhash64(*hashed, *map(sql.isnull, hashed)), (1 << _CHECKSUM_BITS) - 1
     checksums = {name: sql.shiftright(digest, 32 * i).bitwiseAND(mask) for i, name in enumerate(CHECKSUMS)}
     score = numbers["score"]
-    return Prepared(frame.select(chosen).withColumns(checksums), names, np.dtype(score.dtype), score.from_vector)
+    return Prepared(
+        frame.select(chosen).withColumns(checksums), names, np.dtype(score.dtype), score.from_vector, list(by)
+    )
 
 
 def _label(name: str, column: Column, kind: types.DataType) -> tuple[Column, Column]:

@@ -17,16 +17,20 @@ from baserate._data.spelling import label_key
 from baserate._text.messages import Option, bad_input, msg
 from baserate.errors import InputError
 
-_LARGEST = {"frequency": float(MOST_ROWS), "weight": LARGEST_WEIGHT}
+_LARGEST = {"frequency": float(MOST_ROWS), "weight": LARGEST_WEIGHT, "miss_cost": LARGEST_WEIGHT}
 
 Line = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """`counted_as` is each row's class, or `labels.MISSING` if it is not to be counted."""
+    """`counted_as` is each row's class, or `labels.MISSING` if it is not to be counted.
+
+    `lost` has, for each count of `LeftOut`, how many rows each row adds to it.
+    """
 
     counted_as: Column
+    lost: list[Column]
     left_out: LeftOut
     checksums: list[int]
     sizes: tuple[int, int]
@@ -49,44 +53,54 @@ def survey(prepared: Prepared, roles: Roles) -> Survey:
         _refuse_amounts(role, prepared.names[role], positive + negative)
         if role == "frequency" and _sum(positive + negative, "rows") > MOST_ROWS:
             raise too_many_rows(roles.frequency)
+    if roles.miss_cost is not None:
+        _refuse_amounts("miss_cost", roles.miss_cost, positive)
     require_both_classes(roles, _sum(positive, "weight"), _sum(negative, "weight"))
     if prepared.from_vector:
         _require_indices(positive, negative, roles)
 
     unscored = [int(_sum(part, "unscored_rows")) for part in (positive, negative)]
-    usable = prepared.kept & sql.col("score").isNotNull()
+    scored, spelling = sql.col("score").isNotNull(), sql.col("spelling")
     is_positive, is_negative = (
-        usable & sql.col("spelling").isin([line["spelling"] for line in part]) for part in (positive, negative)
+        spelling.isNotNull() & spelling.isin([line["spelling"] for line in part]) for part in (positive, negative)
     )
+    usable = prepared.kept & scored
+    lost = is_positive & ~scored, is_negative & ~scored, ~is_positive & ~is_negative
     return Survey(
-        sql.when(is_positive, labels.POSITIVE).when(is_negative, labels.NEGATIVE).otherwise(labels.MISSING),
+        sql.when(usable & is_positive, labels.POSITIVE)
+        .when(usable & is_negative, labels.NEGATIVE)
+        .otherwise(labels.MISSING),
+        [sql.when(prepared.kept & each, stands_for(prepared)).otherwise(0) for each in lost],
         LeftOut(unscored[0], unscored[1], int(_sum(unlabelled, "kept_rows"))),
         [_sum(lines, name) for name in CHECKSUMS],
         (int(_sum(positive, "rows")), int(_sum(negative, "rows"))),
     )
 
 
+def stands_for(prepared: Prepared) -> Column:
+    if "frequency" not in prepared.names:
+        return sql.lit(1)
+    # As in memory, a row that is left out counts once if its frequency is unusable. Decimals cannot overflow.
+    frequency = sql.col("frequency")
+    rows = sql.when(frequency.between(1, _LARGEST["frequency"]), frequency).otherwise(1.0)
+    return rows.cast("long").cast("decimal(20,0)")
+
+
 def _totals(prepared: Prepared) -> dict[str, Column]:
-    kept, scored = prepared.kept, sql.col("score").isNotNull()
-    stands_for = sql.lit(1)
-    if "frequency" in prepared.names:
-        # As in memory, a row that is left out counts once if its frequency is unusable. Decimals cannot overflow.
-        frequency = sql.col("frequency")
-        stands_for = sql.when(frequency.between(1, _LARGEST["frequency"]), frequency).otherwise(1.0)
-        stands_for = stands_for.cast("long").cast("decimal(20,0)")
+    kept, scored, rows = prepared.kept, sql.col("score").isNotNull(), stands_for(prepared)
     totals = {
         "label": sql.first("label"),
         "size": sql.count(sql.lit(1)),
         "kept": sql.count_if(kept),
         "unscored": sql.count_if(kept & ~scored),
-        "kept_rows": sql.sum(sql.when(kept, stands_for)),
-        "unscored_rows": sql.sum(sql.when(kept & ~scored, stands_for)),
-        "rows": sql.sum(sql.when(kept & scored, stands_for)),
+        "kept_rows": sql.sum(sql.when(kept, rows)),
+        "unscored_rows": sql.sum(sql.when(kept & ~scored, rows)),
+        "rows": sql.sum(sql.when(kept & scored, rows)),
         "weight": sql.sum(sql.when(kept & scored, sql.col("weight") if "weight" in prepared.names else 1.0)),
     }
     totals |= {name: sql.sum(name) for name in CHECKSUMS}
     totals |= {f"unfit_{role}": sql.bool_or(f"unfit_{role}") for role in prepared.names}
-    for role in prepared.amounts:
+    for role in prepared.names.keys() - {"score"}:
         amount = sql.col(role)
         good = amount.between(0, _LARGEST[role]) & (amount == sql.rint(amount) if role == "frequency" else True)
         totals[f"no_{role}"] = sql.count_if(kept & scored & amount.isNull())
@@ -129,7 +143,7 @@ def _refuse_amounts(role: str, name: str, lines: list[Line]) -> None:
     bad = [line[f"bad_{role}"] for line in lines if line[f"bad_{role}"] is not None]
     if bad or _sum(lines, f"no_{role}"):
         value = min(bad) if bad else msg("a missing value")
-        raise refuse_amount(name, value, msg("one of the DataFrame's rows"), role == "frequency")
+        raise refuse_amount(name, value, msg("one of the DataFrame's rows"), role)
 
 
 def _not_two_entries(name: str) -> InputError:

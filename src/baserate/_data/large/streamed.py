@@ -1,20 +1,25 @@
 """A tally from a scan: decide the labels, gather the positives' distinct scores, then count every row against them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from baserate._data.columns import Columns
-from baserate._data.counted import CountedScore
+import numpy as np
+
+from baserate._data.counted import CountedScore, Streamed
 from baserate._data.large import refusals, survey, tied
 from baserate._data.large.fingerprint import Fingerprint
+from baserate._data.large.grouping import GroupIds
 from baserate._data.large.levels import Levels
-from baserate._data.large.scan import Scan
+from baserate._data.large.scan import Block, Scan
+from baserate._data.large.streamed_groups import Grouped, Pairs, Totals
 from baserate._data.rows import MOST_ROWS, Scored, require_both_classes, too_many_rows
 from baserate._data.scale import Scale
 from baserate._stats import counting
 from baserate._stats.blocks import Array, pipelined, spans
 from baserate._stats.counting import ClassRows, Counter
+from baserate._stats.grouped import GroupLevels
 from baserate._stats.locate import Locator
+from baserate._stats.losses import Losses
 from baserate._stats.tally import Study
 from baserate._text.messages import msg
 from baserate._text.progress import progress
@@ -28,12 +33,15 @@ class _Gathered:
     levels: Array
     scale: Scale
     fingerprint: Fingerprint
+    losses: Losses | None
+    grouped: Grouped | None
 
 
-def count(scan: Scan, thresholds: Sequence[float]) -> CountedScore:
+def count(scan: Scan, thresholds: Sequence[float]) -> Streamed:
     roles = scan.roles
-    if roles.frequency is None and roles.sample_weight is None and (found := _count_tied(scan, thresholds)):
-        return found
+    plain = not (roles.frequency or roles.sample_weight or roles.miss_cost or roles.by)
+    if plain and (found := _count_tied(scan, thresholds)):
+        return Streamed(found)
     with progress(msg("Reading the labels"), scan.rows) as advance:
         labelling = survey.label(scan.blocks(advance, labels_only=True), roles)
     with progress(msg("Finding the positives' scores"), labelling.rows) as advance:
@@ -60,18 +68,26 @@ def _count_tied(scan: Scan, thresholds: Sequence[float]) -> CountedScore | None:
 def _gather(scan: Scan, labelling: survey.Labelling, advance: Advance) -> _Gathered:
     roles = scan.roles
 
-    def work(block: Columns) -> tuple[Scored, Fingerprint] | None:
-        scored = labelling.scored(block)
-        return None if scored is None else (scored, Fingerprint.of(block, scored))
+    def work(block: Block) -> tuple[Scored, Fingerprint, Block] | None:
+        # Only the positives' groups are needed yet, so each row is linked to its own place.
+        places = np.arange(len(block.by[0]), dtype=np.int32) if block.by else None
+        scored = labelling.scored(replace(block, links=places))
+        return None if scored is None else (scored, Fingerprint.of(block, scored), block)
 
     levels = scale = None
-    fingerprint, weights = Fingerprint(), [0.0, 0.0]
+    fingerprint, weights, losses, ids, pairs = Fingerprint(), [0.0, 0.0], [], GroupIds(roles), Pairs()
     for found in pipelined(work, scan.blocks(advance)):
         if found is None:
             raise survey.first_fault(scan.blocks(lambda amount: None), labelling)
         scored, scale = found[0], found[0].scale
         levels = levels or Levels(scale.dtype, labelling.positives)
-        levels.add(scored.by_class[0].scores)
+        levels.add((positives := scored.by_class[0]).scores)
+        if positives.links is not None:
+            groups = ids.of([column.gather(positives.links) for column in found[2].by])
+            pairs.add(groups, positives.scores)
+            positives = replace(positives, links=groups)
+        if scored.losses:
+            losses.append(Losses(positives, scored.losses.amounts))
         fingerprint += found[1]
         for i, side in enumerate(scored.by_class):
             weights[i] += side.mass
@@ -81,44 +97,63 @@ def _gather(scan: Scan, labelling: survey.Labelling, advance: Advance) -> _Gathe
         raise too_many_rows(roles.frequency)
     require_both_classes(roles, *weights)
     assert levels is not None and scale is not None
-    return _Gathered(levels.ascending(), scale, fingerprint)
+    ascending, grouped = levels.ascending(), None
+    if roles.by:
+        grouped = Grouped(scan, labelling, ids, GroupLevels(ascending, *pairs.joined()), sum(fingerprint.sizes))
+    return _Gathered(ascending, scale, fingerprint, Losses.joined(losses) if losses else None, grouped)
+
+
+@dataclass(frozen=True, eq=False)
+class _Located:
+    """A block's parts, each with its class, its cells, and with groups its cells in those."""
+
+    parts: list[tuple[bool, ClassRows, Array, Array | None]]
+    fingerprint: Fingerprint
+    named: dict[float, Study]
+    totals: Totals | None
 
 
 def _count_against(
     gathered: _Gathered, scan: Scan, labelling: survey.Labelling, thresholds: Sequence[float], advance: Advance
-) -> CountedScore:
-    weighted, sizes = scan.roles.sample_weight is not None, gathered.fingerprint.sizes
+) -> Streamed:
+    weighted, sizes, grouped = scan.roles.sample_weight is not None, gathered.fingerprint.sizes, gathered.grouped
     locate = Locator(gathered.levels, labelling.rows)
     counter = Counter(gathered.levels, sum(sizes), weighted=weighted)
-    cuts = set(map(gathered.scale.cut, thresholds))
+    cuts = sorted(set(map(gathered.scale.cut, thresholds)))
 
-    def work(block: Columns) -> tuple[list[tuple[bool, Array, ClassRows]], Fingerprint, dict[float, Study]] | None:
+    def work(block: Block) -> _Located | None:
         if (scored := labelling.scored(block)) is None:
             return None
-        # In parts that `locate` does not spread over threads of its own.
-        parts = [
-            (side is scored.by_class[0], locate(side.scores[span]), side.take(span))
-            for side in scored.by_class
-            for span in spans(len(side.scores))
-        ]
-        return parts, Fingerprint.of(block, scored), {cut: _study(scored.by_class, cut) for cut in cuts}
+        parts = []
+        for side in scored.by_class:
+            # In parts that `locate` does not spread over threads of its own.
+            for part in map(side.take, spans(len(side.scores))):
+                cells = locate(part.scores)
+                parts.append((side is scored.by_class[0], part, cells, grouped.cells(part, cells) if grouped else None))
+        named = {cut: _study(scored.by_class, cut) for cut in cuts}
+        return _Located(
+            parts, Fingerprint.of(block, scored), named, grouped.totals(block, scored, cuts) if grouped else None
+        )
 
-    fingerprint = Fingerprint()
+    fingerprint, totals, blocks = Fingerprint(), None, scan.blocks(advance)
     named: dict[float, Study] = {}
-    for found in pipelined(work, scan.blocks(advance)):
+    for found in pipelined(work, grouped.numbered(blocks) if grouped else blocks):
         if found is None:
             # These rows passed the same checks before.
             raise refusals.changed()
-        parts, mark, studies = found
-        for positive, cells, part in parts:
+        for positive, part, cells, in_group in found.parts:
             if positive and not (cells & 1).all():
                 raise refusals.changed()
             counter.add(positive, cells, part.weights, part.squares)
-        fingerprint += mark
-        named = {cut: study + named[cut] if named else study for cut, study in studies.items()}
+            if grouped and in_group is not None:
+                grouped.add(positive, in_group, part)
+        fingerprint += found.fingerprint
+        named = {cut: study + named[cut] if named else study for cut, study in found.named.items()}
+        totals = totals + found.totals if totals and found.totals else found.totals
     if fingerprint != gathered.fingerprint:
         raise refusals.changed()
-    return CountedScore.streamed(counter.tally(*sizes), gathered.scale, named, fingerprint.left_out)
+    whole = CountedScore.streamed(counter.tally(*sizes), gathered.scale, named, fingerprint.left_out, gathered.losses)
+    return grouped.finish(whole, totals) if grouped and totals else Streamed(whole)
 
 
 def _study(by_class: tuple[ClassRows, ClassRows], cut: float) -> Study:

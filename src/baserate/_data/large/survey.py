@@ -8,6 +8,7 @@ import numpy as np
 from baserate._data import labels
 from baserate._data.columns import Categories, Columns
 from baserate._data.large import refusals
+from baserate._data.large.scan import Block
 from baserate._data.roles import Roles
 from baserate._data.rows import Rows, Scored, absent, refuse_missing
 from baserate._text.messages import Message
@@ -32,10 +33,10 @@ class Labelling:
             raise refusals.changed()
         return Rows.of(block, self.roles, [self.classes[value] for value in values])
 
-    def scored(self, block: Columns) -> Scored | None:
+    def scored(self, block: Block) -> Scored | None:
         """The block's usable rows, or None if it has a fault. Only `first_fault` can word that for the whole source."""
         try:
-            return self.rows_of(block).scored(self.roles.scores[0])
+            return replace(self.rows_of(block), links=block.links).scored(self.roles.scores[0])
         except InputError:
             return None
 

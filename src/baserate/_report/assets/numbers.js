@@ -88,6 +88,6 @@ const Numbers = (() => {
 
 function say(key, values = {}) {
   return DATA.text[key].replace(/\{(\w+)(?::(\w+))?\}/g, (_, name, format) =>
-    format ? Numbers[format](values[name]) : values[name],
+    format ? Numbers[format](values[name]) : name === "unit" ? DATA.unit : values[name],
   );
 }

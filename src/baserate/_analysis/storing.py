@@ -1,0 +1,93 @@
+"""What a stored decision says about a cut-off."""
+
+import math
+from typing import Any
+
+from baserate._analysis.analysis import Analysis
+from baserate._analysis.cutoffs import worse_limit
+from baserate._analysis.point import DERIVED, FIXED, Point
+from baserate._data import decisions
+from baserate._data.scale import Scale, as_given
+from baserate._evidence.estimate import Confidence, columns_of
+from baserate._evidence.goals import moves_with_prevalence
+from baserate._text.messages import bad_input
+from baserate._text.note import unique
+from baserate._text.output import PathLike
+from baserate._version import __version__
+
+
+def _optional(value: Any) -> float | None:
+    return None if value is None or math.isnan(value) else float(value)
+
+
+def _threshold(point: Point, scale: Scale) -> Any:
+    """As the scores' type holds it, so that any program can compare with it."""
+    assert point.threshold is not None
+    if point.threshold == scale.nobody and point.flags_nobody:
+        return None
+    threshold = as_given(point.threshold) if scale.grades else scale.held(point.threshold)
+    return str(threshold) if threshold in (math.inf, -math.inf) else threshold
+
+
+def _rule(point: Point) -> dict[str, Any]:
+    found: dict[str, Any] = dict.fromkeys(("name", "goal", "bound", "cost_ratio", "alert_cost", "prevalence"))
+    found |= {"name": FIXED, "derived": point.rule == DERIVED}
+    if rule := point.table.chosen_by or point.derived_by:
+        found |= {name: _optional(getattr(rule, name)) for name in ("goal", "cost_ratio", "alert_cost")}
+        found["name"] = rule.name
+        if rule.goal is not None:
+            found["bound"] = "estimate" if rule.level is None else worse_limit(rule.name)
+        if moves_with_prevalence(rule.name, rule.cost_ratio):
+            found["prevalence"] = float(rule.prevalence)
+    return found
+
+
+def require_one(scores: int, prevalences: int) -> None:
+    if scores > 1 or prevalences > 1:
+        raise bad_input("A decision is one score at one prevalence. Evaluate only the one that you want to store.")
+
+
+def only_point(analysis: Analysis) -> Point:
+    require_one(len(analysis.scores), len(analysis.question.prevalences))
+    test = analysis.tests[0]
+    finding = test.first if analysis.common_prevalence else test.findings[-1]
+    assert finding.point is not None
+    return finding.point
+
+
+def save(point: Point, path: PathLike, confidence: Confidence) -> None:
+    scale, counts = point.scale, point.counts
+    if scale is None or counts is None:
+        raise bad_input(
+            "This table has no cut-off on observed scores, so there is no decision to store. Start from from_scores()."
+        )
+    if scale.dtype.name not in decisions.TYPES:
+        raise bad_input("A decision cannot hold scores of type {type}. Convert them to float64.", type=scale.dtype)
+    found, corrected = point.estimates(decisions.EXPECTED, confidence), point.corrected(confidence)
+
+    def expected(name: str) -> dict[str, Any]:
+        columns = columns_of(found[name])
+        numbers = {key: _optional(columns[key]) for key in ("value", "low", "high")}
+        return numbers | {"corrected": _optional(corrected and corrected.value(name)), "method": columns["method"]}
+
+    body = {
+        "written_by": f"baserate {__version__}",
+        "score": {
+            "name": point.score,
+            "type": scale.dtype.name,
+            "lower_is_positive": scale.lower_is_positive,
+            "grades": list(scale.grades),
+        },
+        "threshold": _threshold(point, scale),
+        "rule": _rule(point),
+        **point.prevalence.columns,
+        "counts": counts._asdict(),
+        "confidence_level": confidence.level,
+        "expected": {name: expected(name) for name in found},
+        "notes": [
+            {"code": note.code, "message": note.message}
+            for note in unique(point.notes)
+            if note.code != "chosen_threshold"
+        ],
+    }
+    decisions.write(body, path)

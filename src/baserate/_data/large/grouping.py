@@ -1,0 +1,157 @@
+"""The groups of data that are not loaded: numbered as they are met, and named as in memory once all are known."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from baserate._data import groups
+from baserate._data.columns import Categories
+from baserate._data.counted import CountedScore, Streamed
+from baserate._data.files.frames import categories_of
+from baserate._data.large import refusals
+from baserate._data.roles import Roles
+from baserate._data.rows import LeftOut
+from baserate._stats.blocks import Array
+from baserate._stats.counting import Counter
+from baserate._stats.grouped import Bands, GroupLevels
+from baserate._stats.losses import Losses
+from baserate._text.messages import Option, bad_input
+from baserate.errors import InputError
+
+# Room for other spellings, and for combinations with a missing value.
+MOST_SPELLINGS = 2 * groups.MOST_GROUPS
+_NARROW = 1 << 16
+
+
+def _codes(series: pl.Series) -> Array:
+    """Small whole numbers that are equal where the values are. Only the few distinct values are then converted."""
+    if series[:1].equals(series[-1:]) and series.eq_missing(series[:1]).all():
+        return np.zeros(len(series), np.intp)
+    values = series.to_physical()
+    if values.dtype.is_integer() and not values.null_count():
+        low, high = values.min(), values.max()
+        if isinstance(low, int) and isinstance(high, int) and high - low < _NARROW and abs(low) < 2**62:
+            return np.asarray(values.cast(pl.Int64).to_numpy() - low)
+    texts = values.bin.encode("hex") if values.dtype == pl.Binary else values.cast(pl.String)
+    codes = texts.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    return np.asarray((codes + 1).fill_null(0).to_numpy(), np.intp)
+
+
+def _combined(columns: Sequence[pl.Series]) -> Array:
+    codes = _codes(columns[0])
+    for more in map(_codes, columns[1:]):
+        codes = codes * (more.max() + 1) + more
+        if codes.max() > len(codes):
+            codes = np.unique(codes, return_inverse=True)[1]
+    return codes
+
+
+def _too_many(roles: Roles) -> InputError:
+    return bad_input(
+        "{names:list} would make more than the limit of {most:count} groups. Give {option} a coarser column.",
+        names=[name for name, _ in roles.by],
+        most=groups.MOST_GROUPS,
+        option=Option("by"),
+    )
+
+
+class GroupIds:
+    """Spellings of one group share a number. So do rows that lack the same values, though they are in no group."""
+
+    def __init__(self, roles: Roles) -> None:
+        self.roles = roles
+        self._by_key: dict[tuple[object, ...], int] = {}
+        self.forget_spellings()
+
+    def __len__(self) -> int:
+        return len(self._by_key)
+
+    def forget_spellings(self) -> None:
+        """A group goes by its first spelling in the rows, so a pass over only some of them must not name it."""
+        self._by_spelling: dict[tuple[object, ...], int] = {}
+        self._firsts: list[pl.DataFrame] = []
+
+    def _categories(self, frame: pl.DataFrame) -> list[Categories]:
+        named = zip(frame.iter_columns(), self.roles.by, strict=True)
+        return [replace(categories_of(series, name), typed=True) for series, (_, name) in named]
+
+    def _meet(self, frame: pl.DataFrame, spellings: Sequence[tuple[object, ...]]) -> None:
+        if len(self._by_spelling) + len(spellings) > MOST_SPELLINGS:
+            raise _too_many(self.roles)
+        keys = (
+            groups.keys(column, self.roles.exact_groups, column.codes.tolist()) for column in self._categories(frame)
+        )
+        for spelling, *key in zip(spellings, *keys, strict=True):
+            self._by_spelling[spelling] = self._by_key.setdefault(tuple(key), len(self._by_key))
+        self._firsts.append(frame)
+
+    def of(self, columns: Sequence[pl.Series]) -> Array:
+        """Each row's number."""
+        if not len(columns[0]):
+            return np.zeros(0, np.intp)
+        columns = [each.cast(pl.String) if each.dtype == pl.Categorical else each for each in columns]
+        codes = _combined(columns)
+        firsts = np.full(codes.max() + 1, len(codes))
+        if len(firsts) == 1:
+            firsts[0] = 0
+        else:
+            np.minimum.at(firsts, codes, np.arange(len(codes)))
+        rows = np.sort(firsts[firsts < len(codes)])
+        frame = pl.DataFrame([each.gather(rows).alias(str(i)) for i, each in enumerate(columns)])
+        # As texts, since NaN is not equal to itself.
+        spellings = list(zip(*(map(repr, each.to_physical()) for each in frame.iter_columns()), strict=True))
+        if new := [i for i, spelling in enumerate(spellings) if spelling not in self._by_spelling]:
+            self._meet(frame[new], [spellings[i] for i in new])
+        ids = np.zeros(len(firsts), np.intp)
+        ids[codes[rows]] = [self._by_spelling[spelling] for spelling in spellings]
+        return ids.take(codes)
+
+    def finish(
+        self,
+        whole: CountedScore,
+        levels: GroupLevels,
+        counter: Counter,
+        bands: Bands,
+        left_out: Array,
+        recount: Callable[[Sequence[float], Array], Bands],
+    ) -> Streamed:
+        """`left_out` has a row for each number, as in `LeftOut`. `recount` counts some of them again, at other cuts."""
+        ids = np.array(list(self._by_spelling.values()))
+        rows = bands.totals[..., 0].sum(axis=(1, 2)) + left_out.sum(axis=1)
+        columns = self._categories(pl.concat(self._firsts))
+        members, notes = groups.arranged(
+            self.roles, columns, np.ones(len(ids), bool), lambda chosen: int(rows[np.unique(ids[chosen])].sum())
+        )
+        numbers = {name: int(ids[positions[0]]) for name, positions in members.items()}
+        losses = _by_group(whole.losses, len(self))
+
+        def counted(group: int) -> CountedScore:
+            tally, lost = levels.tally(counter, bands, group), LeftOut(*map(int, left_out[group]))
+            found = CountedScore.streamed(tally, whole.scale, bands.named(group), lost, losses[group])
+            return replace(found, has_other_values=not whole.is_yes_no)
+
+        within = {name: counted(group) for name, group in numbers.items()}
+        lacking = {name: numbers[name] for name, each in within.items() if not each.tally.n_positive}
+
+        def settled(thresholds: Sequence[float]) -> dict[str, CountedScore]:
+            if not lacking or not (cuts := sorted(set(map(whole.scale.cut, thresholds)) - set(bands.cuts))):
+                return {}
+            again = recount(cuts, np.array(list(lacking.values())))
+            if any(again.sizes(group) != bands.sizes(group) for group in lacking.values()):
+                raise refusals.changed()
+            return {
+                name: replace(within[name], named={**within[name].named, **again.named(group)})
+                for name, group in lacking.items()
+            }
+
+        return Streamed(whole, within, tuple(notes), settled)
+
+
+def _by_group(losses: Losses | None, size: int) -> Sequence[Losses | None]:
+    """The rows' links are their groups."""
+    if losses is None or losses.rows.links is None:
+        return [None] * size
+    order = losses.rows.links.argsort(kind="stable")
+    return list(map(losses.take, np.split(order, losses.rows.links[order].searchsorted(np.arange(1, size)))))
