@@ -167,7 +167,7 @@ def _confusions(size, errors):
 
 
 def of_classes(rng, case, seed):
-    """Even samples. "own" draws the classes at random instead, and "weighted" thins those that are classified rightly."""
+    """Even samples. "own" draws the classes at random instead, and "weighted" thins the rows that are right."""
     size, rows, errors, kind = case
     rates, mix = _confusions(size, errors), _mix(size, "even" if kind == "own" else kind)
     thinned = np.where(np.eye(size) * (kind == "weighted"), 3.0, 1.0)
@@ -212,8 +212,8 @@ CLASSES = [
     *itertools.product((100,), (30,), (0.2,), ("even", "power law", "own")),
 ]
 EXPERIMENTS = {
-    "budgets": (of_budgets, SCENARIOS),
-    "pairs": (of_pairs, SCENARIOS),
+    "budgets": (of_budgets, SCENARIOS[::2]),
+    "pairs": (of_pairs, SCENARIOS[::2]),
     "money": (of_money, SCENARIOS[::2]),
     "clusters": (partial(designed, weighted=False), list(zip(CLUSTERED[::5], itertools.cycle(POPULATIONS)))),
     "weights": (partial(designed, weighted=True), list(itertools.product(INDEPENDENT, POPULATIONS))[::2]),

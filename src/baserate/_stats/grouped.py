@@ -37,7 +37,9 @@ class Bands:
         bands, sides = len(cuts) + 1, []
         for side in by_class:
             assert side.links is not None
-            places = side.links * bands + sum(side.scores >= cut for cut in cuts) if cuts else side.links
+            places = np.multiply(side.links, bands, dtype=np.intp)
+            for cut in cuts:
+                places += side.scores >= cut
             amounts = [side.frequencies, *([] if side.sampling_weights is None else [side.weights, side.squares])]
             sides.append([np.bincount(places, each, groups * bands).reshape(groups, bands) for each in amounts])
         return cls(cuts, np.array(sides, float).transpose(2, 0, 3, 1))

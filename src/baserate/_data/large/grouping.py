@@ -20,15 +20,13 @@ from baserate._stats.losses import Losses
 from baserate._text.messages import Option, bad_input
 from baserate.errors import InputError
 
-# Room for other spellings, and for combinations with a missing value.
+# Room for other spellings, and for combinations with a missing value. The numbers fit 16 bits.
 MOST_SPELLINGS = 2 * groups.MOST_GROUPS
 _NARROW = 1 << 16
 
 
 def _codes(series: pl.Series) -> Array:
     """Small whole numbers that are equal where the values are. Only the few distinct values are then converted."""
-    if series[:1].equals(series[-1:]) and series.eq_missing(series[:1]).all():
-        return np.zeros(len(series), np.intp)
     values = series.to_physical()
     if values.dtype.is_integer() and not values.null_count():
         low, high = values.min(), values.max()
@@ -36,7 +34,11 @@ def _codes(series: pl.Series) -> Array:
             return np.asarray(values.cast(pl.Int64).to_numpy() - low)
     texts = values.bin.encode("hex") if values.dtype == pl.Binary else values.cast(pl.String)
     codes = texts.cast(pl.Categorical(pl.Categories.random())).to_physical()
-    return np.asarray((codes + 1).fill_null(0).to_numpy(), np.intp)
+    return np.asarray(((codes + 1).fill_null(0) if codes.null_count() else codes).to_numpy(), np.intp)
+
+
+def _is_constant(series: pl.Series) -> bool:
+    return series[:1].equals(series[-1:]) and series.eq_missing(series[:1]).all()
 
 
 def _combined(columns: Sequence[pl.Series]) -> Array:
@@ -90,23 +92,29 @@ class GroupIds:
     def of(self, columns: Sequence[pl.Series]) -> Array:
         """Each row's number."""
         if not len(columns[0]):
-            return np.zeros(0, np.intp)
+            return np.zeros(0, np.int16)
         columns = [each.cast(pl.String) if each.dtype == pl.Categorical else each for each in columns]
+        if all(map(_is_constant, columns)):
+            return np.full(len(columns[0]), self._of_distinct([each[:1] for each in columns])[0], np.int16)
         codes = _combined(columns)
-        firsts = np.full(codes.max() + 1, len(codes))
-        if len(firsts) == 1:
-            firsts[0] = 0
-        else:
-            np.minimum.at(firsts, codes, np.arange(len(codes)))
-        rows = np.sort(firsts[firsts < len(codes)])
-        frame = pl.DataFrame([each.gather(rows).alias(str(i)) for i, each in enumerate(columns)])
+        firsts = np.full(codes.max() + 1, -1)
+        # Where an index is repeated, the last value stays.
+        firsts[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+        rows, ids = np.sort(firsts[firsts >= 0]), np.zeros(len(firsts), np.int16)
+        ids[codes[rows]] = self._of_distinct([each.gather(rows) for each in columns])
+        return ids.take(codes)
+
+    def values_in(self, ids: Array) -> list[pl.Series]:
+        """For each column, the values that these groups have in it."""
+        return pl.concat(self._firsts).filter(np.isin(list(self._by_spelling.values()), ids)).get_columns()
+
+    def _of_distinct(self, columns: Sequence[pl.Series]) -> list[int]:
+        frame = pl.DataFrame([each.alias(str(i)) for i, each in enumerate(columns)])
         # As texts, since NaN is not equal to itself.
         spellings = list(zip(*(map(repr, each.to_physical()) for each in frame.iter_columns()), strict=True))
         if new := [i for i, spelling in enumerate(spellings) if spelling not in self._by_spelling]:
             self._meet(frame[new], [spellings[i] for i in new])
-        ids = np.zeros(len(firsts), np.intp)
-        ids[codes[rows]] = [self._by_spelling[spelling] for spelling in spellings]
-        return ids.take(codes)
+        return [self._by_spelling[spelling] for spelling in spellings]
 
     def finish(
         self,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +85,13 @@ class Scan:
         if not rows:
             with_rows(Columns({}, {}), source)
         return cls(frame, roles, at_row, lambda: reading(path), rows, stamps)
+
+    def where_grouped_by(self, values: Sequence[pl.Series]) -> "Scan":
+        """Only the rows that have one of these values in each column of groups. The engine can then skip files."""
+        header = self.frame.collect_schema().names()
+        places = (find_column(column, header) for _, column in self.roles.by)
+        tests = (pl.nth(place).is_in(each.implode()) for place, each in zip(places, values, strict=True))
+        return replace(self, frame=self.frame.filter(*tests))
 
     def blocks(self, advance: Callable[[float], None], *, labels_only: bool = False) -> Iterator[Block]:
         """One pass over the rows, in order."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 
 import numpy as np
 
@@ -33,7 +31,7 @@ class Pairs:
         self._size, self._room = 0, _FEWEST_TO_COMPACT
 
     def add(self, groups: Array, scores: Array) -> None:
-        self._parts.append((groups.astype(np.int16), scores))
+        self._parts.append((groups, scores))
         self._size += len(groups)
         if self._size > self._room:
             groups, scores = self.joined()
@@ -90,22 +88,16 @@ class Grouped:
         return Totals(Bands.of(scored.by_class, cuts, size), left_out)
 
     def _recount(self, cuts: Sequence[float], groups: Array) -> Bands:
-        size, wanted = len(self._ids), np.zeros(len(self._ids) + 1, bool)
-        wanted[groups] = True
-
-        def count(block: Block) -> Bands:
-            if (scored := self._labelling.scored(block)) is None or len(self._ids) > size:
-                raise refusals.changed()
-            return Bands.of(scored.by_class, cuts, size)
-
-        with progress(msg("Counting the groups without positives"), self._labelling.rows) as advance:
-            blocks = self.numbered(self._scan.blocks(advance))
-            found = (
-                count(each) for each in blocks if each.links is not None and wanted.take(each.links, mode="clip").any()
-            )
-            if (first := next(found, None)) is None:
-                raise refusals.changed()
-            return reduce(add, found, first)
+        size, total = len(self._ids), None
+        with progress(msg("Counting the groups without positives")) as advance:
+            for block in self.numbered(self._scan.where_grouped_by(self._ids.values_in(groups)).blocks(advance)):
+                if (scored := self._labelling.scored(block)) is None or len(self._ids) > size:
+                    raise refusals.changed()
+                bands = Bands.of(scored.by_class, cuts, size)
+                total = total + bands if total else bands
+        if total is None:
+            raise refusals.changed()
+        return total
 
     def finish(self, whole: CountedScore, totals: Totals) -> Streamed:
         return self._ids.finish(whole, self._levels, self._counter, totals.bands, totals.left_out, self._recount)
