@@ -23,7 +23,7 @@ def test_examples_in_a_page(page, tmp_path, monkeypatch):
         if kind == "console":
             command = manual.COMMAND.match(text)
             result, shown = manual.run_command(command[1]), text[command.end() :]
-            assert result.exit_code == (2 if shown.startswith("Error") else 0)
+            assert result.exit_code == (2 if shown.startswith("Error") else 1 if "\nFailed: " in shown else 0)
             assert doctest.OutputChecker().check_output(shown, result.stdout + result.stderr, FLAGS), result.output
         elif kind == "pycon":
             test = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)

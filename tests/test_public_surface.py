@@ -58,6 +58,8 @@ def keys(run_json):
         ("evaluate", WDBC, marker, "--score radius --threshold concavity=0.1 --threshold radius=15 --margin 0.1"),
         ("evaluate", WDBC, marker, "--agreement"),
         ("evaluate", WDBC.with_suffix(".xlsx"), marker, "--by cohort --threshold 0.1 --prevalence 1%"),
+        ("evaluate", WDBC, marker, "--at-positive-rate 0.1 --miss-cost radius --alert-cost 1"),
+        ("classes", WDBC, "--label diagnosis --score benign=texture --score malignant=radius"),
         ("matrix", cells, "--agreement"),
         ("plan", "--roc-auc 0.8"),
         ("estimate", cells, "--tested-positive 30 --tested 100"),
@@ -70,6 +72,7 @@ def keys(run_json):
                 for key in ("measure", "method", "prevalence_source", "estimate")
                 if row.get(key)
             )
+    yield from (f"json {key}" for key in run_json("matrix", cells, "--require ppv>0"))
     curve = br.from_scores([1, 0, 1, 0], [0.8, 0.6, 0.4, 0.2])
     judged, both = curve.calibration(), br.compare([1, 0, 1, 0], {"a": [4, 3, 2, 1], "b": [4, 2, 3, 1]})
     tables = {
@@ -78,6 +81,7 @@ def keys(run_json):
         "Curve.summary": curve.summary(),
         "ConfusionMatrix.summary": curve.at_threshold(0.5).summary(),
         "Comparison.summary": both.summary(),
+        "Classes.summary": br.from_classes([0, 1, 2], [0, 1, 2]).summary(),
         "Calibration.reliability": judged.reliability(),
         "Calibration.net_benefit": judged.net_benefit(),
     }

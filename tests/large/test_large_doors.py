@@ -1,5 +1,6 @@
 """Cases and comparisons that every door must pass, and their check against the door that arrays come through."""
 
+import datetime
 import math
 
 import numpy as np
@@ -49,6 +50,44 @@ def awkward_case(seed):
     )
     # Sorted by label, some blocks hold one class only.
     return frame.sort("truth") if random.integers(2) else frame, options | WEIGHTS[(seed + seed // 6) % 4]
+
+
+DATES = [datetime.date(2026, 3, day) for day in (9, 10, 11, 12)]
+# The groups' values, of which the first has no positives.
+GROUPINGS = [
+    (pl.String, ["b", "a", " A", "東京", None, "NA"]),
+    (pl.Int64, [7, 10, -(2**40), None]),
+    (pl.Date, DATES),
+    (pl.Float64, [0.5, 2.0, math.nan, -0.0, 0.0]),
+    (pl.Boolean, [True, False]),
+    (pl.Categorical, ["z", "y", "x", None]),
+    (pl.Enum(["low", "unused", "high", "mid"]), ["mid", "low", "high"]),
+    (pl.Datetime("us"), [datetime.datetime(2026, 3, 9, hour) for hour in (1, 2, 3)]),
+]
+
+
+def grouped_case(seed):
+    """A frame, and options for `evaluate`."""
+    random, rows, (dtype, pool) = np.random.default_rng(seed), 240, GROUPINGS[seed % len(GROUPINGS)]
+    group = random.integers(len(pool), size=rows)
+    y = (random.random(rows) < 0.4) & (group > 0)
+    scores = random.normal(1.5 * y).round(1 + seed % 2 * 6)
+    scores[::50] = math.nan
+    columns = {"f": random.integers(4, size=rows), "w": random.exponential(size=rows), "h": np.arange(rows) % 2}
+    frame = pl.DataFrame({"y": y, "s": scores, "g": pl.Series([pool[i] for i in group], dtype=dtype), **columns})
+    rules = [
+        {},
+        {"threshold": 0.55},
+        {"miss_cost": "w", "alert_cost": 0.1},
+        {"at_positive_rate": 0.3},
+        {"by": ["g", "h"]},
+    ]
+    options = {"by": "g", "prevalences": [0.1], "nan_policy": "omit", "intervals": seed == 2}
+    return frame, options | rules[seed % 5] | WEIGHTS[seed // 3 % 4] | {"lower_is_positive": seed % 7 == 6}
+
+
+def assert_same_rows(found, loaded):
+    assert found.to_dicts() == [pytest.approx(row, abs=1e-9, nan_ok=True) for row in loaded.to_dicts()]
 
 
 def cells(matrix):

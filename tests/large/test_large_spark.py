@@ -14,7 +14,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from test_large_doors import assert_counts_by_definition, assert_same_curve, assert_same_results, awkward_case, binormal
+from test_large_doors import (
+    assert_counts_by_definition,
+    assert_same_curve,
+    assert_same_results,
+    assert_same_rows,
+    awkward_case,
+    binormal,
+    grouped_case,
+)
 
 import baserate as br
 
@@ -81,6 +89,15 @@ def test_spark_gives_the_same_answer(seed, spark, monkeypatch):
     curve = br.from_scores("y", "s", data=on(spark, frame, 1 + seed % 4), **options)
     assert_same_curve(curve, br.from_scores("y", "s", data=frame, **options), options["thresholds"])
     assert_counts_by_definition(curve, frame, options)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 7, 9, 10, 12, 20])
+def test_groups_and_costs_are_those_in_memory(seed, spark):
+    frame, options = grouped_case(seed)
+    # Spark's rows have no first spelling to name a group by.
+    frame = frame.with_columns(pl.selectors.string().replace(" A", "a"))
+    found = br.evaluate("y", "s", data=on(spark, frame), **options)
+    assert_same_rows(found, br.evaluate("y", "s", data=frame, **options))
 
 
 def test_results_figures_and_report(spark, tmp_path):
@@ -249,13 +266,13 @@ def test_a_source_that_changes_is_refused(changed, spark, monkeypatch, tmp_path)
 
     # Text of the same length, since Spark remembers a file's size.
     (path := tmp_path / "rows.csv").write_text("1,3,1\n0,1,1\n")
-    levels = counting._levels
+    levels = counting._positives
 
     def rewriting(*arguments):
         found = levels(*arguments)
         path.write_text(f"1,3,1\n{changed}\n")
         return found
 
-    monkeypatch.setattr(counting, "_levels", rewriting)
+    monkeypatch.setattr(counting, "_positives", rewriting)
     with pytest.raises(br.InputError, match="changed while"):
         br.from_scores("y", "s", data=spark.read.csv(str(path), "y int, s int, w int"), sample_weight="w")

@@ -184,7 +184,7 @@ def test_cut_offs_that_depend_on_the_prevalence(visit, tmp_path):
     rows = [0, 1, 1, 0, 1, 0, 1, 0, 0, 0], range(10, 0, -1)
     curve = br.from_scores(*rows)
     for goal in (0.65, 0.999):
-        question = Question(aim=Aim.at_least("ppv", goal, "estimate"))
+        question = Question(aim=Aim.meeting("ppv", goal, "estimate"))
         found = analyse(curve, question, [0.001, 0.7], None)
         _report.write(found, tmp_path / f"{goal}.html")
         page = visit(tmp_path / f"{goal}.html", charts=False)

@@ -18,6 +18,19 @@ def curve_page(tmp_path_factory):
     return path
 
 
+def test_it_works_inline_in_a_notebook(visit, tmp_path):
+    inline = br.report(TABLE, prevalences=[0.01], unit="<b>payments")._repr_html_()
+    (notebook := tmp_path / "notebook.html").write_text(f'<!doctype html><meta charset="utf-8">{inline}', "utf-8")
+    page = visit(notebook)
+    page.drawn = lambda: None
+    frame = page.tab.frames[1]
+    frame.wait_for_selector("body[data-charts=drawn]", state="attached")
+    frame.fill("#prevalence-box", "41%")
+    frame.press("#prevalence-box", "Enter")
+    frame.wait_for_function("document.querySelector('[data-cell=tp] b').textContent == '2,600'")
+    assert "<b>payments" in frame.inner_text("body")
+
+
 def test_the_keyboard_works_every_control(visit, curve_page):
     page = visit(curve_page, charts=False)
     press = page.tab.keyboard.press

@@ -108,8 +108,10 @@ pictures = together(
     click.option(
         "--panel",
         type=values.choice(PANELS),
+        metavar="NAME",
         multiple=True,
-        help="Draw this for a journal, in place of the four teaching panels. Can be repeated.",
+        help="Draw this for a journal, in place of the teaching panels: roc, pr, cells, predictive_values, "
+        "reliability, decision_curve, forest or trend. Can be repeated.",
     ),
     click.option("--report", metavar="FILE", help="Write an interactive HTML page that works offline."),
 )

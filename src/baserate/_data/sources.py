@@ -37,7 +37,7 @@ def _refuse_loading_spark() -> InputError:
 
 def _is_arrow_stream(data: Any) -> bool:
     """Tables speak the protocol too, but their columns can be had without a copy."""
-    is_table = arrays.library(data) and (hasattr(data, "columns") or not hasattr(data, "read_next_batch"))
+    is_table = arrays.library(data) and not hasattr(type(data), "read_next_batch")
     return hasattr(type(data), "__arrow_c_stream__") and not is_table
 
 

@@ -35,18 +35,40 @@ class Grid:
     def only(self, columns: Sequence[int]) -> "Grid":
         return Grid([[row[i] for i in columns] for row in self.cells], [self.right[i] for i in columns], self.names)
 
+    def outlined(self) -> "Grid":
+        """Narrower, with the first of two names on a line of its own."""
+        (corner, heading, *headings), *rows = self.cells
+        cells = [[corner or heading, *headings]]
+        for first, second, *rest in rows:
+            cells += [[first, *[""] * len(rest)]] if first else []
+            cells.append([f"  {second}", *rest])
+        return Grid(cells, self.right[1:])
+
+    def without_empty_rows(self) -> "Grid":
+        """With two names, a row may hold the first for those below it, so all stay."""
+        kept = [row for row in self.cells if self.names > 1 or any(row[self.names :])]
+        return Grid(kept, self.right, self.names)
+
 
 # Any other block is a paragraph.
 Block = Heading | Grid | object
 
 
-def _fitted(grid: Grid) -> str:
-    """As few tables as fit the page, with their columns closer together if that saves one."""
+def _tables(grid: Grid) -> list[list[str]]:
+    """The lines of as few tables as fit the page, with their columns closer together if that saves one."""
     widths = [max(map(layout.width, column)) for column in zip(*grid.cells, strict=True)]
     gap, tables = min(
         ((gap, layout.packed(widths, grid.names, layout.WIDTH, gap)) for gap in (2, 1)), key=lambda each: len(each[1])
     )
-    return "\n\n".join("\n".join(layout.columns(part.cells, part.right, gap)) for part in map(grid.only, tables))
+    first, *others = map(grid.only, tables)
+    return [layout.columns(part.cells, part.right, gap) for part in (first, *map(Grid.without_empty_rows, others))]
+
+
+def _fitted(grid: Grid) -> str:
+    tables = _tables(grid)
+    if grid.names == 2 and len(tables) > 1 and len(narrower := _tables(grid.outlined())) == 1:
+        tables = narrower
+    return "\n\n".join(map("\n".join, tables))
 
 
 def _as_text(block: Block) -> str:

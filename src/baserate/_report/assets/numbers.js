@@ -86,8 +86,12 @@ const Numbers = (() => {
   return { number, percent, count, estimate, whole, pvalue, wholePercent, readShare, readNumber };
 })();
 
-function say(key, values = {}) {
-  return DATA.text[key].replace(/\{(\w+)(?::(\w+))?\}/g, (_, name, format) =>
+function worded(template, values = {}) {
+  return template.replace(/\{(\w+)(?::(\w+))?\}/g, (_, name, format) =>
     format ? Numbers[format](values[name]) : name === "unit" ? DATA.unit : values[name],
   );
+}
+
+function say(key, values) {
+  return worded(DATA.text[key], values);
 }

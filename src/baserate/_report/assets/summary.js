@@ -19,7 +19,7 @@ const Summary = (() => {
     const parts = DATA.text.sentence.split(/\{(\w+):\w+\}/);
     fill(
       "sentence",
-      parts.map((part, i) => (i % 2 ? element("strong", { class: part }, whole(values[part])) : part)),
+      parts.map((part, i) => (i % 2 ? element("strong", { class: part }, whole(values[part])) : worded(part))),
     );
   }
 
