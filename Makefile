@@ -30,6 +30,7 @@ figures: $(VENV)/.installed
 bench: $(VENV)/.installed-bench,spark
 	$(BIN)/python benchmarks/jobs.py
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/groups.py
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -42,6 +42,8 @@ nav:
       - guides/probabilities.md
       - guides/estimate.md
       - guides/model-selection.md
+      - guides/ship.md
+      - guides/classes.md
       - guides/large-data.md
       - figures.md
       - report.md
@@ -51,6 +53,7 @@ nav:
       - speed.md
       - input-formats.md
       - reference/output.md
+      - reference/decision.md
       - reference/api.md
       - reference/commands.md
       - reference/other-tools.md

@@ -75,6 +75,8 @@ def test_every_group_must_pass():
     found = br.evaluate("y", "s", data=data, by="day", threshold=1, nan_policy="omit", require="recall>=0.6")
     assert not found.passed
     assert {note.group for note in found.failures} == {"poor", "no cases", "lost"}
+    found = br.evaluate("y", "s", data=data, by="day", threshold=1, nan_policy="omit", require="fpr<0.1")
+    assert {note.group for note in found.failures} == {"lost"}
     assert br.evaluate("y", "s", data=data, threshold=1, nan_policy="omit", require=["recall>=0.6"]).passed
 
 

@@ -14,7 +14,6 @@ from baserate._analysis.contrasts import Contrast, Contrasts, JointTable, betwee
 from baserate._analysis.detail import BETWEEN_GROUPS, EVERYTHING, Detail, moves
 from baserate._analysis.finding import Finding, cut_off_moves
 from baserate._analysis.question import Question
-from baserate._data.scale import as_given
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.evidence import AREAS, Evidence
@@ -27,23 +26,6 @@ from baserate._text.note import Note, unique, worded
 from baserate._text.progress import progress
 from baserate._text.safe import printable
 
-TABLE_KEYS = ("prevalence", "prevalence_source", "measure", "value", "low", "high", "confidence_level", "method")
-SCORE_KEYS = (
-    *TABLE_KEYS,
-    "score",
-    "group",
-    "threshold",
-    "threshold_rule",
-    "estimate",
-    "versus",
-    "pvalue",
-    "pvalue_adjusted",
-    "at_sensitivity",
-    "at_specificity",
-    "versus_group",
-    "margin",
-    "at_positive_rate",
-)
 # These make 190 pairs.
 MOST_GROUPS_COMPARED = 20
 
@@ -326,35 +308,3 @@ class Analysis:
         )
         every = unique([*shared, *map(worded, self.other_notes(detail))])
         return tuple(sorted(every, key=lambda note: note.code != "unresolved"))
-
-    def _row(self, contrast: Contrast, rules: Mapping[tuple[str | None, str | None], str | None]) -> dict[str, Any]:
-        row = contrast.columns | {
-            "measure": self.question.key(contrast.measure),
-            "group": contrast.group,
-            "versus_group": contrast.versus_group,
-            "margin": contrast.difference.margin,
-            "estimate": "apparent",
-        }
-        if contrast.versus_group is not None:
-            # Under the measure's own name, a program that knows only one score would take it for the group's value.
-            row |= {"measure": f"{row['measure']}_difference", "versus": None}
-        row |= {f"at_{each.held}": each.goal for each in self.question.readings if each.key == contrast.measure}
-        if contrast.thresholds:
-            row |= {
-                "threshold": as_given(contrast.thresholds[0]),
-                "threshold_rule": rules[contrast.group, contrast.score],
-            }
-        return row if self.question.intervals else row | dict.fromkeys(("low", "high", "confidence_level"))
-
-    def rows(self) -> list[dict[str, Any]]:
-        self.complete(EVERYTHING)
-        rules = {(each.group, each.score): each.point.rule for each in self.findings if each.point}
-        rows: list[dict[str, Any]] = []
-        for section in self.sections:
-            rows += (row for finding in section.findings for row in finding.rows())
-            rows += (self._row(contrast, rules) for contrast in self.contrasts(section, EVERYTHING))
-            if section.asked is None:
-                about = {**section.findings[0].prevalence.columns, "group": section.group, "estimate": "apparent"}
-                rows += (about | row for table in self.joint_tables(section.group) for row in table.rows())
-        rows += (self._row(contrast, rules) for contrast in self.between(EVERYTHING))
-        return [{key: row.get(key) for key in (SCORE_KEYS if self.groups else TABLE_KEYS)} for row in rows]

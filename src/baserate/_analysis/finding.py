@@ -95,8 +95,10 @@ class Finding:
         return f"{self.score or label('score')} {self.cut_off}".rstrip()
 
     def has(self, measure: str) -> bool:
-        """A group with one class has only that class's rate."""
-        return not (self.one_class and self.sizes) or measure == ("sensitivity" if self.sizes[0] else "specificity")
+        """A group with one class has only that class's rates."""
+        if not (self.one_class and self.sizes):
+            return True
+        return measure in (("sensitivity", "fnr") if self.sizes[0] else ("specificity", "fpr"))
 
     def is_fixed_for(self, measure: str) -> bool:
         """Whether it has the measure, at a cut-off that these rows had no say in."""

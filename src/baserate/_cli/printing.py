@@ -7,9 +7,10 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from baserate._analysis import Analysis, gate
+from baserate._analysis import Analysis, gate, records
 from baserate._analysis.gate import Verdict
 from baserate._cli import files
 from baserate._cli.options import Given
@@ -32,11 +33,11 @@ def _strict(value: Any) -> Any:
     return value
 
 
-def _json_list(records: Rows) -> str:
+def _json_list(rows: Rows) -> str:
     # Python's own indenting is several times slower, so each record is laid out by its separators.
     encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",\n      ", ": ")).encode
-    fields = (encode({key: _strict(value) for key, value in record.items()})[1:-1] for record in records)
-    return "[\n" + ",\n".join(f"    {{\n      {each}\n    }}" for each in fields) + "\n  ]" if records else "[]"
+    fields = (encode({key: _strict(value) for key, value in record.items()})[1:-1] for record in rows)
+    return "[\n" + ",\n".join(f"    {{\n      {each}\n    }}" for each in fields) + "\n  ]" if rows else "[]"
 
 
 def _json_notes(notes: Sequence[Note]) -> str:
@@ -109,4 +110,5 @@ def present(given: Given, analysis: Analysis) -> None:
     judged = gate.verdict(analysis)
     written = files.write_outputs(given, analysis)
     written += files.save_decision(given, analysis, failed=bool(judged and judged.failures))
-    emit(form, analysis.rows, notes, lambda: story.blocks(with_methods=form == "markdown"), written, judged)
+    rows, blocks = partial(records.rows, analysis), partial(story.blocks, with_methods=form == "markdown")
+    emit(form, rows, notes, blocks, written, judged)

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from baserate._analysis import Analysis, storing
+from baserate._analysis import Analysis, records, storing
 from baserate._analysis.gate import Verdict
 from baserate._results.public import Public
 from baserate._results.table import Table, from_rows
@@ -77,7 +77,7 @@ class Evaluation(Public[Spoken]):
     def to_dicts(self) -> list[dict[str, Any]]:
         """The rows of `--format json`. Undefined is NaN, and None means that a key does not apply."""
         with speaking(self._inner.language):
-            return self._inner.analysis.rows()
+            return records.rows(self._inner.analysis)
 
     def to_polars(self) -> "polars.DataFrame":
         """The rows as a polars data frame."""

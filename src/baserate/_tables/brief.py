@@ -25,8 +25,8 @@ def detail_of(analysis: Analysis) -> Detail:
         measures.append("positive_rate")
     areas = [] if yes_no else ["roc_auc"]
     if analysis.is_series and not question.agreement:
-        # Few enough for one table.
-        measures, areas = [name for name in measures if name != "npv"], []
+        # Narrow enough for one table.
+        measures, areas = ["fpr" if name == "specificity" else name for name in measures if name != "npv"], []
     if question.named_span:
         areas.append("partial_auc")
     if not yes_no and len(analysis.groups) == 1 and (len(analysis.tests) == 1 or len(question.prevalences) < 2):

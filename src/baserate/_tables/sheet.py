@@ -65,7 +65,7 @@ def name_of(measure: str, question: Question) -> object:
     for reading in (reading for reading in question.readings if reading.key == measure):
         name, held = (short_label(question.key(each)) for each in (reading.measure, reading.held))
         if reading.held == "positive_rate":
-            return msg("{name} at exactly {goal:percent} flagged", name=name, goal=reading.goal)
+            return msg("{name} at {goal:percent} flagged", name=name, goal=reading.goal)
         return msg("{name} at exactly {goal:percent} {held}", name=name, goal=reading.goal, held=held)
     return short_label(question.key(measure))
 

@@ -18,7 +18,7 @@ _MOST_TICKS, _LONGEST_TICK = 4, 14
 
 
 def _ends(finding: Finding | None, measure: str) -> tuple[float, float, float]:
-    if finding is None or not finding.has({"fpr": "specificity", "fnr": "sensitivity"}.get(measure, measure)):
+    if finding is None or not finding.has(measure):
         return math.nan, math.nan, math.nan
     detail = Detail((measure,) if measure in MEASURES else (), (measure,) if measure in AREAS else ())
     found = {**finding.measures(detail), **finding.areas(detail)}.get(measure, math.nan)
