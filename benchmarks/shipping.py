@@ -215,7 +215,7 @@ EXPERIMENTS = {
     "budgets": (of_budgets, SCENARIOS[::2]),
     "pairs": (of_pairs, SCENARIOS[::2]),
     "money": (of_money, SCENARIOS[::2]),
-    "clusters": (partial(designed, weighted=False), list(zip(CLUSTERED[::5], itertools.cycle(POPULATIONS)))),
+    "clusters": (partial(designed, weighted=False), list(zip(CLUSTERED[::10], itertools.cycle(POPULATIONS)))),
     "weights": (partial(designed, weighted=True), list(itertools.product(INDEPENDENT, POPULATIONS))[::2]),
     "classes": (of_classes, CLASSES),
     "class_curves": (of_class_curves, list(itertools.product((30, 200), (-1.5, 1.0), (0.5, 0.95)))),
@@ -227,7 +227,7 @@ EXPERIMENTS = {
 def measure(experiment, case, studies):
     run, cases = EXPERIMENTS[experiment]
     rng = np.random.default_rng([list(EXPERIMENTS).index(experiment), cases.index(case)])
-    studies = studies * 5 // 2 if run is rejections else studies
+    studies = int(studies * {"rejections": 2.5, "clusters": 0.5, "weights": 0.5}.get(experiment, 1))
     return summarised(each for seed in range(studies) for each in run(rng, case, seed))
 
 

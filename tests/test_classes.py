@@ -104,6 +104,7 @@ def test_a_wrong_mix(mix, said):
         (["a", "b", "c"], [0, 1, 2], "Spell both"),
         ([0, 1, 2], np.eye(3)[:, :2], "2 columns"),
         ([0, 1, None], [0, 1, 1], "missing"),
+        ([None, None], [1, 0], "missing"),
         ([1, 1], [1, 0], "fewer than two"),
         (range(2001), range(2001), "limit is 2,000"),
     ],

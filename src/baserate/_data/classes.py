@@ -95,7 +95,7 @@ def _predicted(columns: Columns, name: str, names: Names, notes: list[Note]) -> 
         raise bad_input(
             "{name:quote} holds scores, not classes. Give the predicted class, or a score for each.", name=name
         )
-    if said and all(names.find(value) is None for value in said.values()):
+    if said and names.values and all(names.find(value) is None for value in said.values()):
         raise bad_input(
             "{name:quote} holds {values:list}, and none of those is among the true classes, {names:list}. Spell both "
             "columns alike.",

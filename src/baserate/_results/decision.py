@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from baserate._analysis import Estimate
 from baserate._data.columns import FileOptions
-from baserate._data.decisions import Document
+from baserate._data.decisions import EXPECTED, Document
 from baserate._data.grades import Grading
 from baserate._data.inputs import Inputs
 from baserate._data.rows import absent
@@ -86,7 +86,7 @@ class Decision(Public[Document]):
             }
             return Estimate(**ends, method=stored["method"], confidence_level=self._inner["confidence_level"])
 
-        return {name: estimate(stored) for name, stored in self._inner["expected"].items()}
+        return {name: estimate(self._inner["expected"][name]) for name in EXPECTED}
 
     @property
     def notes(self) -> tuple[Note, ...]:

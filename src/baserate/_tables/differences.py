@@ -45,13 +45,14 @@ def within(lines: int, analysis: Analysis, detail: Detail, *, most: int = 0) -> 
     """With differences in the shown measures that fit these lines, and in any that has a margin.
 
     A pair of scores always has room for two. Groups get the lines that are left, or room for two within `most` lines.
+    Days are read as a trend, and not in pairs.
     """
     scores, shown = len(analysis.scores), (*detail.measures, *detail.areas)
     prevalences, pairs = len(analysis.tests[0].shown(detail)), math.comb(scores, 2)
     along = [name for name in ALONG if detail.moving_readings or not moves(name)]
     names = [name for name in analysis.scores_compared_in if name in (*shown, *along)]
     paired, lines = _that_fit(names, pairs, prevalences, max(lines, 2 * pairs))
-    names = [name for name in analysis.groups_compared_in if name in shown]
+    names = [name for name in analysis.groups_compared_in if name in shown and not analysis.is_series]
     pairs = scores * math.comb(len(analysis.subgroups), 2)
     apart, _ = _that_fit(names, pairs, prevalences, max(lines, min(2 * pairs, most)))
     (paired if scores > 1 else apart).extend(name for name, _ in analysis.question.hypothesis.margins)
