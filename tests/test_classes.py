@@ -62,6 +62,11 @@ def test_every_form_of_the_input_agrees():
         assert found.counts.tolist() == expected.tolist()
 
 
+def test_two_orders_of_the_classes_are_refused():
+    with pytest.raises(br.InputError, match="another order"):
+        br.from_classes(["a", "b"], pd.DataFrame({"b": [0, 1], "a": [1, 0]}), classes=["a", "b"])
+
+
 def test_at_its_own_mix_the_limits_are_exact():
     _, y, scores = sample(2)
     found, right = br.from_classes(y, scores), scores.argmax(axis=1) == y

@@ -48,7 +48,8 @@ def test_daily_partitions_give_one_table_and_a_trend(days, run, tmp_path):
     assert [line[:10] for line in lines if line.startswith("2026")] == [f"2026-03-0{day}" for day in "1234"]
     found = br.evaluate("y", "s", data=folder, by="day", threshold=1, stream=True)
     recall = frame.group_by("day").agg((pl.col("s") >= 1).filter(pl.col("y") == 1).mean()).sort("day")["s"]
-    drawn = br.plot.trend(found, "sensitivity").lines[0].get_ydata()
+    drawn, *_, last_days_limits = (line.get_ydata() for line in br.plot.trend(found, "sensitivity").lines)
+    assert last_days_limits[0] < recall[3] < last_days_limits[1]
     assert list(drawn) == pytest.approx(recall.fill_null(math.nan).to_list(), nan_ok=True)
 
 

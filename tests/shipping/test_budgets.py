@@ -113,7 +113,7 @@ def test_costs_need_both_sums():
         br.from_scores([1, 0], [2, 1], miss_cost=[3, 0]).at_threshold(2).expected_costs()
 
 
-def test_money_on_the_command_line(run, run_json):
+def test_money_on_the_command_line(run, run_json, tmp_path):
     data = pl.read_csv(twins.WDBC)
     y, scores, amounts = data["diagnosis"].to_numpy() == "malignant", *data["radius", "texture"].to_numpy().T
     every = {t: 10_000 * cost(y, scores, amounts, np.ones(len(y)), t, 0.02, 1) for t in [np.inf, *scores]}
@@ -124,7 +124,8 @@ def test_money_on_the_command_line(run, run_json):
     assert rows["expected_cost"]["threshold"] == min(every, key=every.get)
     assert rows["expected_cost"]["value"] == pytest.approx(min(every.values()))
     assert rows["expected_cost_flagging_nobody"]["value"] == pytest.approx(every[np.inf])
-    assert "削減額" in run(*command, "--language ja").stdout
+    assert "削減額" in run(*command, "--language ja --table", tmp_path / "table.md").stdout
+    assert f"{every[np.inf]:,.0f}" in (tmp_path / "table.md").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")

@@ -96,6 +96,26 @@ def test_a_difference_between_groups():
         assert br.evaluate(y, scores, by=site, threshold=1, require=requirement).passed == passed
 
 
+def test_a_model_cannot_pass_by_failing_to_score(run, tmp_path):
+    (file := tmp_path / "a.csv").write_text("y,s\n1,2\n1,\n0,0\n")
+    command = "evaluate", file, "--label y --score s --threshold 1 --require recall>0.9"
+    assert "--nan-policy omit" in run(*command, status=2).stderr
+    run(*command, "--nan-policy omit")
+
+
+def test_only_a_cut_off_that_passed_is_stored(tmp_path):
+    (y, scores), path = twins.sample(2, 100), tmp_path / "decision.json"
+    failed = br.evaluate(y, scores, require="recall>1")
+    assert not failed
+    with pytest.raises(br.InputError, match="requirement failed"):
+        failed.save(path)
+    with pytest.raises(br.InputError, match="Each group chose"):
+        br.evaluate(y, scores, by=np.arange(100) % 2, require="recall>0").save(path)
+    assert not path.exists()
+    br.evaluate(y, scores, by=np.arange(100) % 2, threshold=0, require="recall>0").save(path)
+    assert br.load(path).threshold == 0
+
+
 def test_nothing_passes_without_a_requirement():
     with pytest.raises(br.InputError, match="require="):
         bool(br.evaluate([1, 0], [2, 1]).passed)

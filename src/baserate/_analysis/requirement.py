@@ -18,7 +18,7 @@ from baserate._text.messages import Option, bad_input
 from baserate.errors import InputError
 
 _SIGNS = {">=": operator.ge, "<=": operator.le, "≥": operator.ge, "≤": operator.le, ">": operator.gt, "<": operator.lt}
-_FORM = re.compile(r"\s*(\w+)(?:\.(\w+))?\s*(>=|<=|[≥≤<>])\s*(\S{1,40})\s*", re.ASCII)
+_FORM = re.compile(r"\s*([a-z]\w*)(?:\.(\w+))?\s*(>=|<=|[≥≤<>])\s*(\S{1,40})\s*", re.ASCII)
 _OTHER_NAMES = ALIASES | {name: measure for measure, name in AGREEMENTS.items()}
 _COUNTS = ("n_positive", "n_negative", "n_clusters", *Cells._fields, *(f"expected_{cell}" for cell in Cells._fields))
 _NAMES = (
@@ -79,8 +79,8 @@ class Requirement:
                 raise bad_input(
                     "{option} names {name:quote}, which is not known there. Choose from {choices:join}.",
                     option=Option("require", text),
-                    name=name,
-                    choices=known,
+                    name=name + _DIFFERENCE if known is DIFFERENCES else name,
+                    choices=[each + _DIFFERENCE for each in known] if known is DIFFERENCES else known,
                 )
         limit = _limit(text, parts[4])
         if abs(limit) > 1 and (is_rate(measure) or measure in AREAS or end in _TESTS):

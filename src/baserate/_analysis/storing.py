@@ -10,7 +10,7 @@ from baserate._data import decisions
 from baserate._data.scale import Scale, as_given
 from baserate._evidence.estimate import Confidence, columns_of
 from baserate._evidence.goals import moves_with_prevalence
-from baserate._text.messages import bad_input
+from baserate._text.messages import Option, bad_input
 from baserate._text.note import unique
 from baserate._text.output import PathLike
 from baserate._version import __version__
@@ -52,6 +52,13 @@ def only_point(analysis: Analysis) -> Point:
     test = analysis.tests[0]
     finding = test.first if analysis.common_prevalence else test.findings[-1]
     assert finding.point is not None
+    if analysis.question.requirements and analysis.subgroups and finding.point.table.chosen_by:
+        raise bad_input(
+            "Each group chose its own cut-off, so the requirements did not judge the one to store. Store it without "
+            "{by}, then judge it with {decision} and {by}.",
+            by=Option("by"),
+            decision=Option("decision"),
+        )
     return finding.point
 
 

@@ -37,6 +37,17 @@ def _columns(y_pred: Any, by_name: bool) -> tuple[list[Any] | None, list[Any]] |
     return (None, list(matrix.T)) if matrix.ndim == 2 and matrix.shape[1] != 1 else None
 
 
+def _require_one_order(columns: Iterable[Any], classes: Iterable[Any]) -> None:
+    own, given = list(map(str, columns)), list(map(str, classes))
+    if own != given and sorted(own) == sorted(given):
+        raise bad_input(
+            "The columns are named {own:list}, but {option} gives those classes in another order. Leave it out to go "
+            "by the names, or pass a bare matrix.",
+            own=own,
+            option=Option("classes"),
+        )
+
+
 def from_classes(
     y_true: Any,
     y_pred: Any,
@@ -71,6 +82,7 @@ def from_classes(
             require_few("y_pred", len(columns))
             if isinstance(y_pred, Mapping):
                 checks.unused({"classes": classes}, ["classes"], "y_pred={...}")
+            _require_one_order(own or (), given or ())
             given = own if given is None else given
             if len(columns) < 2 or (given is not None and len(given) != len(columns)):
                 raise bad_input(

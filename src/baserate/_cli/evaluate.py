@@ -256,7 +256,8 @@ def evaluate(**given: Any) -> None:
             _score_named("lower_is_positive", name, scores): True for name in given["lower_is_positive"]
         },
         sample_weight=given["weight"],
-        nan_policy=given["nan_policy"] or "omit",
+        # A gate must not pass by leaving out the rows that a model failed to score.
+        nan_policy=given["nan_policy"] or ("raise" if given["require"] else "omit"),
         **options.present(given, *_PASSED_ON),
     )
     printing.present(given, inner(found).analysis.with_remarks(notes))

@@ -126,7 +126,8 @@ requirements = click.option(
     "--require",
     metavar="CONDITION",
     multiple=True,
-    help="Exit with 1 unless this holds, as in 'ppv.low>=0.5' or 'new:roc_auc_difference.low>0'. Can be repeated.",
+    help="Exit with 1 unless this holds, as in 'ppv.low>=0.5' or 'new:roc_auc_difference.low>0'. Missing "
+    "values are then refused by default. Can be repeated.",
 )
 level = click.option("--confidence-level", type=values.SHARE, help="The intervals' level.", show_default="0.95")
 seed = click.option("--seed", type=values.COUNT, help="The seed of every random method.", show_default="0")

@@ -104,7 +104,7 @@ class Decision(Public[Document]):
         with speaking(language):
             stored, inputs = scale_of(self._inner), Inputs(None, FileOptions())
             name = inputs.number("scores", scores)
-            inputs.scores[name] = Grading(stored.grades)
+            inputs.scores = {name: Grading(stored.grades)} if stored.grades else {}
             columns = inputs.load()
             column = columns.numbers[name]
             if (missing := absent(column)) is not None:

@@ -60,6 +60,10 @@ class Evaluation(Public[Spoken]):
             raise bad_input("Nothing was required, so nothing can pass. Give evaluate() require=.")
         return not self.failures
 
+    def __bool__(self) -> bool:
+        """So that asserting the result is a gate too."""
+        return not self.failures
+
     @property
     def failures(self) -> tuple[Note, ...]:
         """A note for each number that misses a condition of `require=`, or is undefined."""
@@ -68,9 +72,11 @@ class Evaluation(Public[Spoken]):
     def save(self, path: PathLike) -> None:
         """Store the whole sample's cut-off as a decision, as `ConfusionMatrix.save` does.
 
-        That takes one score, and at most one prevalence.
+        That takes one score, at most one prevalence, and no failed requirement.
         """
         with speaking(self._inner.language):
+            if self.failures:
+                raise bad_input("'{path}' was not written, since a requirement failed.", path=path)
             analysis = self._inner.analysis
             storing.save(storing.only_point(analysis), path, analysis.question.confidence)
 

@@ -150,7 +150,7 @@ class Methods:
             yield msg(
                 "The {measure} was read off the ROC curve, whatever the cut-off.", measure=question.readings[0].label
             )
-        if self.detail.extras and question.alert_cost is not None:
+        if question.alert_cost is not None:
             yield msg(
                 "A missed case cost its own amount, and every alert {cost:exact}. The costs' intervals combined the "
                 "limits of the positives' mean, the false positive rate and the prevalence by MOVER.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from baserate._analysis import Analysis, Detail, cut_off_moves
+from baserate._analysis import COSTS, Analysis, Detail, cut_off_moves
 from baserate._tables import cautions, differences, grids, phrases
 from baserate._tables.blocks import Grid
 from baserate._tables.methods import Methods
@@ -94,7 +94,7 @@ def _accuracy(sheet: Sheet) -> Grid:
             *("" if sheet.has_fractions else _own_prevalence(row) for row in sheet.rows),
         ],
         *_cells(sheet.columns("ppv", "npv", "accuracy", "kappa")),
-        *_cells(sheet.columns("lr_pos", "lr_neg")),
+        *_cells(sheet.columns("lr_pos", "lr_neg", *COSTS)),
     ]
     return Grid.filled(list(zip(*columns, strict=True)))
 

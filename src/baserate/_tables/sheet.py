@@ -84,8 +84,8 @@ def _entries(finding: Finding, detail: Detail) -> dict[str, Entry]:
     for name, found in finding.areas(detail).items():
         entries[name] = Entry(found, doubted.get(name), doubtful=name in doubted)
     entries |= {name: Entry(found) for name, found in finding.readings_in(detail).items()}
+    entries |= {name: Entry(x, finding.costs(corrected=True).get(name)) for name, x in finding.costs().items()}
     if detail.extras:
-        entries |= {name: Entry(x, finding.costs(corrected=True).get(name)) for name, x in finding.costs().items()}
         entries |= {name: Entry(x) for name, x in (finding.calibration.values if finding.calibration else {}).items()}
     return {name: entry for name, entry in entries.items() if finding.has(name)}
 

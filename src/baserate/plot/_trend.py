@@ -46,6 +46,10 @@ def trend(subject: Subject, measure: str) -> Chart:
         band = None if np.isnan(low).all() else (places, low, high)
         series.append(Series(_words.shortened(str(score)), places, values, colour(i), slot=i, band=band))
         series.append(Series(None, places, values, colour(i), "dots", i))
+        # A band has no width between two gaps.
+        known = np.pad(~np.isnan(low), 1)
+        for alone in np.flatnonzero(known[1:-1] & ~known[:-2] & ~known[2:]):
+            series.append(Series(None, [places[alone]] * 2, [low[alone], high[alone]], colour(i), slot=i))
     remarks = [_words.intervals(question.wanted, bands=has_bands(series)), *_words.captions(subject.scores)]
     if any(np.isnan(each.y).any() for each in series):
         remarks.append(str(msg("Gaps: the measure is undefined, as in a group with no positives")))
