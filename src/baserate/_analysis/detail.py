@@ -36,7 +36,7 @@ class Detail:
     in_groups: bool = True
     # Whether a yes/no test has more areas than the ROC's, as it does in rows for programs.
     yes_no_areas: bool = True
-    # Whether it has the readings along the curve, the costs and the calibration, if those were asked for.
+    # Whether it has the readings along the curve and the calibration, if those were asked for.
     extras: bool = True
     # Whether those readings include the ones that move with prevalence.
     moving_readings: bool = True
