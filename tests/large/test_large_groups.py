@@ -53,6 +53,23 @@ def test_daily_partitions_give_one_table_and_a_trend(days, run, tmp_path):
     assert list(drawn) == pytest.approx(recall.fill_null(math.nan).to_list(), nan_ok=True)
 
 
+@pytest.mark.parametrize("rule", [{"at_positive_rate": 0.2, "bound": "upper"}, {"at_ppv": 0.5, "bound": "lower"}])
+def test_a_day_without_positives_takes_the_cut_off_at_the_common_prevalence(days, rule):
+    frame, options = days[0], {"by": "day", "intervals": False, **rule}
+    found = br.evaluate("y", "s", data=frame.lazy(), stream=True, **options)
+    assert_same_rows(found, br.evaluate("y", "s", data=frame, **options))
+
+
+def test_a_frame_that_speaks_arrow_is_still_read_by_column():
+    class Frame(dict):
+        columns = "y", "s"
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            raise TypeError("some other column has no Arrow type")
+
+    assert br.from_scores("y", "s", data=Frame(y=[1, 0, 1, 0], s=[4, 3, 2, 1])).roc_auc == 0.75
+
+
 def test_a_list_of_paths(days, run, run_json):
     frame, folder = days
     files = sorted(folder.rglob("*.parquet"))[:2]

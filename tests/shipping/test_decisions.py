@@ -1,5 +1,6 @@
 """A stored decision flags the rows that the analysis did, and every version's file stays readable."""
 
+import itertools
 import json
 import math
 from functools import reduce
@@ -65,6 +66,17 @@ def test_grades(path):
     assert br.load(path).threshold == "1+"
     with pytest.raises(br.InputError, match=r"3\+"):
         br.load(path).predict(["3+"])
+    for lower, threshold in itertools.product((False, True), (math.inf, -math.inf)):
+        curve = br.from_scores(y, grades, order=["-", "1+", "2+"], lower_is_positive=lower)
+        assert_flags_the_same(curve.at_threshold(threshold), y, grades, path)
+
+
+def test_a_corrected_table_stores_the_same_decision(path):
+    table = br.from_scores(*twins.sample(2, 60)).best_threshold()
+    table.save(path)
+    plain = path.read_text()
+    table.optimism_corrected().save(path)
+    assert path.read_text() == plain
 
 
 @pytest.mark.parametrize(
@@ -181,4 +193,11 @@ def test_what_cannot_be_stored(run, path):
             in run("evaluate", twins.WDBC, LABEL, "--score radius", options, "--save", path, status=2).stderr
         )
     run("evaluate", twins.WDBC, LABEL, "--score radius --require ppv>0.99 --save", path, status=1)
+    assert "--save" in run("evaluate", twins.WDBC, LABEL, "--score radius --agreement --save", path, status=2).stderr
     assert not path.exists()
+
+
+def test_flagging_nobody_cannot_be_judged(path):
+    br.from_scores([0, 1], [math.inf, 1]).at_positive_rate(0.1).save(path)
+    with pytest.raises(br.InputError, match="flags nobody"):
+        br.evaluate([0, 1], [math.inf, 1], decision=path)

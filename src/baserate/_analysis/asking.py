@@ -120,10 +120,15 @@ def _require_methods(tests: Sequence[Test], groups: Mapping[str | None, Group], 
             finding.evidence.check(question.confidence)
 
 
-def of_scores(groups: Mapping[str | None, Group], question: Question, notes: Sequence[Note] = ()) -> Analysis:
-    """The whole sample comes first. Subgroups with no prevalence asked for are also shown at the whole sample's."""
-    subgroups = groups.keys() - {None, question.derivation}
-    common = bool(subgroups) and None in groups and not question.prevalences and not question.agreement
+def of_scores(
+    groups: Mapping[str | None, Group], question: Question, notes: Sequence[Note] = (), *, groups_follow: bool = False
+) -> Analysis:
+    """The whole sample comes first. Subgroups with no prevalence asked for are also shown at the whole sample's.
+
+    With `groups_follow`, it is analysed as it will be beside its subgroups.
+    """
+    grouped = groups_follow or bool(groups.keys() - {None, question.derivation})
+    common = grouped and None in groups and not question.prevalences and not question.agreement
     if common:
         fullest = max(groups[None].scores.values(), key=lambda evidence: sum(evidence.sizes or ()))
         prevalence = replace(fullest.own_prevalence, source="given")

@@ -7,9 +7,10 @@ from baserate._evidence.costs import COSTS
 from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE
 from baserate._evidence.goals import READINGS
 from baserate._evidence.paired_calls import AT_CUT_OFFS
-from baserate._stats.measures import MEASURES
+from baserate._stats.measures import ALIASES, MEASURES
 
 AGREEMENTS = {"sensitivity": "positive_agreement", "specificity": "negative_agreement", "accuracy": "overall_agreement"}
+OTHER_NAMES = ALIASES | {name: measure for measure, name in AGREEMENTS.items()}
 ALONG = tuple(f"{measure}_at_{held}" for held, measures in READINGS.items() for measure in measures)
 DIFFERENCES: tuple[str, ...] = ("roc_auc", "average_precision", *AT_CUT_OFFS, "partial_auc", *ALONG)
 BETWEEN_GROUPS: tuple[str, ...] = ("roc_auc", *AT_CUT_OFFS)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from baserate._analysis.calibration import CALIBRATION_MEASURES
-from baserate._analysis.detail import AGREEMENTS, ALONG, DIFFERENCES
+from baserate._analysis.detail import ALONG, DIFFERENCES, OTHER_NAMES
 from baserate._evidence.costs import COSTS
 from baserate._evidence.evidence import AREAS
-from baserate._stats.measures import ALIASES, MEASURES, Cells
+from baserate._stats.measures import MEASURES, Cells
 from baserate._text import numbers
 from baserate._text.labels import LABELS, is_rate
 from baserate._text.messages import Option, bad_input
@@ -19,7 +19,6 @@ from baserate.errors import InputError
 
 _SIGNS = {">=": operator.ge, "<=": operator.le, "≥": operator.ge, "≤": operator.le, ">": operator.gt, "<": operator.lt}
 _FORM = re.compile(r"\s*([a-z]\w*)(?:\.(\w+))?\s*(>=|<=|[≥≤<>])\s*(\S{1,40})\s*", re.ASCII)
-_OTHER_NAMES = ALIASES | {name: measure for measure, name in AGREEMENTS.items()}
 _COUNTS = ("n_positive", "n_negative", "n_clusters", *Cells._fields, *(f"expected_{cell}" for cell in Cells._fields))
 _NAMES = (
     *MEASURES,
@@ -72,7 +71,7 @@ class Requirement:
         if not (parts := _FORM.fullmatch(unicodedata.normalize("NFKC", rest).replace("\u2212", "-").lower())):
             raise _unreadable(text)
         of_difference, end = parts[1].endswith(_DIFFERENCE), parts[2] or "value"
-        measure = "_at_".join(_OTHER_NAMES.get(n, n) for n in parts[1].removesuffix(_DIFFERENCE).split("_at_"))
+        measure = "_at_".join(OTHER_NAMES.get(n, n) for n in parts[1].removesuffix(_DIFFERENCE).split("_at_"))
         names, ends = (DIFFERENCES, _ENDS + _TESTS) if of_difference else (_NAMES, _ENDS)
         for name, known in ((measure, names), (end, ends)):
             if name not in known:

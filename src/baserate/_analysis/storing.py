@@ -1,6 +1,7 @@
 """What a stored decision says about a cut-off."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from baserate._analysis.analysis import Analysis
@@ -10,6 +11,7 @@ from baserate._data import decisions
 from baserate._data.scale import Scale, as_given
 from baserate._evidence.estimate import Confidence, columns_of
 from baserate._evidence.goals import moves_with_prevalence
+from baserate._text import checks
 from baserate._text.messages import Option, bad_input
 from baserate._text.note import unique
 from baserate._text.output import PathLike
@@ -25,6 +27,8 @@ def _threshold(point: Point, scale: Scale) -> Any:
     assert point.threshold is not None
     if point.threshold == scale.nobody and point.flags_nobody:
         return None
+    if scale.grades and point.threshold in (math.inf, -math.inf):
+        return None if point.flags_nobody else scale.grades[-1 if scale.lower_is_positive else 0]
     threshold = as_given(point.threshold) if scale.grades else scale.held(point.threshold)
     return str(threshold) if threshold in (math.inf, -math.inf) else threshold
 
@@ -49,6 +53,8 @@ def require_one(scores: int, prevalences: int) -> None:
 
 def only_point(analysis: Analysis) -> Point:
     require_one(len(analysis.scores), len(analysis.question.prevalences))
+    if analysis.question.agreement:
+        checks.unused({"save": True}, ["save"], Option("agreement", True))
     test = analysis.tests[0]
     finding = test.first if analysis.common_prevalence else test.findings[-1]
     assert finding.point is not None
@@ -70,6 +76,7 @@ def save(point: Point, path: PathLike, confidence: Confidence) -> None:
         )
     if scale.dtype.name not in decisions.TYPES:
         raise bad_input("A decision cannot hold scores of type {type}. Convert them to float64.", type=scale.dtype)
+    point = replace(point, corrected_cells=None)
     found, corrected = point.estimates(decisions.EXPECTED, confidence), point.corrected(confidence)
 
     def expected(name: str) -> dict[str, Any]:

@@ -5,11 +5,10 @@ from typing import Any
 
 from baserate._analysis import Analysis
 from baserate._analysis.cutoffs import Aim
-from baserate._analysis.detail import AGREEMENTS, DIFFERENCES
+from baserate._analysis.detail import DIFFERENCES, OTHER_NAMES
 from baserate._data.inputs import Inputs
 from baserate._evidence.goals import NO_AMOUNTS
 from baserate._evidence.hypothesis import Hypothesis
-from baserate._stats.measures import ALIASES
 from baserate._text import checks
 from baserate._text.labels import label
 from baserate._text.messages import Option, bad_input, msg
@@ -18,7 +17,6 @@ from baserate.errors import InputError
 CONSTRAINTS = ("at_sensitivity", "at_specificity", "at_ppv", "at_positive_rate")
 # A margin that names no measure is for these, whose units are alike at any prevalence.
 _USUAL_MARGINS = ("roc_auc", "sensitivity", "specificity")
-_OTHER_NAMES = ALIASES | {name: measure for measure, name in AGREEMENTS.items()}
 
 
 def alert_cost(given: Any, miss_cost: Any) -> float | None:
@@ -51,7 +49,7 @@ def aim(given: Mapping[str, Any], fixed_by: str | None) -> Aim | None:
 
 def hypothesis(alternative: str, margin: Any, *, compared: bool) -> Hypothesis:
     given = margin if isinstance(margin, Mapping) else dict.fromkeys(_USUAL_MARGINS, margin)
-    margins = {checks.choice("margin", _OTHER_NAMES.get(name, name), DIFFERENCES): m for name, m in given.items()}
+    margins = {checks.choice("margin", OTHER_NAMES.get(name, name), DIFFERENCES): m for name, m in given.items()}
     found = Hypothesis.of(alternative, margins)
     if not compared:
         named = {"alternative": None if alternative == "two-sided" else alternative, "margin": found.margins or None}

@@ -39,6 +39,10 @@ class Applied:
     @classmethod
     def of(cls, given: Decision | PathLike, columns: Mapping[str, str]) -> "Applied":
         decision = given if isinstance(given, Decision) else load(given)
+        if inner(decision)["threshold"] is None:
+            raise bad_input(
+                "The decision flags nobody, so there is nothing to judge. Choose and store another cut-off."
+            )
         if len(columns) == 1:
             return cls(decision, *next(iter(columns.items())))
         for name in sorted(columns, key=lambda name: name != decision.score):

@@ -120,7 +120,9 @@ def groups_of(
 
 def cut_offs_of(roles: Roles, columns: Mapping[str, str], question: Question, whole: CountedData) -> list[float]:
     """Those that the question leads to in the whole sample."""
-    found = asking.of_scores(groups_of(whole, roles, columns, question.thresholds)[0], question).findings
+    found = asking.of_scores(
+        groups_of(whole, roles, columns, question.thresholds)[0], question, groups_follow=True
+    ).findings
     return [each.point.threshold for each in found if each.point and each.point.threshold is not None]
 
 

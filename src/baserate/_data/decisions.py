@@ -117,6 +117,11 @@ def _require_threshold(threshold: Any, score: Document) -> None:
         raise _wrong("threshold", threshold)
 
 
+def _require_whole(document: Document) -> None:
+    _require(_VERSION_1, document, "")
+    _require_threshold(document["threshold"], document["score"])
+
+
 def _once_each(pairs: list[tuple[str, Any]]) -> Document:
     found: Document = {}
     for key, value in pairs:
@@ -158,8 +163,7 @@ def read(path: PathLike) -> Document:
                 version=version,
                 known=VERSION,
             )
-        _require(_VERSION_1, document, "")
-        _require_threshold(document["threshold"], document["score"])
+        _require_whole(document)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
@@ -174,5 +178,7 @@ def read(path: PathLike) -> Document:
 def write(body: Document, path: PathLike) -> None:
     document = {"format": FORMAT, "version": VERSION, **body}
     text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
+    # A file that could not be read again must never be written.
+    _require_whole(json.loads(text))
     with writing(path) as temporary:
         temporary.write_text(text + "\n", encoding="utf-8", errors="backslashreplace", newline="\n")

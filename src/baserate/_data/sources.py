@@ -36,9 +36,13 @@ def _refuse_loading_spark() -> InputError:
 
 
 def _is_arrow_stream(data: Any) -> bool:
-    """Tables speak the protocol too, but their columns can be had without a copy."""
-    is_table = arrays.library(data) and not hasattr(type(data), "read_next_batch")
-    return hasattr(type(data), "__arrow_c_stream__") and not is_table
+    """Tables speak the protocol too, but their columns can be had one by one. A DuckDB relation's are only names."""
+    kind = type(data)
+    if not hasattr(kind, "__arrow_c_stream__"):
+        return False
+    if arrays.library(data):
+        return hasattr(kind, "read_next_batch")
+    return "duckdb" in kind.__module__ or not (hasattr(data, "columns") and hasattr(kind, "__getitem__"))
 
 
 def opened(data: Any, names: Sequence[str]) -> Any:

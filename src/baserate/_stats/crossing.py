@@ -9,14 +9,11 @@ import numpy as np
 
 from baserate._stats import areas
 from baserate._stats.blocks import Array
+from baserate._stats.losses import per_row
 from baserate._stats.tally import Shares, Tally, first_reaching
 from baserate._stats.thresholds import NEAR
 
 _MOST_LEVELS = 100
-
-
-def _held(recall: Any, fpr: Any, weight: Any) -> Any:
-    return weight * recall + (1 - weight) * fpr
 
 
 def read(shares: Shares, weight: Any, share: float) -> Array:
@@ -25,7 +22,7 @@ def read(shares: Shares, weight: Any, share: float) -> Array:
     That mean is the share flagged at a prevalence of `weight`, which may be a column.
     """
     fpr, recall = map(np.atleast_2d, areas.outline(shares))
-    held = _held(recall, fpr, weight)
+    held = per_row(weight, recall, fpr)
     # Where the curve runs along the point, take its best end.
     after = np.where(weight == 1, held < share, held <= share).sum(axis=1)
     rows, after = np.arange(len(held)), after.clip(1, held.shape[1] - 1)
@@ -50,7 +47,7 @@ class Crossing:
         running = steps.tp if weight == 1 else steps.fp
         total = steps.positive if weight == 1 else steps.negative
         if 0 < weight < 1:
-            running, total = _held(steps.tp / steps.positive, steps.fp / steps.negative, weight), 1
+            running, total = per_row(weight, steps.tp / steps.positive, steps.fp / steps.negative), 1
         slack = -NEAR if weight == 1 else NEAR
         corner = int(first_reaching(running, np.array([share * total * (1 + slack)]))[0])
         # Rounding in sums of weights must not put a corner on the wrong side of the point.
