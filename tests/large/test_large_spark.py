@@ -145,7 +145,7 @@ def test_the_guide(spark):
     rows = [(float(y), Vectors.dense(s)) for y, s in binormal(400, 0.3).iter_rows()]
     train, test = (spark.createDataFrame(part, ["label", "features"]) for part in (rows[:200], rows[200:]))
     scope = {"train": train, "test": test}
-    (snippet,) = re.findall(r"```py\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
+    (snippet,) = re.findall(r"```py\n(.*?)```", GUIDE.read_text(encoding="utf-8").partition("## Spark")[2], re.DOTALL)
     exec(snippet, scope)
     found = scope["predictions"].collect()
     expected = roc_auc_score([row.label for row in found], [row.probability[1] for row in found])
