@@ -28,7 +28,7 @@ def _threshold(point: Point, scale: Scale) -> Any:
     if point.threshold == scale.nobody and point.flags_nobody:
         return None
     if scale.grades and point.threshold in (math.inf, -math.inf):
-        return None if point.flags_nobody else scale.grades[-1 if scale.lower_is_positive else 0]
+        return scale.grades[-1 if scale.lower_is_positive else 0]
     threshold = as_given(point.threshold) if scale.grades else scale.held(point.threshold)
     return str(threshold) if threshold in (math.inf, -math.inf) else threshold
 

@@ -58,7 +58,7 @@ class Evaluation(Public[Spoken]):
         """Whether every condition of `require=` is met, at each prevalence asked for and in every group."""
         if self._inner.verdict is None:
             raise bad_input("Nothing was required, so nothing can pass. Give evaluate() require=.")
-        return not self.failures
+        return bool(self)
 
     def __bool__(self) -> bool:
         """So that asserting the result is a gate too."""

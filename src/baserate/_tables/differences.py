@@ -52,7 +52,7 @@ def within(lines: int, analysis: Analysis, detail: Detail, *, most: int = 0) -> 
     along = [name for name in ALONG if detail.moving_readings or not moves(name)]
     names = [name for name in analysis.scores_compared_in if name in (*shown, *along)]
     paired, lines = _that_fit(names, pairs, prevalences, max(lines, 2 * pairs))
-    names = [name for name in analysis.groups_compared_in if name in shown and not analysis.is_series]
+    names = [] if analysis.is_series else [name for name in analysis.groups_compared_in if name in shown]
     pairs = scores * math.comb(len(analysis.subgroups), 2)
     apart, _ = _that_fit(names, pairs, prevalences, max(lines, min(2 * pairs, most)))
     (paired if scores > 1 else apart).extend(name for name, _ in analysis.question.hypothesis.margins)
