@@ -3,8 +3,11 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The extras that `make test` installs. With test-spark, the Spark tests run too.
 TEST_EXTRAS ?= test
+# The versions to install. With LOCK= pip takes the newest.
+LOCK ?= requirements.lock
+INSTALL := $(BIN)/python -m pip install --quiet $(if $(LOCK),--constraint $(LOCK)) --editable
 
-.PHONY: demo test lint docs figures bench
+.PHONY: demo test lint docs figures bench lock
 
 demo: $(VENV)/.installed
 	mkdir -p demo
@@ -12,7 +15,7 @@ demo: $(VENV)/.installed
 		--prevalence 1% --plot demo/wdbc.png --report demo/wdbc.html
 
 test: $(VENV)/.installed-$(TEST_EXTRAS)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(TESTS)
 
 lint: $(VENV)/.installed-dev,spark,stats
 	$(BIN)/ruff check .
@@ -33,11 +36,17 @@ bench: $(VENV)/.installed-bench,spark
 	$(BIN)/python benchmarks/groups.py
 	$(BIN)/python benchmarks/pooling.py
 
-$(VENV)/.installed: pyproject.toml
+lock:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --upgrade --universal --python-version 3.11 --extra test-spark \
+		--extra dev --annotation-style line --custom-compile-command "make lock" --output-file requirements.lock
+
+$(VENV)/.installed: pyproject.toml $(LOCK)
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) .
 	touch $@
 
 $(VENV)/.installed-%: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(INSTALL) ".[$*]"
 	touch $@

@@ -3,6 +3,7 @@
 import datetime
 import re
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import openpyxl
@@ -10,6 +11,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 import xlwt
+from python_calamine import CalamineError
 from workbooks import save
 
 from baserate._data.columns import FileOptions
@@ -118,14 +120,30 @@ def test_an_error_in_an_ods(tmp_path):
         read(edit(path, "content.xml", "><text:p>#DIV", marked))
 
 
-def test_an_error_in_an_xls_is_mentioned(tmp_path):
+def test_an_error_in_an_xls_is_told_from_an_empty_cell_and_its_merged_labels_are_filled(tmp_path):
     book = xlwt.Workbook()
     sheet = book.add_sheet("a")
-    for i, j, value in ((0, 0, "label"), (0, 1, "score"), (1, 0, 1)):
+    for i, j, value in ((1, 1, "label"), (1, 2, "score"), (2, 2, 0.5)):
         sheet.write(i, j, value)
-    sheet.row(1).set_cell_error(1, "#DIV/0!")
-    book.save(str(tmp_path / "a.xls"))
-    assert "#DIV/0!" in read(tmp_path / "a.xls").notes[0].message
+    sheet.write_merge(2, 3, 1, 1, "ill")
+    sheet.write(4, 1, "well")
+    sheet.write(3, 2, 0.25)
+    book.save(str(path := tmp_path / "a.xls"))
+    assert read(path).categories["label"].codes.tolist() == [0, 0, 1]
+    assert [note.code for note in read(path).notes] == ["merged_cells"]
+    sheet.row(4).set_cell_error(2, "#DIV/0!")
+    book.save(str(path))
+    with pytest.raises(InputError, match="'#DIV/0!' at sheet 'a', row 5"):
+        read(path)
+
+
+@pytest.mark.parametrize("error", [AttributeError("gone"), CalamineError("not supported"), OSError(24, "Too many")])
+def test_an_unknown_error_is_not_blamed_on_the_file(tmp_path, monkeypatch, error):
+    monkeypatch.setattr("baserate._data.files.book.Book.sheet", Mock(side_effect=error))
+    with pytest.raises(InputError, match=f"does not know .{type(error).__name__}") as raised:
+        read(save(tmp_path / "a.ods", a=TABLE))
+    assert not re.search("corrupt|permissions", str(raised.value))
+    assert raised.value.__cause__ is error
 
 
 def test_a_label_merged_down_covers_its_rows(tmp_path):

@@ -120,13 +120,16 @@ class Program(click.Group):
                 )
                 sys.exit(BAD_INPUT)
             except OSError as error:
+                # Only a failed write to a stream has a number and no file name.
+                if error.filename or not error.errno:
+                    raise
                 # What is still buffered would fail again on the way out.
                 with suppress(OSError):
                     sys.stdout.close()
                 tell(
                     msg(
                         "Error: {message}",
-                        message=msg("Cannot write the output: {reason}.", reason=error.strerror or error),
+                        message=msg("Cannot write the output: {reason}.", reason=error.strerror),
                     )
                 )
                 sys.exit(BAD_INPUT)

@@ -4,8 +4,10 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
-from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, XmlError, ZipError
 
 from baserate._data.files import limits, sheet_xml
 from baserate._data.files.source import Source, damaged, encrypted, foreign, unreadable
@@ -20,6 +22,8 @@ def open_book(source: Source) -> Iterator["Book"]:
             yield Book(source, stack)
         except PasswordError:
             raise encrypted(source.name) from None
+        except (zipfile.BadZipFile, ParseError, ExpatError, XmlError, ZipError) as error:
+            raise damaged(source.name, error) from error
 
 
 class Book:
@@ -56,13 +60,21 @@ class Book:
                 raise self._too_many_cells(name)
             if flawed:
                 self._flawed.add(name)
-        return self._book.get_sheet_by_name(name)
+        return self._book.get_sheet_by_name(name, load_merged_cells=self.format != "ods")
 
-    def flaws(self, name: str, columns: set[int]) -> sheet_xml.Flaws:
-        """The errors and formulas of a sheet that has been loaded. Those of an xls cannot be seen."""
-        if self.format != "xlsx":
+    def flaws(self, sheet: CalamineSheet, columns: set[int]) -> sheet_xml.Flaws:
+        """The errors, formulas, totals and merged cells of a sheet. The formulas of an xls cannot be seen."""
+        name = sheet.name
+        if self.format == "ods":
             return self._ods.get(name, sheet_xml.Flaws())
-        return sheet_xml.xlsx_flaws(self.archive, self.parts[name], columns, in_cells=name in self._flawed)
+        if self.format == "xlsx":
+            flaws = sheet_xml.xlsx_flaws(self.archive, self.parts[name], columns, in_cells=name in self._flawed)
+        else:
+            rows = enumerate(sheet.to_python(skip_empty_area=False, preserve_errors=True))
+            cells = ((i, j, cell) for i, row in rows for j, cell in enumerate(row) if j in columns)
+            flaws = sheet_xml.Flaws({(i, j): cell.value for i, j, cell in cells if isinstance(cell, CellError)})
+        flaws.merged = sheet.merged_cell_ranges
+        return flaws
 
     @property
     def awaits_calculation(self) -> bool:

@@ -203,7 +203,7 @@ def _sheet(book: Book, name: str) -> Preview | None:
     request = _likely_header(top)
     if not request.names:
         return None
-    head, flaws = Header.find(top, request), book.flaws(name, set(range(len(top[0]))))
+    head, flaws = Header.find(top, request), book.flaws(sheet, set(range(len(top[0]))))
     first, last, half = head.last + 1, sheet.end[0] if sheet.end else 0, _room(sheet.width) // 2
     rows = [
         row

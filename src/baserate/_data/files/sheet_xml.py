@@ -23,7 +23,7 @@ Range = tuple[tuple[int, int], tuple[int, int]]
 
 @dataclass
 class Flaws:
-    """By (row, column), from 0: error values, and each formula's stored result or None. Only an ods has `merged`."""
+    """By (row, column), from 0: error values, and each formula's stored result or None."""
 
     errors: dict[tuple[int, int], str] = field(default_factory=dict)
     formulas: dict[tuple[int, int], str | None] = field(default_factory=dict)

@@ -5,6 +5,7 @@ import io
 import os
 import re
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -40,6 +41,11 @@ _BEYOND_POLARS = {
     "rt64": msg('it has more than 4,294,967,295 rows. To raise that limit, run: pip install "polars[rt64]"'),
     "precision must be": msg("a column has decimals of more than 38 digits. Convert it to a float or to text."),
 }
+# How polars, calamine and ReadStat say that a file breaks its format. They have no class of error for that.
+_DAMAGE = (
+    r"out.of.spec|Invalid thrift|Cfb error|Cannot detect file format"
+    r"|Unable to read from file|did not contain the expected number|Invalid file"
+)
 
 
 @dataclass(frozen=True)
@@ -100,7 +106,7 @@ def local(path: PathLike) -> Path:
 
 @contextmanager
 def guarded(name: Message) -> Iterator[None]:
-    """Turn whatever a library raises over a bad file into an InputError."""
+    """Turn whatever is raised while a file is read into an InputError."""
     require_threads()
     was_set = _ANY_TIME_ZONE in os.environ
     os.environ.setdefault(_ANY_TIME_ZONE, "1")
@@ -112,15 +118,28 @@ def guarded(name: Message) -> Iterator[None]:
         # A panic in Rust is not an Exception, and each library has a class of its own for it.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
-        reason = next((text for sign, text in _BEYOND_POLARS.items() if sign in str(error)), None)
-        if isinstance(error, OSError) and error.strerror:
-            reason = msg("{reason}. Check the path and its permissions.", reason=error.strerror)
-        if reason:
-            raise unreadable(name, reason) from error
-        raise damaged(name, (str(error) or type(error).__name__).splitlines()[0][:200]) from error
+        raise _explained(name, error) from error
     finally:
         if not was_set:
             os.environ.pop(_ANY_TIME_ZONE, None)
+
+
+def _explained(name: Message, error: BaseException) -> InputError:
+    """The file is blamed only for an error that is known to mean damage."""
+    said = str(error).partition("\n")[0][:200]
+    if reason := next((text for sign, text in _BEYOND_POLARS.items() if sign in str(error)), None):
+        return unreadable(name, reason)
+    if isinstance(error, OSError) and error.filename:
+        return unreadable(name, msg("{reason}. Check the path and its permissions.", reason=error.strerror))
+    if isinstance(error, EOFError | gzip.BadGzipFile | zlib.error) or re.search(_DAMAGE, said):
+        return damaged(name, said)
+    return bad_input(
+        "Reading {file} stopped at an error that baserate does not know ({kind}: {reason}). If other programs can "
+        "read it, the fault is in baserate or a library: please report it, and meanwhile try another format.",
+        file=name,
+        kind=type(error).__name__,
+        reason=said,
+    )
 
 
 def reading(path: PathLike) -> AbstractContextManager[None]:

@@ -58,21 +58,13 @@ def read_workbook(book: Book, request: Request) -> SheetTable:
         )
         notes.insert(0, Note("guessed_sheet", text))
 
-    flaws = book.flaws(found.name, set(positions.values()))
+    flaws = book.flaws(found.sheet, set(positions.values()))
     cells, rows, skipped = _body(found, positions, flaws, request)
-    skipped += _judge_formulas(book, found, positions, flaws)
-    merged, notes = [*(found.sheet.merged_cell_ranges or []), *flaws.merged], notes + skipped
+    notes += [*skipped, *_judge_formulas(book, found, positions, flaws)]
     for name in request.categories:
-        notes += _fill_merged(name, cells[name], rows, positions[name], merged, found)
-    if book.format == "xls" and (gaps := [name for name, column in cells.items() if "" in column]):
-        text = msg(
-            "In an xls file, an error such as #DIV/0! cannot be told from an empty cell. "
-            "Any in {names:list} were read as missing; save the file as xlsx to have them checked.",
-            names=gaps,
-        )
-        notes.append(Note("read_as_missing", text))
+        notes += _fill_merged(name, cells[name], rows, positions[name], flaws.merged, found)
     columns, _ = columns_of(cells, request, functools.partial(_at, found.name, rows), notes, point="likely")
-    last_merged = max((end[1] for _, end in merged if end[0] >= head.last), default=0)
+    last_merged = max((end[1] for _, end in flaws.merged if end[0] >= head.last), default=0)
     return SheetTable(columns, found.name, head.names, head.last, rows, last_merged)
 
 
