@@ -27,7 +27,8 @@ def test_it_works_inline_in_a_notebook(visit, tmp_path):
     frame.wait_for_selector("body[data-charts=drawn]", state="attached")
     frame.fill("#prevalence-box", "41%")
     frame.press("#prevalence-box", "Enter")
-    frame.wait_for_function("document.querySelector('[data-cell=tp] b').textContent == '2,600'")
+    # Not wait_for_function: from its second try on, it calls eval(), which the page's security policy forbids.
+    frame.wait_for_selector("[data-cell=tp] b:text-is('2,600')")
     assert "<b>payments" in frame.inner_text("body")
 
 
