@@ -90,7 +90,7 @@ class Gathering:
     neg_label: Any
     sample_weight: Any
     frequency: Any
-    nan_policy: str
+    nan_policy: str | None
     cluster: Any
     per_cluster: bool
     unverified: str | None
@@ -127,7 +127,7 @@ class Gathering:
             self.neg_label,
             inputs.optional_number("sample_weight", self.sample_weight),
             inputs.optional_number("frequency", self.frequency),
-            checks.choice("nan_policy", self.nan_policy, NAN_POLICIES),
+            "raise" if self.nan_policy is None else checks.choice("nan_policy", self.nan_policy, NAN_POLICIES),
             tuple(by),
             None if self.cluster is None else inputs.category("cluster", self.cluster),
             bool(self.per_cluster),

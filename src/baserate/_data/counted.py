@@ -56,6 +56,7 @@ class CountedScore:
     indeterminate: tuple[ClassRows, ClassRows] | None = None
     flow: Flow | None = None
     losses: Losses | None = None
+    reweighted: bool = False
 
     @classmethod
     def streamed(
