@@ -23,7 +23,6 @@ _NO_CAUSE_FOR_ALARM = (
     "indeterminate",
     "common_prevalence",
     "decision",
-    "unnamed_studies",
 )
 
 
@@ -101,7 +100,7 @@ class Gathering:
         inputs: Inputs,
         label: str,
         columns: Mapping[str, str],
-        lower_is_positive: Any = False,
+        lower_is_positive: Any = None,
         by: Sequence[tuple[str, str]] = (),
     ) -> Roles:
         """`columns` gives each score's column, under its name."""
@@ -132,5 +131,6 @@ class Gathering:
             None if self.cluster is None else inputs.category("cluster", self.cluster),
             bool(self.per_cluster),
             self.unverified is not None,
+            undirected=frozenset(columns.values()) - {columns[name] for name in directions},
             miss_cost=inputs.optional_number("miss_cost", self.miss_cost),
         )

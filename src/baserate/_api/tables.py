@@ -47,7 +47,7 @@ def _observed(
     undecided: Indeterminate | None = None,
 ) -> ConfusionMatrix:
     sample = SampleId(study.cells.positive, study.cells.negative, fingerprints)
-    table = SampledTable(study, design, sample, sizes, undecided=undecided)
+    table = SampledTable(study, design, sample, sizes, None, undecided)
     return ConfusionMatrix(Point(table, table.own_prevalence, notes))
 
 

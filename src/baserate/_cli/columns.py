@@ -63,7 +63,7 @@ def _listing(file: str, **given: Any) -> None:
     with progress.aside():
         # The command is never wrapped, so that it can be pasted.
         print(f"{text}\n\n  {' '.join(map(_for_shell, _words(file, reading, found)))}", flush=True)
-        tell_notes([*program.parsing_notes(), *found.preview.notes])
+        tell_notes(found.preview.notes)
         for remark in found.remarks:
             program.tell(msg("Note: {message}", message=remark))
 

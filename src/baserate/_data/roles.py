@@ -24,7 +24,9 @@ class Roles:
     per_cluster: bool = False
     # Whether rows without a label are made up for, in place of `nan_policy`.
     reweights: bool = False
-    exact_groups: bool = False
+    # The scores whose direction nobody stated.
+    undirected: frozenset[str] = frozenset()
+    exact_groups: bool | None = None
     # A column, and those of its values that mark the rows to choose the cut-offs in.
     derive_on: tuple[str, tuple[Any, ...]] | None = None
     miss_cost: str | None = None

@@ -86,9 +86,9 @@ class LabelOrder:
 
     @property
     def fingerprints(self) -> frozenset[Hashable]:
-        """None if the labels are sorted or take turns, as those of any other study of the same size might."""
+        """Itself; and a checksum, unless the labels are sorted or take turns, as those of any other study might."""
         runs = np.diff(np.flatnonzero(np.diff(self.first)), prepend=-1)
-        return frozenset([(self.rows, zlib.crc32(runs.data))] if len(np.unique(runs)) >= _IRREGULAR else [])
+        return frozenset([self, (self.rows, zlib.crc32(runs.data))] if len(np.unique(runs)) >= _IRREGULAR else [self])
 
 
 @dataclass(frozen=True)

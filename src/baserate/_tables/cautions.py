@@ -13,15 +13,13 @@ OF_ROWS = (
     "reweighted",
     "partial_verification",
     "partly_labelled",
-    "clusters_in_both",
 )
 # A reader of the table alone would be misled without these.
-OF_TABLE = ("small_class", "few_clusters", "low_roc_auc", "partial_verification", "clusters_in_both", "indeterminate")
+OF_TABLE = ("small_class", "few_clusters", "low_roc_auc", "partial_verification", "indeterminate")
 _REWORDED = {
     "partial_verification": msg(
         "Whether there was a reference result depended on the test's result, which may bias the estimates."
     ),
-    "clusters_in_both": msg("Some clusters were in both the derivation and the validation, which flatters the latter."),
     "small_class": msg("With so few in one class, the ROC area's interval is only a rough guide."),
     "low_roc_auc": msg("The ROC area is below one half, since the direction was not taken from the data."),
 }
