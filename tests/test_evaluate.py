@@ -220,7 +220,7 @@ def test_scores_with_different_rows_are_each_headed_by_their_own_prevalence():
     assert text.startswith("At each sample's own prevalence.")
     assert re.findall(r"^(\w) .* (\d / \d)$", text, re.MULTILINE) == [("m", "1 / 4"), ("a", "4 / 4")]
     rows = br.evaluate(Y, scores, nan_policy="omit", by=[1, 2] * 4, intervals=False).to_dicts()
-    assert {row["prevalence"] for row in pick(rows, prevalence_source="given")} == {0.5}
+    assert {row["prevalence"] for row in pick(rows, prevalence_source="measured")} == {0.5}
     with pytest.raises(br.InputError, match="'m' is missing in every row of one class"):
         br.evaluate(Y, {"a": A, "m": [1, 2, 3, 4, None, None, None, None]}, nan_policy="omit")
 

@@ -125,7 +125,7 @@ def test_a_url_points_to_the_recipes():
 
 def test_a_streamed_decision_flags_the_same_rows(tmp_path):
     frame = binormal(2000, 0.2).cast({"s": pl.Float32})
-    table = br.from_scores("y", "s", data=frame.lazy(), stream=True).at_positive_rate(0.1)
+    table = br.from_scores("y", "s", data=frame.lazy(), stream=True).at_prevalence(0.2).at_positive_rate(0.1)
     table.save(tmp_path / "decision.json")
     assert (
         np.count_nonzero(br.load(tmp_path / "decision.json").predict(frame["s"])) == table.counts.tp + table.counts.fp

@@ -92,14 +92,15 @@ def test_version_1_opens_whole():
     assert (decision.score, decision.threshold, decision.lower_is_positive) == ("radius", 15.05, False)
     assert (decision.threshold_rule, decision.prevalence) == ("youden", 0.01)
     assert vars(decision.counts) == {"tp": 161, "fp": 11, "fn": 51, "tn": 346}
-    assert decision.expected["ppv"].value == pytest.approx(twins.ppv(161 / 212, 11 / 357, 0.01))
+    assert decision.expected["ppv"].value < twins.ppv(161 / 212, 11 / 357, 0.01)
     for name, found in decision.expected.items():
-        assert [found.low, found.high, found.method] == [stored["expected"][name][k] for k in ("low", "high", "method")]
+        kept = [stored["expected"][name][key] for key in ("corrected", "low", "high", "method")]
+        assert [found.value, found.low, found.high, found.method] == kept
     assert decision.predict([15.04, 15.05, 20]).tolist() == [False, True, True]
 
 
 def test_what_is_written_is_version_1(run, path):
-    run("evaluate", twins.WDBC, LABEL, "--score radius --prevalence 1% --save", path)
+    run("evaluate", twins.WDBC, LABEL, "--score radius --criterion youden --prevalence 1% --save", path)
     ours, kept = (json.loads(each.read_text("utf-8")) for each in (path, VERSION_1))
     assert ours.keys() == kept.keys()
     for key in ("version", "score", "threshold", "rule", "counts"):
@@ -157,12 +158,66 @@ def test_a_file_that_an_editor_saved_again(encoding, path):
 
 
 def test_it_is_judged_as_a_fixed_cut_off(run_json):
-    found = run_json("evaluate", twins.WDBC, LABEL, "--decision", VERSION_1)
-    assert (
-        found["rows"]
-        == run_json("evaluate", twins.WDBC, LABEL, "--score radius --threshold 15.05 --prevalence 1%")["rows"]
-    )
-    assert "decision" in [note["code"] for note in found["notes"]]
+    for prevalence in ("", "--prevalence 5%"):
+        found = run_json("evaluate", twins.WDBC, LABEL, prevalence, "--decision", VERSION_1)
+        fixed = run_json("evaluate", twins.WDBC, LABEL, prevalence, "--score radius --threshold 15.05")
+        assert found["rows"] == fixed["rows"]
+    assert "a PPV of 17.1%" in next(note["message"] for note in found["notes"] if note["code"] == "decision")
+
+
+def test_what_it_expects_is_corrected(path):
+    table = br.from_scores(*twins.sample(2, 60)).at_prevalence(0.05).best_threshold()
+    table.save(path)
+    stored, corrected = json.loads(path.read_text())["expected"], table.optimism_corrected()
+    assert corrected.ppv < table.ppv
+    for name, found in br.load(path).expected.items():
+        assert found.value == stored[name]["value"] == stored[name]["corrected"] == getattr(corrected, name)
+    br.from_scores([1, 0, 0], [3, 2, 1]).best_threshold().save(path)
+    assert math.isnan(br.load(path).expected["ppv"].value)
+
+
+@pytest.mark.parametrize("options", ["", "--prevalence 0.1%", "--require recall>0.5"])
+def test_the_default_rule_is_not_stored(run, path, options):
+    table = path.with_suffix(".md")
+    result = run("evaluate", twins.WDBC, LABEL, "--score radius", options, "--table", table, "--save", path, status=2)
+    assert "--criterion youden" in result.stderr
+    assert not path.exists()
+    assert not table.exists()
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        *({"at_ppv": 0.8}, {"at_npv": 0.8}, {"at_positive_rate": 0.3}, {"criterion": "f1"}, {"cost_ratio": 3}),
+        {"criterion": "closest", "cost_ratio": 3},
+        {"miss_cost": np.full(200, 9), "alert_cost": 2},
+    ],
+)
+@pytest.mark.parametrize("parts", [{}, {"by": np.arange(200) % 2}, {"derive_on": np.arange(200) < 120}])
+def test_a_rule_that_moves_needs_a_stated_prevalence(path, rule, parts):
+    rows = twins.sample(2, 200)
+    with pytest.raises(br.InputError, match="state the prevalence"):
+        br.evaluate(*rows, **rule, **parts).save(path)
+    assert not path.exists()
+    br.evaluate(*rows, **rule, **parts, prevalences=[0.3]).save(path)
+    assert json.loads(path.read_text())["rule"]["prevalence"] == 0.3
+
+
+def test_every_way_to_store_needs_them(run, path):
+    y, scores = twins.sample(2, 200)
+    curve = br.from_scores(y, scores)
+    for table in (curve.at_ppv(0.8), curve.at_ppv(0.8).at_prevalence(0.01)):
+        with pytest.raises(br.InputError, match="有病率を明示"):
+            table.save(path, language="ja")
+    with pytest.raises(br.InputError, match="rule that you named"):
+        br.evaluate(y, scores, derive_on=np.arange(200) < 120).save(path)
+    said = run("evaluate", twins.WDBC, LABEL, "--score radius --at-ppv 0.8 --save", path, status=2).stderr
+    assert "--prevalence" in said
+    assert not path.exists()
+    # Nothing moves in these, or the prevalence is stated, or the test has only one cut-off.
+    curve.at_sensitivity(0.8).save(path)
+    curve.at_prevalence(curve.prevalence).at_ppv(0.8).save(path)
+    br.evaluate(y, scores > 0).save(path)
 
 
 def test_it_keeps_its_direction(run, run_json, path):
@@ -198,6 +253,6 @@ def test_what_cannot_be_stored(run, path):
 
 
 def test_flagging_nobody_cannot_be_judged(path):
-    br.from_scores([0, 1], [math.inf, 1]).at_positive_rate(0.1).save(path)
+    br.from_scores([0, 1], [math.inf, 1]).at_prevalence(0.5).at_positive_rate(0.1).save(path)
     with pytest.raises(br.InputError, match="flags nobody"):
         br.evaluate([0, 1], [math.inf, 1], decision=path)

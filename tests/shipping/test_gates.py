@@ -1,6 +1,9 @@
 """Requirements decide the exit status, at every prevalence asked for and in every group."""
 
 import json
+import re
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import polars as pl
@@ -117,5 +120,157 @@ def test_only_a_cut_off_that_passed_is_stored(tmp_path):
 
 
 def test_nothing_passes_without_a_requirement():
-    with pytest.raises(br.InputError, match="require="):
-        bool(br.evaluate([1, 0], [2, 1]).passed)
+    for found in (br.evaluate([1, 0], [2, 1]), br.evaluate([1, 0], [2, 1], require=[])):
+        for ask in (bool, attrgetter("passed"), attrgetter("failures")):
+            with pytest.raises(br.InputError, match="require="):
+                ask(found)
+
+
+def test_a_stated_prevalence_cannot_be_required(run):
+    command = "matrix --tp 230 --fn 170 --fp 99 --tn 99501 --require prevalence<=0.003"
+    assert "it is 0.004" in run(command, status=1).stderr
+    for stated in ("--prevalence 0.2%", "--prevalence-counts 20/10000"):
+        assert "cannot fail" in run(command, stated, status=2).stderr
+    assert "不合格になりえません" in run(command, "--prevalence 0.2% --language ja", status=2).stderr
+
+
+SCORES = "evaluate wdbc.csv --label diagnosis --positive malignant --score radius"
+
+
+@pytest.mark.parametrize(
+    ("command", "foregone", "open_"),
+    [
+        (MATRIX, "ppv>=0", "ppv>0"),
+        (MATRIX, "recall.high<=100%", "recall.high<100%"),
+        (MATRIX, "fpr>-0.1", "fpr>0.1"),
+        (MATRIX, "mcc>=-1", "mcc>=0"),
+        (MATRIX, "f1<=5", "f1<=0.9"),
+        (MATRIX, "lr_pos.low>=0", "lr_pos.low>=1"),
+        (MATRIX, "fp>=0", "fp>=1"),
+        (f"{MATRIX} --prevalence 0.2%", "expected_fn<=20", "expected_fn<20"),
+        (f"{MATRIX} --prevalence 0.2%", "expected_fp<=9980", "expected_fp<=9979"),
+        (f"{MATRIX} --prevalence 100%", "ppv>=0.9", "recall>=0.9"),
+        (f"{MATRIX} --prevalence 0", "npv>=0.9", "specificity>=0.8"),
+        (f"{SCORES} --min-specificity 0.9", "partial_auc<=0.5", "partial_auc<0.1"),
+        (f"{SCORES} --score texture", "roc_auc_difference.low>=-1", "roc_auc_difference.low>=0"),
+        (f"{SCORES} --score texture", "roc_auc_difference.pvalue<=1", "roc_auc_difference.pvalue<0.05"),
+        (f"{SCORES} --at-sensitivity 0.9", "recall.high>=0.9", "recall.high>=0.91"),
+        (f"{SCORES} --at-specificity 0.9", "fpr.low<=0.1", "fpr<=0.2"),
+        (f"{SCORES} --at-ppv 0.8 --bound lower", "ppv.low>=0.8", "recall.low>=0.5"),
+        (f"{SCORES} --at-positive-rate 0.3 --bound upper", "positive_rate<=0.3", "positive_rate>=0.1"),
+    ],
+)
+def test_a_requirement_that_cannot_fail_is_refused(run, monkeypatch, command, foregone, open_):
+    monkeypatch.chdir(twins.WDBC.parent)
+    result = run(command, "--require", foregone, status=2)
+    assert "cannot fail" in result.stderr
+    assert not result.stdout
+    run(command, "--require", open_)
+
+
+def test_a_goal_can_be_required_where_it_may_be_missed():
+    y, scores = twins.sample(2, 400)
+    goal = {"at_sensitivity": 0.8, "bound": "lower", "require": "recall.low>=0.8"}
+    assert br.evaluate(y, scores, by=np.arange(400) % 2, **goal)
+    assert [note.group for note in br.evaluate(y, scores, by=np.arange(400) < 10, **goal).failures] == ["True"]
+
+
+@pytest.mark.parametrize("seed", [2, 4, 6])
+def test_a_chosen_cut_off_is_judged_as_corrected(seed):
+    y, scores = twins.sample(seed, 120)
+    amounts = {"miss_cost": np.full(120, 50), "alert_cost": 2}
+    table = br.from_scores(y, scores, miss_cost=amounts["miss_cost"]).at_prevalence(0.1).best_threshold()
+    for measure, sign, of in (
+        ("ppv", ">=", attrgetter("ppv")),
+        ("youden", ">=", attrgetter("youden")),
+        ("expected_fp", "<=", lambda each: each.expected_counts().fp),
+        ("expected_cost", "<=", lambda each: each.expected_costs(alert_cost=2).cost.value),
+    ):
+        apparent, corrected = of(table), of(table.optimism_corrected())
+        for limit, passes in (((apparent + corrected) / 2, False), (corrected, True)):
+            wanted = f"{measure}{sign}{limit}"
+            found = br.evaluate(y, scores, prevalences=[0.1], criterion="youden", require=wanted, **amounts)
+            assert found.passed == passes, wanted
+
+
+def test_a_goal_that_was_only_just_met_fails(run, monkeypatch):
+    monkeypatch.chdir(twins.WDBC.parent)
+    assert "fails" in run(SCORES, "--prevalence 1% --at-ppv 0.5 --require ppv>=0.5", status=1).stderr
+
+
+def test_what_nothing_corrects_is_not_judged():
+    with pytest.raises(br.InputError, match="nothing corrects"):
+        br.evaluate([1, 0, 0], [3, 2, 1], require="recall>=0.9")
+    found = br.evaluate([1, 1, 0, 0, 1, 0, 0], [9, 8, 1, 2, 7, 3, 4], by=list("aaaabbb"), require="recall>=0.5")
+    assert [(note.group, "undefined" in note.message) for note in found.failures] == [("b", True)]
+
+
+def test_indeterminate_results_are_judged_at_every_prevalence():
+    y, results = [1] * 10 + [0] * 10, [1] * 9 + ["?"] + [1] + [0] * 9
+    options = {"indeterminate": "?", "prevalences": [0.5, 0.01], "require": "ppv_with_indeterminate>=0.5"}
+    assert [note.prevalence for note in br.evaluate(y, list(map(str, results)), **options).failures] == [0.01]
+
+
+def day(name, tp, fn, fp, tn):
+    cells = {"fraud": [1, 1, 0, 0], "score": [1.0, 0.0, 1.0, 0.0], "rows": [tp, fn, fp, tn]}
+    return pl.DataFrame(cells).with_columns(day=pl.lit(name), amount=53.0)
+
+
+@pytest.fixture
+def watch(run, tmp_path):
+    """The same model on a usual day, on one with few frauds and on one with many."""
+    days = day("usual", 115, 85, 100, 99_700), day("few", 23, 17, 100, 99_860), day("many", 230, 170, 99, 99_501)
+    pl.concat(days).write_parquet(file := tmp_path / "days.parquet")
+    curve = br.from_scores("fraud", "score", data=days[0], frequency="rows")
+    curve.at_prevalence(0.002).at_threshold(1).save(decision := tmp_path / "decision.json")
+    return partial(run, "evaluate", file, "--label fraud --frequency rows --by day --decision", decision)
+
+
+def failed(result):
+    return [(each["group"], each["prevalence"]) for each in json.loads(result.stdout)["failures"]]
+
+
+@pytest.mark.parametrize("stream", ["--stream", "--no-stream"])
+def test_new_data_are_judged_as_they_happened(watch, stream):
+    result = watch(stream, "--require ppv>=0.4 --format json", status=1)
+    assert failed(result) == [("few", 0.0004)]
+    assert f"it is {23 / 123:.6f}" in result.stderr
+    assert failed(watch(stream, "--require prevalence<=0.003 --format json", status=1)) == [("many", 0.004)]
+    watch(stream, "--require ppv>=0.4 --prevalence 0.2%")
+
+
+def test_new_data_are_shown_as_they_happened(watch):
+    assert re.search(r"^few +18\.7% ", watch().stdout, re.MULTILINE)
+    assert {row["prevalence_source"] for row in json.loads(watch("--format json").stdout)["rows"]} == {"sample"}
+
+
+def test_a_day_costs_what_it_cost(watch):
+    money = "--miss-cost amount --alert-cost 5 --require expected_cost<=9000"
+    result = watch(money, "--population 100000 --format json", status=1)
+    assert failed(result) == [("many", 0.004)]
+    assert f"it is {170 * 53 + (230 + 99) * 5}" in result.stderr
+    assert "--population" in watch(money, status=2).stderr
+
+
+def test_groups_are_judged_as_they_happened_without_a_decision():
+    data = pl.concat([day("few", 23, 17, 100, 99_860), day("many", 230, 170, 99, 99_501)])
+    judge = partial(br.evaluate, "fraud", "score", data=data, frequency="rows", by="day", threshold=1)
+    assert [note.group for note in judge(require="ppv>=0.4").failures] == ["few"]
+    # A difference is the model's, so it is taken at one prevalence.
+    assert judge(require="ppv_difference>-0.01")
+    with pytest.raises(br.InputError, match="only at one prevalence"):
+        judge(require=["ppv>=0.1", "ppv_difference>-0.01"])
+
+
+@pytest.mark.parametrize("stream", ["--stream", "--no-stream"])
+def test_rows_cannot_hide_in_no_group(run, tmp_path, stream):
+    def gate(days, *more, status):
+        rows = {"y": [1, 0, 1, 0], "s": [2.0, 0, 2, 0], "day": pl.Series(days, dtype=pl.String)}
+        pl.DataFrame(rows).write_parquet(file := tmp_path / "a.parquet")
+        options = "--label y --score s --threshold 1 --by day --require recall>0.9"
+        return run("evaluate", file, options, stream, *more, status=status).stderr
+
+    assert "no group to judge" in gate([None] * 4, status=2)
+    assert "no group to judge" in gate([None] * 4, "--nan-policy omit", status=2)
+    assert "--nan-policy omit" in gate(["a", "a", None, None], status=2)
+    gate(["a", "a", None, None], "--nan-policy omit", status=0)

@@ -175,8 +175,13 @@ class Analysis:
 
         def make() -> Contrasts:
             panel, asked = self._panel(group), self.question.prevalences
-            if panel and (detail.own or not asked):
-                return self.contrasts_at(group, [next(iter(panel.scores.values())).own_prevalence, *asked], detail)
+            own = [next(iter(panel.scores.values())).own_prevalence] if panel else []
+            if own and group is None and self.common_prevalence and own[0].share == asked[0].share:
+                found = self.contrasts_at(group, own, detail)
+                shared = [replace(each, prevalence=asked[0]) for each in found.at[0]]
+                return replace(found, at=[found.at[0] if detail.own else [], shared])
+            if own and (detail.own or not asked):
+                return self.contrasts_at(group, [*own, *asked], detail)
             found = self.contrasts_at(group, asked, detail)
             return replace(found, at=[[], *found.at])
 

@@ -13,6 +13,7 @@ from baserate._analysis.question import Question
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.evidence import Evidence
 from baserate._evidence.goals import UnreachableError
+from baserate._evidence.whole_sample import shared_prevalence
 from baserate._text.messages import msg
 from baserate._text.note import Note
 from baserate._text.progress import progress
@@ -75,12 +76,16 @@ def _with_cut_off_of(finding: Finding, evidence: Evidence, source: Finding, rule
     return replace(finding, point=point, all_rows=source.all_rows or source.evidence)
 
 
-def _test(own: Group, score: str | None, group: str | None, question: Question, tests: Tests) -> Test:
+def _test(own: Group, score: str | None, group: str | None, question: Question, tests: Tests, common: bool) -> Test:
     evidence, all_rows = own.scores[score], own.all_rows.get(score)
     threshold, prevalence = _fixed_threshold(evidence, score, question), evidence.own_prevalence
     fixed = None if threshold is None else cutoffs.at_threshold(evidence, threshold, prevalence)
     shown, findings = _shown_at_own(prevalence, question), []
     for i, there in enumerate([prevalence, *question.prevalences] if shown else question.prevalences):
+        if group is None and common and findings and there.share == prevalence.share:
+            # The prevalence that the groups share is this sample's own, so all its numbers stand.
+            findings.append(replace(findings[0], prevalence=there))
+            continue
         finding = Finding(question, score, group, there, evidence, None, fixed and fixed.at(there), all_rows=all_rows)
         if question.derivation not in (None, group) and not fixed:
             # One prevalence that was asked for has the one cut-off, even by a rule that moves with it.
@@ -120,24 +125,27 @@ def _require_methods(tests: Sequence[Test], groups: Mapping[str | None, Group], 
             finding.evidence.check(question.confidence)
 
 
+def _shares_a_prevalence(unasked: Analysis) -> bool:
+    """Groups are moved to one prevalence to be compared. Those that are watched or judged stay as they happened."""
+    question = unasked.question
+    if question.prevalences or question.agreement or None not in unasked.groups or not unasked.subgroups:
+        return False
+    judged = question.judges_decision or not all(each.of_difference for each in question.requirements)
+    return not (judged or unasked.is_series)
+
+
 def of_scores(
     groups: Mapping[str | None, Group], question: Question, notes: Sequence[Note] = (), *, groups_follow: bool = False
 ) -> Analysis:
-    """The whole sample comes first. Subgroups with no prevalence asked for are also shown at the whole sample's.
-
-    With `groups_follow`, it is analysed as it will be beside its subgroups.
-    """
-    grouped = groups_follow or bool(groups.keys() - {None, question.derivation})
-    common = grouped and None in groups and not question.prevalences and not question.agreement
-    if common:
+    """The whole sample comes first. Subgroups with no prevalence asked for may also be shown at the whole sample's."""
+    if common := _shares_a_prevalence(Analysis(question, [], groups)):
         fullest = max(groups[None].scores.values(), key=lambda evidence: sum(evidence.sizes or ()))
-        prevalence = replace(fullest.own_prevalence, source="given")
-        question = replace(question, prevalences=[prevalence])
+        question = replace(question, prevalences=[shared_prevalence(fullest, question.confidence.level)])
     tests: dict[tuple[str | None, str | None], Test] = {}
     with progress(msg("Choosing the cut-offs"), len(groups) if len(groups) > 1 else None) as advance:
         for name in sorted(groups, key=lambda name: name != question.derivation):
             for score in groups[name].scores:
-                tests[name, score] = _test(groups[name], score, name, question, tests)
+                tests[name, score] = _test(groups[name], score, name, question, tests, common)
             advance(1)
     if question.derivation:
         groups = {name: _paired_at_derived(group, name, tests) for name, group in groups.items()}

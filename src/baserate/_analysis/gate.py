@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from baserate._analysis import foregone
 from baserate._analysis.analysis import Analysis, Test
 from baserate._analysis.detail import Detail, moves
 from baserate._analysis.finding import Finding
 from baserate._analysis.requirement import Requirement
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.evidence import AREAS
-from baserate._stats.measures import MEASURES
+from baserate._stats.measures import MEASURES, Cells
 from baserate._text import numbers
 from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
@@ -20,6 +21,9 @@ from baserate.errors import InputError
 
 Row = Mapping[str, Any]
 _ASKED = Detail((), (), own=False)
+# What the data show at a cut-off, and nobody takes for a forecast.
+_FACTS = ("prevalence", "indeterminate_in_positives", "indeterminate_in_negatives", *Cells._fields)
+_FLATTERED = dict.fromkeys(("value", "low", "high"), math.nan)
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,11 @@ class _Case:
 
 
 def _row(finding: Finding, measure: str) -> Row | None:
+    """The corrected row follows the apparent one. Where a chosen cut-off has none, there is nothing to judge."""
     detail = Detail((measure,) if measure in MEASURES else (), (measure,) if measure in AREAS else ())
-    rows = (row for row in finding.rows(detail) if row.get("estimate") != "corrected")
-    return next((row for row in rows if row["measure"] == finding.question.key(measure)), None)
+    row = {row["measure"]: row for row in finding.rows(detail)}.get(finding.question.key(measure))
+    chosen = row and "threshold" in row and finding.point and finding.point.table.chosen_by
+    return _FLATTERED if row and chosen and row["estimate"] != "corrected" and measure not in _FACTS else row
 
 
 def _of_test(test: Test, measure: str) -> Iterator[_Case]:
@@ -54,7 +60,7 @@ def _of_test(test: Test, measure: str) -> Iterator[_Case]:
         if row is None and test.own and test.own.point and test.own.point.threshold == cut_off and not moves(measure):
             # The study's counts stand only at its own prevalence.
             row = _row(test.own, measure)
-        placed = moves(measure) or measure.startswith("expected_")
+        placed = moves(measure) or measure.startswith(("expected_", "ppv_", "npv_"))
         if placed or cut_off not in seen:
             yield _Case(row, finding.score, finding.group, finding.prevalence if placed or seen else None)
         seen.add(cut_off)
@@ -106,6 +112,9 @@ def _cases(analysis: Analysis, wanted: Requirement) -> list[_Case]:
     cases = list((_of_difference if wanted.of_difference else _of_measure)(analysis, wanted))
     rows = [case.row for case in cases if case.row]
     if not rows and wanted.of_difference:
+        if moves(wanted.measure) and wanted.measure in analysis.groups_compared_in and len(analysis.scores) == 1:
+            reason = msg("groups are compared in that only at one prevalence. Give {o}.", o=Option("prevalence"))
+            raise _cannot_check(wanted, reason)
         reason = msg(
             "this run has no such difference. Each score is compared with every later one, and a single score between "
             "up to 20 groups. Rates need fixed cut-offs, or a point such as recall_at_specificity_difference."
@@ -114,6 +123,14 @@ def _cases(analysis: Analysis, wanted: Requirement) -> list[_Case]:
     refused = any(finding.refusal for finding in analysis.findings)
     if not rows and not refused:
         raise _cannot_check(wanted, msg("this run does not give that measure. Add the option that asks for it."))
+    if rows and all(row is _FLATTERED for row in rows):
+        reason = msg(
+            "the data chose the cut-off, and nothing corrects that measure for it here. Fix the cut-off with {fixed} "
+            "or {derived}.",
+            fixed=Option("threshold"),
+            derived=Option("derive_on"),
+        )
+        raise _cannot_check(wanted, reason)
     if wanted.needs_interval and rows and (not analysis.question.intervals or all(row["low"] is None for row in rows)):
         raise _cannot_check(wanted, msg("that measure has no interval here. Ask it of the estimate."))
     return cases
@@ -142,13 +159,14 @@ def _failure(analysis: Analysis, wanted: Requirement, case: _Case, value: float)
 
 
 def verdict(analysis: Analysis) -> Verdict | None:
-    """None if nothing was required. Raises `InputError` for a requirement that this analysis cannot answer."""
+    """None if nothing was required. Raises `InputError` for a requirement that cannot be checked, or cannot fail."""
     if not analysis.question.requirements:
         return None
-    checks, failures = 0, []
+    checks, failures = 0, list[Note]()
     for wanted in analysis.question.requirements:
-        for case in _cases(analysis, wanted):
-            checks, value = checks + 1, _value(case, wanted.end)
-            if not wanted.holds_for(value):
-                failures.append(_failure(analysis, wanted, case, value))
+        judged = [(case, _value(case, wanted.end)) for case in _cases(analysis, wanted)]
+        missed = [_failure(analysis, wanted, case, value) for case, value in judged if not wanted.holds_for(value)]
+        if not missed and (reason := foregone.why(wanted, analysis)):
+            raise bad_input("{option} cannot fail: {reason}", option=Option("require", wanted.text), reason=reason)
+        checks, failures = checks + len(judged), failures + missed
     return Verdict(checks, tuple(failures))

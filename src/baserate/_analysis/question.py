@@ -41,6 +41,8 @@ class Question:
     training_prevalence: float | None = None
     # The comparator is no gold standard, so rates are agreements and nothing is predictive.
     agreement: bool = False
+    # The rows are new data for a stored decision.
+    judges_decision: bool = False
     groups_share_clusters: bool = False
     # The group in which the cut-offs are chosen. All others keep them.
     derivation: str | None = None

@@ -93,6 +93,10 @@ class Requirement:
     def needs_interval(self) -> bool:
         return self.end in ("low", "high")
 
+    @property
+    def is_of_a_test(self) -> bool:
+        return self.end in _TESTS
+
     def holds_for(self, value: float) -> bool:
         """NaN meets nothing."""
         return bool(_SIGNS[self.sign](value, self.limit))

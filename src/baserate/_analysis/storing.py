@@ -1,7 +1,6 @@
 """What a stored decision says about a cut-off."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 from baserate._analysis.analysis import Analysis
@@ -12,10 +11,12 @@ from baserate._data.scale import Scale, as_given
 from baserate._evidence.estimate import Confidence, columns_of
 from baserate._evidence.goals import moves_with_prevalence
 from baserate._text import checks
-from baserate._text.messages import Option, bad_input
+from baserate._text.messages import ByInterface, Option, bad_input, msg
 from baserate._text.note import unique
 from baserate._text.output import PathLike
 from baserate._version import __version__
+
+_RULES = ("threshold", "at_positive_rate", "at_ppv", "at_sensitivity", "at_specificity", "cost_ratio")
 
 
 def _optional(value: Any) -> float | None:
@@ -51,20 +52,41 @@ def require_one(scores: int, prevalences: int) -> None:
         raise bad_input("A decision is one score at one prevalence. Evaluate only the one that you want to store.")
 
 
+def _require_stated_prevalence(point: Point) -> None:
+    """A holdout is often enriched with cases, and nothing in it shows that."""
+    rule = point.table.chosen_by or point.derived_by
+    if rule is None or not moves_with_prevalence(rule.name, rule.cost_ratio):
+        return
+    if point.prevalence.cohort or point.prevalence.share != rule.prevalence == point.table.own_prevalence.share:
+        raise bad_input(
+            "This cut-off moves with the prevalence, and was chosen at the sample's own, {p:percent}. To store it, "
+            "state the prevalence where it will be used, even if that is the same: {way}.",
+            p=float(rule.prevalence),
+            way=ByInterface(msg("pass prevalences=, or call at_prevalence() before choosing"), Option("prevalence")),
+        )
+
+
 def only_point(analysis: Analysis) -> Point:
     require_one(len(analysis.scores), len(analysis.question.prevalences))
     if analysis.question.agreement:
         checks.unused({"save": True}, ["save"], Option("agreement", True))
-    test = analysis.tests[0]
+    test, question = analysis.tests[0], analysis.question
     finding = test.first if analysis.common_prevalence else test.findings[-1]
     assert finding.point is not None
-    if analysis.question.requirements and analysis.subgroups and finding.point.table.chosen_by:
+    if question.requirements and analysis.subgroups and finding.point.table.chosen_by:
         raise bad_input(
             "Each group chose its own cut-off, so the requirements did not judge the one to store. Store it without "
             "{by}, then judge it with {decision} and {by}.",
             by=Option("by"),
             decision=Option("decision"),
         )
+    if question.aim is None and (finding.point.table.chosen_by or finding.point.derived_by):
+        raise bad_input(
+            "A decision needs a rule that you named: the default, Youden's J, ignores prevalence and costs. Give one "
+            "of {options:join}.",
+            options=[*map(Option, _RULES), Option("criterion", "youden")],
+        )
+    _require_stated_prevalence(finding.point)
     return finding.point
 
 
@@ -76,13 +98,16 @@ def save(point: Point, path: PathLike, confidence: Confidence) -> None:
         )
     if scale.dtype.name not in decisions.TYPES:
         raise bad_input("A decision cannot hold scores of type {type}. Convert them to float64.", type=scale.dtype)
-    point = replace(point, corrected_cells=None)
-    found, corrected = point.estimates(decisions.EXPECTED, confidence), point.corrected(confidence)
+    _require_stated_prevalence(point)
+    corrected = point.corrected(confidence)
+    found = (corrected or point).estimates(decisions.EXPECTED, confidence)
 
     def expected(name: str) -> dict[str, Any]:
         columns = columns_of(found[name])
         numbers = {key: _optional(columns[key]) for key in ("value", "low", "high")}
-        return numbers | {"corrected": _optional(corrected and corrected.value(name)), "method": columns["method"]}
+        if point.table.chosen_by and not corrected:
+            numbers = dict.fromkeys(numbers)
+        return numbers | {"corrected": numbers["value"] if corrected else None, "method": columns["method"]}
 
     body = {
         "written_by": f"baserate {__version__}",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from baserate._analysis import Analysis
+from baserate._analysis import COSTS, Analysis, Question
 from baserate._analysis.cutoffs import Aim
 from baserate._analysis.detail import DIFFERENCES, OTHER_NAMES
 from baserate._data.inputs import Inputs
@@ -71,6 +71,35 @@ def require_margins(analysis: Analysis, *, every: bool) -> None:
             fixed=Option("threshold"),
             derived=Option("derive_on"),
         )
+
+
+def require_population(question: Question) -> None:
+    """Data that are judged as they happened have a cost of their own, which one per 10,000 rows would pass for."""
+    for wanted in question.requirements:
+        if wanted.measure in COSTS and question.alert_cost is not None and not question.prevalences:
+            raise bad_input(
+                "{option} is a sum of money, so it needs {population}: how many rows it is for, such as a day's.",
+                option=Option("require", wanted.text),
+                population=Option("population"),
+            )
+
+
+def require_groups(analysis: Analysis, nan_policy: str) -> None:
+    """A gate on every group must not pass because rows are in none."""
+    if not analysis.subgroups:
+        raise bad_input(
+            "No usable row has a value for {by}, so {require} has no group to judge. Check that column.",
+            by=Option("by"),
+            require=Option("require"),
+        )
+    for note in analysis.remarks:
+        if note.code == "rows_without_group" and nan_policy == "raise":
+            raise bad_input(
+                "{text} To let {require} pass over them in the groups, pass {option}.",
+                text=note,
+                require=Option("require"),
+                option=Option("nan_policy", "omit"),
+            )
 
 
 def derivation(given: Any, inputs: Inputs) -> tuple[str, tuple[Any, ...]] | None:

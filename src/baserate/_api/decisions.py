@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from baserate._analysis import BaseRate
 from baserate._data import decisions
 from baserate._data.grades import Grading
 from baserate._data.inputs import Inputs
@@ -74,13 +73,6 @@ class Applied:
     @property
     def threshold(self) -> dict[str, Any]:
         return {self.score: threshold_of(inner(self.decision))}
-
-    @property
-    def prevalences(self) -> list[BaseRate]:
-        """The one that it was made for, unless that was only its sample's."""
-        return (
-            [] if inner(self.decision)["prevalence_source"] == "sample" else [BaseRate.given(self.decision.prevalence)]
-        )
 
     def notes(self, *, named: bool) -> list[Note]:
         """`named` is whether the score has a name of the user's."""

@@ -117,7 +117,7 @@ def evaluate(
     by: Any = None,
     exact_groups: bool = False,
     prevalences: Iterable[AnyPrevalence] | None = None,
-    population: float = POPULATION,
+    population: float | None = None,
     unit: str | None = None,
     threshold: float | str | Mapping[str, float | str] | None = None,
     criterion: Criterion | None = None,
@@ -174,7 +174,7 @@ def evaluate(
         by: What to group by, in the same forms. Several columns are crossed, into at most 10,000 groups.
         exact_groups: Keep apart names that differ only in case, width or spaces, and take a text such as NA as a name.
         prevalences: Where to express the results, beside the sample's own prevalence.
-        population: How many people to count the expected cells in.
+        population: How many people to count the expected cells and costs in; by default 10,000.
         unit: What to call them, such as "transactions".
         threshold: Cut-offs fixed in advance: one for all, or a mapping from names. The others are chosen from the data,
             in each group and at each prevalence, by Youden's J unless one of the next options says otherwise.
@@ -191,9 +191,10 @@ def evaluate(
         alert_cost: What every alert costs, true or false.
         derive_on: The rows to choose the cut-offs in, as `{"cohort": "training"}` or, without `data`, as booleans.
             All the results are then those of the other rows, at the locked cut-offs; these rows become a last group.
-        decision: A stored decision, or its file. It fixes its score's cut-off and direction. Without `prevalences`, it
-            is judged at the prevalence that it was made for, unless that was only its sample's.
-        require: Conditions such as "ppv.low>=0.5", which decide the result's `passed`.
+        decision: A stored decision, or its file. It fixes its score's cut-off and direction. Without `prevalences`,
+            the data and each group are shown as they happened.
+        require: Conditions such as "ppv.low>=0.5", which decide the result's `passed`. They are judged at
+            `prevalences`, or else at each group's own. One that cannot fail is an error.
         min_specificity: Where the partial ROC area ends.
         min_sensitivity: Or take that area over the sensitivities from this one up.
         alternative: For each score against every later one, as in `Comparison.difference`. With one score, for each
@@ -237,7 +238,6 @@ def evaluate(
         if decision is not None:
             applied = Applied.of(decision, columns)
             roles, fixed = applied.roles(roles, inputs, fixed), fixed | applied.threshold
-            asked = asked or ([] if agreement else applied.prevalences)
             remarks = applied.notes(named=data is not None or list(scores) != ["score"])
         fixed_by = None if len(fixed) < len(scores) else "threshold" if decision is None else "decision"
         if np.isscalar(thresholds):
@@ -253,7 +253,7 @@ def evaluate(
             prevalences=asked,
             confidence=Confidence.of(confidence_level, method, seed),
             intervals=intervals,
-            population=checks.positive("population", population),
+            population=checks.positive("population", POPULATION if population is None else population),
             unit=unit,
             named_span=span_of(min_specificity, min_sensitivity)
             if names_a_span(min_specificity, min_sensitivity)
@@ -266,13 +266,18 @@ def evaluate(
             calibration=checks.flag("calibration", calibration) or training_prevalence is not None,
             training_prevalence=training_prevalence,
             agreement=checks.flag("agreement", agreement),
+            judges_decision=decision is not None,
         )
+        if population is None:
+            asks.require_population(question)
         named = [*fixed.values(), *(checks.number("thresholds", each) for each in checks.several(thresholds))]
         counted = counting.count(inputs, roles, named, stream, partial(cut_offs_of, roles, columns, question))
         evidence, notes = groups_of(counted, roles, columns, fixed)
         question = replace(question, derivation=counted.derivation, groups_share_clusters=counted.groups_share_clusters)
         analysis = asking.of_scores(evidence, question, [*remarks, *counted.notes, *notes])
         asks.require_margins(analysis, every=isinstance(margin, Mapping))
+        if groups and question.requirements:
+            asks.require_groups(analysis, nan_policy)
         _require_a_cut_off(analysis)
         _warn_of_the_whole_sample(analysis)
         verdict = gate.verdict(analysis)

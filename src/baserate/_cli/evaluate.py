@@ -14,7 +14,7 @@ from baserate._text.messages import Option, bad_input
 
 # The options that the library takes under the same name and as they are.
 _PASSED_ON = (
-    *("by", "population", "unit", "criterion", "cost_ratio", "at_sensitivity", "at_specificity", "at_ppv", "bound"),
+    *("by", "unit", "criterion", "cost_ratio", "at_sensitivity", "at_specificity", "at_ppv", "bound"),
     *("min_specificity", "min_sensitivity", "alternative", "agreement", "calibration", "training_prevalence"),
     *("confidence_level", "method", "seed", "miss_cost", "alert_cost", "require"),
     *("at_npv", "exact_groups", "stream"),
@@ -47,11 +47,11 @@ def _margins(texts: Sequence[str]) -> float | dict[str, float] | None:
     return found.get("", found or None)
 
 
-def _budget(budget: values.Budget | None, population: float) -> float | None:
+def _budget(budget: values.Budget | None, population: float | None) -> float | None:
     if budget is None or not budget.is_count:
         return budget.value if budget else None
     option = Option("at_positive_rate", budget.text)
-    if click.get_current_context().get_parameter_source("population") == ParameterSource.DEFAULT:
+    if population is None:
         raise bad_input(
             "{option} is a count, so it needs {population} to be a count of. For a share, write it like 0.05%.",
             option=option,
@@ -167,15 +167,18 @@ def evaluate(**given: Any) -> None:
     prevalences, notes = options.asked(given)
     if given["save"] is not None:
         storing.require_one(len(names), len(prevalences))
+    stated = click.get_current_context().get_parameter_source("population") != ParameterSource.DEFAULT
+    population = given["population"] if stated else None
     found = br.evaluate(
         given["label"],
         names,
         data=[given["file"], *given["more"]] if given["more"] else given["file"],
         decision=decision,
         prevalences=prevalences,
+        population=population,
         threshold=scores.fixed(given, names),
         derive_on=_derivation(given["derive_on"]),
-        at_positive_rate=_budget(given["at_positive_rate"], given["population"]),
+        at_positive_rate=_budget(given["at_positive_rate"], population),
         margin=_margins(given["margin"]),
         intervals=not given["no_intervals"],
         # A gate must not pass by leaving out the rows that a model failed to score.
@@ -183,4 +186,7 @@ def evaluate(**given: Any) -> None:
         **scores.arguments(given, names),
         **options.present(given, *_PASSED_ON),
     )
-    printing.present(given, inner(found).analysis.with_remarks(notes))
+    analysis = inner(found).analysis
+    if given["save"] is not None and (not given["require"] or found.passed):
+        storing.only_point(analysis)  # A refusal must come before any other file is written.
+    printing.present(given, analysis.with_remarks(notes))

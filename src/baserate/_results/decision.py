@@ -78,13 +78,18 @@ class Decision(Public[Document]):
 
     @property
     def expected(self) -> dict[str, Estimate]:
-        """The study's "sensitivity", "specificity", "ppv", "npv" and "positive_rate", with their intervals."""
+        """What new data should give as "sensitivity", "specificity", "ppv", "npv" and "positive_rate", with intervals.
+
+        They are corrected for optimism if the study's own rows chose the cut-off.
+        """
 
         def estimate(stored: Document) -> Estimate:
-            ends: dict[str, Any] = {
-                key: math.nan if stored[key] is None else stored[key] for key in ("value", "low", "high")
-            }
-            return Estimate(**ends, method=stored["method"], confidence_level=self._inner["confidence_level"])
+            best = "value" if stored["corrected"] is None else "corrected"
+            value, low, high = (math.nan if stored[key] is None else stored[key] for key in (best, "low", "high"))
+            method, level = stored["method"], self._inner["confidence_level"]
+            return Estimate(
+                value=value, low=min(low, value), high=max(high, value), method=method, confidence_level=level
+            )
 
         return {name: estimate(self._inner["expected"][name]) for name in EXPECTED}
 

@@ -56,26 +56,28 @@ class Evaluation(Public[Spoken]):
     @property
     def passed(self) -> bool:
         """Whether every condition of `require=` is met, at each prevalence asked for and in every group."""
-        if self._inner.verdict is None:
-            raise bad_input("Nothing was required, so nothing can pass. Give evaluate() require=.")
-        return bool(self)
+        return not self.failures
 
     def __bool__(self) -> bool:
-        """So that asserting the result is a gate too."""
-        return not self.failures
+        """So that asserting the result is a gate too. With nothing required, it is an error."""
+        return self.passed
 
     @property
     def failures(self) -> tuple[Note, ...]:
         """A note for each number that misses a condition of `require=`, or is undefined."""
-        return self._inner.verdict.failures if self._inner.verdict else ()
+        if self._inner.verdict is None:
+            with speaking(self._inner.language):
+                raise bad_input("Nothing was required, so nothing can pass. Give evaluate() require=.")
+        return self._inner.verdict.failures
 
     def save(self, path: PathLike) -> None:
         """Store the whole sample's cut-off as a decision, as `ConfusionMatrix.save` does.
 
-        That takes one score, at most one prevalence, and no failed requirement.
+        That takes one score, a rule that you named, and no failed requirement. It takes at most one prevalence, which
+        must be stated if the rule moves with it.
         """
         with speaking(self._inner.language):
-            if self.failures:
+            if self._inner.verdict and self.failures:
                 raise bad_input("'{path}' was not written, since a requirement failed.", path=path)
             analysis = self._inner.analysis
             storing.save(storing.only_point(analysis), path, analysis.question.confidence)

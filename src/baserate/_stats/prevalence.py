@@ -21,10 +21,10 @@ JOINT_DRAWS = 40_000
 
 @dataclass(frozen=True)
 class Counted:
-    """Cases among people whose condition was known."""
+    """Cases among people whose condition was known. With weights or clusters, the effective counts."""
 
-    cases: int
-    total: int
+    cases: float
+    total: float
     methods = tuple(PROPORTION_METHODS)
 
     @property

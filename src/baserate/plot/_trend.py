@@ -60,7 +60,9 @@ def trend(subject: Subject, measure: str) -> Chart:
             Series(_words.shortened(wanted.text), [min(places), max(places)], [wanted.limit] * 2, BLACK, "dot")
         )
     name = _words.called(question, measure)
-    if moves(measure):
+    if moves(measure) and not question.prevalences:
+        remarks.append(str(msg("At each sample's own prevalence")))
+    elif moves(measure):
         name = str(msg("{name} at {p:percent}", name=name, p=subject.lead.prevalence.value))
     chart = Chart(_words.capital(name), "", name, series, "free", None, remarks)
     return replace(chart, ticks=_ticks(groups, places), y_in_percent=is_rate(measure))
