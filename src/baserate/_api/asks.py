@@ -84,7 +84,7 @@ def require_population(question: Question) -> None:
             )
 
 
-def require_groups(analysis: Analysis, nan_policy: str) -> None:
+def require_groups(analysis: Analysis, nan_policy: str | None) -> None:
     """A gate on every group must not pass because rows are in none."""
     if not analysis.subgroups:
         raise bad_input(
@@ -93,7 +93,7 @@ def require_groups(analysis: Analysis, nan_policy: str) -> None:
             require=Option("require"),
         )
     for note in analysis.remarks:
-        if note.code == "rows_without_group" and nan_policy == "raise":
+        if note.code == "rows_without_group" and nan_policy != "omit":
             raise bad_input(
                 "{text} To let {require} pass over them in the groups, pass {option}.",
                 text=note,

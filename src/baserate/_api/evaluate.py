@@ -154,7 +154,7 @@ def evaluate(
     unverified: str | None = None,
     order: Any = None,
     indeterminate: Any = None,
-    nan_policy: str = "raise",
+    nan_policy: str | None = None,
     thresholds: Iterable[float] | None = None,
     stream: bool | None = None,
     encoding: str | None = None,

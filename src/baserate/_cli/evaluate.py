@@ -182,7 +182,7 @@ def evaluate(**given: Any) -> None:
         margin=_margins(given["margin"]),
         intervals=not given["no_intervals"],
         # A gate must not pass by leaving out the rows that a model failed to score.
-        nan_policy=given["nan_policy"] or ("raise" if given["require"] else "omit"),
+        nan_policy=given["nan_policy"] or (None if given["require"] else "omit"),
         **scores.arguments(given, names),
         **options.present(given, *_PASSED_ON),
     )
