@@ -142,6 +142,13 @@ class Clustered(Independent):
         weights, found = self._base.extra_weights(tally, level), self._clusters(tally.placed)
         return weights * np.c_[found.class_effects(found.ranks, level)] if found else weights
 
+    def rank_effects(self, tally: Tally) -> tuple[float, float]:
+        found = self._clusters(tally.placed)
+        if found is None or found.lone:
+            return 1.0, 1.0
+        positive, negative = (max(mean.plain, 1.0) for mean in found.ranks)
+        return positive, negative
+
     def shared_weights(self, members: Sequence[joint.Member], draws: int, confidence: Confidence) -> joint.Drawer:
         if any(self._clusters(member.ranked.tally.placed) for member in members):
             return cluster_draws.shared_weights(members, draws, confidence.dice)

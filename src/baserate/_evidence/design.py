@@ -98,6 +98,10 @@ class Design(ABC):
     ) -> list[list[Array]]:
         """Draws of several scores' statistics, as `joint.dirichlet` gives them."""
 
+    def rank_effects(self, tally: Tally) -> tuple[float, float]:
+        """How many rows of each class tell as much about its ranks as one would alone. An estimate, with no margin."""
+        return 1.0, 1.0
+
     def mean_effect(self, study: Study, rows: ClassRows, values: Array, level: float) -> float:
         """The design effect, beyond that of weights, of the mean of a value that one class of the study's rows has."""
         return 1.0
