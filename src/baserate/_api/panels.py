@@ -73,7 +73,7 @@ def evidence_of(
     companions: frozenset[Hashable] = frozenset(),
     name: str | None = None,
 ) -> Sampled:
-    evidence = Sampled(counted, design_of(roles), (*notes, *counted.notes), companions, name)
+    evidence = Sampled(counted, design_of(roles, counted.reweighted), (*notes, *counted.notes), companions, name)
     if not evidence.has_curve:
         return evidence
     doubts = _direction_notes(counted, evidence.area(Area("roc_auc")), roles, column)
@@ -108,7 +108,11 @@ def groups_of(
     groups: dict[str | None, Group] = {}
     notes: list[Note] = []
     every = data.all_rows
-    all_rows = {name: Sampled(every[column], design_of(roles)) for name, column in columns.items()} if every else {}
+    all_rows = {
+        name: Sampled(every[column], design_of(roles, every[column].reweighted))
+        for name, column in columns.items()
+        if every
+    }
     for group in (None, *data.groups):
         scores = scores_of(data, group, roles, columns)
         notes += (_without_curve(score, name, group) for name, score in scores.items() if not score.has_curve)

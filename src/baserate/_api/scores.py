@@ -31,7 +31,7 @@ def from_scores(
     order: Any = None,
     indeterminate: Any = None,
     miss_cost: Any = None,
-    nan_policy: str = "raise",
+    nan_policy: str | None = None,
     thresholds: Iterable[float] | None = None,
     stream: bool | None = None,
     encoding: str | None = None,
@@ -56,14 +56,16 @@ def from_scores(
         cluster: The patient, card or site that each row belongs to. Estimates stay the same, and every interval and
             test allows for rows of one cluster being alike.
         per_cluster: Count each cluster once: positive if any of its rows is, and scored by its most positive row.
-        unverified: "reweight" corrects for rows that have a score but no label, by Begg and Greenes's method.
+        unverified: For rows that have a score but no label. By default they are corrected for, by Begg and Greenes's
+            method, if having a label plainly depends on the score. "reweight" always corrects, and "omit" never.
         order: The grades that the score is written in, lowest first, such as ["-", "±", "1+"]. An ordered categorical
             needs none. Thresholds are then grades.
         indeterminate: The result, or list of results, that is neither positive nor negative. It is left out, and
             `summary()` of a table gives its share and the measures with it counted as wrong.
         miss_cost: What missing each row would cost, such as a payment's amount. Only the positives' are read. It is no
             weight: the rates, and the prevalence, stay shares of rows.
-        nan_policy: "raise" refuses a missing label, score or cluster; "omit" leaves the row out, and says so.
+        nan_policy: "raise" refuses a missing label, score or cluster; "omit" leaves the row out, and says so. By
+            default they are refused, but for the labels that `unverified` deals with.
         thresholds: Cut-offs that `at_threshold` will be asked for. Only streamed data and Spark need them named.
         stream: Whether to count Parquet or a LazyFrame block by block. By default, large data are.
         encoding: A text file's encoding, if it is not to be guessed.
@@ -109,7 +111,7 @@ def compare(
     order: Any = None,
     indeterminate: Any = None,
     miss_cost: Any = None,
-    nan_policy: str = "raise",
+    nan_policy: str | None = None,
     stream: bool | None = None,
     encoding: str | None = None,
     separator: str | None = None,

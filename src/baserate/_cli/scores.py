@@ -34,7 +34,10 @@ described = options.together(
     click.option("--cluster", metavar="COLUMN", help="The patient, card or site of each row. Intervals allow for it."),
     click.option("--per-cluster", is_flag=True, help="Count each cluster once, by its most positive label and score."),
     click.option(
-        "--unverified", type=values.choice(UNVERIFIED), help="Correct for rows that have a score but no label."
+        "--unverified",
+        type=values.choice(UNVERIFIED),
+        help="Correct for rows that have a score but no label, or leave them out. By default they are corrected for if "
+        "having a label depends on the score.",
     ),
 )
 thresholds = click.option(

@@ -18,6 +18,7 @@ from baserate._stats.counting import Counter
 from baserate._stats.grouped import Bands, GroupLevels
 from baserate._stats.losses import Losses
 from baserate._text.messages import Option, bad_input
+from baserate._text.note import Note
 from baserate.errors import InputError
 
 # Room for other spellings, and for combinations with a missing value. The numbers fit 16 bits.
@@ -116,6 +117,15 @@ class GroupIds:
             self._meet(frame[new], [spellings[i] for i in new])
         return [self._by_spelling[spelling] for spelling in spellings]
 
+    def names(self, rows: Array) -> tuple[dict[str, int], list[Note]]:
+        """Each group's number, under its name and in natural order. `rows` counts those of each number."""
+        ids = np.array(list(self._by_spelling.values()))
+        columns = self._categories(pl.concat(self._firsts))
+        members, notes = groups.arranged(
+            self.roles, columns, np.ones(len(ids), bool), lambda chosen: int(rows[np.unique(ids[chosen])].sum())
+        )
+        return {name: int(ids[positions[0]]) for name, positions in members.items()}, notes
+
     def finish(
         self,
         whole: CountedScore,
@@ -126,13 +136,7 @@ class GroupIds:
         recount: Callable[[Sequence[float], Array], Bands],
     ) -> Streamed:
         """`left_out` has a row for each number, as in `LeftOut`. `recount` counts some of them again, at other cuts."""
-        ids = np.array(list(self._by_spelling.values()))
-        rows = bands.totals[..., 0].sum(axis=(1, 2)) + left_out.sum(axis=1)
-        columns = self._categories(pl.concat(self._firsts))
-        members, notes = groups.arranged(
-            self.roles, columns, np.ones(len(ids), bool), lambda chosen: int(rows[np.unique(ids[chosen])].sum())
-        )
-        numbers = {name: int(ids[positions[0]]) for name, positions in members.items()}
+        numbers, notes = self.names(bands.totals[..., 0].sum(axis=(1, 2)) + left_out.sum(axis=1))
         losses = _by_group(whole.losses, len(self))
 
         def counted(group: int) -> CountedScore:
