@@ -110,15 +110,15 @@ def average_precision_score(
     sample_weight: Any = None,
     prevalence: AnyPrevalence | None = None,
 ) -> float:
-    """Average precision, at `prevalence` if it is given. Where the negatives are too few, a scorer warns once."""
+    """`Curve.average_precision`, at `prevalence` if it is given. Where negatives are too few, a scorer warns once."""
     curve = _curve(y_true, y_score, pos_label, sample_weight, average)
     curve = curve if prevalence is None else curve.at_prevalence(prevalence)
-    if prevalence is None or inner(curve).doubt is None:
+    if inner(curve).doubt is None:
         return curve.average_precision
     if is_news(curve.prevalence):
         text = msg(
-            "There are too few negatives to resolve a prevalence of {p:percent}: average precision tends to run high, "
-            "the more so the smaller the fold. Rather than average it over folds, pool the out-of-fold scores "
+            "There are too few negatives to resolve a prevalence of {p:percent}: average precision is extrapolated, "
+            "and the less sure the smaller the fold. Rather than average it over folds, pool the out-of-fold scores "
             "(cross_val_predict) and pass them to from_scores().",
             p=curve.prevalence,
         )

@@ -106,7 +106,7 @@ class Judged:
         probabilities = self._tally.levels.astype(float)
         if self.training_prevalence is not None:
             probabilities = calibration.shift(probabilities, self.training_prevalence, self.prevalence.value)
-        return Forecasts.at(probabilities, self._tally.steps, self.prevalence.value)
+        return Forecasts.at(probabilities, self._tally.steps, self.evidence.among_decided(self.prevalence).value)
 
     @property
     def brier(self) -> float:
@@ -196,9 +196,10 @@ class Judged:
             thresholds = np.unique([float(f"{min(o / (1 + o), 0.999):.3g}") for o in grid])
         # Unshifted probabilities meet a threshold in their own float type, as everywhere else.
         own_type = levels.dtype if levels.dtype.kind == "f" and not self.training_prevalence else float
+        benefit = self._forecasts.net_benefit(thresholds, thresholds.astype(own_type).astype(float))
         return {
             "threshold": thresholds,
-            "net_benefit": self._forecasts.net_benefit(thresholds, thresholds.astype(own_type).astype(float)),
+            "net_benefit": benefit * self.evidence.decided_share(self.prevalence),
             "net_benefit_all": calibration.net_benefit(prevalence, 1 - prevalence, thresholds),
             "net_benefit_none": np.zeros(len(thresholds)),
         }

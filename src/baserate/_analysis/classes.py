@@ -156,8 +156,8 @@ class ClassesAt:
                 found.append(own)
                 advance(1)
         text = msg(
-            "There are too few rows of the other classes for {names:list}: average precision tends to run high. Trust "
-            "its interval.",
+            "There are too few rows of the other classes for {names:list}: average precision is extrapolated. "
+            "Trust its interval.",
             names=doubtful,
         )
         return found, [Note("unresolved", text)] if doubtful else []

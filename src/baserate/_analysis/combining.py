@@ -11,12 +11,14 @@ from baserate._analysis.point import Point
 from baserate._evidence import programme, two_tests
 from baserate._evidence.base_rate import UNKNOWN, BaseRate
 from baserate._evidence.estimate import Confidence, Estimate, columns_of
+from baserate._evidence.indeterminate import refuse_undecided
 from baserate._evidence.joined import Part
 from baserate._evidence.panel import Pair, Panel
 from baserate._evidence.two_tests import ASSUMPTION, TwoTests
 from baserate._text.messages import ByInterface, msg
 from baserate._text.note import Note, unique
 
+_COMBINING = msg("Combining tests")
 _CHOSEN = Note(
     "chosen_threshold",
     msg(
@@ -39,12 +41,11 @@ class CombinedPoint(Point):
 
     @classmethod
     def from_panel(cls, panel: Panel, pair: Pair, rule: str, prevalence: BaseRate) -> "CombinedPoint":
+        for name in pair:
+            refuse_undecided(panel.scores[name].undecided, _COMBINING)
         tests = two_tests.of_panel(panel, pair, rule)
         alone = (cutoffs.at_threshold(panel.scores[name], panel.thresholds[name], UNKNOWN) for name in pair)
         first, second = (each.remarks for each in alone)
-        if (flow := panel.scores[pair[0]].flow) and any(flow.indeterminate):
-            text = msg("Rows whose first result is indeterminate were left out.")
-            first = (*first, Note("indeterminate", text))
         # The rows that lack only the second result are not left out.
         own = (replace(note, score=pair[1]) for note in second if note not in first and note.code != "rows_left_out")
         notes = [*(note if note in second else replace(note, score=pair[0]) for note in first), *own, *tests.notes]
@@ -58,6 +59,8 @@ class CombinedPoint(Point):
         cls, points: Sequence[Point], rule: str, prevalence: BaseRate, notes: Iterable[Note], *, shared: bool
     ) -> "CombinedPoint":
         first, second = points
+        for point in points:
+            refuse_undecided(point.table.undecided, _COMBINING)
         parts = Part(first.table, first.cells), Part(second.table, second.cells)
         tests = two_tests.of_separate(parts, rule, shared=shared)
         remarks = [*notes, *(note for point in points for note in point.at(UNKNOWN).notes)]

@@ -96,7 +96,10 @@ def contrasts(
     families: dict[Asked, list[tuple[str, str]]] = {}
     for pair in (pair for pair, reason in reasons.items() if reason is None):
         for asked in (each for each in (*panel.measures(pair), *targets) if name_of(each) in measures):
-            families.setdefault(asked, []).append(pair)
+            if reason := panel.withheld(pair, asked):
+                notes.append(Note("no_pairs", reason))
+            else:
+                families.setdefault(asked, []).append(pair)
     wanted = [(pair, asked, p) for p in prevalences for asked, pairs in families.items() for pair in pairs]
     compared, found = iter(panel.compare(wanted, hypothesis, confidence)), []
     for _ in prevalences:

@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.estimate import Confidence, Estimate, notes_of, value_of
-from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE, WHOLE, Area, Evidence, Span
+from baserate._evidence.evidence import APPARENT, AREAS, AREAS_THAT_MOVE, WHOLE, Area, Evidence, Span
+from baserate._stats.tail import reliance
 from baserate._text import checks
 from baserate._text.labels import label
 from baserate._text.messages import Option, bad_input, msg
@@ -45,11 +46,16 @@ def only_for_partial_area(
         )
 
 
-def undefined_area(name: str) -> Note:
+def undefined_area(name: str, prevalence: float = 0.0) -> Note:
     text = msg(
         "{measure} is undefined at a prevalence of 0, where the strictest cut-off flags nobody.", measure=label(name)
     )
-    return Note("undefined", text, prevalence=0.0)
+    if prevalence:
+        text = msg(
+            "{measure} is not given at a prevalence that the sample cannot resolve. Use average precision.",
+            measure=label(name),
+        )
+    return Note("undefined", text, prevalence=prevalence)
 
 
 @dataclass(frozen=True)
@@ -57,26 +63,21 @@ class Doubt:
     """The sample has too few negatives for average precision at one prevalence."""
 
     note: Note
-    corrected: float
     # The least that are needed, if there are fewer.
     floor: int | None
 
 
-def doubts(evidence: Evidence, prevalences: Sequence[BaseRate], estimates: list[float]) -> dict[BaseRate, Doubt]:
-    """For each prevalence at which one more negative, above every score, would undo that estimate."""
-    verdicts = evidence.unresolved([each.value for each in prevalences], estimates)
-    unresolved, found = list(itertools.compress(prevalences, verdicts)), {}
-    corrections = evidence.corrected_average_precisions([each.value for each in unresolved])
-    for prevalence, corrected in zip(unresolved, corrections, strict=True):
+def doubts(evidence: Evidence, prevalences: Sequence[BaseRate]) -> dict[BaseRate, Doubt]:
+    """For each prevalence at which average precision rests largely on extrapolation."""
+    found = {}
+    for prevalence in itertools.compress(prevalences, evidence.unresolved(prevalences)):
         assert evidence.sizes is not None
         negatives = evidence.sizes[1]
         text = msg(
-            "{n:# negative|# negatives} cannot resolve a prevalence of {prevalence:percent}: average precision rests "
-            "on too few high-scoring negatives, and tends to run high. Corrected by extrapolation, it is "
-            "{corrected:number}. Trust the interval over either.",
+            "{n:# negative|# negatives} cannot resolve a prevalence of {prevalence:percent}, so average precision is "
+            "extrapolated above the highest negative. Its interval assumes nothing about those scores.",
             n=negatives,
             prevalence=prevalence.value,
-            corrected=corrected,
         )
         floor = math.ceil(10 * (1 - prevalence.exact) / prevalence.exact)
         if negatives < floor:
@@ -87,7 +88,7 @@ def doubts(evidence: Evidence, prevalences: Sequence[BaseRate], estimates: list[
                 more=floor - negatives,
             )
         found[prevalence] = Doubt(
-            Note("unresolved", text, prevalence=prevalence.value), corrected, floor if negatives < floor else None
+            Note("unresolved", text, prevalence=prevalence.value), floor if negatives < floor else None
         )
     return found
 
@@ -107,11 +108,18 @@ class CurveAt:
     def area(self, name: str, span: Span = WHOLE) -> float:
         return self.evidence.area(Area.of(name, self.prevalence, span))
 
+    @property
+    def reliance(self) -> float:
+        """The weight that precision gives to extrapolation."""
+        if not self.prevalence.known:
+            return 0.0
+        return reliance(self.evidence.among_decided(self.prevalence).value, self.evidence.observed_odds)
+
     @cached_property
     def doubt(self) -> Doubt | None:
         if not self.prevalence.known:
             return None
-        return doubts(self.evidence, [self.prevalence], [self.area("average_precision")]).get(self.prevalence)
+        return doubts(self.evidence, [self.prevalence]).get(self.prevalence)
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -131,18 +139,15 @@ class CurveAt:
         found = (
             self.evidence.area_estimates(wanted, confidence) if confidence else list(map(self.evidence.area, wanted))
         )
-        return {area.name: estimate for area, estimate in zip(wanted, found, strict=True)}
+        named = {area.name: estimate for area, estimate in zip(wanted, found, strict=True)}
+        # This area is the observed curve's by definition, so there it would only flatter.
+        return named | {"pr_auc": math.nan} if "pr_auc" in named and self.doubt else named
 
-    def corrected(self, plain: Mapping[str, Estimate | float]) -> dict[str, Estimate | float]:
-        """Where the sample cannot resolve the prevalence: the corrected estimate, in the plain one's interval."""
-        if "average_precision" not in plain or self.doubt is None:
+    def apparent(self, found: Mapping[str, Estimate | float]) -> dict[str, float]:
+        """The plain sum, to go beside average precision in rows for programs."""
+        if "average_precision" not in found:
             return {}
-        found, value = plain["average_precision"], self.doubt.corrected
-        if isinstance(found, Estimate):
-            return {
-                "average_precision": replace(found, value=value, low=min(found.low, value), high=max(found.high, value))
-            }
-        return {"average_precision": value}
+        return {APPARENT: self.evidence.apparent_area(Area.of("average_precision", self.prevalence))}
 
     def notes_on(self, found: Mapping[str, Estimate | float], confidence: Confidence | None) -> list[Note]:
         """All that goes with these estimates."""
@@ -153,7 +158,8 @@ class CurveAt:
             *self.prevalence.notes,
             *(note for estimate in found.values() for note in notes_of(estimate)),
         ]
-        notes += [undefined_area(name) for name, estimate in found.items() if math.isnan(value_of(estimate))]
+        missing = [name for name, estimate in found.items() if math.isnan(value_of(estimate))]
+        notes += [undefined_area(name, self.prevalence.value if self.doubt else 0.0) for name in missing]
         if confidence and self.assumed:
             notes.append(Note("no_counts", NO_SAMPLE))
         return notes

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from baserate._analysis.calibration import Judged
-from baserate._analysis.curve import CurveAt
+from baserate._analysis.curve import CurveAt, Doubt
 from baserate._analysis.detail import EVERYTHING, Detail, moves
 from baserate._analysis.point import DERIVED, FIXED, Point
 from baserate._analysis.question import Question
@@ -18,7 +18,7 @@ from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.clustering import Clustering
 from baserate._evidence.estimate import Estimate, columns_of, notes_of
-from baserate._evidence.evidence import Evidence
+from baserate._evidence.evidence import AREAS_THAT_MOVE, Evidence
 from baserate._evidence.memory import Memory
 from baserate._stats.measures import Cells
 from baserate._text.labels import label
@@ -166,9 +166,9 @@ class Finding:
             return dict.fromkeys(self.area_names(detail) if self.one_class else (), math.nan)
         return self.curve.estimates(self.area_names(detail), self.question.span, self.question.wanted)
 
-    def corrected_areas(self, detail: Detail) -> Estimates:
-        """Empty unless the sample cannot resolve the prevalence."""
-        return self.curve.corrected(self.areas(detail)) if self.curve else {}
+    def doubt(self, detail: Detail) -> Doubt | None:
+        """If an area is shown at a prevalence that the sample cannot resolve."""
+        return self.curve.doubt if self.curve and AREAS_THAT_MOVE.keys() & self.area_names(detail) else None
 
     @property
     def readings(self) -> list[Reading]:
@@ -190,7 +190,7 @@ class Finding:
         """Compute now what would otherwise wait until it is shown."""
         self.measures(detail)
         self.corrected(detail)
-        self.corrected_areas(detail)
+        self.areas(detail)
 
     def notes(self, detail: Detail) -> list[Note]:
         wanted = self.question.wanted
@@ -220,7 +220,7 @@ class Finding:
         if self.clustering:
             yield from each({"n_clusters": self.clustering.total})
         yield from each(self.areas(detail), estimate="apparent")
-        yield from each(self.corrected_areas(detail), estimate="corrected")
+        yield from each(self.curve.apparent(self.areas(detail)) if self.curve else {}, estimate="apparent")
         for reading, found in self.along.items():
             yield from each({reading.key: found}, estimate="apparent", **{f"at_{reading.held}": reading.goal})
         yield from each(self.calibration.values if self.calibration else {}, estimate="apparent")
@@ -236,7 +236,9 @@ class Finding:
             if point and not self.question.agreement:
                 people = zip(Cells._fields, point.people(self.question.population), strict=True)
                 yield from each({f"expected_{cell}": n for cell, n in people}, **cut_off, estimate=kind)
-        yield from each(self.indeterminate, **self.point.with_indeterminate.columns, **cut_off, estimate="apparent")
+        if not self.question.agreement and (left_out := self.point.without_result(self.question.population)):
+            yield from each({"expected_indeterminate": sum(left_out)}, **cut_off, estimate="apparent")
+        yield from each(self.indeterminate, **cut_off, estimate="apparent")
 
 
 def cut_off_moves(findings: Sequence[Finding]) -> bool:

@@ -11,7 +11,7 @@ from baserate._analysis.point import Point
 from baserate._evidence.assumed import Assumed
 from baserate._evidence.base_rate import UNKNOWN, BaseRate
 from baserate._evidence.estimate import Confidence, Estimate
-from baserate._evidence.evidence import Area, Band
+from baserate._evidence.evidence import Area, Band, Shelf
 from baserate._stats.binormal import Binormal
 from baserate._stats.blocks import Array
 from baserate._stats.measures import MEASURES, Cells, precision, reweight
@@ -19,17 +19,20 @@ from baserate._stats.measures import MEASURES, Cells, precision, reweight
 _MOST_CORNERS = 600
 # A risk below this share of the prevalence gets no room of its own.
 _LEAST_RISK = 1e-4
+# A shelf that is narrower than this would not show.
+_LEAST_SHELF = 0.005
 _BAND_POINTS = np.linspace(0, 1, 101)[1:]
 Banded = tuple[Array, Array, Array] | None
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """`band` holds pointwise limits: x, low and high."""
+    """`band` holds pointwise limits: x, low and high. `guessed` leads up to the line, and was not measured."""
 
     x: Array
     y: Array
     band: Banded = None
+    guessed: "Line | None" = None
 
 
 def _banded(x: Array, band: Band | None) -> Banded:
@@ -63,7 +66,7 @@ def _prevalence_grid(log_from: float | None) -> Array:
 
 def cells_against_prevalence(point: Point, population: float, log_from: float | None) -> dict[str, Line]:
     grid = _prevalence_grid(log_from)
-    shares = reweight(point.cells.map(float), grid)
+    shares = reweight(point.cells.map(float), grid, point.table.undecided)
     return {cell: Line(grid, share * population) for cell, share in zip(Cells._fields, shares, strict=True)}
 
 
@@ -71,7 +74,7 @@ def measure_against_prevalence(point: Point, name: str, confidence: Confidence |
     grid = _prevalence_grid(log_from)
     inner = grid[(grid > 0) & (grid < 1)]
     band = point.table.band(name, inner, confidence) if confidence else None
-    return Line(grid, MEASURES[name].at(point.cells.map(float), grid), _banded(inner, band))
+    return Line(grid, MEASURES[name].at(point.cells.map(float), grid, point.table.undecided), _banded(inner, band))
 
 
 def assumed_through(point: Point) -> CurveAt | None:
@@ -114,13 +117,28 @@ def dense_outline(curve: CurveAt, corners: int = _MOST_CORNERS) -> Line:
     return Line(fpr[shown], recall[shown])
 
 
+def shelf(curve: CurveAt) -> Shelf | None:
+    found = curve.evidence.shelf
+    return found if found and found.recall[-1] >= _LEAST_SHELF else None
+
+
+def _precision_line(curve: CurveAt, outline: Line, band: Banded) -> Line:
+    """Below the sample's prevalence, the precision of 1 above the highest negative is no measurement."""
+    there, reliance = curve.evidence.among_decided(curve.prevalence).value, curve.reliance
+    recall, height = outline.y, precision(outline.y, outline.x, there)
+    if not reliance:
+        return Line(recall, height, band)
+    recall, height = recall[outline.x > 0], height[outline.x > 0]
+    if (top := shelf(curve)) is None:
+        return Line(recall, height, band)
+    guessed = 1 - reliance * (1 - precision(top.recall, top.fpr, there))
+    return Line(recall, height, band, Line(np.r_[top.recall, recall[:1]], np.r_[guessed, height[:1]]))
+
+
 def precision_recall(curve: CurveAt, prevalences: Sequence[BaseRate], confidence: Confidence | None) -> list[Line]:
     outline = dense_outline(curve)
     bands = precision_bands(curve, prevalences, confidence) if confidence else [None] * len(prevalences)
-    return [
-        Line(outline.y, precision(outline.y, outline.x, prevalence.value), band)
-        for prevalence, band in zip(prevalences, bands, strict=True)
-    ]
+    return [_precision_line(curve.at(each), outline, band) for each, band in zip(prevalences, bands, strict=True)]
 
 
 def precision_bands(curve: CurveAt, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Banded]:

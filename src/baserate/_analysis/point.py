@@ -14,7 +14,7 @@ from baserate._evidence.costs import COSTS
 from baserate._evidence.estimate import Confidence, Estimate, notes_of
 from baserate._evidence.evidence import Evidence, Table
 from baserate._evidence.goals import rule_text
-from baserate._stats.measures import MEASURES, Cells, as_fraction, reweight
+from baserate._stats.measures import MEASURES, Cells, Undecided, as_fraction, reweight
 from baserate._stats.thresholds import Rule
 from baserate._text.labels import label
 from baserate._text.messages import Message, msg
@@ -77,11 +77,12 @@ class Point:
 
     @cached_property
     def shares(self) -> Cells:
-        # A cohort needs no rates, so it has predictive values even when a class is empty.
-        if self.prevalence.cohort:
-            total = self.cells.total
-            return self.cells.map(lambda cell: cell / total)
-        return reweight(self.cells, self.prevalence.exact)
+        """Of all who are tested, some of whom may get no result."""
+        return reweight(self.cells, self._moved_to, self.table.undecided)
+
+    @property
+    def _moved_to(self) -> Fraction | None:
+        return None if self.prevalence.cohort else self.prevalence.exact
 
     @property
     def has_shares(self) -> bool:
@@ -108,6 +109,13 @@ class Point:
         size = as_fraction(population)
         return self.shares.map(lambda share: float(share * size))
 
+    def without_result(self, population: float) -> Undecided | None:
+        """The people of each class whose result is indeterminate, if any may be."""
+        if not any(self.table.undecided):
+            return None
+        cases, size, shares = self.prevalence.exact, as_fraction(population), self.shares
+        return Undecided(float(size * (cases - shares.positive)), float(size * (1 - cases - shares.negative)))
+
     def sentence(self, population: float, unit: str | None) -> Message:
         people = self.people(population)
         if unit is not None:
@@ -130,13 +138,18 @@ class Point:
     def value(self, name: str) -> float:
         if name == "prevalence":
             return self.prevalence.value
-        return float(MEASURES[name](self.shares if MEASURES[name].moves else self.cells))
+        measure, undecided = MEASURES[name], self.table.undecided
+        if measure.moves and not any(undecided):
+            return float(measure(self.shares))
+        return float(measure.at(self.cells, self._moved_to if measure.moves else None, undecided))
 
     def fraction(self, name: str) -> tuple[float, float] | None:
         """A measure's n and N, if it is a proportion of the study's own rows."""
         measure = MEASURES[name]
         counted = measure.split and self.table.counts_rows and (self.prevalence.cohort or not measure.moves)
-        return measure.parts(self.table.cells) if counted else None
+        if name == "prevalence" and counted:
+            return measure.parts(self.table.cells.with_undecided(self.table.undecided, flagged=False))
+        return measure.parts(measure.counted(self.table.cells, self.table.undecided)) if counted else None
 
     def undefined(self, name: str) -> Note:
         moves = MEASURES[name].moves
@@ -187,17 +200,11 @@ class Point:
             for name, each in zip(COSTS, found, strict=True)
         }
 
-    @property
-    def with_indeterminate(self) -> BaseRate:
-        """The prevalence of `indeterminate`'s measures. A cohort's then counts those rows too."""
-        tables = self.table.indeterminate
-        return tables.shares.own_prevalence if tables and self.prevalence.cohort else self.prevalence
-
     def indeterminate(self, confidence: Confidence | None) -> dict[str, Estimate | float]:
         """The share of such results in each class, and the measures with them counted as wrong."""
         if (tables := self.table.indeterminate) is None:
             return {}
-        shares, wrong = (Point(table, self.with_indeterminate) for table in (tables.shares, tables.as_wrong))
+        shares, wrong = (Point(table, self.prevalence) for table in (tables.shares, tables.as_wrong))
         in_positives, in_negatives = shares.estimates(("sensitivity", "fpr"), confidence).values()
         rates = wrong.estimates(("sensitivity", "specificity", "ppv", "npv"), confidence)
         return {"indeterminate_in_positives": in_positives, "indeterminate_in_negatives": in_negatives} | {

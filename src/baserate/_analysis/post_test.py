@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from baserate._analysis.curve import CurveAt
@@ -28,6 +29,7 @@ _NAMES = {
     "rule_out": msg("rule out"),
     "grey_zone": msg("grey zone"),
     "rule_in": msg("rule in"),
+    "indeterminate": msg("indeterminate"),
 }
 
 
@@ -62,8 +64,14 @@ class Result:
         point, names = self.point, ("ppv", "lr_pos") if self.flagged else ("npv", "lr_neg")
         shares = point.shares
         ill, well = (shares.tp, shares.fp) if self.flagged else (shares.fn, shares.tn)
-        after, likelihood, share = point.estimates([*names, "positive_rate"], confidence).values()
+        after, likelihood = point.estimates(names, confidence).values()
         cleared = not self.flagged
+        # The share with a negative result is what the others leave, and those include the indeterminate.
+        table = point.table.ruling_out if cleared else point.table
+        share: Found = math.nan
+        if confidence and (found := table.interval("positive_rate", point.prevalence, confidence)):
+            others = float(1 - ill - well if cleared else ill + well)
+            share = confidence.estimate("positive_rate", found.limits._replace(value=others), found.method, found.notes)
         return {
             "post_test_probability": _with_value(after, float(ratio(ill, ill + well)), complement=cleared, top=1.0),
             "lr": _with_value(likelihood, point.value(names[1]), complement=False, top=math.inf),
@@ -80,7 +88,7 @@ class Result:
 class PostTest:
     """`about` has sentences on the cut-offs."""
 
-    results: Sequence[Result]
+    decided: Sequence[Result]
     remarks: tuple[Note, ...]
     about: Sequence[Message] = ()
 
@@ -96,12 +104,20 @@ class PostTest:
         rule = f"{point.score or msg('score')} {point.scale.describe(point.threshold)}"
         return cls(results, point.notes, [msg("Cut-off: {rule} ({how}).", rule=rule, how=point.how)])
 
+    @cached_property
+    def results(self) -> list[Result]:
+        """An indeterminate result says something too."""
+        point = self.decided[0].point
+        if not ((tables := point.table.indeterminate) and any(point.table.undecided)):
+            return list(self.decided)
+        return [*self.decided, Result("indeterminate", Point(tables.shares, point.prevalence), True)]
+
     @property
     def prevalence(self) -> BaseRate:
         return self.results[0].point.prevalence
 
     def at(self, prevalence: BaseRate) -> "PostTest":
-        return replace(self, results=[replace(each, point=each.point.at(prevalence)) for each in self.results])
+        return replace(self, decided=[replace(each, point=each.point.at(prevalence)) for each in self.decided])
 
     def notes(self, confidence: Confidence | None) -> tuple[Note, ...]:
         notes, empty = list(self.remarks), []

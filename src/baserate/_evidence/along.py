@@ -47,6 +47,8 @@ class Reading:
     held: str
     goal: float
     prevalence: BaseRate = UNKNOWN
+    # The share of people who get a result, and so are on the curve. A budget is a share of all.
+    decided: float = 1.0
 
     @classmethod
     def of(cls, measure: str, **points: float | None) -> "Reading | None":
@@ -68,6 +70,10 @@ class Reading:
     def at(self, prevalence: BaseRate) -> "Reading":
         return replace(self, prevalence=prevalence) if self.measure == "ppv" or self.held == BUDGET else self
 
+    def among_decided(self, evidence: "Sampled") -> "Reading":
+        decided = evidence.decided_share(self.prevalence) if self.held == BUDGET else 1.0
+        return replace(self, prevalence=evidence.among_decided(self.prevalence), decided=decided)
+
     @property
     def key(self) -> str:
         return f"{self.measure}_at_{self.held}"
@@ -87,7 +93,7 @@ class Reading:
 
     @property
     def share(self) -> float:
-        return float(1 - as_fraction(self.goal)) if self.held == "specificity" else self.goal
+        return float(1 - as_fraction(self.goal)) if self.held == "specificity" else min(self.goal / self.decided, 1.0)
 
     def _weight(self, prevalence: Any) -> Any:
         return prevalence if self.held == BUDGET else float(self.held == "sensitivity")

@@ -13,6 +13,7 @@ from baserate._stats.blocks import Array
 from baserate._stats.proportions import Limits
 from baserate._stats.resampling import Statistic
 from baserate._stats.table_intervals import hull, percentiles
+from baserate._stats.tail import Tail
 from baserate._stats.tally import Tally
 from baserate._text.messages import msg
 from baserate._text.note import Note
@@ -29,6 +30,10 @@ def exactly(area: Area, tally: Tally) -> float:
     return float(areas.summed(lambda shares: area.under(shares, prevalence), tally.steps))
 
 
+def best(area: Area, apparent: float, tail: Tail) -> float:
+    return tail.corrected([area.prevalence.value], [apparent])[0] if area.name == "average_precision" else apparent
+
+
 def statistics_of(area: Area, sample: SampleId, draws: int, confidence: Confidence) -> list[Statistic]:
     """The area of a batch of draws, once for each column of prevalences that it must be taken at."""
 
@@ -43,14 +48,16 @@ def statistics_of(area: Area, sample: SampleId, draws: int, confidence: Confiden
 def _dirichlet(evidence: "Sampled", wanted: Sequence[Area], confidence: Confidence) -> list[Limits]:
     tally = resampling.coarse(evidence.tally)
     size = resampling.dirichlet_draws(tally, confidence.level)
-    groups = [statistics_of(area, evidence.sample, size, confidence) for area in wanted]
+    drawn = list(map(evidence.on_the_curve, wanted))
+    groups = [statistics_of(area, evidence.sample, size, confidence) for area in drawn]
     with progress(msg("Resampling for the intervals"), 1) as advance:
         statistics = [statistic for group in groups for statistic in group]
         draws = iter(evidence.design.resample(tally, "dirichlet", statistics, size, confidence, advance))
     found = []
-    for area, group in zip(wanted, groups, strict=True):
+    for area, there, group in zip(wanted, drawn, groups, strict=True):
         value = evidence.area(area)
-        shift = value - exactly(area, tally)
+        # The draws allow for unseen negatives in their own way, which assumes no shape for the tail.
+        shift = evidence.apparent_area(area) - exactly(there, tally)
         shifted = (np.clip(next(draws) + shift, 0, area.span.width) for _ in group)
         found.append(hull(*(percentiles(value, each, confidence.level) for each in shifted)))
     return found
@@ -63,7 +70,7 @@ def _bootstrap(evidence: "Sampled", wanted: Sequence[Area], confidence: Confiden
 
     def make(new: list[Area]) -> list[Array]:
         with progress(msg("Resampling for the intervals"), 1) as advance:
-            statistics, size = list(map(statistic, new)), resampling.BOOTSTRAP_DRAWS
+            statistics, size = [statistic(evidence.on_the_curve(area)) for area in new], resampling.BOOTSTRAP_DRAWS
             return evidence.design.resample(evidence.tally, "bootstrap", statistics, size, confidence, advance)
 
     # These draws are slow, so the two usual areas come with the first that is asked for.

@@ -99,14 +99,9 @@ class Assumed(Evidence):
             return self.model.partial_auc(area.span.width)
         return self.model.average_precision(area.prevalence.value)
 
-    def average_precisions(self, prevalences: list[float]) -> list[float]:
-        return list(map(self.model.average_precision, prevalences))
-
-    def corrected_average_precisions(self, prevalences: list[float]) -> list[float]:
-        return self.average_precisions(prevalences)
-
-    def unresolved(self, prevalences: list[float], estimates: list[float]) -> list[bool]:
-        return [False] * len(prevalences)
+    def average_precisions(self, prevalences: Sequence[BaseRate]) -> tuple[list[float], list[float]]:
+        found = [self.model.average_precision(each.value) for each in prevalences]
+        return found, found
 
     def area_methods(self, name: str) -> tuple[str, ...]:
         """It takes a sample's methods and ignores them, so that one call serves both kinds of curve."""

@@ -14,7 +14,7 @@ from baserate._evidence.clustering import PEOPLE, Clustering
 from baserate._evidence.estimate import Confidence, Estimate
 from baserate._stats import areas
 from baserate._stats.blocks import Array
-from baserate._stats.measures import Cells, as_fraction
+from baserate._stats.measures import ALL_DECIDED, Cells, Undecided, as_fraction
 from baserate._stats.proportions import Limits
 from baserate._stats.tally import Shares
 from baserate._stats.thresholds import Rule
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from baserate._evidence.sampled import Sampled
 
 AREAS = ("roc_auc", "partial_auc", "average_precision", "pr_auc")
+# The plain sum, for checking against other tools. It has no interval, and no table for people shows it.
+APPARENT = "apparent_average_precision"
 AREAS_THAT_MOVE = {"average_precision": areas.average_precision, "pr_auc": areas.pr_auc}
 Band = tuple[Array, Array]
 Rates = list[tuple[Limits, Limits, Any]]
@@ -89,18 +91,27 @@ class Area:
 
 
 class IndeterminateTables(NamedTuple):
-    """The two tables of `Indeterminate`, and its note."""
+    """The table of a test that flags just the indeterminate results; the test's own with them as errors; a note."""
 
     shares: "Table"
     as_wrong: "Table"
     note: Note
 
 
+class Shelf(NamedTuple):
+    """The top of a ROC curve, above the highest negative, as it is extrapolated."""
+
+    recall: Array
+    fpr: Array
+
+
 class Table(ABC):
     """A test's cells at one cut-off, or at an array of them."""
 
-    # Whether MOVER on its `rates` gives its intervals at any given prevalence.
-    follows_from_rates = True
+    @property
+    def follows_from_rates(self) -> bool:
+        """Whether MOVER on its `rates` gives its intervals at any given prevalence."""
+        return True
 
     @property
     @abstractmethod
@@ -147,8 +158,17 @@ class Table(ABC):
 
     @property
     def indeterminate(self) -> "IndeterminateTables | None":
-        """If it leaves such results out."""
+        """If there may be such results, and it is a test at one cut-off."""
         return None
+
+    @property
+    def undecided(self) -> Undecided:
+        return ALL_DECIDED
+
+    @property
+    def ruling_out(self) -> "Table":
+        """The table whose `positive_rate` is the share of all who lack a negative result."""
+        return self
 
     @property
     def sample_id(self) -> SampleId:
@@ -258,6 +278,14 @@ class Evidence(ABC):
         return []
 
     @property
+    def undecided(self) -> Undecided:
+        return ALL_DECIDED
+
+    def among_decided(self, prevalence: BaseRate) -> BaseRate:
+        """The prevalence among those who get a result, who alone are on the curve."""
+        return prevalence
+
+    @property
     def has_curve(self) -> bool:
         return self.sizes is None or all(self.sizes)
 
@@ -287,18 +315,29 @@ class Evidence(ABC):
         return []
 
     @abstractmethod
-    def area(self, area: Area) -> float: ...
+    def area(self, area: Area) -> float:
+        """The best estimate."""
+
+    def apparent_area(self, area: Area) -> float:
+        """That under the curve as it was observed."""
+        return self.area(area)
 
     @abstractmethod
-    def average_precisions(self, prevalences: list[float]) -> list[float]:
-        """Faster than one by one."""
+    def average_precisions(self, prevalences: Sequence[BaseRate]) -> tuple[list[float], list[float]]:
+        """The best estimates, and the apparent ones. Faster than one by one."""
 
-    @abstractmethod
-    def corrected_average_precisions(self, prevalences: list[float]) -> list[float]: ...
+    def unresolved(self, prevalences: Sequence[BaseRate]) -> list[bool]:
+        """Where there are so few negatives that average precision rests largely on extrapolation."""
+        return [False] * len(prevalences)
 
-    @abstractmethod
-    def unresolved(self, prevalences: list[float], estimates: list[float]) -> list[bool]:
-        """Where there are too few negatives for these estimates of average precision."""
+    @property
+    def observed_odds(self) -> float:
+        """The odds of the condition below which precision leans on the extrapolated `shelf`."""
+        return 0.0
+
+    @property
+    def shelf(self) -> Shelf | None:
+        return None
 
     @abstractmethod
     def area_methods(self, name: str) -> tuple[str, ...]: ...

@@ -1,18 +1,42 @@
-"""Results that are neither positive nor negative. A table leaves them out; this is what goes beside it."""
+"""Results that are neither positive nor negative. They are in no cell, but they are among those who were tested."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from baserate._stats import counting
+from baserate._evidence.base_rate import BaseRate, SampleId
+from baserate._evidence.design import Design
+from baserate._evidence.estimate import Confidence
+from baserate._stats import counting, proportions, table_intervals
 from baserate._stats.blocks import Array
 from baserate._stats.counting import ClassRows
-from baserate._stats.measures import MEASURES
+from baserate._stats.dice import Stream
+from baserate._stats.measures import MEASURES, Undecided, among_decided, ratio
+from baserate._stats.proportions import PROPORTION_METHODS, Limits, odds, probability, product
+from baserate._stats.table_intervals import Effective, rate
 from baserate._stats.tally import Study
-from baserate._text.messages import msg
+from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
 
 Classes = tuple[ClassRows, ClassRows]
+ESTIMATING = msg("Estimating a prevalence")
+# For each proportion of those with one result: the share that has a result at all, in the table `shares`.
+_DECIDED = {"sensitivity": "fnr", "fnr": "fnr", "fpr": "specificity", "specificity": "specificity"}
+_OTHER = {"sensitivity": "fnr", "fnr": "sensitivity", "fpr": "specificity", "specificity": "fpr"}
+
+
+def refuse_undecided(undecided: Undecided, task: Message) -> None:
+    if any(undecided):
+        raise bad_input(
+            "{task} needs a test that calls everybody positive or negative, but some results are indeterminate. Recode "
+            "them as the result that you would act on, and leave {option} out.",
+            task=task,
+            option=Option("indeterminate"),
+        )
 
 
 def _counted(decided: Classes, undecided: Classes, calls: list[Array], theirs: tuple[bool, bool]) -> Study:
@@ -27,26 +51,153 @@ def _counted(decided: Classes, undecided: Classes, calls: list[Array], theirs: t
     return counting.count_calls(positives, negatives, positives.scores > 0, negatives.scores > 0, rows=rows)
 
 
+@np.errstate(divide="ignore", invalid="ignore")
+def _of_all(own: tuple[Any, Any], decided: tuple[Any, Any]) -> tuple[Any, Any]:
+    """Effective hits and misses among those with a result, and those of having one, as hits and misses among all.
+
+    For independent rows these are the plain counts. Otherwise the size is that of the less informative part.
+    """
+    hit, miss, having, lacking = map(np.float64, (*own, *decided))
+    size = np.where(having > 0, np.minimum((hit + miss) / having, 1), 1) * (having + lacking)
+    share = np.where(having > 0, hit / (hit + miss), 0) * having / (having + lacking)
+    return share * size, (1 - share) * size
+
+
+@dataclass(frozen=True, eq=False)
+class _AmongDecided(BaseRate):
+    """The prevalence among those who get a result. It is less sure than the `whole` one that it comes from."""
+
+    whole: BaseRate = field(kw_only=True)
+    shares: Callable[[float], Effective] = field(kw_only=True)
+
+    def limits(self, confidence: Confidence) -> Limits:
+        whole = self.whole.limits(confidence)
+        assert whole is not None
+        return _shifted(whole, self.shares(confidence.level), confidence.level)
+
+    def draws(self, sample: SampleId, size: int, confidence: Confidence) -> list[Array | None]:
+        table, rng = self.shares(confidence.level), confidence.dice.generator(Stream.PREVALENCE, 1)
+        counts = (np.nan_to_num(table.counts(name)) for name in ("fnr", "specificity"))
+        ill, well = (proportions.draw(rng, hit, miss, size)[:, None] for hit, miss in counts)
+        columns = (column for column in self.whole.draws(sample, size, confidence) if column is not None)
+        return [ratio(p * ill, p * ill + (1 - p) * well) for p in columns]
+
+
+def _shifted(prevalence: Limits, shares: Effective, level: float) -> Limits:
+    """Bayes' rule, with the likelihood ratio of having a result."""
+    return probability(product(odds(prevalence), table_intervals.interval(shares, "lr_neg", None, level, "mover")))
+
+
 @dataclass(frozen=True)
 class Indeterminate:
-    """`shares` is the table of a test that flags just these rows; `as_wrong` is the test's own, with them as errors."""
+    """`shares` is the table of a test that flags just these rows. `cut` is that of the test itself, if it has one.
+
+    With `flagged`, they count towards the share that tests positive.
+    """
 
     shares: Study
-    as_wrong: Study
+    rows: tuple[Classes, Classes] = field(compare=False)
+    cut: float | None = None
+    flagged: bool = False
 
     @classmethod
-    def of(cls, decided: Classes, undecided: Classes, cut: float) -> "Indeterminate":
-        calls = [side.scores >= cut for side in decided]
-        return cls(
-            _counted(decided, undecided, list(map(np.zeros_like, calls)), (True, True)),
-            _counted(decided, undecided, calls, (False, True)),
-        )
+    def of(cls, decided: Classes, undecided: Classes, cut: float | None = None) -> "Indeterminate":
+        nobody = [np.zeros(len(side.scores), bool) for side in decided]
+        return cls(_counted(decided, undecided, nobody, (True, True)), (decided, undecided), cut)
+
+    @cached_property
+    def as_wrong(self) -> Study:
+        return _counted(*self.rows, [side.scores >= self.cut for side in self.rows[0]], (False, True))
+
+    @property
+    def undecided(self) -> Undecided:
+        return Undecided(self.shares.cells.tp, self.shares.cells.fp)
+
+    @cached_property
+    def decided(self) -> tuple[Fraction, Fraction]:
+        """The share of each class that gets a result."""
+        cells = self.shares.cells.map(Fraction)
+        return cells.fn / (cells.positive or 1), cells.tn / (cells.negative or 1)
+
+    def decided_share(self, prevalence: Fraction) -> Fraction:
+        return Fraction(among_decided(prevalence, self.decided)[1])
+
+    def decided_limits(self, design: Design, prevalence: Limits | None, level: float) -> Limits:
+        method = design.table_methods("positive_rate", prevalence is None)[0]
+        return design.table_limits(self.shares, "positive_rate", prevalence, level, method).complement()
+
+    def among_decided(self, design: Design, prevalence: BaseRate) -> BaseRate:
+        if not prevalence.known:
+            return prevalence
+        if prevalence.cohort:
+            return BaseRate.of_sample(self.shares.cells.fn, self.shares.cells.tn)
+        share, table = among_decided(prevalence.exact, self.decided)[0], partial(design.effective, self.shares)
+        return _AmongDecided(share, prevalence.source, prevalence.measured, whole=prevalence, shares=table)
+
+    def effective(self, design: Design, own: Effective, measure: str, level: float) -> Effective:
+        """The table that a measure's interval is for, from that of the rows with a result."""
+        shares, result = design.effective(self.shares, level), MEASURES[measure].result
+        if measure == "prevalence":
+            return shares
+        if result is None:
+            return own
+        result &= not (self.flagged and measure == "positive_rate")
+        kept = ("sensitivity", "fpr") if result else ("fnr", "specificity")
+
+        def counts(name: str) -> tuple[Any, Any]:
+            if name == "prevalence":
+                return shares.counts(name)
+            if name == "positive_rate":
+                flagged, cleared = own.counts(name)
+                having = shares.counts(name)[::-1]
+                return _of_all((flagged, cleared), having) if result else _of_all((cleared, flagged), having)[::-1]
+            if name not in _DECIDED:
+                return own.counts(name)
+            if name not in kept:
+                return counts(_OTHER[name])[::-1]
+            return _of_all(own.counts(name), shares.counts(_DECIDED[name]))
+
+        def limits(name: str, level: float) -> Limits:
+            """For a design whose limits no counts would give."""
+            if name == "prevalence":
+                return rate(shares, name, level)
+            if name == "positive_rate":
+                part, having = rate(own, name, level), rate(shares, name, level).complement()
+                return product(part, having) if result else product(part.complement(), having).complement()
+            if name not in _DECIDED:
+                return rate(own, name, level)
+            if name not in kept:
+                return limits(_OTHER[name], level).complement()
+            return product(rate(own, name, level), rate(shares, _DECIDED[name], level))
+
+        return Effective(counts, own.correlation, own.with_prevalence, limits if own.limits else None)
+
+    def limits(
+        self, design: Design, study: Study, name: str, prevalence: Limits | None, level: float, method: str
+    ) -> Limits:
+        """As `Design.table_limits`, where `study` has the rows with a result."""
+        measure = MEASURES[name]
+        if name == "prevalence":
+            return design.table_limits(self.shares, name, prevalence, level, method)
+        if measure.result is None and measure.moves and prevalence:
+            prevalence = _shifted(prevalence, design.effective(self.shares, level), level)
+        own = design.table_limits(study, name, prevalence, level, method)
+        # A cohort's predictive value is a share of those with one result, whoever else was tested.
+        direct = name in ("ppv", "npv") and method not in ("mover", "logit", "adjusted_logit")
+        if measure.result is None or direct:
+            return own
+        table = self.effective(design, design.effective(study, level), name, level)
+        usual = method in PROPORTION_METHODS or method in table_intervals.methods(name, cohort=False)
+        found = table_intervals.interval(table, name, prevalence, level, method if usual else "exact")
+        # Where the design itself has no limits, as with a single cluster, there are none.
+        return Limits(found.value, *(np.where(np.isnan(own.low) & np.isnan(own.high), np.nan, x) for x in found[1:]))
 
     @property
     def note(self) -> Note:
         text = msg(
             "The result was indeterminate in {positive:percent} of the positives and {negative:percent} of the "
-            "negatives, which are left out. Counted as wrong, they make sensitivity {se:percent} and specificity "
+            "negatives. Predictive values, likelihood ratios and expected counts allow for that. The other measures "
+            "are of those with a result. With the rest counted as wrong, sensitivity is {se:percent} and specificity "
             "{sp:percent}.",
             positive=MEASURES["sensitivity"](self.shares.cells),
             negative=MEASURES["fpr"](self.shares.cells),

@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from baserate._evidence.along import Reading
-from baserate._evidence.area_intervals import exactly, statistics_of
+from baserate._evidence.area_intervals import best, exactly, statistics_of
 from baserate._evidence.base_rate import BaseRate, SampleId
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence
@@ -18,6 +19,7 @@ from baserate._stats.blocks import Array
 from baserate._stats.crossing import Crossing
 from baserate._stats.proportions import Limits
 from baserate._stats.table_intervals import hull, percentiles
+from baserate._stats.tail import Tail
 from baserate._stats.tally import Tally
 from baserate._text.messages import msg
 from baserate._text.note import Note
@@ -30,9 +32,10 @@ _ALIKE = Note("same_ranking", msg("Two scores rank every row alike, so their cur
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """One score's value, and its draws for each column of prevalences."""
+    """One score's estimate; the apparent value, which its draws lie around; and those for each prevalences' column."""
 
     value: float
+    apparent: float
     draws: list[Array]
     separateness: float
     notes: Sequence[Note] = ()
@@ -52,15 +55,15 @@ def _crossing(target: Target, tally: Tally) -> Crossing | None:
     return there.crossing(tally) if isinstance(there, Reading) else None
 
 
-def _drawn(member: joint.Member, target: Target, draws: list[Array]) -> Drawn:
+def _drawn(member: joint.Member, tail: Tail, target: Target, draws: list[Array]) -> Drawn:
     tally, target = member.ranked.tally, _on(target, member.ranked.tally)
     if isinstance(target, Reading):
         crossing = target.crossing(tally)
-        return Drawn(target.value(crossing), draws, 1.0, target.notes(crossing))
+        return Drawn(target.value(crossing), target.value(crossing), draws, 1.0, target.notes(crossing))
     value = exactly(target, tally)
     shifted = [each + (value - exactly(target, member.merged)) for each in draws]
-    partial = target.name == "partial_auc"
-    return Drawn(value, shifted, 1.0 if partial else joint.separateness(member.merged, target.prevalence.value))
+    apart = 1.0 if target.name == "partial_auc" else joint.separateness(member.merged, target.prevalence.value)
+    return Drawn(best(target, value, tail), value, shifted, apart)
 
 
 def draw(
@@ -68,6 +71,7 @@ def draw(
 ) -> dict[tuple[joint.Member, Target], Drawn]:
     """Targets at one point share their draws, in which each curve keeps its corners near that point."""
     size, found = resampling.enough_draws(joint.DRAWS, confidence.level), {}
+    tails = {each: Tail(each.ranked.tally, partial(design.rank_effects, each.ranked.tally)) for each in members}
     together: dict[object, list[Target]] = {}
     for target in targets:
         together.setdefault(target.place if isinstance(target, Reading) else None, []).append(target)
@@ -84,7 +88,7 @@ def draw(
             draws = design.resample_together(focused, list(itertools.chain(*groups)), size, confidence, advance)
         for member, own in zip(members, map(iter, draws), strict=True):
             for target, group in zip(alike, groups, strict=True):
-                found[member, target] = _drawn(member, target, list(itertools.islice(own, len(group))))
+                found[member, target] = _drawn(member, tails[member], target, list(itertools.islice(own, len(group))))
     return found
 
 
@@ -103,9 +107,11 @@ def subtracted(
     gaps = [a - b for a, b in zip(ours.draws, theirs.draws, strict=True)]
     value, mixed = ours.value - theirs.value, [(1 - apart) * gap[:, 0] + apart * gap[:, 1] for gap in gaps]
     # With one coin, the draws show the sample's own spread alone.
-    more = [(stretch - 1) * (gap[:, 0] - value) for gap in gaps]
+    more = [(stretch - 1) * (gap[:, 0] - (ours.apparent - theirs.apparent)) for gap in gaps]
     most = target.span.width if isinstance(target, Area) else 1
     draws = list(np.clip(np.add(mixed, more), -most, most))
     limits = hull(*(percentiles(value, each, level) for each in draws))
     less, greater = np.max([paired.draw_tails(each - null) for each in draws], axis=0)
+    # An interval is stretched to reach its estimate, and the test must not then reject a null that it holds.
+    less, greater = max(less, 0.5 * (value >= null > limits.high)), max(greater, 0.5 * (value <= null < limits.low))
     return Tested(limits, (less, greater), "dirichlet", notes=(*ours.notes, *theirs.notes))

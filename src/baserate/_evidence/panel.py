@@ -33,6 +33,7 @@ Asked = str | Target
 Gaps = frozenset[str]
 # With missing values, each pair may have rows of its own. Only so many are held at a time.
 _PAIRS_AT_ONCE = 100
+_OF_ALL_TESTED = ("average_precision", "ppv", "npv", "lr_pos", "lr_neg", "positive_rate")
 
 
 def name_of(asked: Asked) -> str:
@@ -83,6 +84,19 @@ class Panel:
         if not self._gaps(pair) or all(mask.any() for mask in self._shared(self._gaps(pair))):
             return None
         return msg("{a:quote} and {b:quote} cannot be compared: in one class, no row has both.", a=pair[0], b=pair[1])
+
+    def withheld(self, pair: Pair, asked: Asked) -> Message | None:
+        """The rows that have both results show nothing of how each test does among all who are tested."""
+        of_all = any(part in _OF_ALL_TESTED for part in name_of(asked).split("_at_"))
+        if not (of_all and any(n for name in pair for n in self.scores[name].undecided)):
+            return None
+        return msg(
+            "{a:quote} and {b:quote} are compared only in sensitivity, specificity and the ROC curve, since some "
+            "results are indeterminate. To compare predictive values, recode those as the result that you would act "
+            "on.",
+            a=pair[0],
+            b=pair[1],
+        )
 
     def measures(self, pair: Pair) -> tuple[str, ...]:
         rates = AT_CUT_OFFS if all(name in self.thresholds for name in pair) else ()

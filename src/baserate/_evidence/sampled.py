@@ -1,8 +1,10 @@
 """A score in a real sample: its counts give the estimates, and its design the uncertainty."""
 
+import bisect
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,14 +18,15 @@ from baserate._evidence.clustering import ONE_CLUSTER, Clustering
 from baserate._evidence.costs import Priced
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, Estimate
-from baserate._evidence.evidence import AREAS_THAT_MOVE, Area, Band, Chosen, Evidence
+from baserate._evidence.evidence import AREAS_THAT_MOVE, Area, Band, Chosen, Evidence, Shelf
 from baserate._evidence.goals import NO_AMOUNTS, UnreachableError, goal_text
 from baserate._evidence.indeterminate import Indeterminate
 from baserate._evidence.memory import Memory
 from baserate._evidence.table import Choice, SampledTable
-from baserate._stats import areas, resampling, tail, thresholds
+from baserate._stats import areas, resampling, thresholds
 from baserate._stats.blocks import Array
-from baserate._stats.measures import Cells, as_fraction
+from baserate._stats.measures import ALL_DECIDED, Cells, Undecided, as_fraction
+from baserate._stats.tail import Tail
 from baserate._stats.tally import Study, Tally
 from baserate._stats.thresholds import Rule
 from baserate._text import numbers
@@ -46,8 +49,7 @@ _UNCORRECTABLE = Note(
 _ONLY_CORNERS = Note(
     "corners_only", msg("These data were streamed, so only the positives' scores are listed as thresholds.")
 )
-# A prevalence is unresolved if one more negative would remove this share of average precision.
-_LARGEST_GAP = 0.25
+_SHELF_POINTS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +110,28 @@ class Sampled(Evidence):
 
     @property
     def own_prevalence(self) -> BaseRate:
-        return BaseRate.of_sample(self.tally.steps.positive, self.tally.steps.negative)
+        steps, undecided = self.tally.steps, self.undecided
+        return BaseRate.of_sample(steps.positive + undecided.positive, steps.negative + undecided.negative)
+
+    @cached_property
+    def indeterminate(self) -> Indeterminate | None:
+        counted = self.counted
+        if not (counted.by_class and counted.indeterminate):
+            return None
+        return Indeterminate.of(counted.by_class, counted.indeterminate)
+
+    @property
+    def undecided(self) -> Undecided:
+        return self.indeterminate.undecided if self.indeterminate else ALL_DECIDED
+
+    def among_decided(self, prevalence: BaseRate) -> BaseRate:
+        return self.indeterminate.among_decided(self.design, prevalence) if self.indeterminate else prevalence
+
+    def decided_share(self, prevalence: BaseRate) -> float:
+        return float(self.indeterminate.decided_share(prevalence.exact)) if self.indeterminate else 1.0
+
+    def on_the_curve(self, area: Area) -> Area:
+        return replace(area, prevalence=self.among_decided(area.prevalence)) if self.indeterminate else area
 
     @property
     def natural_threshold(self) -> float | None:
@@ -131,10 +154,20 @@ class Sampled(Evidence):
     def assumptions(self) -> list[Message]:
         return [self.design.assumption]
 
-    def area(self, area: Area) -> float:
-        return self.memory.one(area, lambda: self._area(area))
+    @cached_property
+    def tail(self) -> Tail:
+        return Tail(self.tally, partial(self.design.rank_effects, self.tally))
 
-    def _area(self, area: Area) -> float:
+    def area(self, area: Area) -> float:
+        def make() -> float:
+            return area_intervals.best(self.on_the_curve(area), self.apparent_area(area), self.tail)
+
+        return self.memory.one(("best", area), make) if area.name == "average_precision" else self.apparent_area(area)
+
+    def apparent_area(self, area: Area) -> float:
+        return self.memory.one(area, lambda: self._apparent_area(self.on_the_curve(area)))
+
+    def _apparent_area(self, area: Area) -> float:
         steps = self.tally.steps
         if area.name == "roc_auc":
             return areas.roc_auc(steps)
@@ -142,15 +175,25 @@ class Sampled(Evidence):
             return areas.at_prevalence(AREAS_THAT_MOVE[area.name], steps, area.prevalence.value)
         return area_intervals.exactly(area, self.tally)
 
-    def average_precisions(self, prevalences: list[float]) -> list[float]:
-        return areas.average_precisions(self.tally.steps, prevalences)
+    def average_precisions(self, prevalences: Sequence[BaseRate]) -> tuple[list[float], list[float]]:
+        shares = [self.among_decided(each).value for each in prevalences]
+        apparent = areas.average_precisions(self.tally.steps, shares)
+        return self.tail.corrected(shares, apparent), apparent
 
-    def corrected_average_precisions(self, prevalences: list[float]) -> list[float]:
-        return self.memory.each("tail", prevalences, lambda new: tail.corrected_average_precisions(self.tally, new))
+    def unresolved(self, prevalences: Sequence[BaseRate]) -> list[bool]:
+        return self.tail.unresolved([self.among_decided(each).value for each in prevalences])
 
-    def unresolved(self, prevalences: list[float], estimates: list[float]) -> list[bool]:
-        weight = self.memory.one("extra", lambda: float(self.design.extra_weights(self.tally, Confidence.level)[1, 1]))
-        return areas.unresolved(self.tally, weight, prevalences, estimates, _LARGEST_GAP)
+    @property
+    def observed_odds(self) -> float:
+        return self.tail.observed_odds
+
+    @property
+    def shelf(self) -> Shelf | None:
+        steps = self.tally.steps
+        if not (top := steps.tp[bisect.bisect_right(steps.fp, 0) - 1] / steps.positive):
+            return None
+        recall = top * np.linspace(0, 1, _SHELF_POINTS + 1)[1:] ** 2
+        return Shelf(recall, self.tail.fpr(recall))
 
     def area_methods(self, name: str) -> tuple[str, ...]:
         return self.design.area_methods[name]
@@ -164,6 +207,8 @@ class Sampled(Evidence):
     def readings(self, wanted: Sequence[along.Reading], confidence: Confidence | None) -> list[Estimate | float]:
         """Measures along the curve. Those at one point share their draws."""
         key = confidence.key if confidence else None
+        if self.indeterminate:
+            wanted = [each.among_decided(self) for each in wanted]
         return self.memory.each(key, wanted, lambda new: along.read(self, new, confidence))
 
     def points(self) -> tuple[Any, Cells, list[Note]]:
@@ -183,13 +228,13 @@ class Sampled(Evidence):
         return self.memory.one(("roc", fpr.tobytes(), confidence.key), lambda: along.roc_band(self, fpr, confidence))
 
     def pr_bands(self, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
-        kind = "pr", recall.tobytes(), confidence.key
+        kind, prevalences = ("pr", recall.tobytes(), confidence.key), list(map(self.among_decided, prevalences))
         return self.memory.each(kind, prevalences, lambda new: along.pr_bands(self, recall, new, confidence))
 
     def table_of(self, study: Study, choice: Choice | None = None, threshold: float | None = None) -> SampledTable:
-        counted, undecided = self.counted, None
-        if threshold is not None and counted.by_class and counted.indeterminate:
-            undecided = Indeterminate.of(counted.by_class, counted.indeterminate, self.scale.cut(threshold))
+        counted, undecided = self.counted, self.indeterminate
+        if threshold is not None and undecided:
+            undecided = replace(undecided, cut=self.scale.cut(threshold))
         priced = None
         if threshold is not None and counted.losses and self.has_curve:
             nobody = threshold == self.scale.nobody and not study.cells.flagged
@@ -214,13 +259,14 @@ class Sampled(Evidence):
     def _lower_limits(self, rule: Rule, corners: Array) -> Array:
         assert rule.level is not None
         method = self.design.table_methods(rule.name, rule.prevalence_limits is None)[0]
-        limits = self.design.table_limits(
-            self.tally.study(corners), rule.name, rule.prevalence_limits, rule.level, method
-        )
+        table = self.table_of(self.tally.study(corners))
+        limits = table.limits(table.study, rule.name, rule.prevalence_limits, rule.level, method)
         return np.asarray(limits.low if rule.sign > 0 else -limits.high)
 
     def _choose(self, rule: Rule) -> Chosen:
         candidates = thresholds.Candidates(self.tally, self._lower_limits, self.design.counts_are_exact)
+        if self.indeterminate:
+            rule = replace(rule, decided=self.indeterminate.decided)
         corners = thresholds.choose(candidates, rule)
         if not corners:
             raise UnreachableError(self._why_not(candidates, rule))

@@ -1,6 +1,6 @@
 """An observed 2x2 table. This alone decides which interval a measure gets, for every output."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,10 +12,10 @@ from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, takes_prevalence_as_exact
 from baserate._evidence.evidence import Band, IndeterminateTables, Interval, Rates, Table
 from baserate._evidence.goals import READINGS
-from baserate._evidence.indeterminate import Indeterminate
+from baserate._evidence.indeterminate import ESTIMATING, Indeterminate, refuse_undecided
 from baserate._evidence.memory import Memory
 from baserate._stats.blocks import Array
-from baserate._stats.measures import MEASURES, Cells
+from baserate._stats.measures import ALL_DECIDED, MEASURES, Cells, Undecided
 from baserate._stats.optimism import Optimism
 from baserate._stats.prevalence import JOINT_DRAWS
 from baserate._stats.proportions import Limits
@@ -65,7 +65,7 @@ class SampledTable(Table):
     sample: SampleId = field(compare=False)
     sizes: tuple[int, int] = field(compare=False)
     choice: Choice | None = field(default=None, compare=False)
-    undecided: Indeterminate | None = None
+    left_out: Indeterminate | None = None
     priced: Priced | None = field(default=None, compare=False)
     _memory: Memory = field(default_factory=Memory, compare=False, init=False)
 
@@ -75,7 +75,8 @@ class SampledTable(Table):
 
     @property
     def own_prevalence(self) -> BaseRate:
-        return BaseRate.of_sample(self.cells.positive, self.cells.negative)
+        everybody = self.cells.with_undecided(self.undecided, flagged=False)
+        return BaseRate.of_sample(everybody.positive, everybody.negative)
 
     @property
     def heading(self) -> Message:
@@ -91,15 +92,29 @@ class SampledTable(Table):
 
     @property
     def captions(self) -> list[Message]:
-        return self.design.captions(self.clustering, self.undecided is not None)
+        return self.design.captions(self.clustering, self.left_out is not None)
 
     @cached_property
     def indeterminate(self) -> IndeterminateTables | None:
-        if self.undecided is None:
+        if self.left_out is None or self.left_out.cut is None:
             return None
-        shares = SampledTable(self.undecided.shares, self.design, self.sample, self.sizes)
-        as_wrong = SampledTable(self.undecided.as_wrong, self.design, self.sample, self.sizes)
-        return IndeterminateTables(shares, as_wrong, self.undecided.note)
+        shares, as_wrong = (
+            SampledTable(study, self.design, self.sample, self.sizes)
+            for study in (self.left_out.shares, self.left_out.as_wrong)
+        )
+        return IndeterminateTables(shares, as_wrong, self.left_out.note)
+
+    @property
+    def undecided(self) -> Undecided:
+        return self.left_out.undecided if self.left_out else ALL_DECIDED
+
+    @property
+    def follows_from_rates(self) -> bool:
+        return self.left_out is None
+
+    @property
+    def ruling_out(self) -> "SampledTable":
+        return replace(self, left_out=replace(self.left_out, flagged=True)) if self.left_out else self
 
     @property
     def chosen_by(self) -> Rule | None:
@@ -111,12 +126,16 @@ class SampledTable(Table):
 
     def less(self, stricter: Table) -> "SampledTable":
         assert isinstance(stricter, SampledTable)
-        return SampledTable(self.study.less(stricter.study), self.design, self.sample, self.sizes)
+        left_out = self.left_out and replace(self.left_out, cut=None)
+        return SampledTable(self.study.less(stricter.study), self.design, self.sample, self.sizes, left_out=left_out)
 
     def trials(self, name: str, prevalence: BaseRate, level: float) -> tuple[float, float] | None:
         if self.choice or "wilson" not in self.methods(name, prevalence):
             return None
-        hit, miss = map(float, self.design.effective(self.study, level).counts(name))
+        table = self.design.effective(self.study, level)
+        if self.left_out:
+            table = self.left_out.effective(self.design, table, name, level)
+        hit, miss = map(float, table.counts(name))
         return (hit, miss) if hit + miss > 0 else None
 
     def corrected(self, confidence: Confidence) -> Cells | None:
@@ -127,6 +146,19 @@ class SampledTable(Table):
         return self.priced is not None
 
     def costs(
+        self, alert_cost: float, prevalence: BaseRate, confidence: Confidence, *, corrected: bool
+    ) -> list[Interval]:
+        """Those who get no result cost nothing."""
+        if self.left_out is None:
+            return self._costs(alert_cost, prevalence, confidence, corrected=corrected)
+        shares = self.left_out.decided_limits(self.design, prevalence.limits(confidence), confidence.level)
+        there = self.left_out.among_decided(self.design, prevalence)
+        return [
+            replace(each, limits=hull(*map(each.limits.times, shares)))
+            for each in self._costs(alert_cost, there, confidence, corrected=corrected)
+        ]
+
+    def _costs(
         self, alert_cost: float, prevalence: BaseRate, confidence: Confidence, *, corrected: bool
     ) -> list[Interval]:
         assert self.priced is not None
@@ -150,6 +182,7 @@ class SampledTable(Table):
         return list(map(widened, found, (1, 0, -1)))
 
     def survey(self, cells: Cells, positives: int, tested: int) -> Measurement:
+        refuse_undecided(self.undecided, ESTIMATING)
         return Measurement(self.design.survey(self.study, cells, positives, tested), self.sample)
 
     def describe(self) -> list[Message]:
@@ -181,10 +214,16 @@ class SampledTable(Table):
     def band(self, name: str, prevalences: Array, confidence: Confidence) -> Band:
         method, given = confidence.pick(self.methods(name, EVEN)), Limits(prevalences, prevalences, prevalences)
         each = (
-            self.design.table_limits(study, name, given, confidence.level, method.removesuffix(WIDENED))
+            self.limits(study, name, given, confidence.level, method.removesuffix(WIDENED))
             for study in self._spanned(method, confidence)
         )
         return hull(*each)[1:]
+
+    def limits(self, study: Study, name: str, prevalence: Limits | None, level: float, method: str) -> Limits:
+        """The design's, allowing for any indeterminate results."""
+        if self.left_out:
+            return self.left_out.limits(self.design, study, name, prevalence, level, method)
+        return self.design.table_limits(study, name, prevalence, level, method)
 
     def rates(self, confidence: Confidence) -> Rates:
         studies, level = self._spanned(confidence.pick(self.methods("accuracy", EVEN)), confidence), confidence.level
@@ -221,7 +260,7 @@ class SampledTable(Table):
     def _limits(self, study: Study, name: str, prevalence: BaseRate, method: str, confidence: Confidence) -> Limits:
         level, bounds = confidence.level, prevalence.limits(confidence)
         if bounds and np.isnan(bounds.low):
-            value = MEASURES[name].at(study.cells.map(np.float64), bounds.value)
+            value = MEASURES[name].at(study.cells.map(np.float64), bounds.value, self.undecided)
             return Limits(value, value * np.nan, value * np.nan)
         if method == "joint":
             assert prevalence.measured and prevalence.measured.survey
@@ -231,8 +270,8 @@ class SampledTable(Table):
             return percentiles(np.nan, MEASURES[name].at(cells, prevalences.clip(0, 1)), level)
         if bounds and method == "mover" and (prevalence.rests_on(self.sample) or prevalence.validated_by(self.cells)):
             # Allow for the worst of both at once.
-            return hull(*(self.design.table_limits(study, name, Limits(p, p, p), level, method) for p in bounds))
-        return self.design.table_limits(study, name, bounds, level, method)
+            return hull(*(self.limits(study, name, Limits(p, p, p), level, method) for p in bounds))
+        return self.limits(study, name, bounds, level, method)
 
     def _notes(self, name: str, prevalence: BaseRate, method: str, default: str) -> list[Note]:
         notes = self.choice.notes_on(name) if self.choice else []

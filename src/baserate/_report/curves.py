@@ -19,7 +19,6 @@ from baserate._analysis import (
     lines,
     moves,
     notes_of,
-    value_of,
 )
 from baserate._report import packing
 from baserate._report.packing import Json, column
@@ -50,7 +49,6 @@ def _at_stop(finding: Finding) -> Json:
     return {
         "areas": _estimates({**finding.areas(explore.MOVING_AREAS), **readings}),
         "unresolved": doubt.note.message if doubt else None,
-        "corrected": {name: value_of(each) for name, each in finding.corrected_areas(explore.MOVING_AREAS).items()},
         "notes": notes,
     }
 
@@ -87,11 +85,13 @@ def of_score(test: Test, stops: Stops, corners: int) -> Json:
     }
     if first.yes_no:
         return found
-    outline = lines.dense_outline(first.curve, corners)
+    outline, top = lines.dense_outline(first.curve, corners), lines.shelf(first.curve)
     return found | {
         "moving": [*AREAS_THAT_MOVE, *(reading.key for reading in first.along if moves(reading.key))],
         # For drawing only. The script turns the same points into precision.
         "outline": {"fpr": column(outline.x, for_drawing=True), "recall": column(outline.y, for_drawing=True)},
+        "observedOdds": first.evidence.observed_odds,
+        "shelf": top and {"fpr": column(top.fpr, for_drawing=True), "recall": column(top.recall, for_drawing=True)},
         "bands": _bands(first.curve, stops.uncertain(first.prevalence), wanted) if wanted else None,
     }
 

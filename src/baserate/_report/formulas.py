@@ -33,7 +33,11 @@ _CELLS = Cells(*map(_Term, Cells._fields))
 
 def measures() -> dict[str, Any]:
     return {
-        name: {"tree": ["/", *(part.tree for part in measure.parts(_CELLS))], "moves": measure.moves}
+        name: {
+            "tree": ["/", *(part.tree for part in measure.parts(_CELLS))],
+            "moves": measure.moves,
+            "result": measure.result,
+        }
         for name, measure in MEASURES.items()
     }
 

@@ -54,6 +54,8 @@ def _test(test: Test, subject: Subject, stops: Stops, corners: int) -> Json:
         # One point, with no curve through it.
         "bare": first.yes_no or subject.of_classes or isinstance(point, PooledPoint | CombinedPoint),
     }
+    if any(point.table.undecided):
+        found["undecided"] = list(map(packing.fraction, point.table.undecided))
     if isinstance(point, CombinedPoint):
         found["name"] = printable(str(panels.name_of_both(point)))
         found["warnings"] = [str(_IF_INDEPENDENT)] if point.tests.assumes_independence else []

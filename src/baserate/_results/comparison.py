@@ -158,7 +158,7 @@ class Comparison(Public[PanelAt]):
                 measure=label(asked),
                 option=f"threshold={ {name: panel.thresholds.get(name, 0.5) for name in pair} }",
             )
-        if reason := panel.without_pairs(pair):
+        if reason := panel.without_pairs(pair) or panel.withheld(pair, asked):
             raise InputError(reason)
         found = panel.compare([(pair, asked, self._inner.prevalence)], hypothesis, confidence)[0].difference
         if measure != "average_precision":

@@ -9,6 +9,7 @@ from baserate._analysis import AREAS, AREAS_THAT_MOVE, Confidence, CurveAt, Esti
 from baserate._analysis.curve import MIN_SPECIFICITY, doubts, only_for_partial_area, span_of, undefined_area
 from baserate._evidence import along
 from baserate._evidence.assumed import NO_SAMPLE
+from baserate._evidence.evidence import APPARENT, Area
 from baserate._results.calibration import Calibration
 from baserate._results.cut_offs import CutOffs
 from baserate._results.literals import AreaName, ReadingName
@@ -26,6 +27,15 @@ _NEEDS_A_POINT = msg(
     "cut-off: curve.at_threshold(t).interval(...). The areas are {choices:list}.",
     choices=AREAS,
 )
+_ONLY_APPARENT = msg(
+    "pr_auc is the area under the curve as it was observed, which runs high at this prevalence. Use average_precision."
+)
+
+
+def _defined(name: str, value: float) -> float:
+    if math.isnan(value):
+        warn(undefined_area(name), UndefinedMeasureWarning)
+    return value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,22 +91,31 @@ class Curve(CutOffs):
 
     @property
     def average_precision(self) -> float:
-        """The mean precision over the positives, as in scikit-learn. It moves with prevalence."""
-        return self._cautioned("average_precision")
+        """The mean precision over the positives. It moves with prevalence.
+
+        From the sample's own prevalence upward it equals scikit-learn's. Below, the positives above the highest
+        negative do not keep their precision of 1: the top of the curve is extrapolated.
+        """
+        curve, value = self._inner, self._inner.area("average_precision")
+        if curve.doubt:
+            warn(curve.doubt.note, SampleWarning)
+        return _defined("average_precision", value)
 
     @property
-    def corrected_average_precision(self) -> float:
-        """Average precision with the top of the curve extrapolated, for a sample with few negatives.
-
-        The plain estimate then runs high. With enough negatives the two agree. `interval("average_precision")` serves
-        both.
-        """
-        return self._inner.evidence.corrected_average_precisions([self.prevalence])[0]
+    def apparent_average_precision(self) -> float:
+        """The plain reweighted sum, for checking against other tools. With few negatives it runs far too high."""
+        area = Area.of("average_precision", self._inner.prevalence)
+        return _defined("average_precision", self._inner.evidence.apparent_area(area))
 
     @property
     def pr_auc(self) -> float:
-        """The integral of precision over recall along the straight-line ROC curve. It moves with prevalence."""
-        return self._cautioned("pr_auc")
+        """The integral of precision over recall along the straight-line ROC curve, for checking against other tools.
+
+        It is apparent, as `apparent_average_precision` is. Tables withhold it at a prevalence that is unresolved.
+        """
+        if self._inner.doubt:
+            warn(Note("unresolved", _ONLY_APPARENT, prevalence=self.prevalence), SampleWarning)
+        return _defined("pr_auc", self._inner.area("pr_auc"))
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -123,15 +142,12 @@ class Curve(CutOffs):
         return Curve(self._inner.at(base_rate(prevalence)))
 
     def sweep(self, prevalences: Iterable[AnyPrevalence] | None = None, *, language: str | None = None) -> Table:
-        """The ROC area and average precision at each prevalence; by default at 29, dense near 0 and 1.
-
-        `corrected_average_precision` is filled in where the sample cannot resolve the prevalence.
-        """
+        """The ROC area and average precision at each prevalence; by default at 29, dense near 0 and 1."""
         with speaking(language):
             evidence, asked = self._inner.evidence, base_rates(prevalences)
             shares = [each.value for each in asked]
-            values = evidence.average_precisions(shares)
-            doubtful = doubts(evidence, asked, values)
+            values, apparent = evidence.average_precisions(asked)
+            doubtful = doubts(evidence, asked)
             notes = [undefined_area("average_precision") for value in values if math.isnan(value)]
             notes += (doubt.note for doubt in doubtful.values())
             for note in notes[:1]:
@@ -140,9 +156,7 @@ class Curve(CutOffs):
                 "prevalence": shares,
                 "roc_auc": [self.roc_auc] * len(shares),
                 "average_precision": values,
-                "corrected_average_precision": [
-                    doubtful[each].corrected if each in doubtful else None for each in asked
-                ],
+                APPARENT: apparent,
             }
             return from_columns(columns, [*notes, *evidence.notes, *(note for each in asked for note in each.notes)])
 
@@ -154,10 +168,11 @@ class Curve(CutOffs):
         thresholds, cells, notes = self._inner.evidence.points()
         prevalence = self.prevalence if self._inner.prevalence.known else math.nan
         measures = {
-            name: MEASURES[name].at(cells, prevalence)
+            name: MEASURES[name].at(cells, prevalence, self._inner.evidence.undecided)
             for name in ("sensitivity", "specificity", "fpr", "ppv", "npv", "positive_rate")
         }
-        measures["lift"] = ratio(measures["sensitivity"], measures["positive_rate"])
+        found = MEASURES["sensitivity"](cells.with_undecided(self._inner.evidence.undecided, flagged=False))
+        measures["lift"] = ratio(found, measures["positive_rate"])
         with speaking(language):
             return from_columns({"threshold": thresholds, **measures}, [*self.notes, *notes])
 
@@ -243,15 +258,6 @@ class Curve(CutOffs):
             found = self._inner.estimates(AREAS, span_of(min_specificity, min_sensitivity), confidence)
             return from_rows(area_rows(self._inner, found), self._inner.notes_on(found, confidence))
 
-    def _cautioned(self, name: str) -> float:
-        curve, value = self._inner, self._inner.area(name)
-        if math.isnan(value):
-            warn(undefined_area(name), UndefinedMeasureWarning)
-        elif not curve.prevalence.cohort and curve.doubt:
-            warn(curve.doubt.note, SampleWarning)
-        return value
-
 
 def area_rows(curve: CurveAt, found: Estimates, **about: Any) -> list[dict[str, Any]]:
-    corrected = {f"corrected_{name}": each for name, each in curve.corrected(found).items()}
-    return measure_rows(curve.prevalence, {**found, **corrected}, **about)
+    return measure_rows(curve.prevalence, found, **about)

@@ -10,6 +10,7 @@ from baserate._analysis.post_test import PostTest
 from baserate._analysis.question import POPULATION
 from baserate._data.scale import as_given
 from baserate._evidence.assumed import NO_COUNTS
+from baserate._evidence.base_rate import UNKNOWN
 from baserate._results.literals import MeasureName
 from baserate._results.prevalence import AnyPrevalence, base_rate, base_rates
 from baserate._results.public import Public
@@ -179,7 +180,7 @@ class ConfusionMatrix(Public[Point], _Measures):
             return of_post_test(PostTest.of(self._inner), Confidence.of(confidence_level, None, seed))
 
     def expected_counts(self, population: float = POPULATION) -> Counts:
-        """The cells among this many people at this prevalence, not rounded."""
+        """The cells among this many people at this prevalence, not rounded. Indeterminate results are in none."""
         return Counts(**self._inner.people(checks.positive("population", population))._asdict())
 
     def expected_costs(
@@ -226,7 +227,8 @@ class ConfusionMatrix(Public[Point], _Measures):
             0.1
         """
         name, goal = checks.one_of(ppv=ppv, npv=npv)
-        found = float(prevalence_for(self._inner.cells, name, as_fraction(checks.share(name, goal))))
+        cells = MEASURES[name].counted(self._inner.cells, self._inner.table.undecided)
+        found = float(prevalence_for(cells, name, as_fraction(checks.share(name, goal))))
         if math.isnan(found):
             raise bad_input(
                 "No prevalence gives {option}: a cell of the table is empty, so {measure} does not move with it.",
@@ -245,7 +247,7 @@ class ConfusionMatrix(Public[Point], _Measures):
         """The cells, accuracy, PPV and NPV at each prevalence; by default at 29, dense near 0 and 1."""
         with speaking(language):
             size = checks.positive("population", population)
-            rows, undefined, notes = [], [], list(self._inner.remarks)
+            rows, undefined, notes = [], [], list(self._inner.at(UNKNOWN).notes)
             for prevalence in base_rates(prevalences):
                 there, cases = self._inner.at(prevalence), as_fraction(size) * prevalence.exact
                 notes += prevalence.notes
@@ -311,5 +313,5 @@ class ConfusionMatrix(Public[Point], _Measures):
             confidence.require(self._inner.methods)
             found = self._inner.estimates(MEASURES, confidence)
             rows = measure_rows(self._inner.prevalence, found)
-            rows += measure_rows(self._inner.with_indeterminate, self._inner.indeterminate(confidence))
+            rows += measure_rows(self._inner.prevalence, self._inner.indeterminate(confidence))
             return from_rows(rows, self._inner.notes_on(found, confidence))

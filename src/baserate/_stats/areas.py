@@ -5,14 +5,14 @@ and a batch of resampled ones.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from baserate._stats.blocks import BLOCK, Array, in_parallel, spans
 from baserate._stats.measures import precision, ratio
-from baserate._stats.tally import Shares, Steps, Tally
+from baserate._stats.tally import Shares, Steps
 
 
 def _dot(left: Array, right: Array) -> Any:
@@ -99,40 +99,29 @@ def at_prevalence(area: Callable[[Shares, float], Any], steps: Steps, prevalence
     return min(float(summed(lambda shares: area(shares, prevalence), steps)), 1.0)
 
 
+def precision_sums(gain: Array, alarms: Array, odds: Array) -> Array:
+    """The gains times their precisions, at each of these odds. `alarms` is the false positive rate over the recall."""
+    sums, width = np.zeros(len(odds)), max(1, 2 * BLOCK // len(odds))
+    scratch = np.empty((len(odds), min(width, len(gain))))
+    for part in spans(len(gain), width):
+        terms = np.add(odds[:, None], alarms[part], out=scratch[:, : part.stop - part.start])
+        sums += np.divide(gain[part], terms, out=terms).sum(axis=1)
+    return np.asarray(odds * sums)
+
+
 def average_precisions(steps: Steps, prevalences: list[float], extra: float = 0.0) -> list[float]:
     """`average_precision` at many prevalences, several times faster than one by one.
 
-    Precision is odds / (odds + fpr / recall), and only the odds differ between them. `extra` adds that share of
-    negatives above every score, at prevalences strictly between 0 and 1.
+    `extra` adds that share of negatives above every score, at prevalences strictly between 0 and 1.
     """
     inside = [p for p in prevalences if 0 < p < 1]
     odds = np.array([p / (1 - p) for p in inside])
 
     def block_sums(shares: Shares) -> Array:
-        alarms, sums = ratio((shares.fp[1:] + extra) / (1 + extra), shares.tp[1:]), np.zeros(len(odds))
-        width = max(1, 2 * BLOCK // max(len(odds), 1))
-        scratch = np.empty((len(odds), min(width, shares.size)))
-        for part in spans(shares.size, width):
-            terms = np.add(odds[:, None], alarms[part], out=scratch[:, : part.stop - part.start])
-            sums += np.divide(shares.gain[part], terms, out=terms).sum(axis=1)
-        return sums
+        return precision_sums(shares.gain, ratio((shares.fp[1:] + extra) / (1 + extra), shares.tp[1:]), odds)
 
-    found = dict(zip(inside, np.minimum(odds * summed(block_sums, steps), 1).tolist(), strict=True))
+    found = dict(zip(inside, np.minimum(summed(block_sums, steps) if inside else odds, 1).tolist(), strict=True))
     return [found[p] if p in found else at_prevalence(average_precision, steps, p) for p in prevalences]
-
-
-def unresolved(
-    tally: Tally, weight: float, prevalences: Sequence[float], estimates: Sequence[float], gap: float
-) -> list[bool]:
-    """Where one more negative of this weight, above every score, would remove over `gap` of average precision."""
-    extra = weight / tally.steps.negative
-    # Level k loses at most odds * extra / recall, and those losses sum to less than a logarithm. Most stop here.
-    first = float(tally.steps.tp[1]) / tally.steps.positive
-    most = extra * (1 - math.log(first)) if first > 0 else math.inf
-    pairs = list(zip(prevalences, estimates, strict=True))
-    suspects = [p for p, estimate in pairs if 0 < p < 1 and (1 - p) / p * most >= gap * estimate]
-    burdened = dict(zip(suspects, average_precisions(tally.steps, suspects, extra), strict=True)) if suspects else {}
-    return [p in burdened and burdened[p] < (1 - gap) * estimate for p, estimate in pairs]
 
 
 def outline(shares: Shares) -> tuple[Array, Array]:

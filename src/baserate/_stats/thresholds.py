@@ -5,13 +5,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from baserate._stats.blocks import BLOCK, Array, spans
 from baserate._stats.losses import per_row
-from baserate._stats.measures import MEASURES, Cells
+from baserate._stats.measures import MEASURES, Cells, among_decided
 from baserate._stats.proportions import Limits
 from baserate._stats.tally import Steps, Tally
 
@@ -38,6 +39,15 @@ class Rule:
     prevalence_limits: Limits | None = None
     # With it, "cost" takes each miss's own amount.
     alert_cost: float | None = None
+    # The share of each class that gets a result, and so is in the cells, if some are indeterminate.
+    decided: tuple[Fraction, Fraction] | None = None
+
+    @cached_property
+    def tested(self) -> tuple[Fraction, Fraction]:
+        """The prevalence among those who get a result, and their share of all."""
+        if self.decided is None:
+            return self.prevalence, Fraction(1)
+        return among_decided(self.prevalence, self.decided)
 
     @property
     def sign(self) -> int:
@@ -52,12 +62,14 @@ class Rule:
     def merit(self, cells: Cells, exactly: bool = False) -> Any:
         """What a criterion maximises, or the value of the constrained measure times its `sign`."""
         number = Fraction if exactly else float
-        prevalence = number(self.prevalence)
+        prevalence, share = number(self.tested[0]), number(self.tested[1])
         if self.name == "f1" and prevalence == 0:
             # There F1 is 0 or 0/0 everywhere, and the only errors are false alarms.
             return -MEASURES["fpr"](cells)
+        if self.name == BUDGET:
+            return -share * MEASURES[BUDGET].at(cells, prevalence)
         if self.name in MEASURES:
-            return self.sign * MEASURES[self.name].at(cells, prevalence)
+            return MEASURES[self.name].at(cells, prevalence)
         miss, alarm = MEASURES["fnr"](cells), MEASURES["fpr"](cells)
         if self.name == "closest":
             miss, alarm = miss**2, alarm**2
@@ -155,7 +167,7 @@ def choose(candidates: Candidates, rule: Rule) -> list[int]:
     """The best corners, the strictest first. None at all if the goal cannot be met."""
     tally = candidates.tally
     if rule.alert_cost is not None:
-        return _cheapest(tally, float(rule.prevalence), rule.alert_cost)
+        return _cheapest(tally, float(rule.tested[0]), rule.alert_cost)
     if rule.name == BUDGET:
         return _meeting(candidates, rule) or [0]
     hardest = _hardest_test(tally, rule)

@@ -82,7 +82,7 @@ def _alone(sheet: Sheet) -> Iterator[Block]:
 def _cells(column: Column, question: Question) -> Iterator[list[str]]:
     name, entries = column.measure, column.entries
     yield [column.heading, *(grids.estimate_text(name, e.found, doubtful=e.doubtful) if e else "" for e in entries)]
-    if name in (("sensitivity", "specificity") if question.agreement else ("ppv", "average_precision")):
+    if name in (("sensitivity", "specificity") if question.agreement else ("ppv",)):
         heading = msg("corrected PPV") if name == "ppv" else msg("corrected")
         yield [str(heading), *(grids.corrected_text(name, entry.corrected) if entry else "" for entry in entries)]
 

@@ -68,7 +68,7 @@ def _finding(finding: Finding, unmoved_too: bool) -> Iterator[Block]:
     if finding.curve:
         names = {"partial_auc": name_of("partial_auc", finding.question)}
         yield grids.measure_grid(
-            msg("over all cut-offs"), finding.areas(DETAIL), finding.corrected_areas(DETAIL), names
+            msg("over all cut-offs"), finding.areas(DETAIL), None, names, doubtful=bool(finding.doubt(DETAIL))
         )
     if finding.calibration:
         yield grids.measure_grid(msg("calibration"), finding.calibration.values)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from baserate._analysis import AREAS_THAT_MOVE, Estimate, Estimates, Point, Question, columns_of, value_of
+from baserate._analysis import Estimate, Estimates, Point, Question, columns_of, value_of
 from baserate._tables.blocks import DOUBT, Grid
 from baserate._text import numbers
 from baserate._text.labels import estimate_parts, label, range_text, show, with_interval
@@ -37,13 +37,14 @@ def measure_grid(
     names: Mapping[str, object] | None = None,
     *,
     methods: bool = True,
+    doubtful: bool = False,
 ) -> Grid:
     """`names` replace the usual labels."""
     corrected, names = corrected or {}, names or {}
     level = next((each.confidence_level for each in found.values() if isinstance(each, Estimate)), None)
     rows = [[str(title), heading_with_interval(label("value"), level), str(msg("corrected")), str(label("method"))]]
     for name, estimate in found.items():
-        text = estimate_text(name, estimate, doubtful=name in AREAS_THAT_MOVE and name in corrected)
+        text = estimate_text(name, estimate, doubtful=doubtful and name == "average_precision")
         method = (methods and columns_of(estimate)["method"]) or ""
         rows.append([str(names.get(name, label(name))), text, corrected_text(name, corrected.get(name)), method])
     return Grid.filled(rows)
@@ -69,8 +70,12 @@ def two_by_two(point: Point, question: Question) -> Grid:
         list(map(str, (corner, *class_names(question), label("total")))),
         line(msg("test positive"), cells.tp, cells.fp, cells.flagged),
         line(msg("test negative"), cells.fn, cells.tn, cells.cleared),
-        line(msg("total"), cells.positive, cells.negative, cells.total),
     ]
+    if left_out := point.without_result(question.population):
+        left_out = point.table.undecided if observed else left_out
+        rows.append(line(msg("indeterminate"), *left_out, sum(left_out)))
+        cells = cells.with_undecided(left_out, flagged=False)
+    rows.append(line(msg("total"), cells.positive, cells.negative, cells.total))
     return Grid(rows, [False, True, True, True])
 
 
@@ -98,7 +103,7 @@ def _of_measures(rows: Sequence[Row], keys: Sequence[str], notes: Sequence[Note]
     for row in rows:
         difference = row.get("versus") is not None
         text = with_interval(row["measure"], row["value"], row["low"], row["high"], difference=difference)
-        if row["measure"] in AREAS_THAT_MOVE and row.get("score") in doubtful and not difference:
+        if row["measure"] == "average_precision" and row.get("score") in doubtful and not difference:
             text += DOUBT
         grid.append([*(show(k, row[k]) for k in before), text, *(show(k, row[k]) for k in after)])
     return Grid(grid, [False] * (len(before) + 1) + [key != "method" for key in after])

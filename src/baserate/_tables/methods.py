@@ -34,8 +34,8 @@ SENTENCES = {
     "intervals": msg("{level:percent} confidence intervals used {methods:semicolons}."),
     "widened": msg("At a cut-off that was chosen in the same data, they were widened to allow for the choice."),
     "extrapolated": msg(
-        "Where there were too few negatives for the prevalence, average precision was also corrected by "
-        "extrapolating the top of the ROC curve on normal-deviate axes."
+        "Below the sample's own prevalence, average precision was corrected by extrapolating the ROC curve above the "
+        "highest negative on normal-deviate axes."
     ),
     "paired": msg("Tests were compared on the observations that had both results, using {tests:semicolons}."),
 }
@@ -180,7 +180,8 @@ class Methods:
             yield from self.analysis.tests[0].assumptions
 
     def extrapolation(self) -> list[Message]:
-        return [_say("extrapolated")] if any(each.corrected_areas(self.detail) for each in self._findings) else []
+        shown = (each.curve for each in self._findings if "average_precision" in each.area_names(self.detail))
+        return [_say("extrapolated")] if any(curve and curve.reliance for curve in shown) else []
 
     def curves(self) -> Iterator[Message]:
         question = self.analysis.question

@@ -16,12 +16,12 @@ _IN_THE_TABLES = ("unresolved", "paired_rows", "along_the_curve", "at_this_thres
 
 def _one_doubt(analysis: Analysis, detail: Detail) -> Note:
     """It is worded for the highest prevalence in doubt."""
-    doubted = (finding for finding in analysis.shown(detail) if finding.corrected_areas(detail))
+    doubted = (finding for finding in analysis.shown(detail) if finding.doubt(detail))
     finding = max(doubted, key=lambda finding: finding.prevalence.value)
     text = msg("Too few negatives for a prevalence of {p:percent}", p=finding.prevalence.value)
     if finding.curve and finding.curve.doubt and (floor := finding.curve.doubt.floor):
         text = msg("{text} (it takes at least {floor:count})", text=text, floor=floor)
-    text = msg("{text}: average precision tends to run high. Trust its interval.", text=text)
+    text = msg("{text}: average precision is extrapolated. Trust its interval.", text=text)
     return Note("unresolved", text)
 
 

@@ -27,8 +27,8 @@ def _before(found: PostTest, advising: bool) -> Message:
 def blocks(found: PostTest, confidence: Confidence, *, advising: bool = True) -> Iterator[Block]:
     estimates = {result.key: result.estimates(confidence) for result in found.results}
     lead = [_before(found, advising)]
-    if list(estimates) == ["positive", "negative"]:
-        positive, negative = (grids.estimate_text(AFTER, each[AFTER]) for each in estimates.values())
+    if list(estimates)[:2] == ["positive", "negative"]:
+        positive, negative = (grids.estimate_text(AFTER, estimates[key][AFTER]) for key in ("positive", "negative"))
         lead.append(
             msg(
                 "After a positive result it is {positive}, and after a negative one {negative}.",
@@ -36,7 +36,7 @@ def blocks(found: PostTest, confidence: Confidence, *, advising: bool = True) ->
                 negative=negative,
             )
         )
-    if list(estimates) == ["rule_out", "grey_zone", "rule_in"]:
+    if list(estimates)[:3] == ["rule_out", "grey_zone", "rule_in"]:
         share = grids.estimate_text("share", estimates["grey_zone"]["share"])
         lead.append(msg("The grey zone holds {share} of those tested.", share=share))
     yield sentences([*lead, *found.about])

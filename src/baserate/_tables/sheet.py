@@ -77,12 +77,12 @@ def placed(name: object, prevalence: BaseRate) -> Message:
 
 
 def _entries(finding: Finding, detail: Detail) -> dict[str, Entry]:
-    entries, corrected, doubted = {}, finding.corrected(detail), finding.corrected_areas(detail)
+    entries, corrected = {}, finding.corrected(detail)
     for name, found in finding.measures(detail).items():
         fraction = finding.point.fraction(name) if finding.point else None
         entries[name] = Entry(found, corrected.get(name), "/".join(map(numbers.count, fraction or ())))
     for name, found in finding.areas(detail).items():
-        entries[name] = Entry(found, doubted.get(name), doubtful=name in doubted)
+        entries[name] = Entry(found, doubtful=name == "average_precision" and bool(finding.doubt(detail)))
     entries |= {name: Entry(found) for name, found in finding.readings_in(detail).items()}
     entries |= {name: Entry(x, finding.costs(corrected=True).get(name)) for name, x in finding.costs().items()}
     if detail.extras:

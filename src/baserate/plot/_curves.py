@@ -22,6 +22,8 @@ PR = Headings(
     msg("Precision falls as the condition gets rarer"), msg("Precision and recall"), label("sensitivity"), label("ppv")
 )
 NO_CURVE = msg("No curve can be assumed through a rate of 0 or 1")
+GUESSED = msg("A curve's dotted start is extrapolated: no negative scored that high")
+DOUBTFUL = msg("* Too few negatives for this prevalence: trust the interval")
 _MOST_BANDS = 3
 _LEAST_FALL = 0.005
 
@@ -93,10 +95,7 @@ def roc(subject: Subject) -> Chart:
 
 def _precision(curve: CurveAt, area: Estimate | float) -> str:
     text = f"{label('average_precision')} {_words.written('average_precision', area)}"
-    if curve.doubt:
-        corrected = _words.written("average_precision", curve.doubt.corrected)
-        return str(msg("{text}*; corrected {corrected}", text=text, corrected=corrected))
-    return text
+    return f"{text}*" if curve.doubt else text
 
 
 def _pr_series(subject: Subject, index: int, prevalences: Sequence[BaseRate]) -> tuple[list[Series], list[float]]:
@@ -119,6 +118,8 @@ def _pr_series(subject: Subject, index: int, prevalences: Sequence[BaseRate]) ->
         if curve:
             text = _words.named(name, _precision(curve.at(prevalence), areas[j]))
             series.append(Series.of(text, drawn[j], shade, dash, slot))
+            if guessed := drawn[j].guessed:
+                series.append(Series(None, guessed.x, guessed.y, shade, "dot"))
         if point is None:
             continue
         there = point.at(prevalence)
@@ -148,8 +149,11 @@ def pr(subject: Subject, prevalences: Sequence[BaseRate]) -> Chart:
     if cut := [each for each in findings if subject.point_of(each) and _words.cut_off(each)]:
         points = [_words.name_at_cut_off(each) for each in cut]
         remarks.insert(0, msg("Points: {points:join} ({ways:semicolons})", points=points, ways=phrases.ways(cut)))
-    if any(curve.at(each).doubt for curve in filter(None, map(subject.curve_of, findings)) for each in prevalences):
-        remarks.append(msg("* Too few negatives for this prevalence: likely too high"))
+    curves = [curve.at(each) for curve in filter(None, map(subject.curve_of, findings)) for each in prevalences]
+    if any(curve.reliance and lines.shelf(curve) for curve in curves):
+        remarks.append(GUESSED)
+    if any(curve.doubt for curve in curves):
+        remarks.append(DOUBTFUL)
     labels = [_words.called(subject.question, name) for name in ("sensitivity", "ppv")]
     x_label, y_label = labels if subject.journal else (str(PR.x_label), str(PR.y_label))
     title = PR.title(all(_falls(prevalences, precisions) for _, precisions in found))

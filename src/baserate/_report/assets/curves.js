@@ -61,12 +61,11 @@ const Curves = (() => {
   }
 
   function precisionName(view, result) {
-    const { areas, unresolved, correctedAreas } = result;
-    if (!areas.average_precision)
-      return named(nameOf(view, result), Numbers.percent(result.p) + (unresolved ? "*" : ""));
-    const text = `${DATA.labels.average_precision} ${estimateText("average_precision", areas.average_precision)}`;
-    const corrected = unresolved && valueText("average_precision", correctedAreas.average_precision);
-    return named(nameOf(view, result), corrected ? say("prCorrected", { text, corrected }) : text);
+    const { areas, unresolved } = result;
+    const text = areas.average_precision
+      ? `${DATA.labels.average_precision} ${estimateText("average_precision", areas.average_precision)}`
+      : Numbers.percent(result.p);
+    return named(nameOf(view, result), text + (unresolved ? "*" : ""));
   }
 
   function precisionBand({ test, setting, p }) {
@@ -80,6 +79,18 @@ const Curves = (() => {
     y: Array.from(recall, (r, i) => Measures.precision(r, fpr[i], p)),
   });
 
+  /** Below the sample's prevalence, the precision of 1 above the highest negative is no measurement. */
+  function precisionLines(test, outline, p, look) {
+    const [{ x, y }, reliance] = [line(outline, p), View.reliance(test, p)];
+    if (!reliance) return [{ ...look, x, y }];
+    const first = outline.fpr.findIndex((fpr) => fpr > 0);
+    const measured = { ...look, x: x.slice(first), y: y.slice(first) };
+    if (!test.shelf) return [measured];
+    const top = line(test.shelf, p);
+    const guessed = { x: [...top.x, x[first]], y: [...top.y.map((each) => 1 - reliance * (1 - each)), y[first]] };
+    return [measured, { ...guessed, colour: look.colour, faint: look.faint, dash: "dot" }];
+  }
+
   /** The same test in its study, or where there was none, in one that is half cases. */
   function ghost(view) {
     const own = view.test.sample && Exact.toFloat(view.test.sample);
@@ -87,16 +98,18 @@ const Curves = (() => {
     if (p === view.p || (DATA.ofClasses && !own)) return [];
     const name = named(nameOf(view, view), own ? say("studyCurve", { p }) : say("halfCurve"));
     const faint = { name, colour: colour(view.group.tests.indexOf(view.test)), faint: true };
-    if (view.outline) return [{ ...faint, ...line(view.outline, p) }];
+    const decided = own ? View.amongDecided(view.test, View.settingOf(view.test, "sample")) : p;
+    if (view.outline) return precisionLines(view.test, view.outline, decided, faint);
     const [recall, fpr] = ["sensitivity", "fpr"].map((rate) => view.estimate(rate).value);
-    return [{ ...faint, ...line({ recall: [recall], fpr: [fpr] }, p), dash: "points" }];
+    return [{ ...faint, ...line({ recall: [recall], fpr: [fpr] }, decided), dash: "points" }];
   }
 
   function pr(view) {
     const curves = view.scores.flatMap((result, i) => {
       if (!result.outline) return [];
       const band = result.test === view.test && precisionBand(view);
-      return { name: precisionName(view, result), ...line(result.outline, result.p), colour: colour(i), band };
+      const look = { name: precisionName(view, result), colour: colour(i), band };
+      return precisionLines(result.test, result.outline, result.decided ?? result.p, look);
     });
     const chance = { name: say("chanceLine", view), x: [0, 1], y: [view.p, view.p], colour: styles.grey, dash: "dot" };
     const [words, shown] = [DATA.charts.pr, points(view, "sensitivity", "ppv")];
@@ -104,6 +117,7 @@ const Curves = (() => {
       ? curves.flatMap(({ x, y }) => y.filter((_, i) => x[i] >= FIRST_CASES))
       : shown.map(({ y }) => y[0]);
     const weak = view.p > 0 && heights.every((height) => height < WEAK);
+    const guessed = view.scores.some(({ test, reliance }) => reliance && test.shelf);
     const log = { log: true, range: [Math.floor(Math.log10(view.p) - 0.3), 0] };
     return {
       title: words.title,
@@ -114,7 +128,7 @@ const Curves = (() => {
       y: { ...share(words.yLabel), ...(weak && log) },
       series: [...curves, ...ghost(view), chance],
       points: shown,
-      remarks: [weak && say("logAxis"), ...remarks(view, shown)],
+      remarks: [weak && say("logAxis"), guessed && say("guessed"), ...remarks(view, shown)],
       warning: view.scores.some((result) => result.unresolved) && say("doubtful"),
     };
   }

@@ -3,6 +3,7 @@
 const Figures = (() => {
   const { styles } = DATA;
   const spaced = (from, to, steps) => Array.from({ length: steps + 1 }, (_, i) => from + ((to - from) * i) / steps);
+  const undecidedOf = ({ setting }) => setting.undecided?.map(Exact.toFloat);
 
   /** A chart against prevalence. Its lines stay put while the slider moves, so only a cursor follows it. */
   function against(view, words, linesAt) {
@@ -29,7 +30,7 @@ const Figures = (() => {
   function cells(view) {
     const { population } = view.state;
     const figure = against(view, DATA.charts.cells, (grid, table) => {
-      const shares = grid.map((p) => Measures.reweight(table.cells, p));
+      const shares = grid.map((p) => Measures.reweight(table.cells, p, undecidedOf(view)));
       return Object.entries(styles.cells).map(([cell, [shade, dash]]) => {
         return {
           name: DATA.cellNames[cell],
@@ -45,10 +46,10 @@ const Figures = (() => {
 
   function values(view) {
     const banded = Boolean(view.table.source.limits);
-    const words = DATA.charts.values;
+    const [words, undecided] = [DATA.charts.values, undecidedOf(view)];
     const figure = against(view, words, (grid, table) =>
       Object.entries(styles.measures).map(([name, [shade, dash]]) => {
-        const found = grid.map((share) => Measures.estimate(name, table, { source: "given", share }));
+        const found = grid.map((share) => Measures.estimate(name, table, { source: "given", share, undecided }));
         const band = banded && [grid, found.map((each) => each.low), found.map((each) => each.high)];
         return { name: DATA.labels[name], x: grid, y: found.map((each) => each.value), colour: shade, dash, band };
       }),

@@ -4,7 +4,8 @@ const Hover = (() => {
   const AXES = { roc: ["fpr", "sensitivity"], pr: ["sensitivity", "ppv"] };
 
   /** The counted cut-offs; or else the assumed curve's points; or else the one table. */
-  function candidates({ test, outline, p, estimate }) {
+  function candidates({ test, outline, setting, estimate }) {
+    const p = View.amongDecided(test, setting);
     const point = (sensitivity, fpr, threshold) => ({
       sensitivity,
       fpr,

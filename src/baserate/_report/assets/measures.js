@@ -6,23 +6,47 @@ const Measures = (() => {
   const margin = (name, cells) => evaluate(DATA.margins[name], cells);
   const rateCells = (se, sp) => ({ tp: se, fp: apply("-", 1, sp), fn: apply("-", 1, se), tn: sp });
 
-  function reweight(cells, prevalence) {
-    const positive = apply("/", prevalence, margin("positive", cells));
-    const negative = apply("/", apply("-", 1, prevalence), margin("negative", cells));
+  /** With each class's indeterminate results, which are in no cell, counted as flagged or as cleared. */
+  function withUndecided(cells, undecided, flagged) {
+    if (!undecided) return cells;
+    const [ill, well] = flagged ? ["tp", "fp"] : ["fn", "tn"];
+    return { ...cells, [ill]: apply("+", cells[ill], undecided[0]), [well]: apply("+", cells[well], undecided[1]) };
+  }
+
+  function reweight(cells, prevalence, undecided) {
+    const all = withUndecided(cells, undecided, false);
+    const positive = apply("/", prevalence, margin("positive", all));
+    const negative = apply("/", apply("-", 1, prevalence), margin("negative", all));
     return cellsOf((cell) => apply("*", cells[cell], cell === "tp" || cell === "fn" ? positive : negative));
   }
 
   /** The sample as it stands needs no rates, so it has predictive values even when a class is empty. */
-  function shares(cells, setting) {
-    if (setting.source !== "sample") return reweight(cells, setting.share);
-    const total = margin("total", cells);
+  function shares(cells, { source, share, undecided }) {
+    if (source !== "sample") return reweight(cells, share, undecided);
+    const total = margin("total", withUndecided(cells, undecided, false));
     return cellsOf((cell) => apply("/", cells[cell], total));
   }
 
   function value(name, cells, setting) {
     if (name === "prevalence") return toFloat(setting.share);
-    const { tree, moves } = DATA.measures[name];
+    const { tree, moves, result } = DATA.measures[name];
+    if (result !== null && setting?.undecided)
+      return value(name, withUndecided(cells, setting.undecided, !result), { ...setting, undecided: null });
     return toFloat(evaluate(tree, moves ? shares(cells, setting) : cells));
+  }
+
+  /** The prevalence among those who get a result, who alone are on the curves. */
+  function amongDecided(cells, setting) {
+    if (!setting.undecided) return toFloat(setting.share);
+    return toFloat(evaluate(DATA.measures.prevalence.tree, shares(cells, setting)));
+  }
+
+  /** The cells with their margins, and with those who have no result where there are such. */
+  function tabulated(cells, undecided) {
+    const [found, all] = [{ ...cells }, withUndecided(cells, undecided, false)];
+    for (const name in DATA.margins) found[name] = margin(name, name === "cleared" ? cells : all);
+    if (!undecided) return found;
+    return { ...found, illUndecided: undecided[0], wellUndecided: undecided[1], undecided: apply("+", ...undecided) };
   }
 
   const atRates = (name, se, sp, p) => evaluate(DATA.measures[name].tree, reweight(rateCells(se, sp), p));
@@ -31,10 +55,10 @@ const Measures = (() => {
   /** The expected cells and margins among this many people. */
   function people(cells, setting, population) {
     const there = shares(cells, setting);
-    const scaled = (share) => toFloat(apply("*", share, Exact.ofGiven(population)));
-    const found = cellsOf((cell) => scaled(there[cell]));
-    for (const name in DATA.margins) found[name] = scaled(margin(name, there));
-    return found;
+    const classes = { positive: setting.share, negative: apply("-", 1, setting.share) };
+    const undecided = setting.undecided && Object.keys(classes).map((c) => apply("-", classes[c], margin(c, there)));
+    const scaled = ([name, share]) => [name, toFloat(apply("*", share, Exact.ofGiven(population)))];
+    return Object.fromEntries(Object.entries(tabulated(there, undecided)).map(scaled));
   }
 
   // A column of one number stands for every row.
@@ -107,5 +131,18 @@ const Measures = (() => {
     return [...first, ...Object.keys(DATA.empty)].find((m) => toFloat(margin(m, reweighted ? there : cells)) === 0);
   }
 
-  return { CELLS, cellsOf, rateCells, reweight, value, precision, carried, people, estimate, emptyMargin };
+  return {
+    CELLS,
+    cellsOf,
+    rateCells,
+    reweight,
+    value,
+    amongDecided,
+    tabulated,
+    precision,
+    carried,
+    people,
+    estimate,
+    emptyMargin,
+  };
 })();

@@ -49,7 +49,7 @@ const Methods = (() => {
       uses.length > 0 && fillIn("intervals", { level: DATA.level, methods: byMethod(uses, told.intervals) }),
       found.some(([, { method }]) => method.endsWith("_widened")) && fillIn("widened"),
       uses.length > 0 && told.assumptions,
-      Object.keys(view.correctedAreas).length > 0 && fillIn("extrapolated"),
+      view.reliance > 0 && fillIn("extrapolated"),
       view.assumed && !view.test.sizes && say("assumedCurve"),
       told.curves,
       view.group.calibration && say("binsMethod", { p: Calibration.near(view).stop.p, paper: "⟦vickers⟧" }),

@@ -23,6 +23,7 @@
         {},
         row(say("testPositive"), "tp", "fp", "flagged"),
         row(say("testNegative"), "fn", "tn", "cleared"),
+        "undecided" in people && row(say("indeterminate"), "illUndecided", "wellUndecided", "undecided"),
         row(labels.total, "positive", "negative", "total"),
       ),
     ];
@@ -37,8 +38,9 @@
         branches.length > 0 && element("ul", {}, ...branches),
       );
     const leaf = (name) => node(name, DATA.cellNames[name]);
-    const ill = node("positive", labels.with_condition, leaf("fn"), leaf("tp"));
-    const well = node("negative", labels.without_condition, leaf("fp"), leaf("tn"));
+    const undecided = (name) => (name in people ? [node(name, say("indeterminate"))] : []);
+    const ill = node("positive", labels.with_condition, ...undecided("illUndecided"), leaf("fn"), leaf("tp"));
+    const well = node("negative", labels.without_condition, leaf("fp"), leaf("tn"), ...undecided("wellUndecided"));
     const part = (name) => element("i", { class: name, style: `flex-grow: ${people[name] / people.flagged}` });
     const bar = element("div", { class: "bar" }, ...["tp", "fp"].filter((name) => people[name] > 0).map(part));
     const flagged = [bar, element("b", {}, whole(people.flagged)), " ", element("small", {}, say("testPositive"))];
@@ -64,9 +66,11 @@
   function dots(view) {
     const [across, down] = view.p < 0.005 ? [125, 80] : [40, 25];
     const total = across * down;
-    const shown = Measures.cellsOf((cell) => Math.round((view.people[cell] / view.state.population) * total));
-    const largest = CELLS.reduce((a, b) => (shown[b] > shown[a] ? b : a));
-    shown[largest] += total - CELLS.reduce((sum, cell) => sum + shown[cell], 0);
+    const kinds = "undecided" in view.people ? [...CELLS, "undecided"] : CELLS;
+    const dotsOf = (cell) => [cell, Math.round((view.people[cell] / view.state.population) * total)];
+    const shown = Object.fromEntries(kinds.map(dotsOf));
+    const largest = kinds.reduce((a, b) => (shown[b] > shown[a] ? b : a));
+    shown[largest] += total - kinds.reduce((sum, cell) => sum + shown[cell], 0);
     let at = 0;
     const run = (cell) => {
       let d = "";
@@ -79,13 +83,13 @@
       const dot = drawing("pattern", tile, drawing("circle", { cx: 0.5, cy: 0.5, r: 0.42 }));
       return [dot, drawing("path", { d, fill: `url(#dot-${cell})` })];
     };
-    const runs = CELLS.flatMap(run);
-    const key = CELLS.map((cell) =>
+    const runs = kinds.flatMap(run);
+    const key = kinds.map((cell) =>
       element(
         "li",
         { class: cell },
         element("i", { class: "points" }),
-        named(DATA.cellNames[cell], count(shown[cell])),
+        named(DATA.cellNames[cell] ?? say("indeterminate"), count(shown[cell])),
       ),
     );
     const array = { class: "array", role: "img", "aria-labelledby": "icons-key", viewBox: `0 0 ${across} ${down}` };
@@ -108,8 +112,7 @@
     study(view) {
       // One class against the rest is already reweighted to the mix.
       if (!view.table.counts || DATA.ofClasses) return null;
-      const cells = State.cellsOf(view.table.counts);
-      for (const name in DATA.margins) cells[name] = Exact.evaluate(DATA.margins[name], cells);
+      const cells = Measures.tabulated(State.cellsOf(view.table.counts), view.setting.undecided?.map(Exact.toFloat));
       const own = { ...view, p: cells.positive / cells.total, setting: { source: "sample" } };
       return {
         about: [...About.of(view, view.test.counted), named(labels.prevalence, Numbers.percent(own.p))],

@@ -36,7 +36,7 @@ const Tables = (() => {
     if (found === undefined) return ["", ""];
     if (!found) return [say("notComputed"), ""];
     const [value, range] = estimateParts(name, found);
-    return [result.unresolved && DATA.movingAreas.includes(name) ? `${value} *` : value, range];
+    return [result.unresolved && name === "average_precision" ? `${value} *` : value, range];
   }
 
   function measureName(name, view) {
@@ -54,9 +54,7 @@ const Tables = (() => {
     );
     const intervals = names.some((name) => lookUp(view, name)?.method);
     const corrected = (name) =>
-      name in view.areas
-        ? view.correctedAreas[name]
-        : view.corrected && Measures.value(name, view.corrected, view.setting);
+      !(name in view.areas) && view.corrected && Measures.value(name, view.corrected, view.setting);
     const correctable = names.filter((name) => typeof corrected(name) === "number");
     const correctedText = (name) =>
       correctable.includes(name) && name !== "prevalence" ? valueText(name, corrected(name)) : "";
@@ -165,7 +163,7 @@ const Tables = (() => {
       remarks: [
         moved.length > 0 && !moved.includes(view.setting.key) && say("offGrid"),
         all.length < atPrevalence(view).length && say("otherThresholds"),
-        all.some(doubtful) && say("doubtfulDifference"),
+        all.some(doubtful) && say("doubtful"),
       ],
       records: () =>
         all.map(({ label, test, thresholds: [own, other], ...each }) => ({

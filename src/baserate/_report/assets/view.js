@@ -4,10 +4,10 @@ const View = (() => {
   const { DEFAULTS, cellsOf } = State;
 
   function settingOf(test, key) {
-    if (key === "sample")
-      return { key, source: test.sample ? "sample" : "given", share: test.sample ?? NaN, notes: [] };
+    const plain = { key, source: "given", notes: [], undecided: test.undecided };
+    if (key === "sample") return { ...plain, source: test.sample ? "sample" : "given", share: test.sample ?? NaN };
     const stop = DATA.stops.find((each) => each.key === key);
-    return stop ?? { key, source: "given", share: Exact.ofGiven(Number(key)), notes: [] };
+    return { ...plain, ...(stop ?? { share: Exact.ofGiven(Number(key)) }) };
   }
 
   const ofMark = (mark) => ({ ...mark, source: mark, row: 0, cells: cellsOf(mark.cells), byHand: false });
@@ -59,17 +59,27 @@ const View = (() => {
     return around.map((stop) => stop && test.stops[stop[1]].unresolved).find(Boolean) ?? null;
   }
 
+  const amongDecided = (test, setting) => Measures.amongDecided(cellsOf(test.marks[0].cells), setting);
+
+  /** The weight that precision gives to the extrapolated top of the curve, as in `_stats/tail.py`. */
+  function reliance({ observedOdds }, p) {
+    const short = 1 - p / (1 - p) / observedOdds;
+    return p > 0 && short > 1e-12 ? short : 0;
+  }
+
   /** The curve and its areas. An area that was not computed at this prevalence is null. */
   function curveOf(test, table, setting) {
     const [p, there] = [toFloat(setting.share), test.stops?.[setting.key]];
-    const none = { outline: null, areas: test.areas ?? {}, correctedAreas: {}, notes: there?.notes ?? [] };
+    const none = { outline: null, areas: test.areas ?? {}, notes: there?.notes ?? [] };
     if (test.outline) {
+      const decided = amongDecided(test, setting);
       return {
         ...none,
         outline: test.outline,
         areas: { ...test.areas, ...Object.fromEntries(test.moving.map((name) => [name, null])), ...there?.areas },
         unresolved: there ? there.unresolved : nearbyWarning(test, p),
-        correctedAreas: there?.corrected ?? {},
+        decided,
+        reliance: reliance(test, decided),
         assumed: test.sizes[0] === null,
       };
     }
@@ -114,5 +124,5 @@ const View = (() => {
     };
   }
 
-  return { settingOf, nearest, resultOf, of };
+  return { settingOf, amongDecided, reliance, nearest, resultOf, of };
 })();
