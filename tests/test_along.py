@@ -72,7 +72,7 @@ def test_a_point_that_makes_no_sense(measure, options, words):
         br.from_scores(*twins.sample(0)).interval(measure, **options)
 
 
-def test_the_command_gives_the_same_point_and_the_corrected_area(run, run_json):
+def test_the_command_gives_the_same_point(run, run_json):
     command = "evaluate", twins.WDBC, "--label diagnosis --positive malignant --score radius --prevalence 1%"
     curve = br.from_scores("diagnosis", "radius", data=twins.WDBC, pos_label="malignant").at_prevalence(0.01)
     rows = run_json(*command, "--at-specificity 0.95")["rows"]
@@ -85,36 +85,4 @@ def test_the_command_gives_the_same_point_and_the_corrected_area(run, run_json):
             found.high,
             0.95,
         )
-    assert rows["average_precision", "corrected"]["value"] == curve.corrected_average_precision
     assert "曲線上の特異度0.95の点" in run(*command, "--at-specificity 0.95 --language ja --full").stdout
-
-
-@pytest.mark.parametrize("prevalence", [0.01, 0.001])
-def test_the_corrected_area_is_near_the_truth_where_the_plain_one_is_not(prevalence):
-    rng, y = np.random.default_rng(0), np.arange(250) < 50
-    recall = (np.arange(100_000) + 0.5) / 100_000
-    truth = twins.ppv(recall, stats.norm.sf(1.5 + stats.norm.isf(recall)), prevalence).mean()
-    curves = [br.from_scores(y, rng.normal(1.5 * y)).at_prevalence(prevalence) for _ in range(500)]
-    assert np.median([curve.average_precision for curve in curves]) > 1.3 * truth
-    assert np.median([curve.corrected_average_precision for curve in curves]) == pytest.approx(truth, rel=0.2)
-
-
-def test_the_corrected_area_is_shown_only_where_it_is_needed():
-    y = np.arange(22_000) < 2000
-    curve = br.from_scores(y, np.random.default_rng(3).normal(2.9 * y))
-    assert curve.corrected_average_precision == pytest.approx(curve.average_precision, rel=2e-3)
-    rare = curve.at_prevalence(1e-5)
-    swept = [row["corrected_average_precision"] for row in curve.sweep([0.1, 1e-5]).to_dicts()]
-    assert swept == [None, rare.corrected_average_precision]
-    for there, shown in ((curve, False), (rare, True)):
-        assert ("corrected average precision" in str(there.summary())) == shown
-    assert f"{rare.corrected_average_precision:.3f}" in rare.notes[0].message
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_the_corrected_area_is_a_share_that_rises_with_prevalence(seed):
-    y, scores = twins.sample(seed)
-    curves = br.from_scores(y, scores), br.from_scores(y, np.exp(-scores), lower_is_positive=True, frequency=y * 0 + 1)
-    ours, theirs = ([c.at_prevalence(p).corrected_average_precision for p in (0, 1e-6, 0.01, 0.5, 1)] for c in curves)
-    assert ours == theirs == sorted(ours)
-    assert (ours[0], ours[-1]) == (0, pytest.approx(1))

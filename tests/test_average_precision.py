@@ -3,6 +3,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+import twins
 from scipy.special import ndtr, ndtri
 from sklearn.metrics import average_precision_score
 
@@ -48,6 +49,42 @@ def test_it_rises_smoothly_with_the_prevalence(seed):
     rows = br.from_scores(LABELS, study(seed)).sweep(np.geomspace(1e-5, 0.9, 1000)).to_dicts()
     steps = np.diff(np.log([row["average_precision"] for row in rows]))
     assert 0 < steps.min() <= steps.max() < 0.02
+
+
+def slow_estimate(scores, prevalence):
+    """The manual's formula, for 30 of each class with no ties."""
+    ill, well = np.sort(scores[LABELS])[::-1], np.sort(scores[~LABELS])[::-1]
+    ranks = np.geomspace(1, 15, 12)
+    recalls = np.array([np.mean(ill > well[int(rank - 0.5)]) for rank in ranks])
+    x, y = ndtri((ranks - 0.3) / 31), ndtri((30 * recalls + 0.5) / 31)
+    rising = np.r_[True, recalls[:-1] < 1]
+    slope = np.clip(np.polyfit(x[rising], y[rising], 1)[0], 0.3, 1.5)
+    plain, corrected = [], []
+    for rank, score in enumerate(ill, 1):
+        above, middle = (well > score).sum(), (rank - 0.5) / 30
+        fpr = (above + 0.5) / 31 if above else ndtr(x[0] + min(ndtri(middle) - y[0], 0) / slope)
+        plain.append(twins.ppv(rank / 30, above / 30, prevalence))
+        corrected.append(twins.ppv(middle, fpr, prevalence))
+    share = prevalence / (1 - prevalence)
+    return share * np.mean(plain) + (1 - share) * np.mean(corrected)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_it_follows_the_manuals_formula(seed):
+    curves = br.from_scores(LABELS, study(seed)), br.from_scores(LABELS, np.exp(-study(seed)), lower_is_positive=True)
+    for prevalence in (1e-6, RARE, 0.2):
+        for curve in curves:
+            assert curve.at_prevalence(prevalence).average_precision == pytest.approx(
+                slow_estimate(study(seed), prevalence)
+            )
+
+
+def test_with_plenty_of_negatives_there_is_little_to_correct():
+    labels = np.arange(220_000) < 20_000
+    curve = br.from_scores(labels, np.random.default_rng(3).normal(2.9 * labels)).at_prevalence(0.01)
+    assert curve.average_precision == pytest.approx(curve.apparent_average_precision, rel=2e-3)
+    assert not curve.notes
+    assert [note.code for note in curve.at_prevalence(1e-6).notes] == ["unresolved"]
 
 
 def test_a_clusters_copies_are_not_more_negatives():

@@ -30,7 +30,7 @@ def test_areas_match_their_definitions(seed):
     y, scores = twins.sample(seed)
     curve = br.from_scores(y, scores).at_prevalence(0.02)
     assert curve.roc_auc == pytest.approx(twins.wins(y, scores).mean())
-    assert curve.average_precision == pytest.approx(float(twins.average_precision(y, scores, Fraction(1, 50))))
+    assert curve.apparent_average_precision == pytest.approx(float(twins.average_precision(y, scores, Fraction(1, 50))))
     points, area = [(float(se), float(fpr)) for _, se, fpr in twins.roc_points(y, scores)], 0
     for a, b in itertools.pairwise(np.array(points)):
         area += (b - a)[0] and (b - a)[0] * integrate.quad(
