@@ -14,6 +14,7 @@ from baserate._data.inputs import Inputs
 from baserate._data.roles import NAN_POLICIES
 from baserate._data.rows import absent, refuse_missing
 from baserate._evidence.base_rate import Measurement
+from baserate._evidence.indeterminate import ESTIMATING, refuse_undecided
 from baserate._evidence.sampled import Sampled
 from baserate._results.curve import Curve
 from baserate._results.prevalence import PrevalenceEstimate
@@ -56,6 +57,7 @@ def _labelled(reference: Any) -> Sampled:
     if not isinstance(reference, Curve):
         raise InputError(refusal)
     evidence = inner(reference).evidence.sampled(refusal)
+    refuse_undecided(evidence.undecided, ESTIMATING)
     if reference.roc_auc <= 0.5:
         raise bad_input(
             "The reference's ROC area is {area:number}, no better than chance, so its scores say nothing about "
