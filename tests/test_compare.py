@@ -42,7 +42,7 @@ def test_mcnemar_is_an_exact_binomial_test(alternative):
             int((first & ~second).sum()), int((first != second).sum()), alternative=alternative
         ).pvalue
         for both in (fixed, yes_no):
-            found = both.difference(name, "a", "b", alternative=alternative)
+            found = both.difference(name, "a", "b", alternative=alternative, method="mcnemar")
             assert (found.value, found.pvalue) == pytest.approx((first.mean() - second.mean(), expected))
     with pytest.raises(br.InputError, match="fixed in advance"):
         br.compare(y, {"a": a, "b": b}).difference("sensitivity", "a", "b")

@@ -49,7 +49,8 @@ def test_the_reference_studies(shared):
     )
     both = br.compare("d", ["y1", "y2"], data=folder / "data/paired.csv", frequency="n")
     for name in ("ppv", "npv", "lr_pos", "lr_neg"):
-        assert both.difference(name, "y1", "y2").pvalue == pytest.approx(
+        method = "kosinski" if name.endswith("pv") else "gu_pepe"
+        assert both.difference(name, "y1", "y2", method=method).pvalue == pytest.approx(
             cases["paired_tables"][f"{name}_p_value"], rel=1e-6
         )
 

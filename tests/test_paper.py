@@ -153,7 +153,10 @@ def test_the_methods_describe_what_is_shown_and_no_more(tmp_path):
     y, scores = twins.sample(0, 600)
     two = {"a": scores, "b": scores + np.random.default_rng(1).normal(size=600)}
     text, references = prose(br.evaluate(y, two, threshold=0.5, prevalences=[0.01]), tmp_path)
-    assert all(name in text for name in ("fixed in advance", "Bonett and Price", "DeLong", "Kosinski", "Gu and Pepe"))
+    assert all(name in text for name in ("fixed in advance", "Tango", "DeLong", "paired Bayesian bootstrap"))
+    named = br.evaluate(y, two, threshold=0.5, prevalences=[0.01], method=["mcnemar", "kosinski", "gu_pepe"])
+    (tmp_path / "named").mkdir()
+    assert all(name in prose(named, tmp_path / "named")[0] for name in ("Bonett and Price", "Kosinski", "Gu and Pepe"))
     assert not re.search("corrected|average precision|Youden|widened to allow", text)
     cited = [int(n) for group in re.findall(r"\[([\d,]+)\]", text) for n in group.split(",")]
     assert sorted(set(cited)) == [int(n) for n in re.findall(r"^\[(\d+)\]", references, re.MULTILINE)]

@@ -174,7 +174,7 @@ def auc_power(shared, given):
 def mcnemar(shared, given):
     frequency = [*(given[key] for key in ("both", "only_a", "only_b", "neither")), 1]
     tests = br.compare([1, 1, 1, 1, 0], {"a": [1, 1, 0, 0, 0], "b": [1, 0, 1, 0, 0]}, frequency=frequency)
-    return {"p_value": tests.difference("sensitivity", "a", "b").pvalue}
+    return {"p_value": tests.difference("sensitivity", "a", "b", method="mcnemar").pvalue}
 
 
 def sweep(shared, given):

@@ -23,6 +23,7 @@ from baserate._stats.prevalence import Surveyed
 from baserate._stats.proportions import PROPORTION_METHODS, Limits
 from baserate._stats.table_intervals import WIDENED, Effective
 from baserate._stats.tally import Study, Tally
+from baserate._stats.unseen_clusters import widened
 from baserate._text.messages import Option, bad_input, msg
 from baserate.errors import InputError
 
@@ -31,6 +32,7 @@ _DESCRIPTION = msg(
     "Intervals and tests allow for the clusters. The default methods divided counts by design effects, from the "
     "clusters' linearised variance with an allowance for few clusters, and resampled whole clusters."
 )
+_UNSEEN = msg("The intervals of a table and of the ROC area also allow for a rare cluster that was not drawn.")
 
 
 class Clustered(Independent):
@@ -45,9 +47,9 @@ class Clustered(Independent):
         self._base, self._as_units, self._memory = base, as_units, Memory()
         self.counts_are_exact, self.cells_heading = base.counts_are_exact, base.cells_heading
         self.weighting = base.weighting
-        self.description = base.description if as_units else (*base.description, _DESCRIPTION)
+        self.description = base.description if as_units else (*base.description, _DESCRIPTION, _UNSEEN)
         self.paired_roc_methods = base.paired_roc_methods if as_units else ("delong" + WIDENED, "delong")
-        self.paired_rate_method = base.paired_rate_method if as_units else "mcnemar" + WIDENED
+        self.paired_rate_methods = base.paired_rate_methods if as_units else ("tango" + WIDENED, "mcnemar")
 
     def _all(self, rows: LinkedRows) -> Clusters:
         return self._memory.one(rows, lambda: Clusters(rows))
@@ -98,15 +100,17 @@ class Clustered(Independent):
     def heaviest_rows(self, tally: Tally) -> tuple[float, float]:
         return self._base.heaviest_rows(tally)
 
-    def _widened(self, found: Clusters, tally: Tally, area: float, level: float) -> tuple[float, Array]:
-        """The ROC area's variance, and each class's design effect."""
+    def _widened(self, found: Clusters, tally: Tally, area: float, level: float) -> tuple[float, Array, float]:
+        """The ROC area's variance, each class's design effect, and the plain one of both together."""
         assert tally.placed is not None
         means = found.means(tally.placed, delong.placements(tally.steps.shares()))
         effects = np.array(found.class_effects(means, level))
         variance, apart = total_variance(means, effects.tolist(), level), effects @ [m.independent for m in means]
         if variance < apart:
             effects = np.maximum(effects * variance / apart, 1)
-        return variance + self.unseen_variance(tally, area), effects
+        errors, independent = means[0].errors + means[1].errors, sum(mean.independent for mean in means)
+        plain = float(errors @ errors) / independent if independent else 1.0
+        return variance + self.unseen_variance(tally, area), effects, plain
 
     def roc_variance(self, tally: Tally, area: float, level: float) -> float:
         if (found := self._clusters(tally.placed)) is None:
@@ -123,9 +127,15 @@ class Clustered(Independent):
             return delong.wald(
                 area, obuchowski(found.means(tally.placed, delong.placements(tally.steps.shares()))), level
             )
-        variance, effects = self._widened(found, tally, area, level)
+        variance, effects, plain = self._widened(found, tally, area, level)
         n_positive, n_negative = tally.effective_sizes() / effects
-        return delong.newcombe(area, variance, n_positive, n_negative, level)
+        seen = delong.newcombe(area, variance, n_positive, n_negative, level)
+        positives, negatives = found.unseen(level)
+        falls, rises = (
+            np.maximum(positives.losses(share, plain, high=rightly), negatives.losses(share, plain, high=not rightly))
+            for share, rightly in ((area, True), (1 - area, False))
+        )
+        return widened(seen, self._base.roc_limits(tally, area, level, method), falls, rises)
 
     def running_weights(self, tally: Tally, stream: Stream, draws: int, confidence: Confidence) -> list[Array]:
         found = self._clusters(tally.placed)
@@ -170,7 +180,9 @@ class Clustered(Independent):
         if not self._clusters(first.tally.placed):
             return 1.0
         means = self._gains(first, second)
-        wanted, drawn = modelled_variance(means, level), cluster_draws.drawn_variance(means)
+        # Where these means happen to vary less than independent rows would, another measure's draws need not.
+        drawn = max(cluster_draws.drawn_variance(means), sum(mean.independent for mean in means))
+        wanted = modelled_variance(means, level)
         return math.sqrt(wanted / drawn) if wanted > drawn > 0 else 1.0
 
     def rate_effect(self, ranked: Ranked, side: int, gains: Array, level: float) -> float:

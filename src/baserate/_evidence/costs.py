@@ -35,10 +35,12 @@ class Priced:
         # The three errors may go together, in either direction.
         stretch = np.sqrt(1 + abs(table.correlation) + (table.with_prevalence if prevalence is None else 0))
         share = prevalence or table_intervals.rate(table, "prevalence", level)
+        # A positive that the sample lacks, flagged or missed.
+        unseen = max(study.unseen_weights()[::2]) if study.squares else 1.0
 
         def total(values: Array, least: float, most: float, alarm: float) -> Limits:
             effect = design.mean_effect(study, self.losses.rows, values, level)
-            mean = self.losses.limits(values, least, most, effect, level)
+            mean = self.losses.limits(values, least, most, effect, unseen, level)
             value = per_row(share.value, mean.value, alarm * fpr.value)
             moved = [
                 per_row(share.value, np.array(mean), alarm * fpr.value),

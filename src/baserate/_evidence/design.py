@@ -13,6 +13,7 @@ from baserate._stats.linked import LinkedRows
 from baserate._stats.measures import Cells
 from baserate._stats.optimism import Optimism
 from baserate._stats.paired import Ranked
+from baserate._stats.paired_tables import RATIOS
 from baserate._stats.prevalence import Surveyed
 from baserate._stats.proportions import Limits
 from baserate._stats.reference import Referenced
@@ -35,6 +36,19 @@ class Design(ABC):
     assumption: Message
     area_methods: Mapping[str, tuple[str, ...]]
     paired_roc_methods: tuple[str, ...]
+    paired_rate_methods: tuple[str, ...]
+
+    def paired_methods(self, measure: str, cohort: bool) -> tuple[str, ...]:
+        """The default's test and interval agree. The others are textbook tests, which may not."""
+        if measure in ("sensitivity", "specificity"):
+            return self.paired_rate_methods
+        if measure in RATIOS:
+            return "dirichlet", *(["kosinski"] if cohort and measure in ("ppv", "npv") else []), "gu_pepe"
+        return self.paired_roc_methods if measure == "roc_auc" else ("dirichlet",)
+
+    def every_paired_method(self, *, at_cut_offs: bool) -> list[str]:
+        measures = ("roc_auc", "sensitivity", "ppv") if at_cut_offs else ("roc_auc",)
+        return [method for measure in measures for method in self.paired_methods(measure, True)]
 
     def clustering(self, rows: LinkedRows | None) -> Clustering | None:
         return None
@@ -116,7 +130,9 @@ class Design(ABC):
     ) -> Tested: ...
 
     @abstractmethod
-    def paired_rate(self, ranked: Ranked, side: int, first: Array, second: Array, level: float, null: float) -> Tested:
+    def paired_rate(
+        self, ranked: Ranked, side: int, first: Array, second: Array, confidence: Confidence, null: float
+    ) -> Tested:
         """For the share of the positives (0) or negatives (1) that a test gets right. The masks mark those rows."""
 
     @abstractmethod

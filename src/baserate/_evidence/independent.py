@@ -44,7 +44,7 @@ class Independent(Design):
         }
     )
     paired_roc_methods: tuple[str, ...] = ("delong",)
-    paired_rate_method = "mcnemar"
+    paired_rate_methods: tuple[str, ...] = ("tango", "mcnemar")
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self)
@@ -143,16 +143,19 @@ class Independent(Design):
         """The design effect of a difference in one class's rate. NaN if it cannot be told."""
         return 1.0
 
-    def paired_rate(self, ranked: Ranked, side: int, first: Array, second: Array, level: float, null: float) -> Tested:
+    def paired_rate(
+        self, ranked: Ranked, side: int, first: Array, second: Array, confidence: Confidence, null: float
+    ) -> Tested:
+        level, method = confidence.level, self.paired_rate_methods[0]
         counts = paired.discordant(ranked.by_class[side], first, second, self.heaviest_rows(ranked.tally)[side])
         effect = self.rate_effect(ranked, side, first.astype(np.int8) - second, level)
         only_first, only_second, total = (count / effect for count in counts)
         value, effective = (counts[0] - counts[1]) / counts[2], (only_first, only_second, total)
-        if not null:
+        if not null and confidence.pick(self.paired_rate_methods) == "mcnemar":
             limits, tails = paired.bonett_price(*effective, level), paired.mcnemar_tails(only_first, only_second)
-            return Tested(limits._replace(value=value), tails, self.paired_rate_method)
+            return Tested(limits._replace(value=value), tails, method.replace("tango", "mcnemar"))
         z_against = partial(score_tests.tango, *effective)
-        z, method = float(z_against(null)), self.paired_rate_method.replace("mcnemar", "tango")
+        z = float(z_against(null))
         return Tested(score_tests.inverted(z_against, value, level), paired.normal_tails(z), method, z)
 
     def paired_unit(self, ranked: Ranked, side: int, first: Array, second: Array, level: float) -> float:

@@ -128,4 +128,4 @@ class Joined(Inferred):
             first, second = (part.limits(name, confidence) for part, name in self._shares(side))
             both = overlap_limits(link, first, second, float(self.shared))
             found |= {SHARES[self.flags][side]: both, SHARES[not self.flags][side]: both.complement()}
-        return Effective(_no_counts, self._correlation(confidence), limits=lambda name, _: found[name])
+        return Effective(_no_counts, self._correlation(confidence), limits=lambda name, *_: found[name])

@@ -33,7 +33,7 @@ class Mixed(Weighted):
         return super().table_methods(name, cohort)[:1]
 
     def effective(self, study: Study, level: float) -> Effective:
-        def limits(name: str, level: float) -> Limits:
+        def limits(name: str, level: float, effect: float) -> Limits:
             assert study.squares is not None
             hit_square, miss_square = split_of(name)(study.squares)
             sums = means.Sums(*split_of(name)(study.cells), hit_square, 0, miss_square)

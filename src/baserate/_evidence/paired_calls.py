@@ -14,7 +14,6 @@ from baserate._stats import paired, paired_tables, proportions, resampling
 from baserate._stats.blocks import Array
 from baserate._stats.dice import Stream
 from baserate._stats.proportions import Limits
-from baserate._stats.table_intervals import hull
 from baserate._text.labels import label
 from baserate._text.messages import msg
 from baserate._text.note import Note
@@ -55,7 +54,7 @@ class Calls:
             return self._of_ratio(measure, prevalence, null)
         side = AT_CUT_OFFS.index(measure)
         first, second = (each == (side == 0) for each in self.flagged[side])
-        return self.design.paired_rate(self.ranked, side, first, second, self.confidence.level, null)
+        return self.design.paired_rate(self.ranked, side, first, second, self.confidence, null)
 
     def _of_ratio(self, measure: str, prevalence: BaseRate, null: float) -> Tested:
         positives, negatives = (each.astype(float) for each in self.counts)
@@ -66,16 +65,15 @@ class Calls:
             )
             limits = Limits(value, math.nan, math.nan)
             return Tested(limits, (math.nan, math.nan), "dirichlet", notes=(Note("no_interval", text),))
-        columns = self._draws(measure, prevalence)
-        limits = hull(*(paired_tables.central(value, each, self.confidence.level) for each in columns))
+        limits, tails = paired.from_draws(value, self._draws(measure, prevalence), null, self.confidence.level)
         # Kosinski's test counts subjects, so those of both classes must count alike.
-        cohort = prevalence.cohort and measure in ("ppv", "npv") and math.isclose(*self._row_sizes)
-        method, z_of = ("kosinski", paired_tables.kosinski) if cohort else ("gu_pepe", paired_tables.gu_pepe)
-        z = z_of(measure, *self._effective)
-        if not null and math.isfinite(z) and 0 < prevalence.value < 1:
-            return Tested(limits, paired.normal_tails(z), method, z)
-        less, greater = np.max([paired.draw_tails(np.nan_to_num(each - null)) for each in columns], axis=0)
-        return Tested(limits, (less, greater), "dirichlet")
+        cohort = prevalence.cohort and math.isclose(*self._row_sizes)
+        method = self.confidence.pick(self.design.paired_methods(measure, cohort))
+        if method != "dirichlet" and not null and 0 < prevalence.value < 1:
+            z = (paired_tables.kosinski if method == "kosinski" else paired_tables.gu_pepe)(measure, *self._effective)
+            if math.isfinite(z):
+                return Tested(limits, paired.normal_tails(z), method, z)
+        return Tested(limits, tails, "dirichlet")
 
     def _draws(self, measure: str, prevalence: BaseRate) -> list[Array]:
         """For each column of prevalences that the limits must span."""

@@ -1,7 +1,7 @@
 """A sample's clusters, and what they do to its tables. Vectors of cells are as in `linked`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,11 +11,12 @@ from baserate._stats import linked_tables, proportions
 from baserate._stats.blocks import Array
 from baserate._stats.design_effects import Mean, Sizes
 from baserate._stats.linked import LinkedRows, Placed, Products, Run
-from baserate._stats.linked_tables import PARTS, deviations, form, sides_of
+from baserate._stats.linked_tables import PARTS, deviations, form
 from baserate._stats.measures import ratio
 from baserate._stats.ordering import run_starts
 from baserate._stats.proportions import Limits, t_for
-from baserate._stats.table_intervals import Effective
+from baserate._stats.table_intervals import Effective, rate, sides_of
+from baserate._stats.unseen_clusters import Unseen, widened
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Clusters:
     """A sample's clusters, and the means that its design effects are modelled on."""
 
     rows: LinkedRows
+    _unseen: dict[float, list[Unseen]] = field(default_factory=dict, init=False)
 
     @cached_property
     def counts(self) -> tuple[int, int, int]:
@@ -77,23 +79,41 @@ class Clusters:
         ]
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def _parts(self, run: Run, level: float) -> tuple[list[Any], dict[tuple[int, int], Any]]:
-        """The design effect of each of `PARTS`, and their correlations."""
+    def _parts(self, run: Run, level: float) -> tuple[list[Any], dict[tuple[int, int], Any], Array]:
+        """The design effect of each of `PARTS`, their correlations, and the cells as `_moved` gives them."""
         cells, products = run.cells, run.summed(self.products)
         own = linked_tables.diagonal(run.squares)
         correlations = linked_tables.correlations(cells, products, products - own)
-        effects = []
+        effects, plains = [], []
         for name, mean in zip(PARTS, (*self.ranks, self.labels), strict=True):
             u, (hits, misses) = deviations(cells, name), sides_of(name)
             plain = np.nan_to_num(form(u, products, u) / form(u, own, u), posinf=0, neginf=0)
             rarer = np.where((cells @ hits < cells @ misses)[..., None], hits, misses)
             carriers = (rarer * cells).sum(axis=-1) ** 2 / form(rarer, products, rarer)
             effects.append(mean.sizes.effect(plain, mean.modelled(level), carriers, level) if mean.sizes.count else 1.0)
-        return effects, correlations
+            plains.append(plain)
+        return effects, correlations, self._moved(cells, plains, level)
+
+    def unseen(self, level: float) -> list[Unseen]:
+        """For each class."""
+        if level not in self._unseen:
+            sizes, rows = self.rows.totals.sum(axis=1), self.rows.counts.sum(axis=0)
+            self._unseen[level] = [Unseen.of(ranks, sizes, n, level) for ranks, n in zip(self.ranks, rows, strict=True)]
+        return self._unseen[level]
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def _moved(self, cells: Array, plains: list[Any], level: float) -> Array:
+        """The cells after each of `Unseen.losses` from each cell, along two new first axes."""
+        found = []
+        for source, target in enumerate((2, 3, 0, 1)):
+            side, total = source % 2, cells[..., source] + cells[..., target]
+            lost = self.unseen(level)[side].losses(cells[..., source] / total, plains[side], high=source < 2)
+            found.append(cells + np.nan_to_num(total * lost)[..., None] * (np.eye(4)[target] - np.eye(4)[source]))
+        return np.array(found)
 
     def effective(self, run: Run, independent: Effective, level: float) -> Effective:
         """A table's counts, divided by their design effects."""
-        effects, correlations = run.kept((self, level), partial(self._parts, run, level))
+        effects, correlations, moved = run.kept((self, level), partial(self._parts, run, level))
 
         def effect(name: str) -> Any:
             parts = linked_tables.contributions(run.cells, run.squares, name)
@@ -103,10 +123,17 @@ class Clusters:
             shared = sum(np.maximum(2 * r * errors[i] * errors[j], 0) for (i, j), r in correlations.items())
             return (sum(error**2 for error in errors) + shared) / whole
 
-        def counts(name: str) -> tuple[Any, Any]:
-            return independent.shrunk(run.kept((self, level, name), partial(effect, name))).counts(name)
+        def shrunk(name: str, more: Any = 1.0) -> Effective:
+            return independent.shrunk(more * run.kept((self, level, name), partial(effect, name)))
 
-        return Effective(counts, correlations[0, 1], np.hypot(correlations[0, 2], correlations[1, 2]))
+        def limits(name: str, level: float, more: Any) -> Limits:
+            hits, misses = sides_of(name)
+            after, before = (ratio(each @ hits, each @ (hits + misses)) for each in (moved, run.cells))
+            falls, rises = (np.fmax.reduce(each, initial=0) for each in (before - after, after - before))
+            return widened(rate(shrunk(name, more), name, level), rate(independent, name, level), falls, rises)
+
+        with_prevalence = np.hypot(correlations[0, 2], correlations[1, 2])
+        return Effective(lambda name: shrunk(name).counts(name), correlations[0, 1], with_prevalence, limits)
 
     @np.errstate(divide="ignore", invalid="ignore")
     def korn_graubard(self, run: Run, name: str, level: float) -> Limits:

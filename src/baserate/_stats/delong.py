@@ -43,12 +43,10 @@ def variance(tally: Tally, area: float) -> float:
     return scaled_variance(tally, sum(in_parallel(spreads, spans(squares.size, BLOCK // 2))))
 
 
-def heaviest_rows(tally: Tally) -> tuple[float, float]:
-    """A guess at the weight of each class's heavy rows, seen or not."""
+def unseen_weights(tally: Tally) -> Cells:
+    """`Study.unseen_weights` at the cut-off that parts the classes best."""
     corners = tally.landmarks(100)
-    cut = corners[np.abs(MEASURES["youden"](tally.steps.at(corners))).argmax()]
-    heaviest = Cells(*np.fmax(*tally.study(cut).row_weights()))
-    return max(heaviest.tp, heaviest.fn), max(heaviest.fp, heaviest.tn)
+    return tally.study(corners[np.abs(MEASURES["youden"](tally.steps.at(corners))).argmax()]).unseen_weights()
 
 
 def unseen_variance(tally: Tally, area: float, heaviest: tuple[float, float]) -> float:

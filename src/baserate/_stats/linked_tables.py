@@ -1,22 +1,14 @@
 """The errors of a table of linked rows, from the covariance of its cells. Vectors are as in `linked`."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from baserate._stats.blocks import Array
-from baserate._stats.measures import Cells
-from baserate._stats.table_intervals import split_of
+from baserate._stats.table_intervals import sides_of
 
 # Every error in a table is a sum of errors in these three.
 PARTS = ("sensitivity", "specificity", "prevalence")
-
-
-@cache
-def sides_of(name: str) -> tuple[Array, Array]:
-    """Which cells are a proportion's hits, and which its misses."""
-    return split_of(name)(Cells(*np.eye(4)))
 
 
 def deviations(cells: Array, name: str) -> Array:

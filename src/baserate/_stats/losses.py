@@ -45,20 +45,26 @@ class Losses:
 
     @cached_property
     def ceiling(self) -> float:
-        """What an amount beyond the largest might be: the tail's usual step further, by Hill's estimate."""
+        """What an amount beyond the largest might be: the tail's usual step further, by Hill's estimate.
+
+        In a very heavy tail, most of the mean lies beyond the largest of a small sample, so the step is longer there.
+        """
         highest = self.amounts.argsort()[-_TAIL - 1 :]
         times = 1 if self.rows.frequencies is None else self.rows.frequencies[highest].clip(max=_TAIL + 1)
         top = self.amounts[highest].repeat(times)[-_TAIL - 1 :]
         top = top[top > 0]
-        return float(top[-1] * np.exp(np.log(top[1:] / top[0]).mean()) if len(top) > 1 else top.sum())
+        if len(top) < 2:
+            return float(top.sum())
+        step = np.log(top[1:] / top[0]).mean()
+        return float(top[-1] * np.exp(step + np.clip(1.5 * step - 1, 0, 2)))
 
-    def limits(self, values: Array, least: float, most: float, effect: float, level: float) -> Limits:
-        """For the mean of a value that each positive has, and that lies within those bounds."""
+    def limits(self, values: Array, least: float, most: float, effect: float, unseen: float, level: float) -> Limits:
+        """For the mean of a value that each positive has, within those bounds. One more might weigh `unseen`."""
         if np.isnan(effect):
             return Limits(self.mean(values), np.nan, np.nan)
         rows, span = self.rows, most - least or 1.0
         squares = self._weights if rows.squares is None else rows.squares
-        heaviest = 1.0 if rows.sampling_weights is None else rows.sampling_weights.max()
+        heaviest = 1.0 if rows.sampling_weights is None else max(rows.sampling_weights.max(), unseen)
         sums = means.Sums.of(((values - least) / span).clip(0, 1), self._weights, squares * effect)
         return Limits(*(least + (most - least) * float(end) for end in means.limits(sums, heaviest * effect, level)))
 

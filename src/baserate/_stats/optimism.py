@@ -70,7 +70,7 @@ def _lowered(study: Study, sensitivity: float, fpr: float) -> Study:
         spared = across("fp", "tn", fpr * cells.negative)
         return Cells(totals.tp - missed, totals.fp - spared, totals.fn + missed, totals.tn + spared)
 
-    return Study(moved(cells), moved(study.squares) if study.squares else None, run=study.run)
+    return replace(study, cells=moved(cells), squares=moved(study.squares) if study.squares else None)
 
 
 def optimism(tally: Tally, rule: Rule, corner: int, resample: Callable[[Tally], list[Array]]) -> Optimism:
@@ -120,5 +120,12 @@ def optimism(tally: Tally, rule: Rule, corner: int, resample: Callable[[Tally], 
     if found is not None and amounts is not None and tally.found is not None:
         caught = tally.found / tally.steps.positive
         overfound = error(found, caught, caught[chosen] - halves * amounts[chosen])
-    studies = _lowered(study, *excesses * trust), _lowered(study, *excesses * _WIDENING)
+    # A grade may have been chosen only by luck. Its error is then that of the resamples that choose it too.
+    same = (chosen == corner) & ~lone
+    luck = np.array(
+        [(drawn[same, corner] - actual[corner]).sum() for drawn, actual in ((draws.tp, whole.tp), (draws.fp, whole.fp))]
+    )
+    luck /= max(same.sum(), len(same) / 2)
+    widening = np.where(abs(luck) > abs(excesses) * _WIDENING, luck, excesses * _WIDENING)
+    studies = _lowered(study, *excesses * trust), _lowered(study, *widening)
     return Optimism(*studies, (overfound * trust, overfound * _WIDENING))

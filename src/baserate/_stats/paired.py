@@ -95,6 +95,23 @@ def draw_tails(draws: Array) -> tuple[float, float]:
     return ((draws >= 0).sum() + 1) / (len(draws) + 1), ((draws <= 0).sum() + 1) / (len(draws) + 1)
 
 
+def from_draws(value: float, columns: Sequence[Array], null: float, level: float) -> tuple[Limits, tuple[float, float]]:
+    """Limits that span every column's, and the two tails. The limits leave out just the nulls that those reject.
+
+    A draw that is undefined could lie at either end.
+    """
+    draws = np.array(columns, float)
+    if np.isnan(draws).all():
+        return Limits(value, math.nan, math.nan), (math.nan, math.nan)
+    lows, highs = (np.sort(np.where(np.isnan(draws), end, draws)) for end in (-np.inf, np.inf))
+    size = draws.shape[1] + 1
+    place = max(math.ceil((1 - level) / 2 * size) - 2, 0)
+    less, greater = ((beyond.sum(axis=1).max() + 1) / size for beyond in (highs >= null, lows <= null))
+    # The interval is stretched to hold the estimate, so no test may find against the estimate's own side.
+    tails = max(less, (value >= null) / 2), max(greater, (value <= null) / 2)
+    return Limits(value, lows[:, place].min(), highs[:, -1 - place].max()), tails
+
+
 def holm(pvalues: Sequence[float]) -> list[float]:
     """Holm's adjustment. A test that gave no p value still counts as one of the family."""
     values = np.array(pvalues, dtype=float)

@@ -10,7 +10,6 @@ import numpy as np
 
 from baserate._stats.blocks import Array
 from baserate._stats.measures import MEASURES, Cells, ratio
-from baserate._stats.proportions import Limits
 
 DRAWS = 20_000
 RATIOS = ("ppv", "npv", "lr_pos", "lr_neg")
@@ -72,13 +71,3 @@ def draw(rng: "np.random.Generator", counts: Array, size: int) -> Array:
     discordant, concordant = rng.integers(2, size=(2, size))
     added = np.array([concordant, discordant, 1 - discordant, 1 - concordant])
     return np.asarray(rng.standard_gamma(counts[:, None] + added))
-
-
-def central(value: float, draws: Array, level: float) -> Limits:
-    """Percentiles of draws that may be infinite. One that is undefined could lie at either end."""
-    tail = (1 - level) / 2
-    low, high = (
-        np.quantile(np.where(np.isnan(draws), end, draws), share, method="inverted_cdf")
-        for share, end in ((tail, -np.inf), (1 - tail, np.inf))
-    )
-    return Limits(value, low, high)

@@ -1,12 +1,16 @@
 """Limits for a proportion, and for ratios and products of proportions. Every function takes arrays too."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from baserate._stats.blocks import Array
 from baserate._stats.measures import ratio
+
+# Of a proportion's hits, and of its misses.
+Pair = Sequence[Any]
 
 
 class Limits(NamedTuple):
@@ -40,19 +44,40 @@ def _floats(*values: Any) -> list[Array]:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def effective(hit: Any, miss: Any, hit_square: Any, miss_square: Any, unseen_weight: Any) -> tuple[Any, Any]:
-    """Weighted totals as the counts of an unweighted sample that is no more informative.
+def effective(totals: Pair, squares: Pair, unseen: Pair) -> tuple[Any, Any]:
+    """Weighted hits and misses as the counts of an unweighted sample that is no more informative.
 
-    Its size is the smaller of Kish's and the one that matches the proportion's linearised variance. With one
-    side empty that variance is 0, and the size is instead how many rows of `unseen_weight` the total would make.
+    Its size is the smaller of Kish's and the one that matches the linearised variance, to which, on a fair coin, one
+    row of the `unseen` weight adds on each side. With one side empty, it is how many such rows the total would make.
     """
-    hit, miss, hit_square, miss_square = _floats(hit, miss, hit_square, miss_square)
+    hit, miss, hit_square, miss_square = _floats(*totals, *squares)
     total = hit + miss
     share, rest = hit / total, miss / total
-    kish = total * (total / (hit_square + miss_square))
-    linearised = hit * miss / (rest**2 * hit_square + share**2 * miss_square)
-    size = np.fmin(kish, np.where((hit > 0) & (miss > 0), linearised, total / unseen_weight))
-    return resized(hit, miss, size)
+    seen = np.fmin(total**2 / (hit_square + miss_square), hit * miss / (rest**2 * hit_square + share**2 * miss_square))
+    more = [np.maximum(weight**2 - (total / seen) ** 2, 0) / 2 for weight in unseen]
+    size = 1 / (1 / seen + (rest**2 * more[0] + share**2 * more[1]) / (hit * miss))
+    return resized(hit, miss, np.where(hit * miss > 0, size, np.fmin(seen, total / np.where(hit > 0, *unseen[::-1]))))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def weighted(totals: Pair, squares: Pair, unseen: Pair, level: float) -> Limits:
+    """Clopper and Pearson's limits, for weighted hits and misses.
+
+    Each total is taken as a gamma variable of its own mean and variance. For each limit, one row of the `unseen` weight
+    joins the side that lies against it.
+    """
+    from scipy.special import betaincinv
+
+    totals, squares = _floats(*totals), _floats(*squares)
+
+    def least_odds(side: int) -> Any:
+        ours, our_square, weight = totals[side], squares[side], unseen[1 - side]
+        theirs, their_square = totals[1 - side] + weight, squares[1 - side] + weight**2
+        our_unit, their_unit = our_square / ours, their_square / theirs
+        share = betaincinv(ours / our_unit, theirs / their_unit, (1 - level) / 2)
+        return np.where(ours > 0, share / (1 - share) * our_unit / their_unit, 0 * their_unit)
+
+    return probability(Limits(totals[0] / totals[1], least_odds(0), 1 / least_odds(1)))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

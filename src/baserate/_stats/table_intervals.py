@@ -6,7 +6,8 @@ A prevalence of None means a cohort, whose own prevalence is as uncertain as its
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, reduce
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from baserate._stats.measures import MEASURES, Cells, Measure, rate_cells, ratio
 from baserate._stats.proportions import (
     PROPORTION_METHODS,
     Limits,
+    Pair,
     combined,
     odds,
     probability,
@@ -39,25 +41,41 @@ class Effective:
 
     `correlation` is that of the errors of sensitivity and specificity; it counts only where it widens an interval.
     `with_prevalence` is the size of their correlations with a cohort's own prevalence. `limits`, if given, has a
-    named proportion's default limits at a level, where no pair of counts would give them.
+    named proportion's default limits at a level and a design effect, where no pair of counts would give them.
     """
 
     counts: Callable[[str], tuple[Any, Any]]
     correlation: Any = 0.0
     with_prevalence: Any = 0.0
-    limits: Callable[[str, float], Limits] | None = None
+    limits: Callable[[str, float, Any], Limits] | None = None
 
     @classmethod
     def of(cls, study: Study) -> "Effective":
         """For independent rows."""
-        return cls(partial(hits_and_misses, study))
+        if study.squares is None:
+            return cls(lambda name: split_of(name)(study.cells))
+        squares, unseen = study.squares, study.unseen_weights()
+
+        def sides(name: str, effect: Any) -> tuple[Pair, Pair, Pair]:
+            split = split_of(name)
+            heaviest = [reduce(np.maximum, compress(unseen, side)) * effect for side in sides_of(name)]
+            return split(study.cells), [each * effect for each in split(squares)], heaviest
+
+        def limits(name: str, level: float, effect: Any) -> Limits:
+            return proportions.weighted(*sides(name, effect), level)
+
+        return cls(lambda name: proportions.effective(*sides(name, 1)), limits=limits)
 
     def shrunk(self, factor: Any) -> "Effective":
         def counts(name: str) -> tuple[Any, Any]:
             hit, miss = self.counts(name)
             return hit / factor, miss / factor
 
-        return Effective(counts, self.correlation, limits=self.limits)
+        def limits(name: str, level: float, effect: Any) -> Limits:
+            assert self.limits is not None
+            return self.limits(name, level, effect * factor)
+
+        return Effective(counts, self.correlation, limits=limits if self.limits else None)
 
     @property
     def adding(self) -> Any:
@@ -67,6 +85,12 @@ class Effective:
 
 def split_of(name: str) -> Callable[[Cells], tuple[Any, Any]]:
     return MEASURES[name].split or _overlap
+
+
+@cache
+def sides_of(name: str) -> tuple[Array, Array]:
+    """Which cells are a proportion's hits, and which its misses."""
+    return split_of(name)(Cells(*np.eye(4)))
 
 
 def methods(name: str, cohort: bool) -> tuple[str, ...]:
@@ -82,16 +106,6 @@ def methods(name: str, cohort: bool) -> tuple[str, ...]:
     return direct or ("mover",)
 
 
-def hits_and_misses(study: Study, name: str) -> tuple[Any, Any]:
-    """A proportion's two counts; with sampling weights, its effective ones."""
-    split = split_of(name)
-    counts = split(study.cells)
-    if study.squares is None:
-        return counts
-    unseen = Cells(*(weight * (cell == 0) for weight, cell in zip(study.row_weights()[1], study.cells, strict=True)))
-    return proportions.effective(*counts, *split(study.squares), sum(split(unseen)))
-
-
 def _overlap(cells: Cells) -> tuple[Any, Any]:
     """The Jaccard index J, a proportion in a cohort. F1 is 2J / (1 + J)."""
     return cells.tp, cells.fp + cells.fn
@@ -99,7 +113,7 @@ def _overlap(cells: Cells) -> tuple[Any, Any]:
 
 def rate(study: Effective, name: str, level: float, method: str = "exact") -> Limits:
     if study.limits and method == "exact":
-        return study.limits(name, level)
+        return study.limits(name, level, 1.0)
     return PROPORTION_METHODS[method](*study.counts(name), level)
 
 

@@ -6,7 +6,7 @@ on and between them. Scores here are oriented so that higher means positive.
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,10 @@ import numpy as np
 
 from baserate._stats.blocks import Array, spans
 from baserate._stats.linked import LinkedRows, Placed, Run
-from baserate._stats.measures import Cells
+from baserate._stats.measures import Cells, ratio
+
+# How many levels at each end of a score show whether the classes were sampled alike.
+_NEAREST = 9
 
 
 def orient(scores: Array, lower_is_positive: bool) -> Array:
@@ -103,17 +106,32 @@ class Shares(Steps):
     gain: Array
 
 
+@np.errstate(divide="ignore", invalid="ignore")
+def _relative(ours: Array, theirs: Array) -> Any:
+    """The upper quartile of these weights' ratios, along the first axis. With none to go by, the classes are alike."""
+    known = (ours > 0) & (theirs > 0)
+    if not len(known):
+        return 1.0
+    count = known.sum(axis=0, keepdims=True)
+    falling = -np.sort(np.where(known, -ours / theirs, 0), axis=0)
+    return np.where(count, np.take_along_axis(falling, (count - 1).clip(0) // 4, axis=0), 1.0)[0][()]
+
+
 @dataclass(frozen=True)
 class Study:
-    """A 2x2 table as observed. With sampling weights, `squares` sums the squared weights in each cell."""
+    """A 2x2 table as observed. With sampling weights, `squares` sums the squared weights in each cell.
+
+    `relative` is `Tally.relative_weights`, where a score tells them better than the four cells do.
+    """
 
     cells: Cells
     squares: Cells | None = None
     run: Run | None = field(default=None, compare=False, kw_only=True)
+    relative: tuple[float, float] | None = field(default=None, compare=False, kw_only=True)
 
     def among(self, rows: LinkedRows, start: Any, stop: Any) -> "Study":
         """The table, knowing which of these rows it flags."""
-        return Study(self.cells, self.squares, run=Run.of(rows, start, stop, self.cells, self.squares))
+        return replace(self, run=Run.of(rows, start, stop, self.cells, self.squares))
 
     @classmethod
     def stacked(cls, studies: Sequence["Study"]) -> "Study":
@@ -127,7 +145,7 @@ class Study:
     def less(self, stricter: "Study") -> "Study":
         """The band between two cut-offs of one score, as a test."""
         squares = self.squares.less(stricter.squares) if self.squares and stricter.squares else None
-        band = Study(self.cells.less(stricter.cells), squares)
+        band = Study(self.cells.less(stricter.cells), squares, relative=self.relative)
         return band.among(self.run.rows, stricter.run.stop, self.run.stop) if self.run and stricter.run else band
 
     def __add__(self, other: "Study") -> "Study":
@@ -138,16 +156,19 @@ class Study:
         return Study(total(self.cells, other.cells), squares)
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def row_weights(self) -> tuple[Cells, Cells]:
-        """A row's typical weight in each cell; and what the other three cells imply for it. Unknown is 0.
+    def unseen_weights(self) -> Cells:
+        """What one more row of each cell might weigh: as its own rows do, or as the other class's on that side imply.
 
-        The second assumes that weight varies with the test's result alike in both classes.
+        A class's own rows can all be light when the few heavy ones were missed. Those of the other class show it.
         """
         assert self.squares is not None
-        tp, fp, fn, tn = seen = Cells(*map(np.divide, self.squares, self.cells))
-        implied = Cells(fp * fn / tn, tp * tn / fn, tp * tn / fp, fp * fn / tp)
-        own, guessed = (cells.map(lambda weight: np.nan_to_num(weight, posinf=0)) for cells in (seen, implied))
-        return own, guessed
+        cells, squares = self.cells, self.squares
+        tp, fp, fn, tn = np.nan_to_num(np.array(np.broadcast_arrays(*map(np.divide, squares, cells))), posinf=0)
+        sides = np.array([tp, fn]), np.array([fp, tn])
+        positive, negative = self.relative or (_relative(*sides), _relative(*sides[::-1]))
+        found = Cells(*np.maximum([tp, fp, fn, tn], [positive * fp, negative * tp, positive * tn, negative * fn]))
+        # Where a side has no rows, one of any class might weigh as much as those on the other.
+        return Cells(*np.where(np.array(found) > 0, found, [found.fn, found.tn, found.tp, found.fp]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,8 +186,29 @@ class Tally:
     placed: Placed | None = None
     found: Array | None = None
 
+    @cached_property
+    def relative_weights(self) -> tuple[float, float] | None:
+        """How many times the weight of a negative of like score a low positive has; and the reverse, for a high one.
+
+        Both are 1 if the score alone decided who was sampled. None without sampling weights.
+        """
+        steps, squares = self.steps, self.squares
+        if squares is None:
+            return None
+        mixed = np.flatnonzero((steps.fp[1:] > steps.fp[:-1]) & (steps.tp[1:] > steps.tp[:-1]))
+
+        def at(levels: Array) -> list[Array]:
+            pairs = (squares.tp, steps.tp), (squares.fp, steps.fp)
+            return [ratio(*(each[levels + 1] - each[levels] for each in pair)) for pair in pairs]
+
+        return _relative(*at(mixed[-_NEAREST:])), _relative(*at(mixed[:_NEAREST])[::-1])
+
+    def own(self, study: Study) -> Study:
+        """A table of these rows, with what their scores tell of the weights."""
+        return replace(study, relative=self.relative_weights) if self.squares else study
+
     def _linked(self, study: Study, start: Any, stop: Any) -> Study:
-        placed = self.placed
+        placed, study = self.placed, self.own(study)
         return study.among(placed.rows, placed.through[start], placed.through[stop]) if placed else study
 
     def study(self, corners: Any) -> Study:

@@ -80,8 +80,6 @@ def _cells(contrast: Contrast, analysis: Analysis, *, placing: bool) -> dict[str
         "rows": numbers.count(rows.get(measure, found.n_positive + found.n_negative)),
         "method": found.method,
     }
-    # The p value that decides, where there is room for only one.
-    cells["p"] = cells["pvalue_adjusted"] or cells["pvalue"]
     if found.margin is not None:
         cells["margin"] = with_interval(measure, found.margin, difference=True)
         cells["verdict"] = str(msg("yes") if contrast.non_inferior else msg("not shown"))
@@ -89,8 +87,12 @@ def _cells(contrast: Contrast, analysis: Analysis, *, placing: bool) -> dict[str
 
 
 def grid(contrasts: Sequence[Contrast], analysis: Analysis, columns: Sequence[str]) -> Grid:
-    """`columns` follow the difference. They are among "rows", "p", "pvalue", "pvalue_adjusted" and "method"."""
-    question, adjusted = analysis.question, any(each.pvalue_adjusted is not None for each in contrasts)
+    """`columns` follow the difference. They are among "rows", "p", "pvalue", "pvalue_adjusted" and "method".
+
+    "p" is both p values: the intervals are not adjusted, so Holm's alone could seem to contradict them.
+    """
+    question = analysis.question
+    columns = [key for each in columns for key in (("pvalue", "pvalue_adjusted") if each == "p" else (each,))]
     headings = {
         "pair": analysis.name_of(contrasts[0].group)
         if len(analysis.groups) > 1 and not any(c.versus_group for c in contrasts)
@@ -102,7 +104,6 @@ def grid(contrasts: Sequence[Contrast], analysis: Analysis, columns: Sequence[st
         "margin": msg("margin"),
         "verdict": msg("non-inferior"),
         "rows": msg("n"),
-        "p": label("pvalue_adjusted" if adjusted else "pvalue"),
     }
     keys = ["pair", "measure", "difference", *columns, "margin", "verdict"]
     placing = len({(each.prevalence.cohort or each.prevalence.value) for each in contrasts if moves(each.measure)}) > 1
