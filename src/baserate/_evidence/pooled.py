@@ -28,6 +28,8 @@ FEWEST, FEWEST_FOR_CORRELATION = 3, 5
 # The likeliest spread counts as none below this share of the one that the intervals allow for.
 _NO_SPREAD = 0.02
 _FEW_ERRORS = 5
+# About the least multiple of `Fit.doubt` that covers, in benchmarks/clinic.py. Up to five studies, t is wide enough.
+_DOUBT = 1.5
 _SIDES = {"sensitivity": 0, "fnr": 0, "specificity": 1, "fpr": 1}
 
 
@@ -69,8 +71,9 @@ class PooledTable(Inferred):
 
     @cached_property
     def logits(self) -> LogitRates:
-        covariance = self.cautious.errors + self.predicts * self.cautious.covariance
-        return LogitRates(self.cautious.means, covariance, self.studies)
+        fit, studies = self.cautious, np.array(self.studies)
+        between = fit.covariance + np.diag(_DOUBT * fit.doubt(studies) * (studies > FEWEST_FOR_CORRELATION))
+        return LogitRates(fit.means, fit.errors + self.predicts * between, self.studies)
 
     @property
     def captions(self) -> list[Message]:

@@ -30,6 +30,8 @@ class Fit:
     errors: Array
     # Whether the two logits were let correlate.
     linked: bool
+    # The variances of the errors of the root's three entries.
+    root_errors: Array
 
     @property
     def means(self) -> Array:
@@ -42,6 +44,14 @@ class Fit:
     @property
     def covariance(self) -> Array:
         return np.asarray(self.root @ self.root.T)
+
+    def doubt(self, studies: Array) -> Array:
+        """What each logit's variance might be understated by, because small studies blur it.
+
+        Student's t allows only for the error that this many exact studies would leave.
+        """
+        first, link, second = self.root_errors
+        return np.asarray(np.maximum([first, link + second] - self.covariance.diagonal() / (2 * (studies - 1)), 0))
 
 
 def _root(parameters: Array) -> Array:
@@ -167,4 +177,8 @@ def fit(counts: Counts, start: Array, *, linked: bool, penalised: bool) -> Fit |
         else:
             break
         parameters, value, gradient, hessian = moved
-    return Fit(parameters, inverse[:2, :2], linked) if distance < _CONVERGED and bends.min() > -1e-2 else None
+    if not (distance < _CONVERGED and bends.min() > -1e-2):
+        return None
+    variances = np.zeros(5)
+    variances[free] = inverse.diagonal()
+    return Fit(parameters, inverse[:2, :2], linked, variances[2:])
