@@ -223,8 +223,8 @@ def main():
     failed, cases = False, {name: each for name, (_, each) in EXPERIMENTS.items()}
     for experiment, results in simulated(__doc__, measure, cases, 400):
         print(f"\n{experiment}\n\n{HEADER}")
-        failed |= print_rows(zip(cases[experiment], results, strict=True))
-        for case, found in zip(cases[experiment], results, strict=True):
+        failed |= print_rows(results)
+        for case, found in results:
             for (quantity, method, _), (covered, total, _) in found.items():
                 if method.endswith("*"):
                     print(quantity, method[:-1], case, f"{covered} of {total}")

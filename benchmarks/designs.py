@@ -1,6 +1,6 @@
-"""Coverage, false wins and width for clustered and partly verified studies, in seeded simulations. Prints Markdown.
+"""Coverage, false wins and width for clustered, weighted and partly verified studies, in seeded simulations.
 
-Exits with 1 if a default interval is below 93% in any case by more than simulation error, or too wide.
+Prints Markdown. Exits with 1 if a default interval is below 93% in any case by more than simulation error, or too wide.
 """
 
 import itertools
@@ -11,7 +11,7 @@ import numpy as np
 from experiments import AREAS, GROUPS, area_limits, average_precision_gains
 from intervals import HEADER, print_rows, simulated, summarised
 from populations import Population, measures
-from studies import Clustered, Uneven, Verified
+from studies import Clustered, Thinned, Uneven, Verified
 
 import baserate as br
 from baserate._evidence.estimate import Confidence
@@ -27,6 +27,8 @@ CLUSTERED = [
 VERIFIED = [
     Verified(*each) for each in itertools.product((300, 3000), (0.1, 0.4), ("step", "smooth")) for _ in range(3)
 ]
+# With two hot clusters expected, one sample in seven has none, and the rest of it looks precise.
+UNLUCKY = [Uneven("hot", 100)]
 AT_ONE_PERCENT = ("sensitivity", "specificity", "lr_pos", "lr_neg", "youden", "ppv", "npv", "positive_rate")
 IN_A_COHORT = ("ppv", "npv", "accuracy", "mcc")
 
@@ -156,6 +158,32 @@ def unseen(rng, study, population, seed):
     yield f"Specificity: {study.name}", "exact", None, study.truths[1], *limits(curve.at_threshold(1.25), "specificity")
 
 
+def thinned(rng, study, population, seed):
+    """Most samples hold none of the heavy positives that look like negatives."""
+    y, scores, weights = study.sample(rng)
+    curve = br.from_scores(y, scores, sample_weight=weights, miss_cost=np.ones(len(y)))
+    tables = {threshold: (threshold, curve.at_threshold(threshold)) for threshold in (1, 3, 5, 8, 20)}
+    tables["yes/no"] = 5, br.from_predictions(y, scores >= 5, sample_weight=weights)
+    tables["chosen"] = (best := curve.best_threshold("f1")).threshold, best
+    for case, (threshold, matrix) in tables.items():
+        truths = measures(*study.rates(threshold), study.prevalence)
+        for name in ("sensitivity", "specificity", "ppv", "npv", "f1"):
+            found = matrix.interval(name, seed=seed)
+            quantity = "Recall" if name == "sensitivity" else "Specificity, PPV, NPV, F1"
+            quantity += " at 5" * (case == 5 and name == "sensitivity") + ": every positive kept" * study.every_positive
+            yield quantity, found.method.removesuffix("_widened"), (case, name), truths[name], found.low, found.high
+    for name in ("roc_auc", "average_precision"):
+        found = curve.interval(name, seed=seed)
+        yield AREAS[name], found.method, None, study.area(name), found.low, found.high
+    found = curve.interval("sensitivity", at_specificity=0.99, seed=seed)
+    yield "Recall at a given specificity", found.method, None, study.rates(np.log(100))[0], found.low, found.high
+    found = curve.at_threshold(5).expected_costs(1, alert_cost=1e-9).cost
+    yield "Cost of the misses", found.method, None, study.prevalence * (1 - study.rates(5)[0]), found.low, found.high
+    both = br.compare(y, {"a": scores, "b": scores}, threshold={"a": 1, "b": 5}, sample_weight=weights)
+    found, truth = both.difference("sensitivity", "a", "b"), study.rates(1)[0] - study.rates(5)[0]
+    yield "Recall: difference", found.method, None, truth, found.low, found.high
+
+
 def limits(result, name):
     found = result.interval(name)
     return found.low, found.high
@@ -181,7 +209,8 @@ EXPERIMENTS = {
     "weighted_clusters": (weighted_clusters, CLUSTERED[::5]),
     "unverified": (unverified, VERIFIED),
     "widths": (widths, [each for each in CLUSTERED if each.clusters >= 50 and not each.correlation]),
-    "unseen": (unseen, [Uneven(name, clusters) for name in ("hard", "hot") for clusters in (50, 200, 800)]),
+    "unseen": (unseen, [Uneven(name, clusters) for name in ("hard", "hot") for clusters in (50, 200, 800)] + UNLUCKY),
+    "thinned": (thinned, [Thinned(0.001), Thinned(0.01), Thinned(0.1), Thinned(0.001, every_positive=True)]),
 }
 
 
@@ -211,7 +240,7 @@ def print_widths(results):
 def main():
     failed, places = False, {name: range(len(cases)) for name, (_, cases) in EXPERIMENTS.items()}
     for experiment, found in simulated(__doc__, measure, places, 300):
-        results = list(zip(EXPERIMENTS[experiment][1], found, strict=True))
+        results = [(EXPERIMENTS[experiment][1][place], each) for place, each in found]
         if experiment != "widths":
             print(f"\n{experiment}\n\n{HEADER}")
         failed |= print_widths(results) if experiment == "widths" else print_rows(results)

@@ -175,7 +175,7 @@ def measure(experiment, case, studies):
 
 def print_rejections(results):
     shares = defaultdict(list)
-    for found in results:
+    for _, found in results:
         for (test, _, case), (hits, total, _) in found.items():
             shares[test, case].append(f"{hits / total:.3f}")
     print("| Test | Size | Power |\n|:--|:--|:--|")
@@ -191,7 +191,7 @@ def main():
             print_rejections(results)
         else:
             print(HEADER)
-            failed |= print_rows(zip(cases[experiment], results, strict=True))
+            failed |= print_rows(results)
     sys.exit(int(failed))
 
 

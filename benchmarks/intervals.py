@@ -83,24 +83,27 @@ def print_rows(scenarios):
 
 
 def simulated(description, measure, cases, studies):
-    """Each experiment that the command line asks for, with its cases' summaries. `cases` are by experiment."""
+    """Each experiment that the command line asks for, with each case and its summary. `cases` are by experiment."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--studies", type=int, default=studies, help="simulated studies in each scenario")
     parser.add_argument("--only", nargs="+", choices=cases, default=list(cases))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--every", type=int, default=1, help="take one scenario in so many")
+    parser.add_argument("--start", type=int, default=0, help="the first scenario, from 0")
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
     with multiprocessing.Pool(arguments.jobs) as pool:
         for experiment in arguments.only:
-            jobs = [(experiment, case, arguments.studies) for case in cases[experiment]]
-            yield experiment, pool.starmap(measure, jobs, chunksize=1)
+            chosen = cases[experiment][arguments.start :: arguments.every]
+            results = pool.starmap(measure, [(experiment, case, arguments.studies) for case in chosen], chunksize=1)
+            yield experiment, list(zip(chosen, results, strict=True))
 
 
 def main():
     print(HEADER)
     failed = False
     for _, results in simulated(__doc__, measure, dict.fromkeys(EXPERIMENTS, SCENARIOS), 400):
-        failed |= print_rows(zip(SCENARIOS, results, strict=True))
+        failed |= print_rows(results)
     sys.exit(int(failed))
 
 

@@ -239,7 +239,7 @@ def main():
             print_rejections(results)
         else:
             print(HEADER)
-            failed |= print_rows(zip(cases[experiment], results, strict=True))
+            failed |= print_rows(results)
     sys.exit(int(failed))
 
 

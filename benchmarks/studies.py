@@ -1,4 +1,4 @@
-"""Clustered and partly verified studies with known answers. Nothing here uses baserate."""
+"""Clustered, thinned and partly verified studies with known answers. Nothing here uses baserate."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -78,3 +78,33 @@ class Uneven:
         _, labels, scores = Uneven(self.name, 500_000).sample(np.random.default_rng(0))
         negatives = np.sort(scores[~labels])
         return negatives.searchsorted(np.sort(scores[labels])).mean() / len(negatives), (negatives < 1.25).mean()
+
+
+@dataclass(frozen=True)
+class Thinned:
+    """200,000 rows, 0.5% positive. Negatives and a tenth of the positives score Exp(1), the rest Exp(mean 30).
+
+    A row is labelled with a chance of 0.3 from a score of 5 up, 0.1 from 3, and `low` below. With `every_positive`,
+    only the negatives are thinned.
+    """
+
+    low: float
+    every_positive: bool = False
+    prevalence = 0.005
+
+    def sample(self, rng):
+        labels = rng.random(200_000) < self.prevalence
+        scores = rng.exponential(size=len(labels)) * np.where(labels & (rng.random(len(labels)) < 0.9), 30, 1)
+        chances = np.select([labels & self.every_positive, scores >= 5, scores >= 3], [1, 0.3, 0.1], self.low)
+        kept = rng.random(len(labels)) < chances
+        return labels[kept], scores[kept], 1 / chances[kept]
+
+    def rates(self, threshold):
+        return 0.9 * np.exp(-threshold / 30) + 0.1 * np.exp(-threshold), np.exp(-threshold)
+
+    def area(self, name):
+        recall, fpr = self.rates(np.r_[np.linspace(600, 30, 2000), np.linspace(30, 0, 30_000)])
+        found = self.prevalence * recall
+        if name == "roc_auc":
+            return np.trapezoid(recall, fpr)
+        return np.trapezoid(found / (found + (1 - self.prevalence) * fpr), recall)
