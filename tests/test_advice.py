@@ -7,7 +7,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import cross_validate
-from twins import WDBC, sample
+from twins import sample
 
 import baserate as br
 
@@ -18,18 +18,27 @@ RATES = {"sensitivity": 0.9, "specificity": 0.99, "prevalence": 0.01}
 @pytest.mark.parametrize(("ill", "well"), [(0, 1), (1, 2), (-1, 1), (False, True), ("no", "yes")])
 def test_a_test_coded_like_the_label(ill, well):
     y, tests = [(ill, well)[x] for x in Y], {name: [(ill, well)[x] for x in xs] for name, xs in TESTS.items()}
-    with pytest.warns(br.InputWarning) as caught:
+    with pytest.raises(br.InputError, match=r"coded like the label.*lower_is_positive=True.*lower_is_positive=False"):
         br.compare(y, tests, pos_label=ill)
-    assert any(re.search("coded like the label.*lower_is_positive=True", str(each.message)) for each in caught)
+    assert br.from_scores(y, tests["a"], pos_label=ill, lower_is_positive=False).roc_auc == pytest.approx(1 / 6)
     mended = br.compare(y, tests, pos_label=ill, lower_is_positive=True).curves["a"]
-    assert not {"coded_like_label", "low_roc_auc"} & {note.code for note in mended.notes}
+    assert "low_roc_auc" not in {note.code for note in mended.notes}
     assert mended.best_threshold().counts == br.from_predictions(y, tests["a"], pos_label=ill).counts
 
 
-def test_the_command_names_that_cause_too(run, tmp_path):
+@pytest.mark.parametrize("command", ["evaluate", "patient"])
+def test_the_command_names_that_cause_too(run, tmp_path, command):
     path = tmp_path / "coded.csv"
     path.write_text("y,a\n0,0\n0,0\n0,1\n1,1\n")
-    assert "--lower-is-positive a" in run("evaluate", path, "--label y --score a --positive 0").stderr
+    coded = "--label y --score a --positive 0"
+    assert re.search("--lower-is-positive a .* --higher-is-positive a", run(command, path, coded, status=2).stderr)
+    assert (
+        run(command, path, coded, "--lower-is-positive a").stdout
+        != run(command, path, coded, "--higher-is-positive a").stdout
+    )
+    assert (
+        "cannot be used" in run(command, path, coded, "--lower-is-positive a --higher-is-positive a", status=2).stderr
+    )
 
 
 def test_cached_probabilities_in_a_scoring_dict():
@@ -74,19 +83,6 @@ def test_the_power_that_a_plan_offers_can_be_had():
         br.plan_predictive_value(**RATES, ppv=0.35, n_positive=10)
     most = float(re.search(r"the most is (\d\.\d+)", str(refusal.value))[1])
     assert br.plan_predictive_value(**RATES, ppv=0.35, n_positive=10, power=most).power >= most
-
-
-def test_a_repeated_option_keeps_the_last_and_says_so(run_json):
-    rest = "--positive malignant --score radius --no-intervals"
-    once, twice = (
-        run_json("evaluate", WDBC, labels, rest) for labels in ("--label diagnosis", "--label x --label=diagnosis")
-    )
-    assert twice["rows"] == once["rows"]
-    assert (
-        twice["notes"][0]["message"]
-        == "--label takes one value, but was given 2 times. The last, 'diagnosis', was used."
-    )
-    assert twice["notes"][1:] == once["notes"]
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_estimates_are_scikit_learns_with_class_weights(seed):
         assert found[name].mcc == pytest.approx(metrics.matthews_corrcoef(y == name, called == name, **given))
         curve, against = found.curve(name), (y == name, scores[:, name])
         assert curve.roc_auc == pytest.approx(metrics.roc_auc_score(*against, **given))
-        assert curve.average_precision == pytest.approx(metrics.average_precision_score(*against, **given))
+        assert curve.apparent_average_precision == pytest.approx(metrics.average_precision_score(*against, **given))
 
 
 def test_every_form_of_the_input_agrees():

@@ -143,7 +143,7 @@ def test_several_scores(run_json, study):
     both = br.compare("y", ["s", "call"], data=study[1], threshold={"s": 0})
     row = pick(found, "sensitivity", score="s", versus="call")
     assert (row["method"], row["pvalue"]) == (
-        "mcnemar",
+        "tango",
         both.difference("sensitivity", "s", "call", alternative="greater").pvalue,
     )
     assert pick(found, "roc_auc", score="s", versus="p")["pvalue_adjusted"] is not None
@@ -156,8 +156,8 @@ def test_subgroups(run_json, study):
     found = run_json(*command, "--score s --by site")
     north = frame.filter(site="north")
     y, scores = north["y"].to_numpy(), north["s"].to_numpy()
-    for source, prevalence in (("sample", y.mean()), ("given", frame["y"].mean())):
-        row = pick(found, "average_precision", group="north", prevalence_source=source)
+    for source, prevalence in (("sample", y.mean()), ("measured", frame["y"].mean())):
+        row = pick(found, "apparent_average_precision", group="north", prevalence_source=source)
         assert (row["prevalence"], row["value"]) == pytest.approx(
             (prevalence, twins.average_precision(y, scores, prevalence))
         )
@@ -219,7 +219,7 @@ def test_a_threshold_among_censored_values_is_refused(run):
         (("sweep", RATES, "--prevalance 1%"), "Did you mean --prevalence"),
         (("sweep", RATES, "--plot figure.bmp"), "'.png'"),
         (("sweep", RATES, "--plot absent/figure.png"), "folder does not exist"),
-        (("matrix", CELLS, "--tp -1"), "--tp is -1"),
+        (("matrix", "--tp -1 --fp 1 --fn 1 --tn 1"), "--tp is -1"),
         (("matrix", CELLS, "--prevalence-counts 0.1"), "cases/total"),
         (("matrix", CELLS, "--method delong"), "does not apply"),
         (("matrix", CELLS, "--method wilson --no-intervals"), "cannot be used with --no-intervals"),

@@ -50,12 +50,14 @@ def test_the_validation_rows_cannot_move_the_cut_off():
     assert cuts == {min(reaching)}
 
 
-def test_clusters_on_both_sides_and_rows_on_neither_are_noted():
+def test_clusters_on_both_sides_are_refused_and_rows_on_neither_are_noted():
     cohort = [None, *DATA["cohort"][1:]]
     data = DATA | {"cohort": cohort, "id": np.arange(300) // 2}
-    found = br.evaluate("y", "s", data=data, derive_on={"cohort": "training"}, cluster="id", nan_policy="omit")
+    options = {"derive_on": {"cohort": "training"}, "cluster": "id", "nan_policy": "omit"}
+    with pytest.raises(br.InputError, match=r"99 clusters have rows in both .* first 1 at index 2"):
+        br.evaluate("y", "s", data=data, **options)
+    found = br.evaluate("y", "s", data=data | {"id": 2 * data["id"] + FIRST}, **options)
     said = {note.code: note.message for note in found.notes}
-    assert "99 clusters have rows in both" in said["clusters_in_both"]
     assert "Left out 1 row" in said["rows_left_out"]
 
 

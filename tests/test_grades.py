@@ -54,14 +54,15 @@ def test_declared_orders_of_numbers_and_pairs():
 
     assert curve(["10", "2"], ["2", "10"]).at_threshold(7.5).accuracy == 1
     assert curve(["yes", "no"], ["yes", "no"]).roc_auc == 1
-    assert curve(["1", "2"], ["2", "1"]).roc_auc == 0
+    with pytest.raises(br.InputError, match="its type orders them '2', '1'"):
+        curve(["1", "2"], ["2", "1"])
+    assert br.from_scores([1, 0], pl.Series(["1", "2"], dtype=pl.Enum(["2", "1"])), order=[2, 1]).roc_auc == 1
     assert curve(["1", "-"], ["-", "1"]).n_negative == 1
 
 
-def test_numbers_keep_their_own_order_whatever_their_type_declares():
+def test_numbers_keep_their_own_order_if_their_type_only_sorts_them_as_text():
     alphabetical = pd.Categorical(map(str, [1, 2, 3, 9, 10, 11, 12, 2]), ordered=True)
-    with pytest.warns(br.InputWarning, match="its type puts them in another order"):
-        assert br.from_scores(Y, alphabetical).roc_auc == 12.5 / 16
+    assert br.from_scores(Y, alphabetical).roc_auc == 12.5 / 16
 
 
 def test_grades_that_differ_only_in_case():
@@ -171,7 +172,7 @@ def test_indeterminate_results_on_the_command_line(run, run_json, tmp_path):
     command = [*saved(tmp_path, y=TRUTH, s=RESULTS, g=np.arange(30) % 2, id=np.arange(30) // 2), "--score=s"]
     assert "--indeterminate 判定保留" in run(command, status=2).stderr
     command.append("--indeterminate=判定保留")
-    assert "sensitivity 60% and specificity 80%" in run(command, "--format markdown").stdout
+    assert "sensitivity is 60% and specificity 80%" in run(command, "--format markdown").stdout
     assert "感度（保留を誤判定に）" in run(command, "--language ja --full").stdout
     for more, group, share in (
         ("--by g", "0", 1 / 5),
@@ -196,13 +197,6 @@ def groups(by, **options):
     return list(dict.fromkeys(row["group"] for row in rows))[1:]
 
 
-def test_spellings_of_a_group_are_merged_with_a_note_or_kept_apart():
-    genotypes = np.array(["AA", "Aa", "aa"])
-    with pytest.warns(br.InputWarning, match="'AA', 'Aa', 'aa' were taken as one group.*exact_groups=True"):
-        assert groups(genotypes) == ["AA"]
-    assert groups(genotypes, exact_groups=True) == ["AA", "Aa", "aa"]
-
-
 def test_groups_keep_their_order_and_their_digits():
     assert groups(pd.Categorical(ORDER[::-1], ORDER, ordered=True)) == ORDER
     assert groups(np.array([0.1, 0.7, 0.2], np.float32)) == ["0.1", "0.2", "0.7"]
@@ -215,11 +209,6 @@ def test_namibia_is_a_group_where_the_format_has_nulls(run_json, tmp_path):
     for name, more, expected in (("a.parquet", "", "NA ZA"), ("a.csv", "", "ZA"), ("a.csv", "--exact-groups", "NA ZA")):
         rows = run_json("evaluate", tmp_path / name, "--label y --score s --by g", more)["rows"]
         assert {row["group"] for row in rows} == {None, *expected.split()}
-
-
-def test_series_whose_indexes_differ_get_a_note():
-    with pytest.warns(br.InputWarning, match="different indexes"):
-        assert br.from_scores(pd.Series([1, 0]), pd.Series([2, 1], index=[1, 0])).roc_auc == 1
 
 
 def test_an_arrow_array_of_wide_decimals():
@@ -259,4 +248,4 @@ def test_a_cluster_with_an_indeterminate_row_is_so_unless_another_is_positive():
         [1, 1, 1, 1, 0, 0], results, indeterminate="eq", cluster=list("aabbcc"), per_cluster=True
     )
     rows = {row["measure"]: (row["prevalence"], row["value"]) for row in table.summary().to_dicts()}
-    assert (rows["sensitivity"], rows["indeterminate_in_positives"]) == ((1 / 2, 1), (2 / 3, 1 / 2))
+    assert (rows["sensitivity"], rows["indeterminate_in_positives"]) == ((2 / 3, 1), (2 / 3, 1 / 2))

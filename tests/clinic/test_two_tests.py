@@ -128,7 +128,7 @@ def test_what_cannot_be_combined():
             br.combine(first, second, rule="and")
     y, first, second, _ = sample(3)
     curves = br.compare(y, {"a": first, "b": second}).curves
-    with pytest.warns(br.InputWarning, match="same subjects"):
+    with pytest.raises(br.InputError, match=r"same subjects.*compare\(\).combined"):
         br.combine(*(curve.at_threshold(1) for curve in curves.values()), rule="and")
 
 

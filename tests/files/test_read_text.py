@@ -181,15 +181,22 @@ def test_rows_that_resemble_units_or_footnotes_stay(read, content):
     assert len(rows(read("id,label,score,other\n" + content))) == 2
 
 
-def test_a_point_that_might_be_between_thousands_is_noted(read):
-    columns = read("label\tscore\n1\t850\n0\t920\n1\t1.200\n")
-    assert codes(columns) == ["guessed_separator", "guessed_decimal"]
-    assert "'1.200' at line 4" in columns.notes[1].message
+@pytest.mark.parametrize("separator", "\t| ;")
+@pytest.mark.parametrize(("mark", "other"), [".,", ",."])
+def test_a_mark_that_might_be_between_thousands_is_refused(read, separator, mark, other):
+    text = f"label score\n1 950\n0 300\n1 1{mark}200\n".replace(" ", separator)
+    with pytest.raises(InputError, match=f"'1{mark}200' at line 4, where the mark could be"):
+        read(text)
+    assert [rows(read(text, decimal=each))[-1][1] for each in (mark, other)] == [1.2, 1200]
+
+
+def test_another_value_settles_the_mark(read):
     assert codes(read("label\tscore\n1\t0.85\n1\t1.200\n")) == ["guessed_separator"]
 
 
-def test_a_bare_share_among_percentages_is_noted(read):
-    assert "'0.5' at line 3 has no percent sign" in read("label,score\n1,92%\n0,0.5\n").notes[0].message
+def test_a_bare_share_among_percentages_is_refused(read):
+    with pytest.raises(InputError, match="bare number at line 3"):
+        read("label,score\n1,92%\n0,0.5\n")
 
 
 @pytest.mark.parametrize(("late", "value"), [("５", 5), ("9007199254740993", 2**53 + 1), ("<0", -5e-324)])
@@ -205,8 +212,16 @@ def test_short_rows_are_noted(read):
     assert "line 3" in columns.notes[0].message
 
 
-def test_ditto_marks_that_swallow_a_row_are_noted(read):
-    assert codes(read('label,score,site\n1,0.5,"\n0,0.25,"\n1,0.7,x\n')) == ["irregular_rows"]
+@pytest.mark.parametrize("numbers", [["score"], []])
+def test_ditto_marks_that_swallow_a_row_are_refused_but_a_remark_of_two_lines_is_read(tmp_path, numbers):
+    def labels(text):
+        (tmp_path / "a.csv").write_text(text)
+        return read_columns(tmp_path / "a.csv", numbers=numbers, categories=["label"], options=FileOptions())
+
+    with pytest.raises(InputError, match="starts on line 2 takes in lines that look like rows"):
+        labels('label,score,site\n1,0.5,"\n0,0.25,"\n0,0.7,x\n')
+    found = labels('remark,label,score\n"one, two, three\nfour",1,0.5\nx,0,0.25\n')
+    assert (found.categories["label"].codes.tolist(), found.notes) == ([0, 1], ())
 
 
 REFUSED = {

@@ -258,11 +258,23 @@ def test_a_header_over_two_rows_with_units_and_footnotes(tmp_path, kind):
     assert ["row 3 was skipped" in columns.notes[0].message, "row 7 on" in columns.notes[1].message] == [True, True]
 
 
-def test_a_value_filled_in_by_a_formula_keeps_its_row_and_a_stored_zero_is_noted(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
-        sheet = book.add_worksheet()
-        for i, row in enumerate([*TABLE, [0], [1, "=1/2"]]):
-            sheet.write_row(i, 0, row)
-        sheet.write_formula("B4", "=MEDIAN(B2:B3)", None, 0.5225)
-    assert scores(tmp_path / "a.xlsx") == [0.92, 0.125, 0.5225, 0]
-    assert [note.code for note in read(tmp_path / "a.xlsx").notes] == ["stored_zeros"]
+def test_a_value_filled_in_by_a_formula_keeps_its_row_but_an_uncalculated_zero_is_refused(tmp_path):
+    def saved(*more):
+        with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+            sheet = book.add_worksheet()
+            for i, row in enumerate([*TABLE, [0], *more]):
+                sheet.write_row(i, 0, row)
+            sheet.write_formula("B4", "=MEDIAN(B2:B3)", None, 0.5225)
+        return tmp_path / "a.xlsx"
+
+    assert scores(saved()) == [0.92, 0.125, 0.5225]
+    with pytest.raises(InputError, match="no stored result at sheet 'Sheet1', row 5"):
+        read(saved([1, "=1/2"]))
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_text_that_might_have_a_point_between_thousands(tmp_path, kind):
+    path = save(tmp_path / f"a.{kind}", a=[TABLE[0], [0, 950], [1, "1.200"]])
+    with pytest.raises(InputError, match="could be a decimal mark"):
+        read(path)
+    assert scores(path, decimal=",") == [950, 1200]

@@ -102,6 +102,17 @@ def test_groups_and_costs_are_those_in_memory(seed, spark):
     assert_same_rows(found, br.evaluate("y", "s", data=frame, **options))
 
 
+def test_names_of_groups_are_told_apart_as_in_memory(spark):
+    def groups(*names):
+        rows = (f"{y}, {y}, '{name}'" for name in names for y in (0, 1))
+        found = br.evaluate("y", "s", data=table(spark, "y, s, g", *rows), by="g", intervals=False).to_dicts()
+        return [row["value"] for row in found if row["measure"] == "n_positive" and row["group"]]
+
+    assert list(dict.fromkeys(groups("1", "1.0", "1.00", "AA", "Aa", "aa", "Male", "male"))) == [3, 1, 2]
+    with pytest.raises(br.InputError, match="one name or several"):
+        groups("M", "m")
+
+
 def test_results_figures_and_report(spark, tmp_path):
     frame = binormal(3000, 0.1)
     curve = br.from_scores("y", "s", data=on(spark, frame))

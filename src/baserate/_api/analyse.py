@@ -7,6 +7,7 @@ from typing import Any
 
 from baserate._analysis import Analysis, BaseRate, Confidence, Question, asking
 from baserate._analysis.analysis import Group
+from baserate._analysis.question import POPULATION
 from baserate._api.inputs import fixed_thresholds
 from baserate._api.panels import panel_of
 from baserate._results.comparison import Comparison
@@ -19,6 +20,7 @@ from baserate._text import checks
 from baserate._text.messages import Option, bad_input, speaking
 
 Result = Evaluation | ConfusionMatrix | Curve | Comparison | Mapping[str, Curve | Comparison]
+LEVEL, SEED, PEOPLE = checks.DefaultFloat(0.95), checks.DefaultInt(0), checks.DefaultInt(POPULATION)
 
 
 def speaking_for(result: object, language: str | None) -> AbstractContextManager[None]:
@@ -33,46 +35,45 @@ def _paired_at(group: Group, thresholds: Mapping[str, float]) -> Group:
 
 
 def question_of(
-    level: float | None,
-    seed: int,
-    population: float,
+    result: object,
+    level: float | None = LEVEL,
+    seed: int = SEED,
+    population: float = PEOPLE,
     method: str | Sequence[str] | None = None,
     unit: str | None = None,
 ) -> Question:
-    """From the options that figures and the report share. A level of None leaves the intervals out."""
-    return Question(
-        confidence=Confidence.of(0.95 if level is None else level, method, seed),
-        intervals=level is not None,
-        population=checks.positive("population", population),
-        unit=unit,
+    """From the options that figures and the report share. An evaluation keeps its own for those that were not given.
+
+    A level of None leaves the intervals out.
+    """
+    own = inner(result).analysis.question if isinstance(result, Evaluation) else Question()
+    confidence = Confidence.of(
+        level if level is not None and checks.is_given(level) else own.confidence.level,
+        own.confidence.methods if method is None else method,
+        seed if checks.is_given(seed) else own.confidence.seed,
     )
-
-
-def changes_to(own: Question, question: Question) -> dict[str, Any]:
-    """What `question` changes in an evaluation's own: the options that differ from their defaults."""
-    usual = Question()
-    changes = {name: value for name, value in vars(question).items() if value != getattr(usual, name)}
-    if "confidence" in changes:
-        named = {
-            key: value for key, value in vars(question.confidence).items() if value != getattr(usual.confidence, key)
-        }
-        changes["confidence"] = replace(own.confidence, **named)
-    return changes
+    return replace(
+        own,
+        # Its own holds the dice that were thrown already.
+        confidence=own.confidence if confidence == own.confidence else confidence,
+        intervals=level is not None if checks.is_given(level) else own.intervals,
+        population=checks.positive("population", population) if checks.is_given(population) else own.population,
+        unit=own.unit if unit is None else unit,
+    )
 
 
 def _asked_again(analysis: Analysis, question: Question, asked: list[BaseRate], threshold: Any) -> Analysis:
     """An evaluation with some of its options changed. Nothing is counted again."""
-    own, groups = analysis.question, analysis.groups
-    changes = changes_to(own, question)
-    if asked:
-        changes["prevalences"] = list(dict.fromkeys([*asked, *(() if analysis.common_prevalence else own.prevalences)]))
-    if threshold is not None:
-        changes["thresholds"] = {**own.thresholds, **fixed_thresholds(threshold, groups[None].scores)}
-        groups = {name: _paired_at(group, changes["thresholds"]) for name, group in groups.items()}
-    if not changes:
+    groups = analysis.groups
+    if question == analysis.question and not asked and threshold is None:
         return analysis
-    unasked = replace(own, prevalences=()) if analysis.common_prevalence else own
-    return asking.of_scores(groups, replace(unasked, **changes), analysis.remarks)
+    own = () if analysis.common_prevalence else question.prevalences
+    question = replace(question, prevalences=list(dict.fromkeys([*asked, *own])))
+    if threshold is not None:
+        fixed = {**question.thresholds, **fixed_thresholds(threshold, groups[None].scores)}
+        question = replace(question, thresholds=fixed)
+        groups = {name: _paired_at(group, fixed) for name, group in groups.items()}
+    return asking.of_scores(groups, question, analysis.remarks)
 
 
 def _group(result: Curve | Comparison, score: str | None) -> Group:
@@ -86,7 +87,7 @@ def analyse(
 ) -> Analysis:
     """The result at its study's prevalence, at the one that it was moved to, and at `prevalences`.
 
-    A mapping holds subgroups under their names.
+    A mapping holds subgroups under their names. For an evaluation, `question` comes from `question_of`.
     """
     asked = [] if prevalences is None else base_rates(prevalences)
     if isinstance(result, Evaluation):

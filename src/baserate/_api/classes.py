@@ -71,7 +71,8 @@ def from_classes(
             from `predict_proba`, or a data frame or mapping with a column under each class's name. With `data`, a
             column's name, or a list or mapping of several.
         classes: The classes in their order, which is that of the scores' columns, such as `model.classes_`. A bare
-            matrix is otherwise taken to be in the sorted order of the labels, as scikit-learn's is.
+            matrix is otherwise taken to be in the sorted order of the labels, as scikit-learn's is. In a text file or
+            workbook, a word such as NA is a class if it is named here, and a missing value if it is not.
     """
     with speaking(language):
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))

@@ -4,7 +4,7 @@ import math
 
 from baserate._analysis import BaseRate, Point
 from baserate._analysis.combining import CombinedPoint
-from baserate._api.inputs import announce
+from baserate._api.pairing import require_separate
 from baserate._evidence.base_rate import UNKNOWN
 from baserate._evidence.two_tests import RULES
 from baserate._results.combined import Combined
@@ -12,13 +12,7 @@ from baserate._results.literals import CombiningRule
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.public import inner
 from baserate._text import checks
-from baserate._text.messages import bad_input, msg, speaking
-from baserate._text.note import Note
-
-_SAME_SUBJECTS = Note(
-    "same_subjects",
-    msg("These two tests seem to come from the same subjects. compare().combined() would then need no assumption."),
-)
+from baserate._text.messages import bad_input, speaking
 
 
 def _point(name: str, test: object) -> Point:
@@ -49,7 +43,12 @@ def _prevalence(points: list[Point]) -> BaseRate:
 
 
 def combine(
-    first: ConfusionMatrix, second: ConfusionMatrix, *, rule: CombiningRule, language: str | None = None
+    first: ConfusionMatrix,
+    second: ConfusionMatrix,
+    *,
+    rule: CombiningRule,
+    separate: bool = False,
+    language: str | None = None,
 ) -> Combined:
     """Two tests from separate studies, taken to err independently. For the same subjects, use `Comparison.combined`.
 
@@ -57,6 +56,7 @@ def combine(
         first: The test that everybody takes.
         second: The test for those whom the first does not settle.
         rule: "and" calls positive those who are on both tests, and "or" those who are on either.
+        separate: As in `difference`.
         language: "en" or "ja", for the errors and warnings of this call.
 
     Examples:
@@ -71,8 +71,9 @@ def combine(
         same = not ours.sample_id.fingerprints.isdisjoint(theirs.sample_id.fingerprints)
         # One test that is taken twice has the same sampling error both times.
         repeated = ours.cells == theirs.cells
-        announce(notes := [_SAME_SUBJECTS] if same and not repeated else [])
+        if not repeated:
+            require_separate(ours.sample_id, theirs.sample_id, separate, "compare().combined()")
         found = CombinedPoint.from_points(
-            points, checks.choice("rule", rule, RULES), _prevalence(points), notes, shared=same or repeated
+            points, checks.choice("rule", rule, RULES), _prevalence(points), (), shared=same or repeated
         )
         return Combined(found)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from baserate._analysis import AREAS, MEASURES, Confidence, between, moves
 from baserate._analysis.curve import MIN_SPECIFICITY, only_for_partial_area, span_of
+from baserate._api.pairing import require_separate
 from baserate._evidence.estimate import Difference
 from baserate._evidence.hypothesis import Hypothesis
 from baserate._results.curve import Curve
@@ -17,25 +18,19 @@ from baserate._text.messages import bad_input, msg
 from baserate._text.note import Note, unique, warn
 from baserate.errors import InputWarning
 
-_SAME_SUBJECTS = Note(
-    "same_subjects",
-    msg(
-        "These two results seem to come from the same subjects, but were compared as separate. Use compare() for those."
-    ),
-)
-
 
 def difference(
     measure: MeasureName | AreaName,
     first: Curve | ConfusionMatrix,
     second: Curve | ConfusionMatrix,
     *,
-    alternative: Alternative = "two-sided",
+    alternative: Alternative = checks.TWO_SIDED,
     margin: float | None = None,
     confidence_level: float = 0.95,
     seed: int = 0,
     min_specificity: float = MIN_SPECIFICITY,
     min_sensitivity: float | None = None,
+    separate: bool = False,
 ) -> Difference:
     """`first` minus `second`, two curves or two tables from different subjects. For the same subjects, use `compare`.
 
@@ -49,6 +44,7 @@ def difference(
         seed: For the random methods.
         min_specificity: As in `Curve.partial_auc`.
         min_sensitivity: As there.
+        separate: The subjects differ, though both results come from rows with the same labels or class totals.
 
     Examples:
         >>> women, men = br.from_counts(tp=56, fn=14, fp=9, tn=91), br.from_counts(tp=48, fn=32, fp=12, tn=88)
@@ -77,7 +73,8 @@ def difference(
             a=type(first).__name__,
             b=type(second).__name__,
         )
-    cautions = [] if samples[0].fingerprints.isdisjoint(samples[1].fingerprints) else [_SAME_SUBJECTS]
+    require_separate(samples[0], samples[1], separate, "compare().difference()")
+    cautions = []
     if moves(name) and name != "prevalence" and prevalences[0].share != prevalences[1].share:
         text = msg(
             "These results are at prevalences of {a:percent} and {b:percent}, which alone moves {measure}. To compare "

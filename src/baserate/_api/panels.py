@@ -15,54 +15,49 @@ from baserate._evidence.panel import Panel
 from baserate._evidence.sampled import Sampled
 from baserate._text import checks
 from baserate._text.labels import label
-from baserate._text.messages import ByInterface, Option, msg
+from baserate._text.messages import ByInterface, Option, bad_input, msg
 from baserate._text.note import Note
 
 
-def _coded_like_label(counted: CountedScore, area: float, roles: Roles) -> tuple[float, float] | None:
-    """A yes/no test's two values, if its lower one is the label of the condition and yet is read as negative."""
+def _coded_like_label(counted: CountedScore, area: float, roles: Roles) -> bool:
+    """Whether it is a yes/no test whose lower value seems to be its positive result."""
     positive, negative = ({label_key(x) for x in checks.several(each)} for each in (roles.pos_label, roles.neg_label))
-    if (
-        counted.scale.grades
-        or counted.scale.lower_is_positive
-        or counted.tally.steps.size > 2
-        or not positive | negative
-    ):
-        return None
-    values = counted.everywhere.levels
+    steps = counted.tally.steps
+    if counted.scale.grades or steps.size > 2 or not positive | negative:
+        return False
+    values = counted.everywhere.levels.tolist()
+    # Streamed data keep only the positives' scores, and those may all be the lower value.
+    if counted.by_class is None and len(values) == 1:
+        return area < 0.5 and steps.fp[-1] == steps.negative and (values[0] in positive or values[0] + 1 in negative)
     if len(values) != 2:
-        return None
-    high, low = values.tolist()
-    # Words such as "no" arrive as 0, so there only the area shows that they were the label's own.
-    in_words = counted.is_yes_no and area < 0.5 and any(no in positive for _, no in PAIRS)
-    if in_words or (low in positive and high not in positive) or (high in negative and not positive):
-        return low, high
-    return None
+        return False
+    high, low = values
+    # Words such as "no" arrive as 0, and SPSS's codes as their labels, so there only the area shows the coding.
+    in_words = counted.is_yes_no and any(no in positive for _, no in PAIRS)
+    if area < 0.5 and (in_words or (low, high) == (1, 2)):
+        return True
+    return (low in positive and high not in positive) or (high in negative and not positive)
 
 
 def _direction_notes(counted: CountedScore, area: float, roles: Roles, name: str) -> list[Note]:
-    notes = []
-    if coding := _coded_like_label(counted, area, roles):
-        text = msg(
-            "{name:quote} is coded like the label, in which {low:exact} is the condition. But it is read as a score, "
-            "so {high:exact} counts as a positive result. If {low:exact} is its positive result, pass {option}.",
+    if name in roles.undirected and _coded_like_label(counted, area, roles):
+        raise bad_input(
+            "{name:quote} seems to be coded like the label, with the lower value (or 'no') for the condition. As a "
+            "score, it would be read upside down. Pass {lower} if that value is its positive result, or {higher} if "
+            "the other is.",
             name=name,
-            low=coding[0],
-            high=coding[1],
-            option=ByInterface(Option("lower_is_positive", True), Option("lower_is_positive", name)),
+            lower=ByInterface(Option("lower_is_positive", True), Option("lower_is_positive", name)),
+            higher=ByInterface(Option("lower_is_positive", False), Option("higher_is_positive", name)),
         )
-        notes.append(Note("coded_like_label", text))
-    if area < 0.5:
-        text = msg("The ROC area is {area:number}, below one half.", area=area)
-        if not coding:
-            text = msg(
-                "{text} The direction is never taken from the data: check {direction} and {label}.",
-                text=text,
-                direction=Option("lower_is_positive"),
-                label=Option("pos_label"),
-            )
-        notes.append(Note("low_roc_auc", text))
-    return notes
+    if not area < 0.5:
+        return []
+    text = msg(
+        "{text} The direction is never taken from the data: check {direction} and {label}.",
+        text=msg("The ROC area is {area:number}, below one half.", area=area),
+        direction=Option("lower_is_positive"),
+        label=Option("pos_label"),
+    )
+    return [Note("low_roc_auc", text)]
 
 
 def evidence_of(
@@ -96,6 +91,8 @@ def scores_of(
 ) -> dict[str, Sampled]:
     """`columns` gives each score's column, under the name that it is shown by."""
     counted = data.whole if group is None else data.groups[group]
+    # A group may happen to hold only two values of a score that has more.
+    roles = roles if group is None else replace(roles, undirected=frozenset())
     return {
         name: evidence_of(counted[column], roles, column, notes, data.sample, name) for name, column in columns.items()
     }
@@ -124,9 +121,7 @@ def groups_of(
 
 def cut_offs_of(roles: Roles, columns: Mapping[str, str], question: Question, whole: CountedData) -> list[float]:
     """Those that the question leads to in the whole sample."""
-    found = asking.of_scores(
-        groups_of(whole, roles, columns, question.thresholds)[0], question, groups_follow=True
-    ).findings
+    found = asking.of_scores(groups_of(whole, roles, columns, question.thresholds)[0], question).findings
     return [each.point.threshold for each in found if each.point and each.point.threshold is not None]
 
 

@@ -1,9 +1,9 @@
 """The entry point for a paper's table."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from baserate._analysis import Question
-from baserate._api.analyse import Result, analyse, speaking_for
+from baserate._api.analyse import Result, analyse, question_of, speaking_for
 from baserate._results.prevalence import AnyPrevalence
 from baserate._tables import paper_files
 from baserate._text import checks
@@ -15,7 +15,7 @@ def write_table(
     path: PathLike,
     *,
     prevalences: Iterable[AnyPrevalence] | None = None,
-    agreement: bool = False,
+    agreement: bool | None = None,
     language: str | None = None,
 ) -> None:
     """Write a journal's table of accuracy, and one of differences, with footnotes for the methods.
@@ -31,5 +31,7 @@ def write_table(
         InputError: If the table would have more than 500 rows, or the file cannot be written.
     """
     with speaking_for(result, language):
-        question = Question(agreement=checks.flag("agreement", agreement))
+        question = question_of(result)
+        if agreement is not None:
+            question = replace(question, agreement=checks.flag("agreement", agreement))
         paper_files.write(analyse(result, question, prevalences, None), path)

@@ -10,6 +10,7 @@ from baserate._data import sources
 from baserate._data import studies as tables
 from baserate._data.columns import FileOptions, at_index
 from baserate._data.studies import Entry
+from baserate._evidence.indeterminate import refuse_undecided
 from baserate._results.evaluation import Evaluation
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.pooled import Pooled
@@ -37,6 +38,7 @@ def _entry(name: str | None, where: Message, point: Point) -> Entry:
             "and rows in clusters are not taken.",
             where=where,
         )
+    refuse_undecided(table.undecided, msg("Pooling"))
     return Entry(name, where, table.cells.map(int))
 
 
@@ -113,7 +115,7 @@ def pool(
     Args:
         studies: A list of tables, or a mapping from the studies' names to them. Or a file or data frame with one
             study to a row. Or an `Evaluation` of one score, whose groups are the studies.
-        study: The column of names. By default "study", if there is one.
+        study: The column of names. By default, one with a heading such as "study", "StudyID" or "author".
         tp_column: The column of true positives, in any case. Those of the other three cells are alike.
         encoding: As in `from_scores`, as are the other options.
 

@@ -22,7 +22,7 @@ def from_scores(
     data: Any = None,
     pos_label: Any = None,
     neg_label: Any = None,
-    lower_is_positive: bool = False,
+    lower_is_positive: bool | None = None,
     sample_weight: Any = None,
     frequency: Any = None,
     cluster: Any = None,
@@ -51,6 +51,7 @@ def from_scores(
             pairs such as yes/no.
         neg_label: The label or labels that mean its absence. Needed only to give a third label a class.
         lower_is_positive: Whether low scores point to the condition. The direction is never taken from the data.
+            By default high scores do, but a yes/no test that is coded like the label (1 = ill, 2 = well) must say.
         sample_weight: Sampling weights. Only their ratios matter.
         frequency: How many rows each row stands for.
         cluster: The patient, card or site that each row belongs to. Estimates stay the same, and every interval and
@@ -81,7 +82,7 @@ def from_scores(
     with speaking(language):
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
         label, score = inputs.category("y_true", y_true), inputs.number("y_score", y_score)
-        lower = checks.flag("lower_is_positive", lower_is_positive)
+        lower = None if lower_is_positive is None else checks.flag("lower_is_positive", lower_is_positive)
         gathering = Gathering(
             pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified, miss_cost
         )
@@ -101,7 +102,7 @@ def compare(
     data: Any = None,
     pos_label: Any = None,
     neg_label: Any = None,
-    lower_is_positive: bool | Mapping[str, bool] = False,
+    lower_is_positive: bool | Mapping[str, bool] | None = None,
     threshold: float | str | Mapping[str, float | str] | None = None,
     sample_weight: Any = None,
     frequency: Any = None,

@@ -43,6 +43,11 @@ def _mix(texts: Sequence[str]) -> dict[str, float]:
     return _once_each("prevalence", pairs)
 
 
+def _names(texts: Sequence[str]) -> list[str] | None:
+    """A class's name may hold a comma, so only a lone list is split."""
+    return [name.strip() for name in (re.split("[,，、]", texts[0]) if len(texts) == 1 else texts)] or None
+
+
 def _scores(texts: Sequence[str]) -> dict[str, str]:
     split = (text.partition("=") for text in texts)
     return _once_each("score", [(name, column or name) for name, _, column in split])
@@ -57,6 +62,12 @@ def _scores(texts: Sequence[str]) -> dict[str, str]:
     metavar="[CLASS=]COLUMN",
     multiple=True,
     help="Or each class's probability, of which the highest is the prediction. Repeat it for every class.",
+)
+@click.option(
+    "--classes",
+    metavar="A,B,C",
+    multiple=True,
+    help="Every class, in order. Needed only where one is named like NA, or two look alike. Can be repeated.",
 )
 @click.option(
     "--prevalence", metavar="CLASS=SHARE", multiple=True, help="The mix, as cat=2%,dog=90%,fox=8%. Can be repeated."
@@ -83,11 +94,14 @@ def classes(**given: Any) -> None:
     """
     files.check_outputs(given)
     _, y_pred = checks.one_of(prediction=given["prediction"], score=_scores(given["score"]) or None)
+    if given["score"]:
+        options.refuse(given, ["classes"], Option("score"))
     mix, population = _mix(given["prevalence"]), given["population"]
     confidence = None if given["no_intervals"] else options.confidence(given)
     result = br.from_classes(
         given["label"],
         y_pred,
+        classes=_names(given["classes"]),
         data=given["file"],
         sample_weight=given["weight"],
         nan_policy=given["nan_policy"] or "omit",

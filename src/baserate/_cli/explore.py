@@ -9,8 +9,7 @@ import click
 
 import baserate as br
 from baserate._cli import files, options
-from baserate._cli.printing import tell_notes
-from baserate._cli.program import parsing_notes, tell
+from baserate._cli.program import tell
 from baserate._text.messages import msg
 
 _EXAMPLE = {"sensitivity": 0.9, "specificity": 0.8}
@@ -32,7 +31,6 @@ def explore(**given: Any) -> None:
     """
     test = br.from_rates(**_EXAMPLE | options.present(given, *_EXAMPLE))
     found = options.analysed(test, given, intervals=False)
-    tell_notes(parsing_notes())
     # The browser opens the page after this program has ended, so the folder has to stay.
     page = Path(given["report"] or Path(tempfile.mkdtemp(prefix="baserate-")) / "explore.html")
     tell(files.write_outputs({"plot": None, "report": str(page)}, found)[0])

@@ -50,7 +50,7 @@ def _curve(file: str, given: Given, cuts: list[float | str]) -> "br.Curve":
     name = given["score"]
     arguments = scores.arguments(given, [name])
     arguments |= {key: arguments[key].get(name) for key in ("order", "indeterminate")}
-    arguments["lower_is_positive"] = bool(arguments["lower_is_positive"])
+    arguments["lower_is_positive"] = next(iter(arguments["lower_is_positive"].values()), None)
     named = [cut for cut in cuts if not isinstance(cut, str)]
     policy = given["nan_policy"] or "omit"
     return br.from_scores(given["label"], name, data=file, thresholds=named, nan_policy=policy, **arguments)

@@ -14,7 +14,7 @@ from baserate._analysis import Analysis, gate, records
 from baserate._analysis.gate import Verdict
 from baserate._cli import files
 from baserate._cli.options import Given
-from baserate._cli.program import FAILED, parsing_notes, tell
+from baserate._cli.program import FAILED, tell
 from baserate._tables import verdict
 from baserate._tables.blocks import Block, as_markdown, as_text, note_line
 from baserate._tables.story import Story
@@ -75,7 +75,6 @@ def emit(
     written: Sequence[object] = (),
     judged: Verdict | None = None,
 ) -> None:
-    notes = [*parsing_notes(), *notes]
     # A file or a pipe is for programs, which expect UTF-8 whatever the console's code page is.
     if form != "table" and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -14,13 +14,11 @@ import click
 
 from baserate._cli.help import page
 from baserate._text import layout, progress
-from baserate._text.messages import LANGUAGES, msg, speaking
-from baserate._text.note import Note
+from baserate._text.messages import LANGUAGES, bad_input, msg, speaking
 from baserate.errors import BaserateWarning, InputError
 
 FAILED, BAD_INPUT = 1, 2
 _INTERRUPTED = 130
-_NOTES = "baserate.notes"
 
 
 def _language(arguments: Sequence[str]) -> str:
@@ -60,23 +58,19 @@ def tell(text: object, *, wrapped: bool = False) -> None:
 
 
 class Command(click.Command):
-    """A command that shows progress, and notices when an option for one value is given several."""
+    """A command that shows progress, and refuses several values for an option that takes one."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        values, _, order = self.make_parser(ctx).parse_args(list(args))
-        ctx.meta[_NOTES] = [
-            Note(
-                "option_repeated",
-                msg(
-                    "{option} takes one value, but was given {n} times. The last, {value:quote}, was used.",
-                    option=option.opts[0],
+        for option, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if times == 1 or not isinstance(option, click.Option) or option.multiple:
+                continue
+            # A switch may be repeated, but not contradicted.
+            if not option.is_flag or (option.secondary_opts and {*option.opts, *option.secondary_opts} <= set(args)):
+                raise bad_input(
+                    "{option} takes one value, but was given {n} times. Give it once.",
+                    option=" / ".join([*option.opts, *option.secondary_opts]),
                     n=times,
-                    value=values[option.name or ""],
-                ),
-            )
-            for option, times in Counter(order).items()
-            if times > 1 and isinstance(option, click.Option) and not option.multiple and not option.is_flag
-        ]
+                )
         return super().parse_args(ctx, args)
 
     def get_help(self, ctx: click.Context) -> str:
@@ -85,11 +79,6 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         with progress.progress(msg("Working")):
             return super().invoke(ctx)
-
-
-def parsing_notes() -> list[Note]:
-    notes: list[Note] = click.get_current_context().meta[_NOTES]
-    return notes
 
 
 class Program(click.Group):

@@ -8,7 +8,7 @@ import click
 from baserate._api.probabilities import recalibrate_file
 from baserate._cli import files, options, values
 from baserate._cli.printing import tell_notes
-from baserate._cli.program import parsing_notes, tell
+from baserate._cli.program import tell
 
 
 @options.command
@@ -35,6 +35,5 @@ def recalibrate(file: str, score: str, output: str, **given: Any) -> None:
     replaced = os.path.isfile(output)  # noqa: PTH113 (unlike Path's, it takes any name)
     column = f"{score}_recalibrated" if given["column"] is None else given["column"]
     prevalences = given["training_prevalence"], given["prevalence"]
-    tell_notes(parsing_notes())
     tell_notes(recalibrate_file(file, output, score, column, *prevalences, **options.present(given, *options.READING)))
     tell(files.wrote(output, replaced))

@@ -19,6 +19,12 @@ graded = options.together(
         "--lower-is-positive", metavar="COLUMN", multiple=True, help="A score whose low values point to the condition."
     ),
     click.option(
+        "--higher-is-positive",
+        metavar="COLUMN",
+        multiple=True,
+        help="A score whose high values do. Needed only for a test that is coded like the label.",
+    ),
+    click.option(
         "--order", metavar="[COLUMN=]A,B,C", multiple=True, help="The grades that a score is written in, lowest first."
     ),
 )
@@ -45,8 +51,8 @@ thresholds = click.option(
 )
 # These make sense only for a file of subjects.
 OF_ROWS = (
-    *("label", "positive", "negative", "score", "threshold", "lower_is_positive", "order", "indeterminate"),
-    *("weight", "frequency", "cluster", "per_cluster", "unverified", "nan_policy"),
+    *("label", "positive", "negative", "score", "threshold", "lower_is_positive", "higher_is_positive", "order"),
+    *("indeterminate", "weight", "frequency", "cluster", "per_cluster", "unverified", "nan_policy"),
 )
 
 
@@ -111,15 +117,24 @@ def fixed(given: Given, scores: Sequence[str]) -> dict[str, float | str]:
     return _fixed(given["threshold"], scores, grades(given, scores))
 
 
+def _directions(given: Given, scores: Sequence[str]) -> dict[str, bool]:
+    lower, higher = (
+        [_score_named(option, name, scores) for name in given[option]]
+        for option in ("lower_is_positive", "higher_is_positive")
+    )
+    if both := [name for name in lower if name in higher]:
+        options.refuse(given, ["higher_is_positive"], Option("lower_is_positive", both[0]))
+    return dict.fromkeys(lower, True) | dict.fromkeys(higher, False)
+
+
 def arguments(given: Given, scores: Sequence[str]) -> dict[str, Any]:
     """As `br.evaluate` and `br.compare` take them."""
-    lower = (_score_named("lower_is_positive", name, scores) for name in given["lower_is_positive"])
     return {
         "pos_label": given["positive"] or None,
         "neg_label": given["negative"] or None,
         "order": grades(given, scores),
         "indeterminate": _lists("indeterminate", given.get("indeterminate", ()), scores),
-        "lower_is_positive": dict.fromkeys(lower, True),
+        "lower_is_positive": _directions(given, scores),
         "sample_weight": given.get("weight"),
         **options.present(given, "frequency", "cluster", "per_cluster", "unverified", *options.READING),
     }

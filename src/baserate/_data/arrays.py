@@ -185,20 +185,30 @@ def to_categories(name: str, values: Any) -> Categories:
 
 
 def _unaligned(columns: Mapping[str, Any]) -> tuple[Note, ...]:
-    """pandas itself would pair its rows by index."""
-    indexes = [
-        (name, each.index) for name, each in columns.items() if library(each) == "pandas" and hasattr(each, "loc")
-    ]
-    for name, index in indexes[1:]:
-        if not index.equals(indexes[0][1]):
-            text = msg(
-                "{first} and {other} have different indexes. Their rows were paired by position; if they should go by "
-                "index, put them in one data frame first.",
-                first=indexes[0][0],
-                other=name,
-            )
-            return (Note("indexes_differ", text),)
-    return ()
+    """pandas would pair rows by index. Only a fresh Series beside one with other labels goes by position."""
+    distinct: dict[str, Any] = {}
+    for name, each in columns.items():
+        if library(each) == "pandas" and hasattr(each, "loc") and not any(map(each.index.equals, distinct.values())):
+            distinct[name] = each.index
+    if len(distinct) < 2:
+        return ()
+    counting = sys.modules["pandas"].RangeIndex(len(next(iter(distinct.values()))))
+    own = [name for name, index in distinct.items() if not index.equals(counting)]
+    first, other = own[:2] if len(own) > 1 else distinct
+    if len(own) > 1 or counting.isin(distinct[own[0]]).all():
+        raise bad_input(
+            "The indexes of {first} and {other} differ in their labels or their order. To pair the rows by index, "
+            "join them in one data frame or use reindex(). To pair them by position, pass each with .to_numpy().",
+            first=first,
+            other=other,
+        )
+    text = msg(
+        "{first} and {other} have different indexes. Their rows were paired by position; if they should go by "
+        "index, put them in one data frame first.",
+        first=first,
+        other=other,
+    )
+    return (Note("indexes_differ", text),)
 
 
 def from_arrays(numbers: Mapping[str, Any], categories: Mapping[str, Any]) -> Columns:
@@ -232,4 +242,5 @@ def from_frame(frame: Any, numbers: Sequence[str], categories: Sequence[str]) ->
     def column(name: str) -> Any:
         return frame[header[find_column(name, header)]]
 
-    return from_arrays({name: column(name) for name in numbers}, {name: column(name) for name in categories})
+    found = from_arrays({name: column(name) for name in numbers}, {name: column(name) for name in categories})
+    return replace(found, header=header)

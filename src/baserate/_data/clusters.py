@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from baserate._data import labels
 from baserate._data.columns import Columns, Numbers
+from baserate._data.names import lookalikes, name_key, require_settled
 from baserate._data.rows import Rows, absent
-from baserate._data.spelling import fold, is_missing
+from baserate._data.spelling import is_missing
 from baserate._stats.blocks import Array
 from baserate._stats.tally import orient
 from baserate._text.messages import Option, bad_input, msg
@@ -17,28 +17,19 @@ from baserate._text.note import Note
 
 
 def linked(rows: Rows) -> tuple[Rows, list[Note]]:
-    """Ids are compared exactly, since one that differs only in case may be somebody else's."""
+    """The rows with their clusters' numbers. Ids are told apart as the names of groups are."""
     if (name := rows.roles.cluster) is None:
         return rows, []
-    column = rows.columns.categories[name]
+    column, exactly = rows.columns.categories[name], rows.roles.exact_groups
     if set(map(type, column.values)) <= {int}:
         return replace(rows, links=column.codes.astype(np.intp)), []
-    missing = partial(is_missing, words=not column.typed)
-    codes = np.where([*map(missing, column.values), True], -1, np.arange(len(column.values) + 1))
-    spellings: dict[str, str] = {}
-    texts = (value for value in column.values if isinstance(value, str) and not missing(value))
-    pairs = ((spellings.setdefault(fold(text), text), text) for text in texts)
-    notes = []
-    if alike := next((pair for pair in pairs if pair[0] != pair[1]), None):
-        text = msg(
-            "{a:quote} and {b:quote} in {name:quote} are taken as different clusters. If they are one, spell them "
-            "alike.",
-            a=alike[0],
-            b=alike[1],
-            name=name,
-        )
-        notes.append(Note("clusters_spelt_alike", text))
-    return replace(rows, links=codes[column.codes]), notes
+    words = not (exactly or column.typed)
+    numbers = {value: code for code, value in enumerate(column.values) if not is_missing(value, words=words)}
+    require_settled(name, sets := list(lookalikes(numbers)), exactly)
+    firsts: dict[object, int] = {}
+    for value in (value for alike in sets for value in alike):
+        numbers[value] = firsts.setdefault(name_key(value, exactly), numbers[value])
+    return replace(rows, links=np.array([*(numbers.get(value, -1) for value in column.values), -1])[column.codes]), []
 
 
 def renumbered(rows: Rows) -> Rows:

@@ -66,14 +66,16 @@ def at_index(row: int) -> Message:
 class Columns:
     """The columns that were asked for, under the names that they were asked by, all of one length.
 
-    `where` tells a row's place in the source's own terms, such as "line 6". `point` is as in `NumberColumn`.
+    `where` tells a row's place in the source's own terms, such as "line 6". `has_points` is as in `NumberColumn`.
+    `header` names every column of the source.
     """
 
     numbers: Mapping[str, Numbers]
     categories: Mapping[str, Categories]
     where: Callable[[int], Message] = at_index
     notes: tuple[Note, ...] = ()
-    point: str = "sure"
+    has_points: bool = True
+    header: Sequence[object] = ()
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from baserate._data import clusters
+from baserate._data.names import lookalikes, name_key, require_settled
 from baserate._data.rows import Rows
 from baserate._data.spelling import is_missing, label_key
 from baserate._stats.blocks import Array
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
-from baserate.errors import InputError
 
 _OPTION = Option("derive_on")
 
@@ -25,21 +25,26 @@ class Parts:
     notes: tuple[Note, ...]
 
 
-def _cautions(rows: Rows, name: str, derivation: Array, validation: Array) -> list[Note]:
-    notes = []
-    if lost := rows.count(rows.in_play(~derivation & ~validation)):
-        text = msg("Left out {n:# row|# rows} in which {name:quote} is missing.", n=lost, name=name)
-        notes.append(Note("rows_left_out", text))
+def _left_out(rows: Rows, name: str, neither: Array) -> tuple[Note, ...]:
+    if not (lost := rows.count(rows.in_play(neither))):
+        return ()
+    return (
+        Note("rows_left_out", msg("Left out {n:# row|# rows} in which {name:quote} is missing.", n=lost, name=name)),
+    )
+
+
+def _require_whole_clusters(rows: Rows, derivation: Array, validation: Array) -> None:
     if shared := clusters.spanning(rows, map(np.flatnonzero, (derivation, validation))):
-        text = msg(
-            "{n:# cluster has|# clusters have} rows in both the derivation and the validation, which flatters the "
-            "validation. Divide the rows by cluster.",
+        assert rows.links is not None and rows.roles.cluster is not None
+        both = rows.in_play(validation & (rows.links >= 0)) & np.isin(rows.links, rows.links[rows.in_play(derivation)])
+        ids, row = rows.columns.categories[rows.roles.cluster], int(both.argmax())
+        raise bad_input(
+            "{n:# cluster has|# clusters have} rows in both the derivation and the validation, first {id:quote} at "
+            "{where}. That would flatter the validation. Put all the rows of a cluster in one part.",
             n=shared,
+            id=ids.values[ids.codes[row]],
+            where=rows.columns.where(row),
         )
-        if rows.roles.per_cluster:
-            raise InputError(text)
-        notes.append(Note("clusters_in_both", text))
-    return notes
 
 
 def divide(rows: Rows) -> Parts:
@@ -48,7 +53,7 @@ def divide(rows: Rows) -> Parts:
     column = rows.columns.categories[name]
     used = np.flatnonzero(np.bincount(column.codes[column.codes >= 0])).tolist()
     values = {code: column.values[code] for code in used if not is_missing(column.values[code], words=not column.typed)}
-    chosen: set[int] = set()
+    chosen, exactly = set[int](), rows.roles.exact_groups
     for each in wanted:
         codes = {
             code
@@ -63,11 +68,14 @@ def divide(rows: Rows) -> Parts:
                 name=name,
                 values=values.values(),
             )
-        chosen |= codes
+        require_settled(name, lookalikes(values[code] for code in codes), exactly)
+        # Among AA, Aa and aa, only the one that is spelt as it was named.
+        chosen |= {code for code in codes if name_key(values[code], exactly) == name_key(each, exactly)} or codes
     derivation, validation = (np.isin(column.codes, list(codes)) for codes in (chosen, values.keys() - chosen))
     if not validation.any():
         raise bad_input(
             "{option} takes every row, so none is left to validate in. Add those rows, or leave it out.", option=_OPTION
         )
-    notes = tuple(_cautions(rows, name, derivation, validation))
+    _require_whole_clusters(rows, derivation, validation)
+    notes = _left_out(rows, name, ~derivation & ~validation)
     return Parts(f"{name}={'+'.join(map(str, wanted))}", derivation, validation, notes)

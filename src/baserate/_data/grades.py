@@ -91,14 +91,14 @@ def in_declared_order(name: str, column: Categories, notes: list[Note]) -> Numbe
     return _ranked(column, np.where(known, np.cumsum(known) - 1, -1).tolist(), grades)
 
 
-def order_ignored(name: str) -> Note:
-    text = msg(
-        "Column {name:quote} was read as numbers, though its type puts them in another order. To use that, give it "
-        "with {option}.",
+def two_orders(name: str, declared: Sequence[str]) -> InputError:
+    return bad_input(
+        "Column {name:quote} holds numbers, but its type orders them {values:list}. To use that order, give it with "
+        "{option}. To use their size, convert the column to numbers.",
         name=name,
+        values=declared,
         option=Option("order"),
     )
-    return Note("text_as_number", text)
 
 
 def marking(column: Categories, values: Sequence[object]) -> tuple[Categories, Array]:
@@ -169,7 +169,7 @@ def _parsed(name: str, column: Categories, columns: Columns, decimal: str | None
     from baserate._data.files.frames import numbers_of
     from baserate._data.files.numerals import NumberColumn
 
-    reader = NumberColumn(name, columns.where, decimal, columns.point)
+    reader = NumberColumn(name, columns.where, decimal, columns.has_points)
     values = list(map(str, column.values)) if column.ordered else column.values
     cells: Any = np.array([*values, None], object)[column.codes].tolist()
     if column.ordered:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from baserate._data.columns import Categories
+from baserate._data.names import lookalikes, name_key, require_settled
 from baserate._data.roles import Roles
 from baserate._data.rows import Rows
 from baserate._data.spelling import fold, is_missing, label_key
@@ -38,17 +39,19 @@ def natural(key: object) -> tuple[Any, ...]:
     return 1, [(len(part.lstrip("0")), part.lstrip("0")) if i % 2 else part for i, part in enumerate(parts)]
 
 
-def keys(column: Categories, exactly: bool, codes: Iterable[int]) -> Iterator[object]:
+def _place(key: object) -> tuple[Any, ...]:
+    """Case only breaks ties."""
+    return natural(fold(key) if isinstance(key, str) else key), str(key)
+
+
+def keys(column: Categories, exactly: bool | None, codes: Iterable[int]) -> Iterator[object]:
     """What the values with these codes are grouped by, or None for one that is missing."""
     for code in codes:
-        if code < 0 or is_missing(value := column.values[code], words=not (exactly or column.typed)):
-            yield None
-        else:
-            # As text, "1.1" and "1.10" are two groups.
-            yield (value if exactly else fold(value)) if isinstance(value, str) else label_key(value)
+        missing = code < 0 or is_missing(column.values[code], words=not (exactly or column.typed))
+        yield None if missing else name_key(column.values[code], exactly)
 
 
-def _ranks(name: str, column: Categories, exactly: bool, notes: list[Note]) -> tuple[Array, list[str]]:
+def _ranks(name: str, column: Categories, exactly: bool | None, notes: list[Note]) -> tuple[Array, list[str]]:
     """Each row's value's place in the natural order, or -1 if it has none; and the values in that order."""
     used = np.flatnonzero(np.bincount(column.codes[column.codes >= 0]))
     # No column has so many spellings of each value, so this is refused before they are compared.
@@ -58,7 +61,8 @@ def _ranks(name: str, column: Categories, exactly: bool, notes: list[Note]) -> t
     for code, key in zip(used.tolist(), keys(column, exactly, used.tolist()), strict=True):
         if key is not None:
             codes.setdefault(key, []).append(code)
-    spellings = ([column.values[code] for code in each] for each in codes.values())
+    spellings = [[column.values[code] for code in each] for each in codes.values()]
+    require_settled(name, lookalikes(value for each in spellings for value in each), exactly)
     if merged := next((each for each in spellings if len({str(value).strip() for value in each}) > 1), None):
         text = msg(
             "In {name:quote}, spellings such as {values:list} were taken as one group. To keep them apart, pass "
@@ -68,7 +72,7 @@ def _ranks(name: str, column: Categories, exactly: bool, notes: list[Note]) -> t
             option=Option("exact_groups", True),
         )
         notes.append(Note("groups_merged", text))
-    order, ranks = list(codes) if column.ordered else sorted(codes, key=natural), np.full(len(column.values) + 1, -1)
+    order, ranks = list(codes) if column.ordered else sorted(codes, key=_place), np.full(len(column.values) + 1, -1)
     for rank, key in enumerate(order):
         ranks[codes[key]] = rank
     return ranks[column.codes], [str(column.values[codes[key][0]]) for key in order]

@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from baserate._data import sources
-from baserate._data.columns import Columns, FileOptions
-from baserate._data.spelling import NoColumnError, fold, is_missing
+from baserate._data.arrays import library
+from baserate._data.columns import Categories, Columns, FileOptions
+from baserate._data.spelling import NoColumnError, fold, is_missing, label_key
 from baserate._stats.measures import Cells
 from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
@@ -18,9 +19,14 @@ from baserate.errors import InputError
 
 MOST_STUDIES = 2_000
 MOST_IN_A_CELL = 10**8
-_USUAL_NAMES = ("study", "研究")
-# As `fold` spells them.
-_TOTAL = re.compile(r"(sub-?|grand)?totals?|sum|overall|pooled|allstudies|[合小総]?計|全体")
+# As `fold` spells them. The likeliest headings for the names come first.
+_HEADINGS = (
+    r"study|研究",
+    r"(study|trial|研究|試験|文献)[-_.]?(id|name|label|no\.?|number|名|番号)?|studlab",
+    r"(first|1st)?[-_.]?authors?(\W*_?year\)?)?|(筆頭)?著者名?|citation|paper",
+)
+_TOTAL = re.compile(r"((sub-?|grand)?totals?|sum|overall|pooled|allstudies|[合小総]?計|全体)([(:].*)?")
+_MOST_TRIED = 10
 
 
 class Entry(NamedTuple):
@@ -41,26 +47,66 @@ def require_few(count: int) -> None:
         )
 
 
+def _rereadable(data: Any) -> Any:
+    """Standard input and streams can be read only once, and a query forgets its other columns."""
+    if isinstance(data, str) and data == "-":
+        from baserate._data.files.source import Piped
+
+        return Piped()
+    is_stream = sources.is_arrow_stream(data)
+    if is_stream or (library(data) == "polars" and hasattr(data, "collect")):
+        import polars as pl
+
+        from baserate._data.files.source import guarded
+        from baserate._data.large.scan import running_query
+
+        with guarded(msg("the Arrow stream")) if is_stream else running_query():
+            return (pl.scan_arrow_c_stream(data) if is_stream else data).collect()
+    return sources.opened(data, [])
+
+
+def _may_be_names(heading: str, column: Categories) -> bool:
+    """Texts, or the numbers of an id, that are not the same in every row."""
+    words = any(isinstance(label_key(value), str) for value in column.values)
+    return len(column.values) > 1 and (words or fold(heading) == "id")
+
+
+def _names_column(others: Sequence[str], read: Callable[[str], Columns]) -> str | None:
+    """The one with a usual heading. Failing that, the first that could hold names, if it shows a study twice."""
+    for pattern in _HEADINGS:
+        if found := [heading for heading in others if re.fullmatch(pattern, fold(heading))]:
+            return found[0]
+    for heading in others[:_MOST_TRIED]:
+        with suppress(InputError):
+            if _may_be_names(heading, column := read(heading).categories[heading]):
+                named = [fold(str(column.values[code])) for code in column.codes.tolist() if code >= 0]
+                if len(set(named)) < len(named):
+                    return heading
+                # An id may only number the rows.
+                if fold(heading) != "id":
+                    break
+    return None
+
+
 def _load(data: Any, counts: Sequence[str], study: str | None, options: FileOptions) -> tuple[Columns, str | None]:
-    """The columns, and that of the names. Unless one is asked for, it is the usual one, if that is there."""
+    """The columns, and that of the names."""
+    source = _rereadable(data) if study is None else sources.opened(data, [study, *counts])
 
     def read(*names: str) -> Columns:
-        return sources.load(sources.opened(data, [*names, *counts]), counts, names, options)
+        return sources.load(source, counts, names, options)
 
     if study is not None:
         return read(study), study
-    # Standard input and streams can be read only once.
-    if not ((isinstance(data, str) and data == "-") or sources.is_arrow_stream(data)):
-        for name in _USUAL_NAMES:
-            with suppress(NoColumnError):
-                return read(name), name
     try:
-        return read(), None
+        columns = read()
     except NoColumnError as error:
         options_of_cells = [Option(f"{cell}_column") for cell in Cells._fields]
         raise bad_input(
             "{text} Name the four columns with {options:and}.", text=error, options=options_of_cells
         ) from None
+    others = [each for each in columns.header if isinstance(each, str) and fold(each) not in ("", *map(fold, counts))]
+    study = _names_column(others, read)
+    return columns if study is None else read(study), study
 
 
 def _cells(values: Mapping[str, float], where: Message) -> Cells:
@@ -87,6 +133,7 @@ def read(data: Any, counts: Sequence[str], study: str | None, options: FileOptio
     """`counts` names the columns of tp, fp, fn and tn."""
     if len(set(map(fold, counts))) < len(counts):
         raise bad_input("Each of the four cells needs a column of its own, but they are {names:list}.", names=counts)
+    stated = study is not None
     columns, study = _load(data, counts, study, options)
     values = {}
     for column, found in columns.numbers.items():
@@ -106,11 +153,14 @@ def read(data: Any, counts: Sequence[str], study: str | None, options: FileOptio
             name = name and (name.removesuffix(".0") if isinstance(value, float) else name)
         place = _place(Entry(name, where, Cells(0, 0, 0, 0)))
         entries.append(Entry(name, where, _cells({column: values[column][row] for column in counts}, place)))
-    unnamed = msg(
-        "The studies have no names, so one that is there twice may pass. Name their column with {option}.",
-        option=Option("study"),
-    )
-    return entries, [*columns.notes, *([Note("unnamed_studies", unnamed)] if study is None else [])]
+    if not stated and (twice := _named_twice(entries)):
+        raise bad_input(
+            "{text} The names were taken from {name:quote}; if they are in another column, give it with {option}.",
+            text=twice,
+            name=study,
+            option=Option("study"),
+        )
+    return entries, list(columns.notes)
 
 
 def _place(entry: Entry) -> Message:
@@ -144,13 +194,20 @@ def repeated(where: Message, earlier: Message) -> InputError:
     )
 
 
+def _named_twice(entries: Sequence[Entry]) -> InputError | None:
+    firsts: dict[str, Entry] = {}
+    pairs = [(entry, firsts.setdefault(fold(entry.name), entry)) for entry in entries if entry.name is not None]
+    if not (again := [(entry, first) for entry, first in pairs if first is not entry]):
+        return None
+    error = repeated(_place(again[0][0]), again[0][1].where)
+    others = [_place(entry) for entry, _ in again[1:]]
+    return bad_input("{text} There are more repeats at {places:list}.", text=error, places=others) if others else error
+
+
 def _repeats(entries: Sequence[Entry], *, rows: bool) -> Iterator[Note]:
-    """One name twice is an error. So are equal counts in `rows`, unless their names tell them apart."""
-    names: dict[str, Entry] = {}
+    """Equal counts in `rows` are an error, unless their names tell them apart."""
     tables: dict[Cells, Entry] = {}
     for entry in entries:
-        if entry.name is not None and (earlier := names.setdefault(fold(entry.name), entry)) is not entry:
-            raise repeated(_place(entry), earlier.where)
         if (earlier := tables.setdefault(entry.cells, entry)) is entry:
             continue
         text = msg("The counts at {where} repeat those at {earlier}.", where=_place(entry), earlier=_place(earlier))
@@ -163,20 +220,31 @@ def _repeats(entries: Sequence[Entry], *, rows: bool) -> Iterator[Note]:
         yield Note("repeated_counts", msg("{text} Check that it is not one study published twice.", text=text))
 
 
-def _subtotals(entries: Sequence[Entry]) -> Iterator[Note]:
-    """Among small studies chance can make one the sum of those just before it, so that alone is no error."""
+def _require_no_subtotals(entries: Sequence[Entry]) -> None:
+    """Only the runs of rows that a subtotal would sum are tried, since among all runs chance would often find one."""
     running = np.cumsum([(0, 0, 0, 0), *(entry.cells for entry in entries)], axis=0)
-    starts = {tuple(sums): i for i, sums in enumerate(running.tolist())}
+    edges, size = {tuple(sums): i for i, sums in enumerate(running.tolist())}, len(entries)
     for i, entry in enumerate(entries):
-        if (start := starts.get(tuple((running[i] - entry.cells).tolist()), i)) < i - 1:
-            if _TOTAL.search(fold(entry.name or "")):
-                raise _totals(entry)
-            text = msg(
-                "The counts at {where} are the sums of the {n} studies before. If they are a subtotal, remove them.",
-                where=_place(entry),
-                n=i - start,
-            )
-            yield Note("possible_subtotal", text)
+        ending = [(edges.get(tuple(running[end] - entry.cells), end), end) for end in (i, size)]
+        starting = [(start, edges.get(tuple(running[start] + entry.cells), start)) for start in (i + 1, 0)]
+        for start, end in (*ending, *starting):
+            if end - start > 1:
+                raise bad_input(
+                    "The counts at {where} are the sums of those from {first} to {last}, and would count those studies "
+                    "twice. Remove the subtotal; or if it is a study, move it to another place in the table.",
+                    where=_place(entry),
+                    first=_place(entries[start]),
+                    last=_place(entries[end - 1]),
+                )
+    # Subtotals in a block of their own may be of studies that are in any order.
+    if (half := edges.get(tuple(running[-1] / 2))) and 2 * half != size:
+        block = min(entries[:half], entries[half:], key=len)
+        raise bad_input(
+            "The counts from {first} to {last} add up to those of all the other rows, and would count those studies "
+            "twice. Remove the subtotals; or if they are studies, put the rows in another order.",
+            first=_place(block[0]),
+            last=_place(block[-1]),
+        )
 
 
 def checked(entries: Sequence[Entry], *, rows: bool) -> tuple[dict[str, Cells], list[Note]]:
@@ -185,7 +253,10 @@ def checked(entries: Sequence[Entry], *, rows: bool) -> tuple[dict[str, Cells], 
     if not entries:
         raise bad_input("No studies arrived. Give a 2x2 table for each.")
     _require_no_totals(entries)
-    notes = [*_repeats(entries, rows=rows), *_subtotals(entries)]
+    if twice := _named_twice(entries):
+        raise twice
+    _require_no_subtotals(entries)
+    notes = list(_repeats(entries, rows=rows))
     found: dict[str, Cells] = {}
     for entry in entries:
         name = entry.name or str(entry.where)

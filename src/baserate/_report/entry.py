@@ -5,15 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from baserate._analysis import Analysis
-from baserate._analysis.question import POPULATION
-from baserate._api.analyse import Result, question_of, speaking_for
+from baserate._api.analyse import LEVEL, PEOPLE, SEED, Result, question_of, speaking_for
 from baserate._report.subject import Subject, subject
 from baserate._results.classes import Classes
-from baserate._results.evaluation import Evaluation
 from baserate._results.grey_zone import GreyZone
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence
-from baserate._results.public import inner
 from baserate._text import checks
 from baserate._text.messages import Option, bad_input
 from baserate._text.output import PathLike, check_destination, writing
@@ -56,13 +53,13 @@ def report(
     prevalences: Iterable[AnyPrevalence] | None = None,
     threshold: float | Mapping[str, float] | None = None,
     strata: Iterable[float | str] | None = None,
-    population: float = POPULATION,
+    population: float = PEOPLE,
     unit: str | None = None,
-    calibration: bool = False,
+    calibration: bool | None = None,
     training_prevalence: float | None = None,
-    confidence_level: float | None = 0.95,
+    confidence_level: float | None = LEVEL,
     method: str | Sequence[str] | None = None,
-    seed: int = 0,
+    seed: int = SEED,
     language: str | None = None,
 ) -> Inline | None:
     """Write one HTML file, which works offline, where the reader drags the prevalence and watches the results move.
@@ -70,7 +67,7 @@ def report(
     Args:
         result: An `Evaluation`, `ConfusionMatrix` (combined and pooled ones too), `Curve`, `Comparison`, `GreyZone`
             or `Classes`, or a mapping from subgroups' names to curves or comparisons. An evaluation keeps its own
-            options, but for those that are changed from their defaults here.
+            options, but for those that are given here.
         path: The file to write. Without one, the page is returned for a notebook to show inline.
         prevalences: Prevalences to offer beside the study's own and the one that `result` was moved to. The page opens
             at that one, or else at the first of these.
@@ -92,17 +89,15 @@ def report(
     with speaking_for(result, language):
         if path is not None:
             check_destination(path)
-        question = replace(
-            question_of(confidence_level, seed, population, method, unit),
-            calibration=checks.flag("calibration", calibration),
-            training_prevalence=training_prevalence,
-        )
+        question = question_of(result, confidence_level, seed, population, method, unit)
+        judged = question.calibration if calibration is None else checks.flag("calibration", calibration)
+        shift = question.training_prevalence if judged and training_prevalence is None else training_prevalence
+        question = replace(question, calibration=judged, training_prevalence=shift)
         if isinstance(result, ConfusionMatrix) and (calibration or threshold is not None):
             raise bad_input(
                 "{option} needs scores, but a ConfusionMatrix has only one cut-off. Pass a Curve.",
                 option=Option("calibration" if calibration else "threshold"),
             )
-        judged = calibration or (isinstance(result, Evaluation) and inner(result).analysis.question.calibration)
         if training_prevalence is not None and not judged:
             raise bad_input(
                 "{option} is used only to judge calibration. Pass {other} too.",

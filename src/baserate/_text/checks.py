@@ -15,6 +15,25 @@ from baserate._text.messages import Option, bad_input
 _SMALLEST, _LARGEST = 1e-300, 1e300
 
 
+class DefaultFloat(float):
+    """A default that can be told from the same value given on purpose."""
+
+
+class DefaultInt(int):
+    """Likewise."""
+
+
+class DefaultText(str):
+    """Likewise."""
+
+
+TWO_SIDED: Any = DefaultText("two-sided")
+
+
+def is_given(value: object) -> bool:
+    return not isinstance(value, DefaultFloat | DefaultInt | DefaultText)
+
+
 def _computable(name: str, value: float) -> float:
     if value and not _SMALLEST <= value <= _LARGEST:
         raise bad_input(

@@ -1,14 +1,12 @@
 """The public drawing functions. matplotlib is loaded only when one is called."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from baserate._analysis import ALIASES, AREAS, MEASURES, Confidence, Judged, Point, Question
+from baserate._analysis import ALIASES, AREAS, MEASURES, Confidence, Judged, Point
 from baserate._analysis.combining import CombinedPoint
 from baserate._analysis.pooling import PooledPoint
-from baserate._analysis.question import POPULATION
-from baserate._api.analyse import analyse, changes_to, question_of, speaking_for
+from baserate._api.analyse import LEVEL, PEOPLE, SEED, analyse, question_of, speaking_for
 from baserate._results.calibration import Calibration
 from baserate._results.classes import Classes
 from baserate._results.combined import Combined
@@ -40,15 +38,6 @@ def _draw_on(chart: _charts.Chart, ax: "Axes | None") -> "Axes":
     return chart_on(chart, ax)
 
 
-def _asked(result: object, level: float | None) -> Question:
-    """An evaluation's own options hold, but for those that are changed here."""
-    question = question_of(level, 0, POPULATION)
-    if not isinstance(result, Evaluation):
-        return question
-    own = inner(result).analysis.question
-    return replace(own, **changes_to(own, question))
-
-
 def _expect(result: object, *kinds: type) -> None:
     if not isinstance(result, kinds):
         raise bad_input(
@@ -62,12 +51,12 @@ def _subject(
     result: Shown,
     name: str,
     level: float | None,
-    seed: int = 0,
-    population: float = POPULATION,
+    seed: int = SEED,
+    population: float = PEOPLE,
     unit: str | None = None,
 ) -> Subject:
     _expect(result, Evaluation, ConfusionMatrix, Curve, Comparison)
-    analysis = analyse(result, question_of(level, seed, population, unit=unit), None, None)
+    analysis = analyse(result, question_of(result, level, seed, population, unit=unit), None, None)
     _overview.check([name], judged=False, agreement=analysis.question.agreement)
     return Subject(analysis, fixed_only=not isinstance(result, Evaluation))
 
@@ -103,7 +92,7 @@ def _judged(result: Evaluation | Calibration, name: str) -> Mapping[str | None, 
 def cells(
     result: Evaluation | ConfusionMatrix | Curve,
     *,
-    population: float = POPULATION,
+    population: float = PEOPLE,
     unit: str | None = None,
     log: bool = False,
     ax: "Axes | None" = None,
@@ -115,15 +104,15 @@ def cells(
     """
     with speaking_for(result, language):
         _expect(result, Evaluation, ConfusionMatrix, Curve)
-        return _against_prevalence(_subject(result, "cells", 0.95, population=population, unit=unit), "cells", log, ax)
+        return _against_prevalence(_subject(result, "cells", LEVEL, population=population, unit=unit), "cells", log, ax)
 
 
 def predictive_values(
     result: Evaluation | ConfusionMatrix | Curve,
     *,
     log: bool = False,
-    confidence_level: float | None = 0.95,
-    seed: int = 0,
+    confidence_level: float | None = LEVEL,
+    seed: int = SEED,
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
@@ -137,8 +126,8 @@ def predictive_values(
 def roc(
     result: Shown,
     *,
-    confidence_level: float | None = 0.95,
-    seed: int = 0,
+    confidence_level: float | None = LEVEL,
+    seed: int = SEED,
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
@@ -156,8 +145,8 @@ def pr(
     result: Shown,
     *,
     prevalences: Iterable[AnyPrevalence] | None = None,
-    confidence_level: float | None = 0.95,
-    seed: int = 0,
+    confidence_level: float | None = LEVEL,
+    seed: int = SEED,
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
@@ -177,8 +166,8 @@ def pr(
 def forest(
     result: Shown,
     *,
-    confidence_level: float | None = 0.95,
-    seed: int = 0,
+    confidence_level: float | None = LEVEL,
+    seed: int = SEED,
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
@@ -199,8 +188,8 @@ def trend(
     result: Evaluation,
     measure: MeasureName | AreaName = "ppv",
     *,
-    confidence_level: float | None = 0.95,
-    seed: int = 0,
+    confidence_level: float | None = LEVEL,
+    seed: int = SEED,
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
@@ -213,7 +202,7 @@ def trend(
 
 
 def heat_map(
-    result: Classes, *, population: float = POPULATION, ax: "Axes | None" = None, language: str | None = None
+    result: Classes, *, population: float = PEOPLE, ax: "Axes | None" = None, language: str | None = None
 ) -> "Axes":
     """The matrix of several classes: the study's counts, or at a given mix those to expect in the population."""
     from baserate.plot import _heat_map, _page
@@ -227,8 +216,8 @@ def heat_map(
 def fagan(
     result: ConfusionMatrix | GreyZone | Table,
     *,
-    confidence_level: float = 0.95,
-    seed: int = 0,
+    confidence_level: float = LEVEL,
+    seed: int = SEED,
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
@@ -240,6 +229,9 @@ def fagan(
 
     with speaking_for(result, language):
         _expect(result, ConfusionMatrix, GreyZone, Table)
+        if isinstance(result, Table):
+            named = {"confidence_level": confidence_level, "seed": seed}
+            checks.unused(named, [name for name, value in named.items() if checks.is_given(value)], "Table")
         table = result if isinstance(result, Table) else result.post_test(confidence_level=confidence_level, seed=seed)
         if "post_test_probability" not in table.columns:
             raise bad_input("This table has no post-test probabilities. Pass one from strata() or post_test().")
@@ -251,8 +243,8 @@ def combined(
     result: Combined,
     measure: Literal["ppv", "npv"] = "ppv",
     *,
-    confidence_level: float | None = 0.95,
-    seed: int = 0,
+    confidence_level: float | None = LEVEL,
+    seed: int = SEED,
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
@@ -261,20 +253,20 @@ def combined(
         _expect(result, Combined)
         point, name = inner(result), checks.choice("measure", measure, ("ppv", "npv"))
         assert isinstance(point, CombinedPoint)
-        return _draw_on(_two_tests.chart([point], name, question_of(confidence_level, seed, POPULATION).wanted), ax)
+        return _draw_on(_two_tests.chart([point], name, question_of(result, confidence_level, seed).wanted), ax)
 
 
 def reliability(
     result: Evaluation | Calibration,
     *,
-    confidence_level: float | None = 0.95,
+    confidence_level: float | None = LEVEL,
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
     """Observed against predicted risk."""
     with speaking_for(result, language):
         return _draw_on(
-            _charts.reliability(_judged(result, "reliability"), _asked(result, confidence_level).wanted), ax
+            _charts.reliability(_judged(result, "reliability"), question_of(result, confidence_level).wanted), ax
         )
 
 
@@ -293,10 +285,10 @@ def overview(
     panels: str | Iterable[str] | None = None,
     prevalences: Iterable[AnyPrevalence] | None = None,
     threshold: float | Mapping[str, float] | None = None,
-    population: float = POPULATION,
+    population: float = PEOPLE,
     unit: str | None = None,
-    confidence_level: float | None = 0.95,
-    seed: int = 0,
+    confidence_level: float | None = LEVEL,
+    seed: int = SEED,
     language: str | None = None,
 ) -> "Figure":
     """Several panels on one figure, saved to `path` (PNG, SVG, PDF, TIFF or EPS) if it is given.
@@ -314,7 +306,7 @@ def overview(
         names = [checks.choice("panels", name, _overview.PANELS) for name in checks.several(panels)]
         if path is not None:
             _save.check_format(path)
-        question = question_of(confidence_level, seed, population, unit=unit)
+        question = question_of(result, confidence_level, seed, population, unit=unit)
         figure = _page.figure(_overview.page(analyse(result, question, prevalences, threshold), names))
         if path is not None:
             _save.save(figure, path)

@@ -1,11 +1,12 @@
 """A plan to measure a rate to a given precision."""
 
-from baserate._api.plans.sizes import subjects
+from baserate._api.plans.sizes import checked_level, subjects
 from baserate._results.plan import Plan
 from baserate._stats import planning
+from baserate._stats.measures import as_fraction
 from baserate._text import checks
 from baserate._text.labels import label
-from baserate._text.messages import Option, bad_input, msg
+from baserate._text.messages import ByInterface, Option, bad_input, msg
 from baserate._text.note import Note
 
 
@@ -23,7 +24,7 @@ def plan_half_width(
         >>> br.plan_half_width(sensitivity=0.8, half_width=0.07, prevalence=0.1).total
         1255
     """
-    width, level = checks.share("half_width", half_width, ends=False), checks.level(confidence_level)
+    width, level = checks.share("half_width", half_width, ends=False), checked_level(confidence_level)
     share = checks.share("prevalence", prevalence, ends=False)
     wanted = {"sensitivity": (sensitivity, share), "specificity": (specificity, 1 - share)}
     sizes = {
@@ -33,6 +34,17 @@ def plan_half_width(
     }
     if not sizes:
         raise bad_input("Give the expected {a}, {b} or both.", a=Option("sensitivity"), b=Option("specificity"))
+    for name, (value, _) in wanted.items():
+        rate = None if value is None else as_fraction(checks.share(name, value))
+        if rate is not None and (room := min(rate, 1 - rate)) < as_fraction(width):
+            raise bad_input(
+                "{option} reaches past 0 or 1 from {rate}, where the formula gives too few subjects. Ask for "
+                "{most:exact} or less; or plan to show that the rate is above a goal, with {goal}.",
+                option=Option("half_width", width),
+                rate=Option(name, float(rate)),
+                most=float(room),
+                goal=ByInterface("plan_rate()", Option("goal")),
+            )
     name = max(sizes, key=lambda name: sizes[name])
     total = subjects(sizes[name])
     text = msg(
@@ -43,17 +55,6 @@ def plan_half_width(
         width=width,
         level=level,
     )
-    notes = [Note("plan", text)]
-    if any(value is not None and min(value, 1 - value) < width for value, _ in wanted.values()):
-        notes.append(
-            Note(
-                "plan_too_small",
-                msg(
-                    "The half-width reaches past 0 or 1, where this formula gives too few subjects. Ask for a smaller "
-                    "one."
-                ),
-            )
-        )
     cases = round(total * share)
     return Plan(
         n_positive=cases,
@@ -61,5 +62,5 @@ def plan_half_width(
         total=total,
         unrounded_total=sizes[name],
         method="buderer",
-        notes=tuple(notes),
+        notes=(Note("plan", text),),
     )

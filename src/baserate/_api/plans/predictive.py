@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from baserate._api.plans.sizes import wanted_power
+from baserate._api.plans.sizes import checked_level, wanted_power
 from baserate._results.plan import Plan
 from baserate._stats import planning
 from baserate._stats.measures import MEASURES, as_fraction, rate_cells
@@ -116,7 +116,7 @@ def plan_predictive_value(
         checks.share("sensitivity", sensitivity),
         checks.share("specificity", specificity),
         checks.share("prevalence", prevalence, ends=False),
-        checks.level(confidence_level),
+        checked_level(confidence_level),
     )
     cells = rate_cells(as_fraction(goal.sensitivity), as_fraction(goal.specificity))
     true_value = MEASURES[measure].at(cells, as_fraction(goal.prevalence))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baserate._api.plans.sizes import require_above_goal, wanted_power
+from baserate._api.plans.sizes import checked_alpha, power_of_a_test, require_above_goal
 from baserate._results.plan import Plan
 from baserate._stats import exact_power
 from baserate._stats.exact_power import PairedTest, RateTest, Sizes
@@ -17,8 +17,6 @@ from baserate._text.note import Note
 
 _ASSURANCE = 0.9
 _LARGEST_COHORT = 10**10
-# Beyond these a study is no test, and the proof of its size would take too long.
-_LEAST_POWER, _MOST_ALPHA = 0.5, 0.2
 
 
 def plan_rate(
@@ -52,7 +50,7 @@ def plan_rate(
         (255, 231)
     """
     study = _Study.of(sensitivity, specificity, prevalence, power, n_positive, n_negative)
-    test = RateTest(study.rate, checks.share("goal", goal, ends=False), _alpha(alpha))
+    test = RateTest(study.rate, checks.share("goal", goal, ends=False), checked_alpha(alpha))
     require_above_goal(study.measure, test.rate, test.goal)
     text = msg(
         "Power is for an exact one-sided test at the {alpha:percent} level that {measure} is above {goal:exact}, if "
@@ -105,7 +103,7 @@ def plan_paired(
     loss = 0.0 if margin is None else checks.share("margin", margin, ends=False)
     sides = ("greater",) if loss else ("two-sided", "greater")
     two_sided = checks.choice("alternative", sides[0] if alternative is None else alternative, sides) == "two-sided"
-    level = _alpha((0.025 if loss else 0.05) if alpha is None else alpha)
+    level = checked_alpha((0.025 if loss else 0.05) if alpha is None else alpha)
     _require_a_gap(study, other, loss)
     only_first, only_second = _discordant_shares(study.rate, other, discordant)
     test = PairedTest(only_first, only_second, loss, level / 2 if two_sided else level)
@@ -133,15 +131,6 @@ def plan_paired(
         truth=truth,
     )
     return study.plan(test, "mcnemar", text)
-
-
-def _alpha(given: float) -> float:
-    alpha = checks.share("alpha", given, ends=False)
-    if alpha > _MOST_ALPHA:
-        raise bad_input(
-            "{option} is too high for a test. Give {most} or less.", option=Option("alpha", alpha), most=_MOST_ALPHA
-        )
-    return alpha
 
 
 def _require_a_gap(study: "_Study", other: float, margin: float) -> None:
@@ -215,12 +204,7 @@ class _Study:
         if (size := given[own]) is not None:
             checks.unused({"power": power}, ["power"], Option(own))
             size = checks.whole(own, size, least=1, most=exact_power.MOST_GIVEN)
-        if (wanted := wanted_power(power)) < _LEAST_POWER:
-            raise bad_input(
-                "With {option}, the study would more likely fail than not. Give {least} or more.",
-                option=Option("power", wanted),
-                least=_LEAST_POWER,
-            )
+        wanted = power_of_a_test(power)
         share = None if prevalence is None else checks.share("prevalence", prevalence, ends=False)
         return cls(measure, checks.share(measure, rate), share, wanted, size)
 

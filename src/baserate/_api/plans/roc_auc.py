@@ -1,6 +1,6 @@
 """A plan to show that a ROC area is above a goal."""
 
-from baserate._api.plans.sizes import require_above_goal, subjects, wanted_power
+from baserate._api.plans.sizes import checked_alpha, power_of_a_test, require_above_goal, subjects
 from baserate._results.plan import Plan
 from baserate._stats import planning
 from baserate._stats.proportions import z_for
@@ -27,11 +27,11 @@ def plan_roc_auc(
     Args:
         roc_auc: The expected area, above 0.5.
         goal: The area to beat, 0.5 or more.
-        power: The power wanted; 0.8 unless given.
+        power: The power wanted, 0.5 or more; 0.8 unless given.
         negatives_per_positive: The ratio of the classes; 1 unless given.
         n_positive: With `n_negative`, and in place of the two above: the sizes whose power is wanted.
         n_negative: See `n_positive`.
-        alpha: The significance level.
+        alpha: The significance level, up to 0.2.
         alternative: "two-sided" or "greater".
 
     Examples:
@@ -41,7 +41,7 @@ def plan_roc_auc(
         >>> br.plan_roc_auc(roc_auc=0.9, goal=0.8).total
         162
     """
-    area, size = checks.share("roc_auc", roc_auc, ends=False), checks.share("alpha", alpha, ends=False)
+    area, size = checks.share("roc_auc", roc_auc, ends=False), checked_alpha(alpha)
     two_sided = checks.choice("alternative", alternative, ("two-sided", "greater")) == "two-sided"
     if area <= 0.5:
         raise bad_input(
@@ -56,7 +56,7 @@ def plan_roc_auc(
         ratio = checks.positive(
             "negatives_per_positive", 1 if negatives_per_positive is None else negatives_per_positive
         )
-        cases = max(test.size(z, wanted_power(power)) for test in planning.area_tests(area, null, ratio))
+        cases = max(test.size(z, power_of_a_test(power)) for test in planning.area_tests(area, null, ratio))
         unrounded = cases * (1 + ratio)
         positives, negatives = subjects(cases), subjects(cases * ratio)
     elif n_positive is None or n_negative is None or power is not None or negatives_per_positive is not None:

@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -150,6 +151,6 @@ def with_orders(frame: pl.DataFrame, source: Source) -> pl.DataFrame:
 
 
 def read_scan(scan: pl.LazyFrame, request: Request, source: Source) -> Columns:
-    positions = request.positions(scan.collect_schema().names())
+    positions = request.positions(header := scan.collect_schema().names())
     frame = scan.select(pl.nth(sorted(set(positions.values())))).collect()
-    return frame_columns(with_orders(frame, source), request, at_row)
+    return replace(frame_columns(with_orders(frame, source), request, at_row), header=header)

@@ -2,7 +2,6 @@
 
 import bisect
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from baserate._data.files.numerals import EXACT_INTEGERS, settles, whole_if_poss
 from baserate._data.files.records import Records
 from baserate._data.files.request import Request
 from baserate._data.files.source import Source
+from baserate._data.spelling import is_missing
 from baserate._stats.blocks import Array, pipelined
 from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
@@ -28,7 +28,6 @@ from baserate.errors import InputError
 
 _WHOLE = r"^\s*[<>+-]?[0-9]+$"
 _FRACTION = r"^[0-9]+(\.[0-9]+|[eE][+-]?[0-9]+)? ?%?\s*$"
-_NUMBER = re.compile(r"\s*[+-]?[0-9]*[.,]?[0-9]+\s*")
 # A crash leaves whole sectors of zeros, which may have held any number of rows.
 _HOLE = "\0" * 512
 _TAIL_BYTES = 1 << 16
@@ -56,12 +55,11 @@ def _unclosed_quote(line: int) -> InputError:
 
 @dataclass(frozen=True)
 class _Part:
-    """A block's wanted cells and their lines; and the lines of its short rows, and of a field that holds rows."""
+    """A block's wanted cells and their lines; and the lines of its short rows."""
 
     frame: pl.DataFrame
     lines: range | Array
     short: Array
-    swallowing: int | None
 
 
 class Delimited:
@@ -77,7 +75,7 @@ class Delimited:
         self._numbers = [self.positions[name] for name in request.numbers]
         self._wanted, cells = sorted(set(self.positions.values())), [cell for row in layout.sample for cell in row]
         commas = any(settles(cell, ",") for cell in cells if "," in cell)
-        self._point = "doubtful" if commas else {";": "doubtful", ",": "sure"}.get(layout.separator, "likely")
+        self._points_only = layout.separator == "," and not commas
         self._floats = set(filter(self._has_points, self._numbers)) - {self.positions[x] for x in request.categories}
         self._usual = max(len(layout.names), min((len(row) for row in layout.sample if len(row) > 1), default=0))
         self._remarks = header.Remarks(layout.sample, self.positions, request)
@@ -116,7 +114,7 @@ class Delimited:
             raise type(error)(" ".join(map(str, parts))) from None
 
     def _has_points(self, column: int) -> bool:
-        if self.request.options.decimal or self._point == "sure":
+        if self.request.options.decimal or self._points_only:
             return self.request.options.decimal != ","
         return any(settles(row[column], ".") for row in self.layout.sample if column < len(row))
 
@@ -172,7 +170,7 @@ class Delimited:
     def _part(self, records: Records) -> _Part:
         frame, wanted = self._parsed(records, range(self._usual), strict=True), list(map(str, self._wanted))
         if frame is not None and b"\0" not in records.data and self._is_plain(records, frame):
-            return _Part(frame[wanted], range(records.line, records.line + len(frame)), np.array([], int), None)
+            return _Part(frame[wanted], range(records.line, records.line + len(frame)), np.array([], int))
         frame = self._parsed(records, self._wanted) if frame is None else frame[wanted]
         frame = records.cells(self._wanted) if frame is None else frame
         if b"\0" in records.data and any(column.cast(pl.String).str.contains("\0").any() for column in frame):
@@ -180,8 +178,13 @@ class Delimited:
         self._refuse_extra_fields(records)
         lines, kept = records.lines[:-1], records.used > 0
         several = np.flatnonzero(np.diff(records.lines) > 1).tolist()
-        swallowing = next((lines[i] for i in several if self._holds_a_row(records.text(i))), None)
-        return _Part(frame.filter(kept), lines[kept], lines[kept & (records.fields < self.named)], swallowing)
+        if line := next((lines[i] for i in several if self._holds_rows(records.text(i))), None):
+            raise bad_input(
+                "A quoted field that starts on line {n} takes in lines that look like rows. If they are rows, remove "
+                "the stray quotes. If not, remove the line breaks from that field.",
+                n=line,
+            )
+        return _Part(frame.filter(kept), lines[kept], lines[kept & (records.fields < self.named)])
 
     def _refuse_extra_fields(self, records: Records) -> None:
         beyond = records.used > self.named
@@ -203,10 +206,17 @@ class Delimited:
                 separator=records.separator,
             )
 
-    def _holds_a_row(self, record: str) -> bool:
+    def _holds_rows(self, record: str) -> bool:
         """Two stray quotes, such as ditto marks, make one valid field out of the rows between them."""
-        rows = (line.split(self.layout.separator) for line in record.replace('"', "").split("\n")[1:])
-        return any(len(row) >= self.named and all(_NUMBER.fullmatch(row[i]) for i in self._numbers) for row in rows)
+
+        def is_row(cells: list[str]) -> bool:
+            if len(cells) < self.named or not header.is_blank(cells[self.named :]):
+                return False
+            if self._numbers:
+                return all(header.is_number(cells[i]) or is_missing(cells[i]) for i in self._numbers)
+            return all(any([cells[i]] == row[i : i + 1] for row in self.layout.sample) for i in self._wanted)
+
+        return sum(is_row(line.split(self.layout.separator)) for line in record.replace('"', "").split("\n")) > 1
 
     def _notes_on(self, parts: list[_Part]) -> Iterator[Note]:
         short, (end, has_footnotes) = np.concatenate([part.short for part in parts]), self._end
@@ -233,13 +243,6 @@ class Delimited:
                 line=short[0],
             )
             yield Note("irregular_rows", text)
-        if line := next((part.swallowing for part in parts if part.swallowing), None):
-            text = msg(
-                "A quoted field that starts on line {n} takes in lines that look like rows. "
-                "If they are rows, remove the stray quotes.",
-                n=line,
-            )
-            yield Note("irregular_rows", text)
 
     def read(self) -> tuple[Columns, bool]:
         """The wanted columns, and whether their numbers have decimal commas."""
@@ -247,7 +250,9 @@ class Delimited:
         notes, lines = [*self.notes, *self._notes_on(parts)], [part.lines for part in parts]
         where = partial(_where, [0, *itertools.accumulate(map(len, lines))], lines)
         series = {name: _joined([part.frame[str(i)] for part in parts]) for name, i in self.positions.items()}
-        columns, readers = columns_of(series, self.request, where, notes, point=self._point)
+        columns, readers = columns_of(series, self.request, where, notes, has_points=self._points_only)
         floats = [name for name in columns.numbers if series[name].dtype.is_float()]
         numbers = {**columns.numbers, **{name: whole_if_possible(columns.numbers[name].values) for name in floats}}
-        return replace(columns, numbers=numbers), any(reader.decimal == "," for reader in readers)
+        return replace(columns, numbers=numbers, header=self.layout.names), any(
+            reader.decimal == "," for reader in readers
+        )

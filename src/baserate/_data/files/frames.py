@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from baserate._data.columns import Categories, Columns, Numbers, at_index, hinting_at_encoding, shortest
 from baserate._data.files.numerals import NumberColumn, filled, whole_if_possible
 from baserate._data.files.request import Request
-from baserate._data.grades import in_declared_order, order_ignored
+from baserate._data.grades import in_declared_order, two_orders
 from baserate._data.rows import absent
 from baserate._data.spelling import INVISIBLE, is_missing, label_key, usual_positive
 from baserate._text.messages import Message, bad_input
@@ -30,16 +30,16 @@ def columns_of(
     where: Callable[[int], Message],
     notes: Sequence[Note] = (),
     *,
-    point: str = "sure",
+    has_points: bool = True,
     typed: bool = False,
 ) -> tuple[Columns, list[NumberColumn]]:
     """From series, or from lists in which each cell has a type of its own. The arrays may be read-only."""
-    readers = [NumberColumn(name, where, request.options.decimal, point) for name in request.numbers]
+    readers = [NumberColumn(name, where, request.options.decimal, has_points) for name in request.numbers]
     with hinting_at_encoding(notes):
         numbers = {reader.name: numbers_of(cells[reader.name], reader) for reader in readers}
     categories = {name: replace(categories_of(cells[name], name), typed=typed) for name in request.categories}
     return Columns(
-        numbers, categories, where, (*notes, *(note for each in readers for note in each.notes)), point
+        numbers, categories, where, (*notes, *(note for each in readers for note in each.notes)), has_points
     ), readers
 
 
@@ -84,8 +84,9 @@ def _has_own_order(series: pl.Series, reader: NumberColumn) -> bool:
         return False
     if absent(found) is not None:
         return False
-    if (np.diff(found.values) < 0).any() and usual_positive(set(map(label_key, used))) is None:
-        reader.notes.append(order_ignored(reader.name))
+    against = (np.diff(found.values) < 0).any() and not used.is_sorted()
+    if against and usual_positive(set(map(label_key, used))) is None:
+        raise two_orders(reader.name, used.to_list())
     return True
 
 

@@ -3,7 +3,7 @@
 import json
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from baserate._data.columns import Columns, at_line
 from baserate._data.files.decoding import Text
@@ -46,7 +46,7 @@ def read_json_lines(source: Source, request: Request) -> JsonLines:
         raise empty(source.name)
     cells = {name: _column(name, spellings, lines) for name in request.names}
     columns, _ = columns_of(cells, request, lambda row: at_line(lines[row]), text.notes, typed=True)
-    return JsonLines(columns, list(spellings), text.encoding, lines)
+    return JsonLines(replace(columns, header=list(spellings)), list(spellings), text.encoding, lines)
 
 
 def _column(name: str, spellings: Mapping[str, dict[int, object] | None], lines: Sequence[int]) -> list[object]:

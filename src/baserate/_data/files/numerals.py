@@ -52,14 +52,13 @@ class NumberColumn:
     """One column's conversion, and what there is to say about it.
 
     `decimal` is the mark to expect, and after `parse` the one that was used.
-    `point` says whether the file has decimal points where only values such as `1.234` show it: "sure", "likely" or
-    "doubtful".
+    `has_points` says that the source is known to have decimal points, so that `1.234` alone leaves no doubt.
     """
 
     name: str
     where: Callable[[int], Message]
     decimal: str | None = None
-    point: str = "sure"
+    has_points: bool = True
     notes: list[Note] = field(default_factory=list)
 
     def parse(self, written: pl.Series, floats: pl.Series | None = None) -> Numbers:
@@ -171,7 +170,7 @@ class NumberColumn:
         either = fits["."] & fits[","]
         commas, points = (either & body.str.contains(mark, literal=True) for mark in ",.")
         mark = "," if only[","].any() else "."
-        if not only[mark].any() and (commas.any() or (self.point == "doubtful" and points.any())):
+        if not only[mark].any() and (commas.any() or (not self.has_points and points.any())):
             raise bad_input(
                 "Column {name:quote} holds {value}, where the mark could be a decimal mark or a thousands "
                 "separator. Give {point} if the file has decimal points, or {comma} if it has decimal commas.",
@@ -180,9 +179,8 @@ class NumberColumn:
                 point=Option("decimal", "."),
                 comma=Option("decimal", ","),
             )
-        unsettled = self.point == "likely" and points.any() and not only["."].any()
-        if mark == "," or commas.any() or unsettled:
-            grouped = points if mark == "," or unsettled else commas
+        if mark == "," or commas.any():
+            grouped = points if mark == "," else commas
             self._note(
                 "guessed_decimal",
                 msg(
@@ -199,25 +197,15 @@ class NumberColumn:
     def _percentages(self, written: pl.Series, values: NDArray[np.float64], percent: NDArray[np.bool_]) -> None:
         row = int(percent.argmax())
         bare = ~percent & (np.abs(values) > 0)
-        # A bare 0.85 among percentages is a share, unless the percentages are themselves that small.
-        doubtful = bare & ((np.abs(values) >= 1) | (np.abs(values[percent]).max() <= 0.01))
-        if doubtful.any():
+        # A bare 0.85 may be a share, or a percentage that lost its sign.
+        if bare.any():
             raise bad_input(
                 "Column {name:quote} mixes percentages, such as {value:quote}, with a bare number at {where}. "
                 "Write all its numbers in one way.",
                 name=self.name,
                 value=written[row].strip(),
-                where=self.where(int(doubtful.argmax())),
+                where=self.where(int(bare.argmax())),
             )
-        if bare.any():
-            text = msg(
-                "Column {name:quote}: {value:quote} at {where} has no percent sign, and was read as {share:percent}.",
-                name=self.name,
-                value=written[first := int(bare.argmax())] or values[first].item(),
-                where=self.where(first),
-                share=float(values[first]),
-            )
-            self._note("text_as_number", text)
         self._note(
             "text_as_number",
             msg(

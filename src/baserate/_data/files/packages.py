@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
@@ -16,9 +17,16 @@ from baserate._data.files.frames import as_shown, categories_of, numbers_of
 from baserate._data.files.numerals import NumberColumn
 from baserate._data.files.request import Request
 from baserate._data.files.source import Source, damaged, unreadable
-from baserate._data.spelling import label_key, usual_positive
+from baserate._data.spelling import fold, label_key, usual_positive
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
+
+_SPECIAL = re.compile(r"-[0-9]+|9*[789]|7+|8+")
+# As `fold` spells them.
+_NO_RESULT = re.compile(
+    r"unknown|refused|don.?tknow|noanswer|not(done|tested|measured|applicable|available|recorded)|missing"
+    r"|indeterminate|invalid|不明|無回答|非該当|判定不能|測定不能"
+)
 
 
 def read_package(source: Source, request: Request) -> Columns:
@@ -35,7 +43,8 @@ def read_package(source: Source, request: Request) -> Columns:
     readers = {name: NumberColumn(name, at_row, request.options.decimal) for name in request.numbers}
     numbers = {name: numbers_of(_scores(cells[name], labels[name], each), each) for name, each in readers.items()}
     categories = {name: _labelled(cells[name], labels[name], name) for name in request.categories}
-    return Columns(numbers, categories, at_row, tuple(note for each in readers.values() for note in each.notes))
+    notes = tuple(note for each in readers.values() for note in each.notes)
+    return Columns(numbers, categories, at_row, notes, header=header)
 
 
 def _as_written(cells: Sequence[Any], column: str, metadata: Any, kind: str) -> list[object]:
@@ -119,6 +128,24 @@ def _labelled(cells: Sequence[object], labels: Mapping[object, str], name: str) 
     return replace(found, stored=stored, typed=not labels)
 
 
+def _refuse_non_results(name: str, present: set[Any], labels: Mapping[Any, str]) -> None:
+    """A labelled code such as 99 or -9 that lies off the scale, or one whose label says that there is no result."""
+    special = {code for code in labels if isinstance(code, int | float) and _SPECIAL.fullmatch(str(as_shown(code)))}
+    scale = [code for code in present - special if isinstance(code, int | float)]
+    for code, text in labels.items():
+        apart = code in special and scale and not min(scale) - 1 <= code <= max(scale) + 1
+        # Grades that all have labels may go up in any steps.
+        if (apart and not present <= labels.keys()) or _NO_RESULT.search(fold(text)):
+            raise bad_input(
+                "Column {name:quote} holds the code {code} ({text:quote}), which seems to be no value on its scale. "
+                "Declare it missing in the file, or name it with {option}. If it is a value, remove its label.",
+                name=name,
+                code=as_shown(code),
+                text=text,
+                option=Option("indeterminate", as_shown(code)),
+            )
+
+
 def _scores(cells: Sequence[object], labels: Mapping[object, str], reader: NumberColumn) -> Sequence[object]:
     """The stored codes, unless their labels say otherwise: 1 = positive and 2 = negative would rank backwards."""
     present = {cell for cell in set(cells) if label_key(cell) is not None} if labels else set()
@@ -129,6 +156,7 @@ def _scores(cells: Sequence[object], labels: Mapping[object, str], reader: Numbe
     words = {key for key in keys.values() if key is not None}
     if len(used) == len(present) and usual_positive(words) is not None:
         return [used.get(cell) for cell in cells]
+    _refuse_non_results(reader.name, present, {code: text for code, text in used.items() if keys[code] is not None})
     meanings = [
         msg("{code} ({text:quote}, read as missing)", code=as_shown(code), text=text)
         if keys[code] is None

@@ -59,6 +59,16 @@ class Listed(os.PathLike[str]):
         return str(self.root)
 
 
+@dataclass
+class Piped(os.PathLike[str]):
+    """It stands in for standard input, and keeps what it held for a second reading."""
+
+    content: bytes | None = None
+
+    def __fspath__(self) -> str:
+        return "-"
+
+
 @dataclass(frozen=True)
 class Source:
     """Bytes that can be read again from the start. A pipe's are held in memory."""
@@ -199,6 +209,9 @@ def open_source(path: PathLike, *, held: bool = False) -> Source:
 
 
 def _content(path: PathLike, name: Message) -> Path | bytes:
+    if isinstance(path, Piped):
+        path.content = path.content or cast(bytes, _content("-", name))
+        return path.content
     if os.fspath(path) == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise bad_input("Nothing is piped to standard input. Pipe a table in, or give a file name.")

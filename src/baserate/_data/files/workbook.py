@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from python_calamine import CalamineSheet
 
@@ -60,12 +60,13 @@ def read_workbook(book: Book, request: Request) -> SheetTable:
 
     flaws = book.flaws(found.sheet, set(positions.values()))
     cells, rows, skipped = _body(found, positions, flaws, request)
-    notes += [*skipped, *_judge_formulas(book, found, positions, flaws)]
+    _require_results(book, found, positions, flaws)
+    notes += skipped
     for name in request.categories:
         notes += _fill_merged(name, cells[name], rows, positions[name], flaws.merged, found)
-    columns, _ = columns_of(cells, request, functools.partial(_at, found.name, rows), notes, point="likely")
+    columns, _ = columns_of(cells, request, functools.partial(_at, found.name, rows), notes, has_points=False)
     last_merged = max((end[1] for _, end in flaws.merged if end[0] >= head.last), default=0)
-    return SheetTable(columns, found.name, head.names, head.last, rows, last_merged)
+    return SheetTable(replace(columns, header=head.names), found.name, head.names, head.last, rows, last_merged)
 
 
 def _body(
@@ -159,7 +160,7 @@ def named_sheet(names: list[str], wanted: str | int) -> str:
     )
 
 
-def _judge_formulas(book: Book, found: _Candidate, positions: dict[str, int], flaws: Flaws) -> Iterator[Note]:
+def _require_results(book: Book, found: _Candidate, positions: dict[str, int], flaws: Flaws) -> None:
     for name, column in positions.items():
         results = {
             row: value
@@ -169,15 +170,7 @@ def _judge_formulas(book: Book, found: _Candidate, positions: dict[str, int], fl
         bare = [row for row, value in results.items() if value is None]
         # Some libraries store 0 for every formula, and leave the work to the program that opens the file.
         zeros = [row for row, value in results.items() if value == "0"]
-        if zeros and book.awaits_calculation:
-            bare = zeros if len(zeros) == len(results) else bare
-            text = msg(
-                "Column {name:quote} has formulas that store 0, first at {where}, and may never have been calculated.",
-                name=name,
-                where=found.at(zeros[0]),
-            )
-            yield Note("stored_zeros", text)
-        if bare:
+        if bare := bare or (zeros if zeros and book.awaits_calculation else []):
             raise bad_input(
                 "Column {name:quote} holds a formula with no stored result at {where}. "
                 "Open the file in Excel or LibreOffice, recalculate it, and save it.",
