@@ -239,7 +239,7 @@ class Sampled(Evidence):
         if threshold is not None and counted.losses and self.has_curve:
             nobody = threshold == self.scale.nobody and not study.cells.flagged
             priced = Priced(counted.losses, None if nobody else self.scale.cut(threshold))
-        return SampledTable(study, self.design, self.sample, self.sizes, choice, undecided, priced)
+        return SampledTable(self.tally.own(study), self.design, self.sample, self.sizes, choice, undecided, priced)
 
     def table_at(self, threshold: float) -> SampledTable:
         return self.table_of(self.counted.study_at(threshold), threshold=threshold)

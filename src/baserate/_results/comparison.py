@@ -123,8 +123,9 @@ class Comparison(Public[PanelAt]):
             margin: For non-inferiority: the largest loss that would not matter, in the measure's own units. The p value
                 is then one-sided, against `score` being worse by that much.
             confidence_level: The nominal coverage.
-            method: For the ROC area with weights or clusters, "delong" gives the textbook's test (with clusters,
-                Obuchowski's) in place of "delong_widened".
+            method: A textbook's test, in place of the default that agrees with its interval: "mcnemar" for sensitivity
+                or specificity, "gu_pepe" for the other measures of a table, or "kosinski" for a cohort's PPV or NPV.
+                For the ROC area with weights or clusters, "delong" (with clusters, Obuchowski's).
             seed: For the draws.
             min_specificity: As in `Curve.partial_auc`.
             min_sensitivity: As there.
@@ -146,8 +147,10 @@ class Comparison(Public[PanelAt]):
         checks.choice("versus", versus, [name for name in panel.scores if name != score])
         hypothesis = Hypothesis.about(name_of(asked), alternative, margin)
         pair, confidence = (score, versus), Confidence.of(confidence_level, method, seed)
-        if measure == "roc_auc":
-            confidence.require(panel.design.paired_roc_methods)
+        if isinstance(asked, str):
+            offered = panel.design.paired_methods(asked, self._inner.prevalence.cohort)
+            # The textbook tests of tables know no margin.
+            confidence.require(offered if margin is None or asked == "roc_auc" else offered[:1])
         elif method is not None:
             checks.unused({"method": method}, ["method"], Option("measure", measure))
         if isinstance(asked, str) and asked not in panel.measures(pair):
@@ -179,7 +182,8 @@ class Comparison(Public[PanelAt]):
         with speaking(language):
             confidence = Confidence.of(confidence_level, method, seed)
             panel, curves = self._inner.panel, self._inner.curves
-            confidence.require([*next(iter(curves.values())).methods, *panel.design.paired_roc_methods])
+            paired = panel.design.every_paired_method(at_cut_offs=len(panel.thresholds) > 1)
+            confidence.require([*next(iter(curves.values())).methods, *paired])
             hypothesis = Hypothesis.of(alternative, {})
             rows, notes = [], []
             for name, curve in curves.items():
