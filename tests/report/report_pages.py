@@ -87,7 +87,7 @@ class Page:
         records = {r["measure"]: r for r in self.records("moving", "fixed", "matrix") if r["estimate"] == "apparent"}
         script = "rows => rows.map(row => [row.dataset.measure, [...row.cells].map(cell => cell.textContent)])"
         shown = dict(self.tab.eval_on_selector_all(":is(#moving, #fixed) tbody tr", script))
-        rows = matrix.summary(**options).to_dicts()
+        rows = [row for row in matrix.summary(**options).to_dicts() if "indeterminate" not in row["measure"]]
         assert [row["measure"] for row in rows] == list(MEASURES)
         for row in rows:
             name = row["measure"]
@@ -103,10 +103,7 @@ class Page:
     def areas_agree_with(self, curve, **options):
         records = {(record["estimate"], record["measure"]): record for record in self.records("moving", "fixed")}
         for row in curve.summary(**options).to_dicts():
-            if row["measure"] == "corrected_average_precision":
-                assert records["corrected", "average_precision"]["value"] == pytest.approx(row["value"])
-            else:
-                assert_same(records["apparent", row["measure"]], row)
+            assert_same(records["apparent", row["measure"]], row)
 
 
 def assert_same(record, row):

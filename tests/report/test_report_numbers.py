@@ -11,9 +11,10 @@ from scipy import stats
 
 import baserate as br
 from baserate import _report
-from baserate._analysis import Question
+from baserate._analysis import BaseRate, Question, lines
 from baserate._analysis.cutoffs import Aim
 from baserate._api.analyse import analyse
+from baserate._results.public import inner
 from baserate._text import numbers
 
 SURVEY = br.Prevalence(cases=10, total=1000)
@@ -287,3 +288,30 @@ def test_linked_rows_at_any_prevalence_and_threshold(visit, design):
     page.type("threshold", 1.4)
     page.agrees_with(curve.at_threshold(1.4).at_prevalence(0.3))
     assert ("rows tested" in page.text("#sentence")) == (design != "unverified")
+
+
+def test_indeterminate_results_are_among_the_tested(visit):
+    y, score = scored()
+    curve = br.from_scores(y, np.where(np.arange(len(y)) % np.where(y, 3, 10), score, -9), indeterminate=-9)
+    page, matrix = visit(curve, prevalences=[0.004], threshold=0.5), curve.at_threshold(0.5)
+    for chip, there in ((0, matrix), (1, matrix.at_prevalence(0.004))):
+        page.tab.click(f"#prevalence-chips button >> nth={chip}")
+        page.agrees_with(there)
+    page.areas_agree_with(curve.at_prevalence(0.004))
+    page.type("threshold", "1")
+    page.agrees_with(curve.at_threshold(1).at_prevalence(0.004))
+    assert page.rows("matrix")[2][0] == "indeterminate"
+    assert page.text("[data-cell=total] b") == "10,000"
+    measured = page.lines("pr")[0]
+    assert measured["y"][-1] == pytest.approx(curve.at_threshold(score.min()).at_prevalence(0.004).ppv, rel=1e-5)
+
+
+def test_the_top_of_an_unresolved_curve_is_dotted_as_in_the_figure(visit):
+    y, score = scored()
+    curve = br.from_scores(y, score)
+    page = visit(curve, prevalences=[0.001])
+    (drawn,) = lines.precision_recall(inner(curve), [BaseRate.given(0.001)], None)
+    measured, guessed, *_ = page.lines("pr")
+    assert max(measured["y"]) < 0.1
+    assert (guessed["dash"], guessed["y"]) == ("dot", pytest.approx(drawn.guessed.y, rel=1e-4))
+    assert "extrapolated" in page.text("#pr-remarks")
