@@ -97,7 +97,7 @@ def tail_ratios(shape, roc_auc, sizes, studies):
         truths = [population.area("average_precision", p) for p in prevalences]
         samples = (population.sample(rng, *sizes)[1] for _ in range(studies))
     curves = ([curve.at_prevalence(p) for p in prevalences] for curve in (br.from_scores(y, s) for s in samples))
-    found = [[[c.average_precision, c.corrected_average_precision] for c in each] for each in curves]
+    found = [[[c.apparent_average_precision, c.average_precision] for c in each] for each in curves]
     return np.median(found, axis=0) / np.array(truths)[:, None]
 
 
@@ -107,7 +107,7 @@ def tails(pool, studies):
     for shape in dict.fromkeys(case[0] for case in cases):
         plain, corrected = np.vstack([f for case, f in zip(cases, found, strict=True) if case[0] == shape]).T
         rows.append([shape, len(plain), span(plain), span(corrected), (np.abs(corrected - 1) > 0.2).sum()])
-    table(["Scores", "Cases", "Plain over truth", "Corrected over truth", "Beyond 20%"], rows)
+    table(["Scores", "Cases", "Apparent over truth", "Estimate over truth", "Beyond 20%"], rows)
 
 
 def wins(negatives, correlation, shift, studies):

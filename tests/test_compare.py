@@ -90,7 +90,8 @@ def test_holm_applies_beyond_two_scores():
 def test_the_difference_in_average_precision_is_at_the_target_prevalence():
     y, a, b = two_scores(0)
     found = br.compare(y, {"a": a, "b": b}).at_prevalence(0.02).difference("average_precision", "a", "b")
-    assert found.value == pytest.approx(twins.average_precision(y, a, 0.02) - twins.average_precision(y, b, 0.02))
+    first, second = (br.from_scores(y, each).at_prevalence(0.02).average_precision for each in (a, b))
+    assert found.value == pytest.approx(first - second)
     assert found.low < found.value < found.high
 
 

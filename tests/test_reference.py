@@ -69,7 +69,7 @@ def partial_auc(shared, given):
 
 def areas(shared, given):
     c = curve(shared, given)
-    return {"auprc_interpolated": c.pr_auc, "average_precision": c.average_precision, "auroc": c.roc_auc}
+    return {"auprc_interpolated": c.pr_auc, "average_precision": c.apparent_average_precision, "auroc": c.roc_auc}
 
 
 def operating_point(shared, given):
@@ -239,12 +239,12 @@ def test_check_values_on_asah(shared):
     c = br.from_scores("outcome", "s100b", data=shared / "reference/data/asah.csv", pos_label="Poor")
     roc, rare = c.interval("roc_auc"), c.at_prevalence(0.01).interval("average_precision")
     assert (roc.low, roc.high) == pytest.approx((0.61837, 0.81754), abs=5e-6)
-    assert rare.value == pytest.approx(0.311693, abs=5e-7)
+    assert c.at_prevalence(0.01).apparent_average_precision == pytest.approx(0.311693, abs=5e-7)
     assert (rare.low, rare.high) == (pytest.approx(0.023, abs=0.002), pytest.approx(0.44, abs=0.01))
     textbook = c.at_prevalence(0.01).interval("average_precision", method="bootstrap")
     assert (textbook.low, textbook.high) == pytest.approx((0.17, 0.46), abs=0.02)
     shown = " ".join(str(c.at_prevalence(0.01).summary()).split())
-    assert re.search(r"average precision 0\.312 \(0\.02\d–0\.4\d\d\)\*", shown)
+    assert re.search(r"average precision 0\.218 \(0\.02\d–0\.4\d\d\)\*", shown)
     assert "72 negatives cannot resolve" in shown
     assert "At least 990" in shown
 
@@ -255,7 +255,7 @@ def cases(shared):
 
 
 def test_exact_values_of_small_cases(cases):
-    names = {"auc": "roc_auc", "ap": "average_precision", "auprc_interpolated": "pr_auc"}
+    names = {"auc": "roc_auc", "ap": "apparent_average_precision", "auprc_interpolated": "pr_auc"}
     names |= {
         name: name for name in ("ppv", "npv", "accuracy", "sensitivity", "lr_pos", "lr_neg", "tp", "fp", "fn", "tn")
     }

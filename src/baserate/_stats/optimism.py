@@ -33,7 +33,7 @@ class Optimism:
 def _chosen(rule: Rule, draws: Steps, found: Array | None) -> Array:
     """The corner that the rule chooses in each resample. One that cannot meet the goal takes its nearest miss."""
     if rule.alert_cost is not None:
-        return np.asarray(saving(float(rule.prevalence), rule.alert_cost, draws.tp, found, draws.fp).argmax(axis=1))
+        return np.asarray(saving(float(rule.tested[0]), rule.alert_cost, draws.tp, found, draws.fp).argmax(axis=1))
     merits = np.nan_to_num(rule.merit(rate_cells(draws.tp, 1 - draws.fp)), nan=-np.inf)
     best = merits.max(axis=1, keepdims=True)
     meets = merits >= (best if rule.goal is None else np.minimum(best, rule.sign * float(rule.goal))) - NEAR
