@@ -184,6 +184,12 @@ def thinned(rng, study, population, seed):
     yield "Recall: difference", found.method, None, truth, found.low, found.high
 
 
+def few_cases(rng, sizes, population, seed):
+    for roc_auc in (0.75, 0.9, 0.97):
+        curve = br.from_scores(*Population("wide", roc_auc).sample(rng, *sizes))
+        yield "ROC area: few cases", "newcombe", roc_auc, roc_auc, *limits(curve, "roc_auc")
+
+
 def limits(result, name):
     found = result.interval(name)
     return found.low, found.high
@@ -211,6 +217,7 @@ EXPERIMENTS = {
     "widths": (widths, [each for each in CLUSTERED if each.clusters >= 50 and not each.correlation]),
     "unseen": (unseen, [Uneven(name, clusters) for name in ("hard", "hot") for clusters in (50, 200, 800)] + UNLUCKY),
     "thinned": (thinned, [Thinned(0.001), Thinned(0.01), Thinned(0.1), Thinned(0.001, every_positive=True)]),
+    "few_cases": (few_cases, [(2, 200), (5, 200), (10, 30), (10, 200), (20, 500), (30, 500)]),
 }
 
 

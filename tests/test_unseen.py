@@ -123,3 +123,18 @@ def test_holms_p_is_never_alone_beside_an_unadjusted_interval():
     rng, y = np.random.default_rng(0), np.arange(80) % 2
     shown = str(br.evaluate(y, {name: rng.normal(y) for name in "abc"}))
     assert any(line.split()[-3:] == ["p", "p", "(Holm)"] for line in shown.splitlines())
+
+
+def test_the_roc_area_covers_with_few_cases_that_spread_wide():
+    rng, y = np.random.default_rng(0), np.arange(205) < 5
+    shift = stats.norm.ppf(0.9) * np.hypot(1, 2.5)
+    found = [br.from_scores(y, rng.normal(shift * y, 1 + 1.5 * y)).interval("roc_auc") for _ in range(400)]
+    assert np.mean([each.low <= 0.9 <= each.high for each in found]) >= 0.93
+
+
+def test_a_plan_with_few_cases_has_its_power_with_that_interval():
+    plan, rng = br.plan_roc_auc(roc_auc=0.95, goal=0.8, negatives_per_positive=10), np.random.default_rng(0)
+    y = np.arange(plan.total) < plan.n_positive
+    curves = (br.from_scores(y, rng.normal(np.sqrt(2) * stats.norm.ppf(0.95) * y)) for _ in range(400))
+    assert plan.n_positive < 60
+    assert np.mean([curve.interval("roc_auc").low > 0.8 for curve in curves]) >= 0.8

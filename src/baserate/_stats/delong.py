@@ -12,6 +12,9 @@ from baserate._stats.measures import MEASURES, Cells
 from baserate._stats.proportions import Limits, t_for, z_for
 from baserate._stats.tally import Shares, Steps, Tally
 
+# A small class is taken to hold up to this many rows of the worst kind, and none once it has enough of its own.
+_DOUBTED_ROWS, _ENOUGH_ROWS = 7, 60
+
 
 def placements(shares: Shares) -> tuple[Array, Array]:
     """The share of the other class that each cell is rightly ordered against, in the order of `cell_totals`."""
@@ -88,14 +91,27 @@ def newcombe_spread(area: float) -> float:
     return (1 - area) / (2 - area) + area / (1 + area)
 
 
+def _shape(area: float, n_positive: float, n_negative: float) -> float:
+    """His model's variance, over area * (1 - area)."""
+    return (1 + ((n_positive + n_negative) / 2 - 1) * newcombe_spread(area)) / (n_positive * n_negative)
+
+
+def doubted(factor: float, area: float, n_positive: float, n_negative: float) -> float:
+    """A multiple of his model's variance, raised towards the most that the smaller class could give.
+
+    A few rows may not show that their class spreads wider than a large one.
+    """
+    fewest, most = sorted((n_positive, n_negative))
+    doubt = _DOUBTED_ROWS * (1 - fewest / most) * max(1 - fewest / _ENOUGH_ROWS, 0)
+    worst = 1 / fewest / _shape(area, n_positive, n_negative)
+    return max(factor, (doubt * worst + fewest * factor) / (doubt + fewest))
+
+
 def newcombe(area: float, delong_variance: float, n_positive: float, n_negative: float, level: float) -> Limits:
     """Newcombe's score interval, widened where the data vary more than its model."""
-
-    def shape(theta: float) -> float:
-        return (1 + ((n_positive + n_negative) / 2 - 1) * newcombe_spread(theta)) / (n_positive * n_negative)
-
-    modelled = area * (1 - area) * shape(area)
-    scale = z_for(level) ** 2 * (max(1.0, delong_variance / modelled) if delong_variance > 0 < modelled else 1.0)
+    modelled = area * (1 - area) * _shape(area, n_positive, n_negative)
+    factor = max(1.0, delong_variance / modelled) if delong_variance > 0 < modelled else 1.0
+    scale = z_for(level) ** 2 * doubted(factor, area, n_positive, n_negative)
 
     def lower(estimate: float) -> float:
         """The model is symmetric, so this gives the upper limit too."""
@@ -105,7 +121,7 @@ def newcombe(area: float, delong_variance: float, n_positive: float, n_negative:
         def excess(theta: float) -> float:
             # Divided through by 1 - theta, which removes the false root at an estimate of 1.
             closeness = 1.0 if estimate == 1 else (estimate - theta) / (1 - theta)
-            return (estimate - theta) * closeness - scale * theta * shape(theta)
+            return (estimate - theta) * closeness - scale * theta * _shape(theta, n_positive, n_negative)
 
         # By halving, since importing a solver would take longer than a small job does.
         low, high = 0.0, estimate

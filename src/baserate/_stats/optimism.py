@@ -16,6 +16,8 @@ RESAMPLES = 400
 _MOST_LEVELS = 300
 # The least share of the optimism by which limits must move out to cover, in benchmarks/intervals.py, is about a half.
 _WIDENING = 2 / 3
+# Limits move out by this many times `_luck`, which covers even where only one sample in fifty meets the goal.
+_LUCK = 3
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,18 @@ def _lowered(study: Study, sensitivity: float, fpr: float) -> Study:
     return replace(study, cells=moved(cells), squares=moved(study.squares) if study.squares else None)
 
 
+def _luck(rule: Rule, draws: Steps, chosen: Array, corner: int) -> Array:
+    """How much higher both rates are in the resamples that meet the goal, and flag some rows but not all.
+
+    With a few grades, a sample may have an answer only by luck, and nobody sees the samples that have none.
+    """
+    assert rule.goal is not None
+    tp, fp = (each[np.arange(len(chosen)), chosen] for each in (draws.tp, draws.fp))
+    answered = (rule.merit(rate_cells(tp, 1 - fp)) >= rule.sign * float(rule.goal) - NEAR) & (chosen > 0) & (fp < 1)
+    rates = np.array([draws.tp[:, corner], draws.fp[:, corner]])
+    return rates[:, answered].mean(axis=1) - rates.mean(axis=1) if answered.any() else np.zeros(2)
+
+
 def optimism(tally: Tally, rule: Rule, corner: int, resample: Callable[[Tally], list[Array]]) -> Optimism:
     """Harrell's bootstrap: a resample's rates at its own cut-off, less the whole sample's rates there.
 
@@ -81,6 +95,7 @@ def optimism(tally: Tally, rule: Rule, corner: int, resample: Callable[[Tally], 
     study = tally.study(corner)
     if corner == 0:
         return Optimism(study, study)
+    has_goal = rule.goal is not None and rule.level is None
     if rule.level is not None:
         # Resamples have the sample's size, so a goal for a limit is all but a higher goal for the estimate.
         rule = replace(rule, level=None, goal=Fraction(rule.sign * float(rule.merit(study.cells))))
@@ -120,12 +135,9 @@ def optimism(tally: Tally, rule: Rule, corner: int, resample: Callable[[Tally], 
     if found is not None and amounts is not None and tally.found is not None:
         caught = tally.found / tally.steps.positive
         overfound = error(found, caught, caught[chosen] - halves * amounts[chosen])
-    # A grade may have been chosen only by luck. Its error is then that of the resamples that choose it too.
-    same = (chosen == corner) & ~lone
-    luck = np.array(
-        [(drawn[same, corner] - actual[corner]).sum() for drawn, actual in ((draws.tp, whole.tp), (draws.fp, whole.fp))]
-    )
-    luck /= max(same.sum(), len(same) / 2)
-    widening = np.where(abs(luck) > abs(excesses) * _WIDENING, luck, excesses * _WIDENING)
+    widening = excesses * _WIDENING
+    if has_goal and not lone_positives(tally)[corner - 1]:
+        luck = _LUCK * _luck(rule, draws, chosen, corner)
+        widening = np.where(abs(luck) > abs(widening), luck, widening)
     studies = _lowered(study, *excesses * trust), _lowered(study, *widening)
     return Optimism(*studies, (overfound * trust, overfound * _WIDENING))

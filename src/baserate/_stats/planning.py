@@ -9,7 +9,7 @@ import numpy as np
 
 from baserate._stats import table_intervals
 from baserate._stats.blocks import Array
-from baserate._stats.delong import newcombe_spread
+from baserate._stats.delong import doubted, newcombe_spread
 from baserate._stats.measures import Cells
 from baserate._stats.proportions import Limits, z_for
 from baserate._stats.tally import Study
@@ -28,22 +28,36 @@ def buderer(value: float, half_width: float, level: float) -> float:
 
 @dataclass(frozen=True)
 class AreaTest:
-    """A test that a ROC area is `gap` above a goal. Each standard error is that of a study with one positive."""
+    """A test that a ROC area is `gap` above a goal. Each standard error is that of a study with one positive.
+
+    `widening` is the multiple of the variance at the goal that the test takes, for a number of positives.
+    """
 
     method: str
     gap: float
     at_goal: float
     at_area: float
+    widening: Callable[[float], float] = lambda _: 1.0
 
     def size(self, z: float, power: float) -> float:
         from scipy.special import ndtri
 
-        return (max(z * self.at_goal + float(ndtri(power)) * self.at_area, 0) / self.gap) ** 2
+        def needed(widening: float) -> float:
+            return (max(z * self.at_goal * math.sqrt(widening) + float(ndtri(power)) * self.at_area, 0) / self.gap) ** 2
+
+        # The widening falls as the size grows, so the size that calls for itself lies between these.
+        low = max(needed(1), 1e-9)
+        high = needed(self.widening(low))
+        for _ in range(50):
+            middle = (low + high) / 2
+            low, high = (middle, high) if needed(self.widening(middle)) > middle else (low, middle)
+        return high
 
     def power(self, z: float, n_positive: float) -> float:
         from scipy.special import ndtr
 
-        return float(ndtr((math.sqrt(n_positive) * self.gap - z * self.at_goal) / self.at_area))
+        at_goal = self.at_goal * math.sqrt(self.widening(n_positive))
+        return float(ndtr((math.sqrt(n_positive) * self.gap - z * at_goal) / self.at_area))
 
 
 def area_tests(area: float, goal: float, ratio: float) -> list[AreaTest]:
@@ -63,8 +77,8 @@ def area_tests(area: float, goal: float, ratio: float) -> list[AreaTest]:
         modelled = goal * (1 - goal) * newcombe_spread(goal) / 2
         # The variance of one subject's placement, for binormal scores of equal spread.
         binormal = area * (1 - area) - 2 * float(owens_t(float(ndtri(area)), 1 / math.sqrt(3)))
-        errors = (math.sqrt(each * (1 + 1 / ratio)) for each in (modelled, binormal))
-        tests.append(AreaTest("newcombe", area - goal, *errors))
+        at_goal, at_area = (math.sqrt(each * (1 + 1 / ratio)) for each in (modelled, binormal))
+        tests.append(AreaTest("newcombe", area - goal, at_goal, at_area, lambda n: doubted(1, area, n, n * ratio)))
     return tests
 
 
