@@ -34,10 +34,10 @@ def gaps(first, second, prevalence):
 
 
 def same_subjects(both, rates, cohort, seed):
-    """A margin brings Tango's interval, which is the same for any margin."""
+    """Tango's interval is the same for any margin, or none."""
     for name in RATES:
         found = both.difference(name, "a", "b", margin=0.1)
-        yield from row(f"{NAMES[name]}: paired, with a margin", name, gaps(*rates, 0.5)[name], found)
+        yield from row(f"{NAMES[name]}: paired", name, gaps(*rates, 0.5)[name], found)
     for names, prevalence, state in ((RATIOS, 0.01, "paired"), (RATIOS[:2], None, "paired, cohort")):
         moved, truths = both.at_prevalence(prevalence) if prevalence else both, gaps(*rates, prevalence or cohort)
         for name in names:
@@ -51,7 +51,7 @@ def other_subjects(curves, populations, cohort, seed):
     rare = [curve.at_prevalence(0.01) for curve in curves]
     for name in ("roc_auc", "partial_auc", "average_precision"):
         truth = first.area(name, 0.01) - second.area(name, 0.01)
-        yield from row(f"{NAMES[name]}: separate", None, truth, br.difference(name, *rare, seed=seed))
+        yield from row(f"{NAMES[name]}: separate", None, truth, br.difference(name, *rare, seed=seed, separate=True))
     for state, prevalence, names, tables in (
         ("separate", 0.01, RATES + RATIOS, [each.at_threshold(1) for each in rare]),
         ("separate, cohort", cohort, RATIOS[:2], [each.at_threshold(1) for each in curves]),
@@ -59,7 +59,9 @@ def other_subjects(curves, populations, cohort, seed):
     ):
         truths = gaps(*(p.rates(each.threshold) for p, each in zip(populations, tables, strict=True)), prevalence)
         for name in names:
-            yield from row(f"{NAMES[name]}: {state}", name, truths[name], br.difference(name, *tables, seed=seed))
+            yield from row(
+                f"{NAMES[name]}: {state}", name, truths[name], br.difference(name, *tables, seed=seed, separate=True)
+            )
 
 
 def sensitive(curve, population, seed):
@@ -142,9 +144,12 @@ def rejections(rng, sizes, seed):
         for name in ("ppv", "npv"):
             yield rejected(f"Paired {name.upper()}, cohort", case, both.difference(name, "a", "b"))
             yield rejected(f"Paired {name.upper()} at 1%", case, both.at_prevalence(0.01).difference(name, "a", "b"))
-            yield rejected(f"Separate {name.upper()} at 1%", case, br.difference(name, *tables))
-        yield rejected("Separate ROC area", case, br.difference("roc_auc", *curves))
-        yield rejected("Separate sensitivity", case, br.difference("sensitivity", *tables))
+            yield rejected(f"Separate {name.upper()} at 1%", case, br.difference(name, *tables, separate=True))
+        yield rejected("Paired sensitivity", case, both.difference("sensitivity", "a", "b"))
+        exact = both.difference("sensitivity", "a", "b", method="mcnemar")
+        yield rejected("Paired sensitivity, McNemar's exact (textbook)", case, exact)
+        yield rejected("Separate ROC area", case, br.difference("roc_auc", *curves, separate=True))
+        yield rejected("Separate sensitivity", case, br.difference("sensitivity", *tables, separate=True))
     for case, populations in (("size", (worse, better)), ("power", (better, better))):
         both = pair_of(rng, populations, sizes, (1, 1))
         tables = [br.from_scores(*each.sample(rng, *sizes)).at_threshold(1) for each in populations]
@@ -152,7 +157,10 @@ def rejections(rng, sizes, seed):
             found = both.difference(name, "a", "b", margin=margin)
             yield rejected(f"Non-inferior paired {AREAS.get(name, name)}", case, found, 0.025)
         yield rejected(
-            "Non-inferior separate sensitivity", case, br.difference("sensitivity", *tables, margin=loss), 0.025
+            "Non-inferior separate sensitivity",
+            case,
+            br.difference("sensitivity", *tables, margin=loss, separate=True),
+            0.025,
         )
 
 

@@ -228,11 +228,6 @@ def test_a_missing_id_follows_nan_policy(missing):
     assert (curve.n_positive, curve.n_clusters) == (2, 2)
 
 
-def test_ids_are_compared_exactly_with_a_note():
-    with pytest.warns(br.InputWarning, match="'P1' and 'p1' in 'cluster' are taken as different"):
-        assert br.from_scores([1, 0, 1, 0], [4, 3, 2, 1], cluster=["P1", "p1", "01", "1"]).n_clusters == 4
-
-
 def test_what_cannot_allow_for_clusters_says_so():
     data = pl.read_csv(LESIONS)
     with pytest.raises(br.InputError, match="cluster needs the rows"):

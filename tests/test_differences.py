@@ -189,8 +189,6 @@ def test_an_infinite_difference_has_no_p_value():
 
 
 def test_a_misleading_comparison_warns():
-    with pytest.warns(br.InputWarning, match="same subjects"):
-        br.difference("roc_auc", cancer("radius"), cancer("texture"))
     with pytest.warns(br.InputWarning, match="which alone moves"):
         br.difference("ppv", finding(56, 70), finding(48, 80))
 

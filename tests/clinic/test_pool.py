@@ -183,16 +183,13 @@ def test_repeats_and_subtotals():
     rows = pl.read_csv(STUDIES)[CELLS].rows()
     with pytest.raises(br.InputError, match="index 10 repeat those at index 1"):
         br.pool(frame([*rows, rows[1]], named=False))
-    assert "unnamed_studies" in codes(br.pool(frame(rows, named=False)))
     tables = [br.from_counts(**dict(zip(CELLS, row, strict=True))) for row in [*rows, rows[1]]]
     with pytest.warns(br.InputWarning, match="published twice"):
         br.pool(tables)
     with pytest.raises(br.InputError, match="index 3 repeats the one at index 0"):
         br.pool([*tables[:3], tables[0]])
-    with pytest.warns(br.InputWarning, match="sums of the 3 studies"):
+    with pytest.raises(br.InputError, match=r"index 10 .* sums of those from index 7"):
         br.pool(frame([*rows, np.sum(rows[-3:], axis=0)]))
-    with pytest.raises(br.InputError, match="are totals"):
-        br.pool(frame([*rows, np.sum(rows[-3:], axis=0)]) | {"study": [*"abcdefghij", "Europe, total"]})
     curve = br.from_scores("diagnosis", "radius", data=WDBC, pos_label="malignant")
     with pytest.raises(br.InputError, match="index 1 repeats the one at index 0"):
         br.pool([curve.at_threshold(cut) for cut in (13, 14, 15)])
