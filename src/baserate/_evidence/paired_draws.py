@@ -18,7 +18,6 @@ from baserate._stats import joint, paired, resampling
 from baserate._stats.blocks import Array
 from baserate._stats.crossing import Crossing
 from baserate._stats.proportions import Limits
-from baserate._stats.table_intervals import hull, percentiles
 from baserate._stats.tail import Tail
 from baserate._stats.tally import Tally
 from baserate._text.messages import msg
@@ -110,8 +109,4 @@ def subtracted(
     more = [(stretch - 1) * (gap[:, 0] - (ours.apparent - theirs.apparent)) for gap in gaps]
     most = target.span.width if isinstance(target, Area) else 1
     draws = list(np.clip(np.add(mixed, more), -most, most))
-    limits = hull(*(percentiles(value, each, level) for each in draws))
-    less, greater = np.max([paired.draw_tails(each - null) for each in draws], axis=0)
-    # An interval is stretched to reach its estimate, and the test must not then reject a null that it holds.
-    less, greater = max(less, 0.5 * (value >= null > limits.high)), max(greater, 0.5 * (value <= null < limits.low))
-    return Tested(limits, (less, greater), "dirichlet", notes=(*ours.notes, *theirs.notes))
+    return Tested(*paired.from_draws(value, draws, null, level), "dirichlet", notes=(*ours.notes, *theirs.notes))

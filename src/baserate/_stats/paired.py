@@ -88,13 +88,6 @@ def bonett_price(only_first: float, only_second: float, total: float, level: flo
     return Limits((only_first - only_second) / total, max(a - b - half, -1.0), min(a - b + half, 1.0))
 
 
-def draw_tails(draws: Array) -> tuple[float, float]:
-    draws = draws[~np.isnan(draws)]
-    if not len(draws):
-        return math.nan, math.nan
-    return ((draws >= 0).sum() + 1) / (len(draws) + 1), ((draws <= 0).sum() + 1) / (len(draws) + 1)
-
-
 def from_draws(value: float, columns: Sequence[Array], null: float, level: float) -> tuple[Limits, tuple[float, float]]:
     """Limits that span every column's, and the two tails. The limits leave out just the nulls that those reject.
 
