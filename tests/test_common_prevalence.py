@@ -4,6 +4,7 @@ import math
 import re
 
 import numpy as np
+import polars as pl
 import pytest
 import twins
 from scipy.stats import binomtest
@@ -75,6 +76,24 @@ def test_one_cluster_gives_no_interval():
     y, scores = twins.sample(2, 40)
     rows = br.evaluate(y, scores, threshold=0.5, cluster=np.zeros(40), by=np.arange(40) % 2).to_dicts()
     assert math.isnan(one(rows, "ppv", group="1", prevalence_source="measured")["low"])
+
+
+def test_streamed_groups_get_the_same():
+    y, scores = twins.sample(2, 300)
+    data = pl.DataFrame({"y": y, "s": np.r_[scores[0], 9, scores[2:]], "site": np.arange(300) % 2})
+    streamed, loaded = (
+        br.evaluate("y", "s", data=data.lazy(), by="site", threshold=0.5, stream=stream).to_dicts()
+        for stream in (True, False)
+    )
+    keys = {"group": "1", "prevalence_source": "measured"}
+    assert one(streamed, "ppv", **keys) == pytest.approx(one(loaded, "ppv", **keys))
+
+
+def test_indeterminate_results_count_in_it():
+    y, results = [1] * 20 + [0] * 20, ["1", "1", "?", "?", "0"] * 4 + ["0", "0", "0", "0", "1"] * 4
+    rows = br.evaluate(y, results, indeterminate="?", by=np.arange(40) % 2).to_dicts()
+    found = one(rows, "prevalence", group="1", prevalence_source="measured")
+    assert (found["value"], found["low"], found["high"]) == pytest.approx((0.5, *binomtest(20, 40).proportion_ci()))
 
 
 def test_dates_stay_as_they_happened():

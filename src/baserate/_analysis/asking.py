@@ -118,7 +118,8 @@ def _require_methods(tests: Sequence[Test], groups: Mapping[str | None, Group], 
     offered = [
         method for finding in findings for part in (finding.curve, finding.point) if part for method in part.methods
     ]
-    offered += (method for group in groups.values() if group.panel for method in group.panel.design.paired_roc_methods)
+    for panel in (group.panel for group in groups.values() if group.panel):
+        offered += panel.design.every_paired_method(at_cut_offs=len(panel.thresholds) > 1)
     question.confidence.require(offered)
     for finding in findings:
         if finding.evidence:
@@ -134,9 +135,7 @@ def _shares_a_prevalence(unasked: Analysis) -> bool:
     return not (judged or unasked.is_series)
 
 
-def of_scores(
-    groups: Mapping[str | None, Group], question: Question, notes: Sequence[Note] = (), *, groups_follow: bool = False
-) -> Analysis:
+def of_scores(groups: Mapping[str | None, Group], question: Question, notes: Sequence[Note] = ()) -> Analysis:
     """The whole sample comes first. Subgroups with no prevalence asked for may also be shown at the whole sample's."""
     if common := _shares_a_prevalence(Analysis(question, [], groups)):
         fullest = max(groups[None].scores.values(), key=lambda evidence: sum(evidence.sizes or ()))

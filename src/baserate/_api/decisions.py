@@ -56,7 +56,8 @@ class Applied:
         scale, grading = scale_of(inner(self.decision)), inputs.scores[self.column]
         clashes = {
             "threshold": self.score in fixed,
-            "lower_is_positive": self.column in roles.lower_is_positive and not scale.lower_is_positive,
+            "lower_is_positive": self.column not in roles.undirected
+            and (self.column in roles.lower_is_positive) != scale.lower_is_positive,
             "order": grading.order and tuple(map(str, grading.order)) != scale.grades,
         }
         if options := [Option(name) for name, clash in clashes.items() if clash]:
@@ -66,9 +67,8 @@ class Applied:
                 name=self.score,
             )
         inputs.scores[self.column] = Grading(scale.grades, grading.indeterminate)
-        if scale.lower_is_positive:
-            return replace(roles, lower_is_positive=roles.lower_is_positive | {self.column})
-        return roles
+        lower = roles.lower_is_positive | ({self.column} if scale.lower_is_positive else set())
+        return replace(roles, lower_is_positive=lower, undirected=roles.undirected - {self.column})
 
     @property
     def threshold(self) -> dict[str, Any]:

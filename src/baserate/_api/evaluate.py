@@ -115,7 +115,7 @@ def evaluate(
     *,
     data: Any = None,
     by: Any = None,
-    exact_groups: bool = False,
+    exact_groups: bool | None = None,
     prevalences: Iterable[AnyPrevalence] | None = None,
     population: float | None = None,
     unit: str | None = None,
@@ -146,7 +146,7 @@ def evaluate(
     seed: int = 0,
     pos_label: Any = None,
     neg_label: Any = None,
-    lower_is_positive: bool | Mapping[str, bool] = False,
+    lower_is_positive: bool | Mapping[str, bool] | None = None,
     sample_weight: Any = None,
     frequency: Any = None,
     cluster: Any = None,
@@ -172,7 +172,8 @@ def evaluate(
         y_true: The labels; with `data`, a column's name.
         y_score: One score, or a data frame or mapping of several. With `data`, a name or a list of up to 500.
         by: What to group by, in the same forms. Several columns are crossed, into at most 10,000 groups.
-        exact_groups: Keep apart names that differ only in case, width or spaces, and take a text such as NA as a name.
+        exact_groups: For names of groups and clusters that only look alike, such as M and m, which are otherwise
+            refused. False merges them. True keeps every spelling apart, and takes a text such as NA as a name.
         prevalences: Where to express the results, beside the sample's own prevalence.
         population: How many people to count the expected cells and costs in; by default 10,000.
         unit: What to call them, such as "transactions".
@@ -229,7 +230,8 @@ def evaluate(
             pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified, miss_cost
         )
         roles = gathering.roles(inputs, label, columns, lower_is_positive, groups)
-        if checks.flag("exact_groups", exact_groups) and by is None:
+        exact_groups = None if exact_groups is None else checks.flag("exact_groups", exact_groups)
+        if exact_groups and by is None and cluster is None and derive_on is None:
             checks.unused({"exact_groups": True}, ["exact_groups"], msg("a single group"))
         roles = replace(roles, exact_groups=exact_groups, derive_on=asks.derivation(derive_on, inputs))
         grade(inputs, columns, order, indeterminate)

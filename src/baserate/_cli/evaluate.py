@@ -76,7 +76,11 @@ def _budget(budget: values.Budget | None, population: float | None) -> float | N
     multiple=True,
     help="Show each subgroup too, and the differences between them. Repeat it to cross columns.",
 )
-@click.option("--exact-groups", is_flag=True, help="Keep apart groups such as AA and Aa, and take NA as a name.")
+@click.option(
+    "--exact-groups/--no-exact-groups",
+    default=None,
+    help="Keep apart groups or ids such as M and m, and take NA as a name; or merge them.",
+)
 @options.prevalences
 @scores.thresholds
 @click.option(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate, Measurement
 from baserate._evidence.estimate import Confidence, Estimate
 from baserate._evidence.evidence import Evidence, Table
@@ -33,8 +34,8 @@ class _OfWholeSample(Measurement):
 
 
 def shared_prevalence(whole: Evidence, level: float) -> BaseRate:
-    table, own = whole.table_at(whole.scale.nobody), whole.own_prevalence
+    sample, own = whole.sampled(NO_SAMPLE), whole.own_prevalence
+    table = sample.table_of(sample.tally.study_at(0))
     cases, others = table.trials("prevalence", own, level) or (table.cells.positive, table.cells.negative)
-    # Among plain rows, a class's rates err independently of its size. Weights and clusters can tie the two together.
-    sample = None if table.counts_rows and not table.clustering else whole.sample
-    return BaseRate(own.share, "measured", _OfWholeSample(Counted(cases, cases + others), sample, table=table))
+    # A class's rates err all but independently of its size, so the groups may take this as from another sample.
+    return BaseRate(own.share, "measured", _OfWholeSample(Counted(cases, cases + others), table=table))
