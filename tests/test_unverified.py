@@ -1,4 +1,4 @@
-"""Rows with a test result and no label. Coverage itself is measured in benchmarks/designs.py."""
+"""Rows with a test result and no label. Coverage itself is measured in benchmarks/unverified.py."""
 
 import math
 
@@ -41,29 +41,135 @@ def test_begg_and_greeness_estimates_and_variances():
     assert (ppv.low, ppv.high) == pytest.approx(stats.binomtest(231, 263).proportion_ci())
 
 
-def test_the_command_names_the_bias_and_corrects_it(run, run_json, tmp_path):
+def values(rows, group=None):
+    return {row["measure"]: row["value"] for row in rows if row["group"] == group and row["estimate"] == "apparent"}
+
+
+def codes(result):
+    return {note.code for note in result.notes}
+
+
+def test_the_command_corrects_by_default_and_says_so(run, run_json, tmp_path):
     pl.DataFrame(SCANS).write_csv(tmp_path / "scans.csv")
     command = ["evaluate", str(tmp_path / "scans.csv"), "--label=d", "--score=t", "--frequency=n"]
-    (note,) = (note for note in run_json(command)["notes"] if note["code"] == "partial_verification")
-    assert all(text in note["message"] for text in ("61.3%", "36.7%", "--unverified reweight"))
-    rows = {row["measure"]: row["value"] for row in run_json(command, "--unverified reweight")["rows"]}
-    assert (round(rows["sensitivity"], 3), round(rows["specificity"], 3)) == (0.836, 0.738)
-    methods = run(command, "--unverified reweight --format markdown").stdout
-    assert "Begg and Greenes" in methods and "306 rows without a label" in methods
-    assert "BeggとGreenes" in run(command, "--unverified reweight --format markdown --language ja").stdout
-    with pytest.raises(br.InputError, match="unverified='reweight'"):
-        br.from_scores("d", "t", data=SCANS)
+    for options in ("", "--unverified reweight", "--require sensitivity>0.8"):
+        found = run_json(command, options)
+        rows = values(found["rows"])
+        assert (round(rows["sensitivity"], 3), round(rows["specificity"], 3)) == (0.836, 0.738)
+        (note,) = (note["message"] for note in found["notes"] if note["code"] == "reweighted")
+        assert "wrong for follow-up that ended early" in note
+        assert [row["value"] for row in found["rows"] if row["measure"] == "n_unverified"] == [306]
+    for options in ("", "--full", "--format markdown"):
+        assert run(command, options).stdout.startswith("Corrected for 306 rows without a label")
+    methods = run(command, "--format markdown").stdout
+    assert "Begg and Greenes" in methods and "follow-up that ended early" in methods
+    assert "BeggとGreenes" in run(command, "--format markdown --language ja").stdout
+    run(command, "--table", tmp_path / "t.md", "--report", tmp_path / "r.html")
+    for name in ("t.md", "r.html"):
+        assert "follow-up that ended early" in (tmp_path / name).read_text("utf-8")
+    assert "'d' is missing in 2 rows" in run(command, "--nan-policy raise", status=2).stderr
+
+    omitted = run_json(command, "--unverified omit")
+    assert (values(omitted["rows"])["sensitivity"], values(omitted["rows"])["specificity"]) == (231 / 258, 54 / 86)
+    (note,) = (note for note in omitted["notes"] if note["code"] == "partial_verification")
+    assert all(text in note["message"] for text in ("61.3%", "36.7%"))
 
 
-@pytest.mark.filterwarnings("ignore::baserate.InputWarning")
-def test_only_labels_that_depend_on_the_score_get_the_note():
-    def noted(seed, low):
+def test_every_positive_test_and_a_tenth_of_the_others_are_verified():
+    """The scores are their distributions' quantiles, so the estimates should be all but the truth."""
+    y = np.repeat([1, 0], [600, 2400])
+    scores = np.concatenate([stats.norm.ppf((np.arange(n) + 0.5) / n, mean) for n, mean in ((600, 1.5), (2400, 0))])
+    labels = hidden(y, (scores >= 1) | (np.arange(3000) % 10 == 5))
+    with pytest.warns(br.InputWarning, match="reweighted to stand for"):
+        curve = br.from_scores(labels, scores)
+    lazy = pl.LazyFrame({"y": labels, "s": scores})
+    streamed = br.from_scores("y", "s", data=lazy, stream=True, thresholds=[1])
+    for table in (curve.at_threshold(1), streamed.at_threshold(1), br.from_predictions(labels, scores >= 1)):
+        assert (table.sensitivity, table.specificity) == pytest.approx((0.691, 0.841), abs=0.01)
+    old = br.from_scores(labels, scores, unverified="omit").at_threshold(1)
+    assert (old.sensitivity, old.specificity) == pytest.approx((0.957, 0.346), abs=0.01)
+
+
+def test_only_labels_that_depend_on_the_score_are_corrected_for():
+    def corrected(seed, low):
         y, scores, _, luck = cohort(seed, 1000)
         labels = hidden(y, luck < np.where(scores > 1, 0.8, low))
-        return "partial_verification" in [note.code for note in br.from_scores(labels, scores, nan_policy="omit").notes]
+        return "reweighted" in codes(br.from_scores(labels, scores, nan_policy="omit"))
 
-    assert sum(noted(seed, 0.8) for seed in range(100)) <= 3
-    assert all(noted(seed, 0.5) for seed in range(20))
+    assert sum(corrected(seed, 0.8) for seed in range(100)) <= 3
+    assert all(corrected(seed, 0.5) for seed in range(20))
+
+
+def test_labels_that_are_missing_by_chance_follow_the_policy():
+    y, scores, _, luck = cohort(0, 1000)
+    labels, kept = hidden(y, luck < 0.8), luck < 0.8
+    with pytest.raises(br.InputError, match=r"'y_true' is missing in.*unverified='reweight'"):
+        br.from_scores(labels, scores)
+    for options in ({"nan_policy": "omit"}, {"unverified": "omit"}):
+        assert br.from_scores(labels, scores, **options).roc_auc == br.from_scores(y[kept], scores[kept]).roc_auc
+
+
+@pytest.mark.parametrize("count", [1, 8])
+def test_a_few_unlabelled_rows_at_one_end_do_not_cost_the_curve(count):
+    y, scores, _, _ = cohort(0)
+    kept = scores > np.sort(scores)[count - 1]
+    found = br.from_scores(hidden(y, kept), scores, nan_policy="omit")
+    assert found.roc_auc == pytest.approx(br.from_scores(y[kept], scores[kept]).roc_auc)
+    assert "rows_left_out" in codes(found)
+
+
+def test_weights_that_may_hold_a_correction_are_not_corrected_twice():
+    y, scores, _, luck = cohort(0, 1000)
+    chance = np.where(scores > 1, 1, 0.2)
+    labels, kept = hidden(y, luck < chance), luck < chance
+    with pytest.raises(br.InputError, match=r"pass unverified='omit'. If they do not, pass unverified='reweight'"):
+        br.from_scores(labels, scores, sample_weight=1 / chance)
+    own = br.from_scores(y[kept], scores[kept], sample_weight=1 / chance[kept]).roc_auc
+    assert br.from_scores(labels, scores, sample_weight=1 / chance, unverified="omit").roc_auc == own
+    assert br.from_scores(labels, scores, sample_weight=hidden(1 / chance, kept), nan_policy="omit").roc_auc == own
+
+
+def test_several_scores_clusters_and_a_derivation_are_corrected_by_default():
+    y, scores, other, luck = cohort(2, 2000)
+    labels, half = hidden(y, (scores > 1) | (luck < 0.2)), np.arange(2000) % 2 == 0
+    for options in ({"cluster": np.arange(2000) // 4}, {"derive_on": half}, {"prevalences": [0.01]}):
+        default, asked = (
+            br.evaluate(labels, {"a": other, "b": scores}, intervals=False, unverified=how, **options)
+            for how in (None, "reweight")
+        )
+        assert "reweighted" in codes(default)
+        assert default.to_polars().equals(asked.to_polars())
+
+
+def test_one_groups_dependence_is_enough_and_a_group_too_small_has_no_results():
+    # The two sites' shares cancel in the whole sample.
+    counts = {"a": [80, 20, 0, 4, 36, 160], "b": [16, 4, 80, 16, 144, 40], "c": [3, 1, 0, 0, 0, 9]}
+    data = {"d": SCANS["d"] * 3, "t": SCANS["t"] * 3, "site": np.repeat(list(counts), 6)}
+    data["n"] = np.concatenate(list(counts.values()))
+    found = br.evaluate("d", "t", data=data, frequency="n", by="site", require="specificity>0.5")
+    rows = [row for row in found.to_dicts() if row["prevalence_source"] == "sample"]
+    assert values(rows, "a")["sensitivity"] == pytest.approx(80 / 100) == values(rows, "b")["sensitivity"]
+    assert not values(rows, "c")
+    assert [note.group for note in found.failures] == ["c"]
+    assert any(note.group == "c" and "Nobody was verified" in note.message for note in found.notes)
+
+
+def test_a_small_group_takes_the_step_that_the_whole_sample_shows():
+    y, scores, _, luck = cohort(0, 2000)
+    labels = np.r_[hidden(y, (scores > 1) | (luck < 0.2)), 1, 0, 1, 0, *[np.nan] * 4]
+    scores = np.r_[scores, 3, 2, 0.1, 0.2, -1, 0, 0.3, 0.4]
+    rows = br.evaluate(labels, scores, by=np.arange(2008) >= 2000, threshold=1, intervals=False).to_dicts()
+    assert values(rows, "True")["sensitivity"] == pytest.approx(1 / (1 + 3))
+
+
+def test_what_cannot_be_corrected_is_refused():
+    y, scores, _, _ = cohort(0, 600)
+    for verified in (scores < 1.5, abs(scores - 0.5) > 0.3):
+        with pytest.raises(br.InputError, match=r"Nobody was verified where .* pass unverified='omit'"):
+            br.evaluate(hidden(y, verified), scores, nan_policy="omit")
+    # An empty label may have been meant as a negative one.
+    with pytest.raises(br.InputError, match="has no negatives"):
+        br.evaluate(hidden(y, y), scores, nan_policy="omit")
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -138,15 +244,6 @@ def test_with_weights_clusters_and_missing_scores():
     assert gapped.at_threshold(1).sensitivity == pytest.approx(once.value)
 
 
-def test_streamed_data_cannot_be_checked_or_corrected():
-    lazy = pl.LazyFrame(SCANS)
-    with pytest.warns(br.InputWarning) as caught:
-        br.from_scores("d", "t", data=lazy, stream=True, nan_policy="omit")
-    assert "not checked whether a missing label" in str(caught[-1].message)
-    with pytest.raises(br.InputError, match="unverified='reweight' needs the rows"):
-        br.from_scores("d", "t", data=lazy, stream=True, unverified="reweight")
-
-
 def test_a_marker_that_only_the_verified_have():
     y, scores, other, luck = cohort(0)
     verified = luck < np.where(scores > 1, 0.9, 0.2)
@@ -159,17 +256,12 @@ def test_a_marker_that_only_the_verified_have():
 
 def test_clusters_that_are_partly_verified_cannot_be_merged_and_corrected():
     study = {"y_true": [1, 0, None, 0, 0, 1], "y_score": [5, 1, 9, 1, 2, 6], "cluster": list("aabbcd")}
-    with pytest.raises(br.InputError, match="In 1 cluster, only some rows have a label"):
-        br.from_scores(**study, per_cluster=True, unverified="reweight")
+    for options in ({"nan_policy": "omit"}, {"unverified": "reweight"}):
+        with pytest.raises(br.InputError, match="In 1 cluster, only some rows have a label"):
+            br.from_scores(**study, per_cluster=True, **options)
     with pytest.warns(br.InputWarning) as caught:
-        br.from_scores(**study, per_cluster=True, nan_policy="omit")
+        br.from_scores(**study, per_cluster=True, unverified="omit")
     assert "1 cluster was taken as negative" in str(caught[-1].message)
-
-
-def test_a_long_stretch_in_which_nobody_was_verified_is_named():
-    labels = [i % 2 if i >= 20 and i % 5 == 0 else None for i in range(100)]
-    with pytest.warns(br.InputWarning, match=r"Nobody was verified where '\w+' is from 0 to 19 \(20 rows\)"):
-        br.from_scores(labels, range(100), unverified="reweight")
 
 
 def test_unverified_clusters_need_their_ids():

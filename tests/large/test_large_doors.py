@@ -48,6 +48,8 @@ def awkward_case(seed):
             "w": random.exponential(size=rows) * (random.random(rows) < 0.9),
         }
     )
+    # Thousands of millions without a label, all at one score, would be corrected for.
+    frame = frame.with_columns(f=pl.when(pl.col("y").is_null()).then(pl.col("f").sign()).otherwise("f"))
     # Sorted by label, some blocks hold one class only.
     return frame.sort("truth") if random.integers(2) else frame, options | WEIGHTS[(seed + seed // 6) % 4]
 
@@ -55,7 +57,7 @@ def awkward_case(seed):
 DATES = [datetime.date(2026, 3, day) for day in (9, 10, 11, 12)]
 # The groups' values, of which the first has no positives.
 GROUPINGS = [
-    (pl.String, ["b", "a", " A", "東京", None, "NA"]),
+    (pl.String, ["b", "a", " ａ", "東京", None, "NA"]),
     (pl.Int64, [7, 10, -(2**40), None]),
     (pl.Date, DATES),
     (pl.Float64, [0.5, 2.0, math.nan, -0.0, 0.0]),
@@ -120,11 +122,7 @@ def assert_same_curve(curve, loaded, thresholds):
     assert (curve.n_positive, curve.n_negative) == (loaded.n_positive, loaded.n_negative)
     for name in ("roc_auc", "average_precision", "pr_auc", "prevalence"):
         assert getattr(curve, name) == pytest.approx(getattr(loaded, name), abs=1e-12)
-    # Only loaded rows can show whether the score decided which have a label.
-    ours, theirs = (
-        [(n.code, n.message) for n in each.notes if "verification" not in n.code] for each in (curve, loaded)
-    )
-    assert ours == theirs
+    assert [(n.code, n.message) for n in curve.notes] == [(n.code, n.message) for n in loaded.notes]
     ours, theirs = inner(curve).evidence.tally, inner(loaded).evidence.tally
     assert ours.levels.tolist() == theirs.levels.tolist()
     for part in ("steps", "squares") if theirs.squares else ("steps",):

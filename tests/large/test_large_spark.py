@@ -23,6 +23,7 @@ from test_large_doors import (
     binormal,
     grouped_case,
 )
+from test_large_unverified import assert_same_outcome, unverified_case
 
 import baserate as br
 
@@ -96,7 +97,7 @@ def test_groups_and_costs_are_those_in_memory(seed, spark):
     frame, options = grouped_case(seed)
     # Spark's rows have no first spelling to name a group by.
     frame = frame.with_columns(
-        pl.selectors.string().replace(" A", "a"), (pl.selectors.by_name("g") & pl.selectors.float()).abs()
+        pl.selectors.string().replace(" ａ", "a"), (pl.selectors.by_name("g") & pl.selectors.float()).abs()
     )
     found = br.evaluate("y", "s", data=on(spark, frame), **options)
     assert_same_rows(found, br.evaluate("y", "s", data=frame, **options))
@@ -111,6 +112,14 @@ def test_names_of_groups_are_told_apart_as_in_memory(spark):
     assert list(dict.fromkeys(groups("1", "1.0", "1.00", "AA", "Aa", "aa", "Male", "male"))) == [3, 1, 2]
     with pytest.raises(br.InputError, match="one name or several"):
         groups("M", "m")
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "seed"), [("step", 1), ("mostly", 2), ("smooth", 3), ("step", 4), ("chance", 0), ("reported", 13)]
+)
+def test_rows_without_a_label_are_treated_as_in_memory(mechanism, seed, spark):
+    frame, options = unverified_case(mechanism, seed, 500)
+    assert_same_outcome(on(spark, frame), frame, options)
 
 
 def test_results_figures_and_report(spark, tmp_path):

@@ -219,6 +219,8 @@ class Finding:
             yield from each({"n_positive": self.sizes[0], "n_negative": self.sizes[1]})
         if self.clustering:
             yield from each({"n_clusters": self.clustering.total})
+        if self.evidence and self.evidence.flow and self.evidence.flow.unverified:
+            yield from each({"n_unverified": self.evidence.flow.unverified})
         yield from each(self.areas(detail), estimate="apparent")
         yield from each(self.curve.apparent(self.areas(detail)) if self.curve else {}, estimate="apparent")
         for reading, found in self.along.items():

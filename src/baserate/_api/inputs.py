@@ -6,13 +6,14 @@ from typing import Any
 
 from baserate._data.grades import Grading
 from baserate._data.inputs import Inputs
-from baserate._data.roles import NAN_POLICIES, Roles
+from baserate._data.roles import IF_NEEDED, NAN_POLICIES, Roles
+from baserate._data.unverified import Unasked
 from baserate._text import checks
 from baserate._text.messages import Option, bad_input
 from baserate._text.note import Note, warn
 from baserate.errors import InputWarning
 
-UNVERIFIED = ("reweight",)
+UNVERIFIED = ("reweight", "omit")
 # These say what was done on request, or go with the intervals.
 _NO_CAUSE_FOR_ALARM = (
     "groups_not_compared",
@@ -27,7 +28,7 @@ _NO_CAUSE_FOR_ALARM = (
 
 
 def alarming(notes: Iterable[Note]) -> list[Note]:
-    return [note for note in notes if note.code not in _NO_CAUSE_FOR_ALARM]
+    return [note for note in notes if note.code not in _NO_CAUSE_FOR_ALARM or isinstance(note, Unasked)]
 
 
 def announce(notes: Iterable[Note]) -> None:
@@ -130,7 +131,7 @@ class Gathering:
             tuple(by),
             None if self.cluster is None else inputs.category("cluster", self.cluster),
             bool(self.per_cluster),
-            self.unverified is not None,
+            self.unverified or (None if self.nan_policy == "raise" else IF_NEEDED),
             undirected=frozenset(columns.values()) - {columns[name] for name in directions},
             miss_cost=inputs.optional_number("miss_cost", self.miss_cost),
         )

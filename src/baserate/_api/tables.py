@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from baserate._analysis import BaseRate, CurveAt, Point
+from baserate._analysis.alerts import AlertPoint
+from baserate._api.alerts import table_of
 from baserate._api.inputs import Gathering, announce
-from baserate._data import clusters, labels, preparing
+from baserate._data import alerts, clusters, labels, preparing
 from baserate._data.columns import Categories, Columns, FileOptions, Numbers, hinting_at_encoding
 from baserate._data.grades import Grading, if_indeterminate, marking, odd_one_out
 from baserate._data.inputs import Inputs
 from baserate._data.roles import Roles
 from baserate._data.rows import Rows
 from baserate._data.spelling import label_key, usual_positive
+from baserate._data.unverified import NobodyVerifiedError
 from baserate._evidence.assumed import Assumed, AssumedTable
 from baserate._evidence.base_rate import UNKNOWN, SampleId
 from baserate._evidence.design import Design
@@ -149,7 +152,7 @@ def from_predictions(
     per_cluster: bool = False,
     unverified: str | None = None,
     indeterminate: Any = None,
-    nan_policy: str = "raise",
+    nan_policy: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -180,16 +183,25 @@ def from_predictions(
         called = labels.classes_of(results, called_classes)
         calls = Numbers(called, called == labels.MISSING, indeterminate=marked)
         columns = replace(columns, numbers={**columns.numbers, name: calls})
-        rows, alike = clusters.linked(Rows.of(columns, roles, true_classes))
-        ((_, scored),) = preparing.scores_of(rows)
-        linked, design = linked_rows(*scored.by_class), design_of(roles)
+        rows = clusters.linked(Rows.of(columns, roles, true_classes))
+        how = preparing.handling(rows)
+        try:
+            ((_, scored),) = preparing.scores_of(rows, how)
+        except NobodyVerifiedError as error:
+            assert how.plan is not None
+            queue = alerts.queue([(None, rows)], how.plan, alerts.cut_offs(rows, error, {name: labels.POSITIVE}), error)
+            table = table_of(queue.groups[None][name], queue, roles)
+            point = AlertPoint.of_table(table, remarks=columns.notes)
+            announce(point.notes)
+            return ConfusionMatrix(point)
+        linked, design = linked_rows(*scored.by_class), design_of(roles, scored.reweighted)
         study = count_calls(
             *scored.by_class, *(side.scores == labels.POSITIVE for side in scored.by_class), rows=linked
         )
         if not study.cells.total:
             raise bad_input("There are no usable rows. Labels and predictions are needed.")
         clustering = design.clustering(linked)
-        notes = (*columns.notes, *alike, *scored.notes, *(clustering.notes if clustering else ()))
+        notes = (*columns.notes, *scored.notes, *(clustering.notes if clustering else ()))
         announce(notes)
         beside = scored.indeterminate and Indeterminate.of(scored.by_class, scored.indeterminate, labels.POSITIVE)
         positives, negatives = (side.rows for side in scored.by_class)

@@ -12,24 +12,23 @@ from baserate._data.rows import Rows, absent
 from baserate._data.spelling import is_missing
 from baserate._stats.blocks import Array
 from baserate._stats.tally import orient
-from baserate._text.messages import Option, bad_input, msg
-from baserate._text.note import Note
+from baserate._text.messages import Option, bad_input
 
 
-def linked(rows: Rows) -> tuple[Rows, list[Note]]:
+def linked(rows: Rows) -> Rows:
     """The rows with their clusters' numbers. Ids are told apart as the names of groups are."""
     if (name := rows.roles.cluster) is None:
-        return rows, []
+        return rows
     column, exactly = rows.columns.categories[name], rows.roles.exact_groups
     if set(map(type, column.values)) <= {int}:
-        return replace(rows, links=column.codes.astype(np.intp)), []
+        return replace(rows, links=column.codes.astype(np.intp))
     words = not (exactly or column.typed)
     numbers = {value: code for code, value in enumerate(column.values) if not is_missing(value, words=words)}
     require_settled(name, sets := list(lookalikes(numbers)), exactly)
     firsts: dict[object, int] = {}
     for value in (value for alike in sets for value in alike):
         numbers[value] = firsts.setdefault(name_key(value, exactly), numbers[value])
-    return replace(rows, links=np.array([*(numbers.get(value, -1) for value in column.values), -1])[column.codes]), []
+    return replace(rows, links=np.array([*(numbers.get(value, -1) for value in column.values), -1])[column.codes])
 
 
 def renumbered(rows: Rows) -> Rows:
@@ -59,39 +58,6 @@ def _one_weight(rows: Rows, name: str, usable: Array, links: Array, size: int) -
             option=Option("per_cluster", True),
         )
     return Numbers(highest)
-
-
-def partly_labelled(rows: Rows) -> tuple[Note, ...]:
-    """A cluster's own label is unsure while one of its rows has none."""
-    assert rows.links is not None
-    usable = rows.in_play(rows.links >= 0)
-    positive, negative, unknown = (
-        rows.links[usable & (rows.classes == kind)] for kind in (labels.POSITIVE, labels.NEGATIVE, labels.MISSING)
-    )
-    loose = rows.in_play((rows.links < 0) & (rows.classes == labels.MISSING))
-    if rows.roles.reweights and loose.any():
-        raise bad_input(
-            "{name:quote} is missing in {n:# row|# rows} without a label, so with {option} the unverified clusters "
-            "cannot be counted. Give each row its id.",
-            name=rows.roles.cluster,
-            n=np.count_nonzero(loose),
-            option=Option("per_cluster", True),
-        )
-    partly = np.intersect1d(unknown, np.r_[positive, negative])
-    if rows.roles.reweights and len(partly):
-        raise bad_input(
-            "In {n:# cluster|# clusters}, only some rows have a label. With {option}, each must be verified wholly "
-            "or not at all. Give every row its cluster's own label, or analyse the rows.",
-            n=len(partly),
-            option=Option("per_cluster", True),
-        )
-    if not (unsure := len(np.setdiff1d(partly, positive))):
-        return ()
-    text = msg(
-        "{n:# cluster was|# clusters were} taken as negative, though some rows there have no label.",
-        n=unsure,
-    )
-    return (Note("partly_labelled", text),)
 
 
 def merged(rows: Rows) -> Rows:

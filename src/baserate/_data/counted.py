@@ -3,14 +3,15 @@
 import bisect
 import contextlib
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from baserate._data.rows import Flow, LabelOrder, LeftOut, Scored
+from baserate._data.rows import Flow, LabelOrder, LeftOut, Rows, Scored
 from baserate._data.scale import Scale
+from baserate._data.unverified import Plan
 from baserate._stats import counting
 from baserate._stats.blocks import Array
 from baserate._stats.counting import ClassRows
@@ -62,8 +63,7 @@ class CountedScore:
     def streamed(
         cls, tally: Tally, scale: Scale, named: Mapping[float, Study], left_out: LeftOut, losses: Losses | None = None
     ) -> "CountedScore":
-        notes = left_out.streamed_notes()
-        return cls(_priced(tally, losses), scale, None, named, notes, flow=Flow(left_out), losses=losses)
+        return cls(_priced(tally, losses), scale, None, named, left_out.notes(), flow=Flow(left_out), losses=losses)
 
     @classmethod
     def of(cls, scored: Scored, whole: "CountedScore | None" = None) -> "CountedScore":
@@ -81,7 +81,14 @@ class CountedScore:
             scored.indeterminate,
             scored.flow,
             scored.losses,
+            scored.reweighted,
         )
+
+    def without_rows(self, thresholds: Sequence[float]) -> "CountedScore":
+        """As streamed, for rows that were condensed and so are exact only at the levels and these thresholds."""
+        named = {self.scale.cut(threshold): self.study_at(threshold) for threshold in thresholds}
+        flow = self.flow and replace(self.flow, lines=None)
+        return replace(self, by_class=None, named=named, present=None, labels=None, flow=flow)
 
     @property
     def fingerprints(self) -> frozenset[Hashable]:
@@ -194,3 +201,18 @@ class Streamed:
     groups: Mapping[str, CountedScore] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     settled: Callable[[Sequence[float]], Mapping[str, CountedScore]] | None = None
+
+    def with_notes(self, notes: Sequence[Note]) -> "Streamed":
+        """About the whole sample's score."""
+        return replace(self, whole=replace(self.whole, notes=(*self.whole.notes, *notes)))
+
+
+@dataclass(frozen=True, eq=False)
+class Condensed:
+    """One score in data that were not loaded, and whose missing labels must be made up for.
+
+    It gives rows with frequencies that are exact at some thresholds: those of the whole sample, or of each group.
+    """
+
+    whole: Callable[[Sequence[float]], Rows]
+    groups: Callable[[Sequence[float], Plan], tuple[Iterable[tuple[str, Rows]], tuple[Note, ...]]]

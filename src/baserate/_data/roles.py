@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 NAN_POLICIES = ("raise", "omit")
+# Reweight if having a label plainly depends on a score, and otherwise follow `nan_policy`.
+IF_NEEDED = "if_needed"
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,20 @@ class Roles:
     by: tuple[tuple[str, str], ...] = ()
     cluster: str | None = None
     per_cluster: bool = False
-    # Whether rows without a label are made up for, in place of `nan_policy`.
-    reweights: bool = False
+    # For rows that have a score but no label: "reweight", "omit", or `IF_NEEDED`. None leaves them to `nan_policy`.
+    unverified: str | None = None
     # The scores whose direction nobody stated.
     undirected: frozenset[str] = frozenset()
     exact_groups: bool | None = None
     # A column, and those of its values that mark the rows to choose the cut-offs in.
     derive_on: tuple[str, tuple[Any, ...]] | None = None
     miss_cost: str | None = None
+    # Whether such rows are being made up for. The data decide that too.
+    reweights: bool = False
+
+    @property
+    def refuses_unlabelled(self) -> bool:
+        return self.nan_policy == "raise" and self.unverified != "omit" and not self.reweights
 
     @property
     def numbers(self) -> list[str]:

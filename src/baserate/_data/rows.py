@@ -54,27 +54,20 @@ class LeftOut:
         )
         return (Note("rows_left_out", text),)
 
-    def streamed_notes(self) -> tuple[Note, ...]:
-        """Without the rows, nothing shows whether the scores decided which have a label."""
-        if not self.unlabelled:
-            return self.notes()
-        text = msg(
-            "These data were streamed, so it was not checked whether a missing label depends on the score. That would "
-            "bias the results; {option} corrects it, with the rows in memory.",
-            option=Option("unverified", "reweight"),
-        )
-        return (*self.notes(), Note("verification_not_checked", text))
-
 
 @dataclass(frozen=True)
 class Flow:
-    """What became of the rows of one score. All but `lines` count frequencies. Streaming tells only `left_out`."""
+    """What became of the rows of one score. All but `lines` count frequencies. Streaming tells only `left_out`.
+
+    `unverified` counts the rows without a label that the verified stand for.
+    """
 
     left_out: LeftOut
     indeterminate: tuple[int, int] = (0, 0)
     lines: int | None = None
     rows: int | None = None
     weightless: int = 0
+    unverified: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +97,7 @@ class Scored:
     remarks: tuple[Note, ...] = ()
     flow: Flow | None = None
     losses: Losses | None = None
+    reweighted: bool = False
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -185,6 +179,10 @@ class Rows:
                 rows = rows.within(values != 0 if missing is None else (values != 0) | missing)
         return rows
 
+    @property
+    def has_unlabelled(self) -> bool:
+        return bool(self.classes.min(initial=0) < 0 and self.in_play(self.classes == labels.MISSING).any())
+
     def within(self, chosen: Array) -> "Rows":
         return replace(self, kept=self.in_play(chosen))
 
@@ -210,10 +208,11 @@ class Rows:
 
     def checked_missing(self, name: str, missing: Array, *, is_label: bool = True) -> Array:
         missing = self.in_play(missing)
-        if self.roles.nan_policy == "raise" and missing.any():
+        is_label = is_label and name == self.roles.label
+        if (self.roles.refuses_unlabelled if is_label else self.roles.nan_policy == "raise") and missing.any():
             rows = np.flatnonzero(missing)
             places = [self.columns.where(int(row)) for row in rows[:3]]
-            raise refuse_missing(name, len(rows), places, is_label=is_label and name == self.roles.label)
+            raise refuse_missing(name, len(rows), places, is_label=is_label)
         return missing
 
     def amounts(self, name: str | None, masks: Sequence[Array], role: str) -> list[Array | None]:
@@ -260,21 +259,33 @@ class Rows:
             masks = [mask & ~loose for mask in masks]
         undecided, indeterminate = column.indeterminate, None
         if undecided is not None:
-            indeterminate = self._by_class(name, [mask & undecided for mask in masks])
+            indeterminate = self.by_class(name, [mask & undecided for mask in masks])
         if (missing := absent(column)) is not None:
             lost = self.checked_missing(name, missing if undecided is None else missing & ~undecided)
             left_out += LeftOut(self.count(lost & masks[0]), self.count(lost & masks[1]))
             present = ~missing[masks[0]], ~missing[masks[1]]
             masks = [mask & ~missing for mask in masks]
-        scale = Scale(column.values.dtype, name in roles.lower_is_positive, column.censored, column.grades)
         order = LabelOrder(len(self.classes), self.classes[:BLOCK].copy())
-        by_class = self._by_class(name, masks)
+        by_class = self.by_class(name, masks)
         # What a negative would cost is never used, so it is not checked.
         (costs,) = self.amounts(roles.miss_cost, masks[:1], "miss_cost")
         losses = None if costs is None else Losses(by_class[0], costs)
-        return Scored(by_class, scale, left_out, present, order, indeterminate, losses=losses)
+        return Scored(
+            by_class,
+            self.scale(name),
+            left_out,
+            present,
+            order,
+            indeterminate,
+            losses=losses,
+            reweighted=roles.reweights,
+        )
 
-    def _by_class(self, name: str, masks: Sequence[Array]) -> tuple[ClassRows, ClassRows]:
+    def scale(self, name: str) -> Scale:
+        column = self.columns.numbers[name]
+        return Scale(column.values.dtype, name in self.roles.lower_is_positive, column.censored, column.grades)
+
+    def by_class(self, name: str, masks: Sequence[Array]) -> tuple[ClassRows, ClassRows]:
         roles, lower = self.roles, name in self.roles.lower_is_positive
         scores = [orient(part, lower) for part in _split(self.columns.numbers[name].values, masks)]
         frequencies = self.amounts(roles.frequency, masks, "frequency")

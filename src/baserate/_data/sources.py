@@ -6,7 +6,7 @@ from typing import Any
 
 from baserate._data import arrays
 from baserate._data.columns import Columns, FileOptions
-from baserate._data.counted import Streamed
+from baserate._data.counted import Condensed, Streamed
 from baserate._data.roles import Roles
 from baserate._text import checks
 from baserate._text.messages import Option, bad_input, msg
@@ -92,7 +92,7 @@ def streams(data: Any, stream: bool | None) -> bool:
     return False
 
 
-def count_streamed(data: Any, roles: Roles, thresholds: Sequence[float], options: FileOptions) -> Streamed:
+def count_streamed(data: Any, roles: Roles, thresholds: Sequence[float], options: FileOptions) -> Streamed | Condensed:
     """Count the roles's one score, with the named thresholds exact."""
     if not is_path(data):
         refuse_file_options(options)

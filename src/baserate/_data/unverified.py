@@ -1,59 +1,161 @@
-"""Rows that have a test result but no label: noticing that the result decided it, and making up for them."""
+"""Making up for the rows that have a test result but no label."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from baserate._data import labels
-from baserate._data.columns import Numbers
-from baserate._data.rows import Rows, absent
+from baserate._data.dependence import lacking, shown
+from baserate._data.roles import IF_NEEDED
+from baserate._data.rows import Rows, require_both_classes
 from baserate._stats import verification
 from baserate._stats.blocks import Array
-from baserate._text import numbers
+from baserate._stats.tally import orient
+from baserate._stats.verification import Profile
 from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
 
-_REWEIGHT = Option("unverified", "reweight")
+_REWEIGHT, _OMIT = Option("unverified", "reweight"), Option("unverified", "omit")
 _BANDS_LISTED = 6
+# Rows that nobody can stand for are left out if they are at most this share of all, and of the smaller class.
+_SLIGHT, _SLIGHT_IN_CLASS = 0.02, 0.01
 
 
-def _amounts(rows: Rows, name: str | None, chosen: Array, *, whole: bool) -> Array:
-    (amounts,) = rows.amounts(name, [chosen], "frequency" if whole else "weight")
+class Unasked(Note):
+    """Of a correction that the user did not ask for, and so is warned of."""
+
+
+class NobodyVerifiedError(InputError):
+    """`fact` says where. If that is at the bottom of a score, `floors` has each score's lowest cut-off above it."""
+
+    fact: Message
+    floors: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the whole sample shows of how rows were chosen for a label. Its parts may be too small to.
+
+    `step` is a score, and the value from which the verified share is another. Below `reported`, a score and its
+    oriented value, only positives have labels, as when victims report the frauds that were not flagged.
+    """
+
+    graded: bool
+    step: tuple[str, Any] | None
+    reported: tuple[str, Any] | None = None
+
+
+def oriented(rows: Rows, name: str) -> Array:
+    return orient(rows.columns.numbers[name].values, name in rows.roles.lower_is_positive)
+
+
+def untested(rows: Rows, name: str) -> Array:
+    undecided = rows.columns.numbers[name].indeterminate
+    return lacking(rows, name) if undecided is None else lacking(rows, name) & ~undecided
+
+
+def _deciding(rows: Rows) -> dict[str, Array]:
+    """The scores that may have decided who was verified, and where each was not taken.
+
+    One that only the verified have, as a new marker in the second phase of a study, cannot have.
+    """
+    unlabelled = rows.in_play(rows.classes == labels.MISSING)
+    found = {name: untested(rows, name) for name in rows.roles.scores}
+    return {name: each for name, each in found.items() if not each[unlabelled].all()} or found
+
+
+@dataclass(frozen=True, eq=False)
+class _Tested:
+    """The rows that have a deciding score. A score that is missing sorts first."""
+
+    rows: Rows
+    names: list[str]
+    chosen: Array
+    scores: list[Array]
+    verified: Array
+    frequencies: Array
+
+    @classmethod
+    def of(cls, rows: Rows) -> "_Tested":
+        deciding = _deciding(rows)
+        lacks = [rows.checked_missing(*each, is_label=False) for each in deciding.items()]
+        chosen = rows.in_play(~np.logical_and.reduce(lacks))
+        if rows.roles.cluster is not None and rows.links is not None:
+            chosen &= (rows.links >= 0) | (rows.classes == labels.MISSING)
+        columns = ((rows.columns.numbers[name].values[chosen], lacking(rows, name)[chosen]) for name in deciding)
+        scores = [np.where(missing, -np.inf, values) if missing.any() else values for values, missing in columns]
+        frequencies = _amounts(rows, rows.roles.frequency, chosen, "frequency")
+        return cls(rows, list(deciding), chosen, scores, rows.classes[chosen] != labels.MISSING, frequencies)
+
+    def step(self) -> tuple[str, Any] | None:
+        if self.verified.all():
+            return None
+        found = verification.clearest_step([Profile.of(each, self.verified, self.frequencies) for each in self.scores])
+        return found and (self.names[found[0]], found[1])
+
+    def bands(self, plan: Plan) -> list[Array]:
+        if self.verified.all():
+            return [np.arange(len(self.verified))] if len(self.verified) else []
+        if plan.graded and verification.are_grades(self.scores):
+            return verification.grades(self.scores)
+        known = (self.names.index(plan.step[0]), plan.step[1]) if plan.step and plan.step[0] in self.names else None
+        return verification.bands(self.scores, self.verified, self.frequencies, known)
+
+    def are_slight(self, some: Array) -> bool:
+        size, classes = self.frequencies[some].sum(), self.rows.classes[self.chosen]
+        smaller = min(self.frequencies[classes == kind].sum() for kind in (labels.POSITIVE, labels.NEGATIVE))
+        few = size < verification.FEWEST_UNVERIFIED or size <= _SLIGHT_IN_CLASS * smaller
+        return bool(few and size <= _SLIGHT * self.frequencies.sum())
+
+
+def _amounts(rows: Rows, name: str | None, chosen: Array, role: str) -> Array:
+    (amounts,) = rows.amounts(name, [chosen], role)
     return np.ones(np.count_nonzero(chosen)) if amounts is None else amounts.astype(float)
 
 
-def _lacking(rows: Rows, name: str) -> Array:
-    missing = absent(rows.columns.numbers[name])
-    return np.zeros(len(rows.classes), bool) if missing is None else missing
+def _reported(rows: Rows, name: str) -> tuple[str, Any] | None:
+    """Where most rows lie below every negative label, the few labels among them came of the outcome."""
+    usable = rows.in_play(~lacking(rows, name))
+    scores, classes = oriented(rows, name)[usable], rows.classes[usable]
+    if not len(negatives := scores[classes == labels.NEGATIVE]) or not (classes[scores < negatives.min()] > 0).any():
+        return None
+    profile = Profile.of(scores, classes != labels.MISSING, rows.stands_for(usable))
+    cut = profile.step(np.flatnonzero(profile.lows <= negatives.min()))
+    if cut is None or not profile.verified[cut] or 2 * profile.rows[cut] < profile.rows[-1]:
+        return None
+    below, above = profile.shares(cut)
+    return (name, profile.lows[cut]) if below < above / 2 else None
 
 
-def suspicion(rows: Rows, name: str) -> tuple[Note, ...]:
-    """A note if this score seems to have decided which rows have a label."""
-    scored = rows.in_play(~_lacking(rows, name))
-    verified = rows.classes[scored] != labels.MISSING
-    if verified.all() or not verified.any():
-        return ()
-    scores = rows.columns.numbers[name].values[scored]
-    profile = verification.Profile.of(scores, verified, rows.stands_for(scored))
-    if (cut := profile.step()) is None:
-        return ()
-    text = msg(
-        "Whether a row has a label depends on {name:quote}: {high:percent} have one from {cut} up, and {low:percent} "
-        "below. Leaving out the rest biases sensitivity and specificity. To correct that, pass {option}.",
-        name=name,
-        cut=_shown(rows.columns.numbers[name], profile.scores[cut]),
-        low=profile.verified[cut] / profile.rows[cut],
-        high=(profile.verified[-1] - profile.verified[cut]) / (profile.rows[-1] - profile.rows[cut]),
-        option=_REWEIGHT,
-    )
-    return (Note("partial_verification", text),)
+def trusted(rows: Rows, plan: Plan) -> Rows:
+    """Without the labels that came of the outcome, since those can stand for nobody."""
+    if plan.reported is None:
+        return rows
+    name, least = plan.reported
+    below = (oriented(rows, name) < least) & ~lacking(rows, name)
+    return replace(rows, classes=np.where(below, labels.MISSING, rows.classes))
 
 
-def _shown(column: Numbers, score: Any) -> str:
-    return column.grades[score] if column.grades else numbers.short(float(score))
+def step_in(rows: Rows) -> tuple[str, Any] | None:
+    return _Tested.of(rows).step()
+
+
+def plan(rows: Rows) -> Plan:
+    """From the whole sample."""
+    unlabelled = rows.in_play(rows.classes == labels.MISSING)
+    if all(untested(rows, name)[unlabelled].all() for name in rows.roles.scores):
+        raise bad_input(
+            "No row without a label has a score, so nothing shows how they were chosen, and {option} cannot "
+            "correct for it. Give the test that decided it as another score.",
+            option=_REWEIGHT,
+        )
+    found = Plan(verification.are_grades(_Tested.of(rows).scores), None)
+    if rows.roles.unverified == IF_NEEDED:
+        found = replace(found, reported=next(filter(None, (_reported(rows, each) for each in _deciding(rows))), None))
+    return replace(found, step=step_in(trusted(rows, found)))
 
 
 def _described(rows: Rows, names: Iterable[str], places: Array) -> Message:
@@ -61,12 +163,12 @@ def _described(rows: Rows, names: Iterable[str], places: Array) -> Message:
     parts = []
     for name in names:
         column = rows.columns.numbers[name]
-        values = column.values[places][~_lacking(rows, name)[places]]
+        values = column.values[places][~lacking(rows, name)[places]]
         if column.indeterminate is not None and column.indeterminate[places].all():
             parts.append(msg("{name:quote} is indeterminate", name=name))
         elif not len(values):
             parts.append(msg("{name:quote} has no value", name=name))
-        elif (low := _shown(column, values.min())) == (high := _shown(column, values.max())):
+        elif (low := shown(column, values.min())) == (high := shown(column, values.max())):
             parts.append(msg("{name:quote} is {low}", name=name, low=low))
         else:
             parts.append(msg("{name:quote} is from {low} to {high}", name=name, low=low, high=high))
@@ -75,7 +177,7 @@ def _described(rows: Rows, names: Iterable[str], places: Array) -> Message:
 
 def _summary(
     describe: Callable[[Array], Message], bands: Sequence[Array], shares: Sequence[float], unverified: float
-) -> Note:
+) -> Message:
     listed = msg(
         "from {low:percent} to {high:percent}, in {n} bands of scores", low=min(shares), high=max(shares), n=len(bands)
     )
@@ -85,77 +187,112 @@ def _summary(
             for band, share in zip(bands, shares, strict=True)
         ]
         listed = msg("{parts:join}", parts=each)
-    text = msg(
-        "The verified rows were reweighted to stand for {n:# row|# rows} without a label. The verified share was "
-        "{shares}. Counts of rows are of the verified.",
+    return msg(
+        "The verified rows were reweighted to stand for {n:# row|# rows} without a label. This assumes that the test "
+        "results alone decided who was verified, so it is wrong for follow-up that ended early. The verified share "
+        "was {shares}. Counts of rows are of the verified.",
         n=unverified,
         shares=listed,
     )
-    return Note("reweighted", text)
 
 
-def _deciding(rows: Rows) -> dict[str, Array]:
-    """The scores that may have decided who was verified, and where each was not taken.
+def _floors(tested: _Tested, blind: Array) -> dict[str, Any]:
+    """Empty unless some score has such rows at its bottom, and none at its top."""
+    rows, found, flags = tested.rows, {}, False
+    if len(tested.names) < len(set(rows.roles.scores)):
+        return {}
+    for name in tested.names:
+        scored = ~lacking(rows, name)[tested.chosen]
+        every = oriented(rows, name)[tested.chosen]
+        scores, unknown = every[scored], every[scored & blind]
+        above = scores[scores > unknown.max()] if len(unknown) else scores
+        flags |= bool(len(above) and len(unknown) and unknown.min() == scores.min())
+        least = above.min() if len(above) else scores.max()
+        scale, below = rows.scale(name), scores[scores < least]
+        floor, plain = scale.thresholds(np.array([least])).item(), replace(scale, censored=())
+        # With no more digits than it takes to flag the same rows.
+        alike = (each for each in scale.roundings(floor) if len(below) and below.max() < plain.cut(each) <= least)
+        found[name] = next(alike, scale.at(floor))
+    return found if flags else {}
 
-    One that only the verified have, as a new marker in the second phase of a study, cannot have.
-    """
-    unlabelled = rows.in_play(rows.classes == labels.MISSING)
-    found = {}
-    for name in rows.roles.scores:
-        undecided = rows.columns.numbers[name].indeterminate
-        untested = _lacking(rows, name) if undecided is None else _lacking(rows, name) & ~undecided
-        if not unlabelled.any() or not untested[unlabelled].all():
-            found[name] = untested
-    if not found:
-        raise bad_input(
-            "No row without a label has a score, so nothing shows how they were chosen, and {option} cannot "
-            "correct for it. Give the test that decided it as another score.",
-            option=_REWEIGHT,
+
+def _nobody_verified(tested: _Tested, plan: Plan, bands: Sequence[Array]) -> NobodyVerifiedError:
+    band, blind = max(bands, key=lambda band: tested.frequencies[band].sum()), np.zeros(len(tested.verified), bool)
+    blind[np.concatenate(bands)] = True
+    where = {
+        "band": _described(tested.rows, tested.names, np.flatnonzero(tested.chosen)[band]),
+        "n": tested.frequencies[band].sum(),
+    }
+    fact = msg(
+        "Nobody was verified where {band} ({n:# row|# rows}), so nothing shows how many of those have the condition.",
+        **where,
+    )
+    if plan.reported:
+        fact = msg(
+            "Only positives have a label where {band} ({n:# row|# rows}), so nothing shows how many of those have the "
+            "condition.",
+            **where,
         )
-    return found
+    error = NobodyVerifiedError(
+        msg(
+            "{fact} Verify a random sample of them, or merge that band with its neighbour. To describe only the rows "
+            "that have a label, pass {option}.",
+            fact=fact,
+            option=_OMIT,
+        )
+    )
+    error.fact, error.floors = fact, _floors(tested, blind)
+    return error
 
 
-def reweighted(rows: Rows, group: str | None) -> tuple[Rows, tuple[Note, ...]]:
-    """Without the unverified rows, and with weights for the rest. Several scores share their bands."""
-    roles, untested = rows.roles, _deciding(rows)
-    tested = rows.in_play(~np.logical_and.reduce([rows.checked_missing(*each) for each in untested.items()]))
-    if roles.cluster is not None and rows.links is not None:
-        tested &= (rows.links >= 0) | (rows.classes == labels.MISSING)
-    places, verified = np.flatnonzero(tested), rows.classes[tested] != labels.MISSING
-    frequencies = _amounts(rows, roles.frequency, tested, whole=True)
-    given = _amounts(rows, roles.sample_weight, tested, whole=False)
-    scores = [np.where(_lacking(rows, name), -np.inf, rows.columns.numbers[name].values)[tested] for name in untested]
-    bands = verification.bands(scores, verified, frequencies) if len(places) else []
+def require_negatives(rows: Rows, floors: Mapping[str, Any]) -> None:
+    """Where positives alone have labels, an empty one may mean negative, unless they are just the flagged rows."""
+    if rows.in_play(rows.classes == labels.NEGATIVE).any():
+        return
+    for name, floor in floors.items():
+        values = rows.columns.numbers[name].values
+        flagged = values <= floor if name in rows.roles.lower_is_positive else values >= floor
+        if not rows.in_play(flagged != (rows.classes == labels.POSITIVE)).any():
+            return
+    if rows.in_play(rows.classes == labels.POSITIVE).any():
+        require_both_classes(rows.roles, 1, 0)
 
-    def describe(band: Array) -> Message:
-        return _described(rows, untested, places[band])
 
-    weights, links, shares = np.ones(len(tested)), np.zeros(len(tested), np.intp), []
+def reweighted(rows: Rows, plan: Plan) -> tuple[Rows, int, tuple[Note, ...]]:
+    """Without the unverified rows, and with weights for the rest; and how many that makes up for.
+
+    Several scores share their bands.
+    """
+    rows = trusted(rows, plan)
+    tested = _Tested.of(rows)
+    places, verified, frequencies = np.flatnonzero(tested.chosen), tested.verified, tested.frequencies
+    given, every = _amounts(rows, rows.roles.sample_weight, tested.chosen, "weight"), tested.bands(plan)
+    bands, blind = (
+        [band for band in every if verified[band].any()],
+        [band for band in every if not verified[band].any()],
+    )
+    if blind and not tested.are_slight(np.concatenate(blind)):
+        raise _nobody_verified(tested, plan, blind)
+    weights, links, shares = np.ones(len(rows.classes)), np.zeros(len(rows.classes), np.intp), []
+    stood_for = np.zeros(len(rows.classes), bool)
     for i, band in enumerate(bands):
-        if not verified[band].any():
-            text = msg(
-                "Nobody was verified where {band} ({n:# row|# rows}), so nothing shows how many of those have the "
-                "condition. Verify some of them, or merge that band with its neighbour.",
-                band=describe(band),
-                n=frequencies[band].sum(),
-            )
-            raise InputError(text if group is None else msg("{name}: {text}", name=group, text=text))
         shares.append(float(np.average(verified[band], weights=frequencies[band] * given[band])))
         weights[places[band]], links[places[band]] = given[band] / shares[-1], i
-    rest = rows.within(~tested | (rows.classes != labels.MISSING))
-    found = replace(rest, weights=weights, links=links if rows.links is None else rows.links)
-    unverified = frequencies[~verified].sum()
-    if not unverified:
-        return found, ()
-    notes = [_summary(describe, bands, shares, unverified)]
-    for name, score in zip(untested, scores, strict=True):
-        if ends := verification.Profile.of(score, verified, frequencies).stretch():
-            run = (score >= ends[0]) & (score <= ends[1])
-            text = msg(
-                "Nobody was verified where {band} ({n:# row|# rows}). Those were taken to be like the nearest verified "
-                "rows, and a cut-off in or beside that range cannot be trusted.",
-                band=_described(rows, [name], places[run]),
-                n=frequencies[run].sum(),
-            )
-            notes.append(Note("partial_verification", text))
-    return found, tuple(notes)
+        stood_for[places[band]] = ~verified[band]
+    found = replace(rows.within(~stood_for), weights=weights, links=links if rows.links is None else rows.links)
+    if not (unverified := int(frequencies[stood_for[places]].sum())):
+        return found, 0, ()
+    text = _summary(lambda band: _described(rows, tested.names, places[band]), bands, shares, unverified)
+    return found, unverified, ((Unasked if rows.roles.unverified == IF_NEEDED else Note)("reweighted", text),)
+
+
+def require_plain_weights(rows: Rows) -> None:
+    """Weights may hold the user's own correction, which a second one would spoil."""
+    if rows.roles.unverified == IF_NEEDED and rows.roles.sample_weight is not None:
+        raise bad_input(
+            "Whether a row has a label depends on the test's result. If the weights in {name:quote} already make up "
+            "for that, pass {omit}. If they do not, pass {reweight}.",
+            name=rows.roles.sample_weight,
+            omit=_OMIT,
+            reweight=_REWEIGHT,
+        )

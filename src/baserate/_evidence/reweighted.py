@@ -17,12 +17,7 @@ from baserate._text.messages import msg
 class Reweighted(Weighted):
     cells_heading = msg("reweighted")
     weighting = msg("Reweighted for partial verification")
-    description = (
-        msg(
-            "Estimates were corrected for partial verification, assuming that only the test results decided who was "
-            "verified. Intervals use effective counts."
-        ),
-    )
+    description = (msg("Estimates were corrected for partial verification, and intervals use effective counts."),)
 
     def __init__(self, *, totals_known: bool) -> None:
         """With `totals_known`, the rows' links are their bands, and each band's weights sum to its counted rows."""

@@ -16,7 +16,7 @@ from baserate._stats.blocks import Array
 from baserate._stats.linked import LinkedRows, Products, Run
 from baserate._stats.linked_tables import deviations, form, sides_of
 from baserate._stats.measures import Cells
-from baserate._stats.ordering import run_starts, sort_with_rows
+from baserate._stats.ordering import distinct, run_starts, sort_with_rows
 from baserate._stats.table_intervals import Effective, split_of
 
 # Up to this many results, or combinations of results, each is a band.
@@ -24,13 +24,55 @@ MOST_GRADES = 12
 # A deviance that chance reaches at some cut about once in a hundred samples.
 _A_STEP = 13.0
 _NEIGHBOURS, _BY_CHANCE = 10, 1e-4
+# Neighbouring cuts are so alike that any number of them give chance only about this many tries.
+_MOST_TRIES = 32
+# Fewer rows without a label show nothing plainly.
+FEWEST_UNVERIFIED = 5
+
+# A score's place among several, and the value from which the verified share is another.
+Step = tuple[int, Any]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _deviances(rows: Array, verified: Array) -> Array:
+    """From running totals along the last axis: the evidence that the verified share differs across each cut."""
+
+    def likelihood(rows: Any, verified: Any) -> Any:
+        return sum(np.nan_to_num(part * np.log(part / rows)) for part in (verified, rows - verified))
+
+    every, known = rows[..., -1:], verified[..., -1:]
+    split = likelihood(rows, verified) + likelihood(every - rows, known - verified)
+    return np.asarray(2 * (split - likelihood(every, known)))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def pvalues(rows: Array, verified: Array) -> Array:
+    """That labels are missing whatever the score. There is a line for each sample, of its rows in ascending cells.
+
+    The clearest step and a trend in the ranks share the level.
+    """
+    from scipy.special import chdtrc
+
+    running, total, known = rows.cumsum(axis=1), rows.sum(axis=1), verified.sum(axis=1)
+    tries = np.minimum(np.count_nonzero(rows, axis=1) - 1, _MOST_TRIES)
+    step = chdtrc(1, _deviances(running, verified.cumsum(axis=1)).max(axis=1).clip(0))
+    ranks = running - (rows + total[:, None]) / 2
+    variance = (rows * ranks**2).sum(axis=1) * known * (total - known) / (total * (total - 1))
+    trend = chdtrc(1, (verified * ranks).sum(axis=1) ** 2 / variance)
+    found = np.where(tries > 1, 2 * np.fmin(tries * step, trend), step)
+    return np.where((tries > 0) & (known > 0) & (total - known >= FEWEST_UNVERIFIED), found, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """The distinct scores ascending, and running totals from 0 of all the rows and of the verified."""
+    """The scores ascending, in runs, with running totals from 0 of all the rows and of the verified.
 
-    scores: Array
+    A run is one score, or all the neighbouring scores that are wholly verified, or wholly not. Nothing here looks
+    inside one, so streamed rows that were condensed to runs give what the rows themselves do.
+    """
+
+    lows: Array
+    highs: Array
     rows: Array
     verified: Array
 
@@ -39,105 +81,116 @@ class Profile:
         ordered, places = sort_with_rows(scores)
         edges = np.r_[np.flatnonzero(run_starts(ordered)), len(scores)]
         rows, known = (np.r_[0, each[places].cumsum()][edges] for each in (frequencies, frequencies * verified))
-        return cls(ordered[edges[:-1]], rows, known)
+        shares = np.diff(known) / np.diff(rows)
+        kept = np.r_[run_starts(shares) | (shares % 1 > 0), True]
+        edges = edges[kept]
+        return cls(ordered[edges[:-1]], ordered[edges[1:] - 1], rows[kept], known[kept])
 
     @cached_property
     def deviances(self) -> Array:
-        """For each cut, the evidence that the verified share differs below `scores[cut]` and from there on."""
+        """For each cut, which lies just below `lows[cut]`."""
+        return _deviances(self.rows, self.verified)
 
-        @np.errstate(divide="ignore", invalid="ignore")
-        def likelihood(rows: Any, verified: Any) -> Any:
-            return sum(np.nan_to_num(part * np.log(part / rows)) for part in (verified, rows - verified))
+    def step(self, among: Array | None = None) -> int | None:
+        """The clearest of all the cuts or of some, if chance would seldom give one as clear."""
+        cuts = np.arange(len(self.lows)) if among is None else among
+        cut = int(cuts[self.deviances[cuts].argmax()]) if len(cuts) else 0
+        return cut if self.deviances[cut] > _A_STEP else None
 
-        rows, verified = self.rows[-1], self.verified[-1]
-        split = likelihood(self.rows, self.verified) + likelihood(rows - self.rows, verified - self.verified)
-        return np.asarray(2 * (split - likelihood(rows, verified)))
-
-    def step(self) -> int | None:
-        """The clearest cut, if chance would give one as clear less than once in a hundred."""
-        cut, chances = int(self.deviances.argmax()), min(len(self.scores) - 1, 32)
-        return cut if chances and chances * math.erfc(math.sqrt(max(self.deviances[cut], 0) / 2)) < 0.01 else None
+    def shares(self, cut: int) -> tuple[float, float]:
+        """Those verified below a cut, and from it up."""
+        rows, verified = self.rows[cut], self.verified[cut]
+        return verified / rows, (self.verified[-1] - verified) / (self.rows[-1] - rows)
 
     @cached_property
     def cuts(self) -> Array:
         """Those with a verified row on each side."""
         return np.flatnonzero((self.verified > 0) & (self.verified < self.verified[-1]))
 
-    @cached_property
-    def _runs(self) -> tuple[Array, Array, Array]:
-        """Where each run of unverified scores starts and stops, and its rows."""
-        held = np.flatnonzero(np.diff(self.verified))
-        starts, stops = np.r_[0, held + 1], np.r_[held, len(self.scores)]
-        return starts, stops, self.rows[stops] - self.rows[starts]
-
-    def stretch(self) -> tuple[Any, Any] | None:
-        """The ends of the longest run of unverified rows, if it has a tenth of all, whether or not by chance."""
-        starts, stops, length = self._runs
-        run = length.argmax()
-        return (self.scores[starts[run]], self.scores[stops[run] - 1]) if length[run] >= self.rows[-1] / 10 else None
-
     def gap(self) -> tuple[Any, Any] | None:
         """The ends of a run of unverified rows that is too long for the verified share on either side of it."""
         from scipy.special import betaln
 
-        starts, stops, length = self._runs
-        there = self.verified[starts]
-        below = (self.verified.searchsorted(there - _NEIGHBOURS, "right") - 1).clip(0)
-        above = self.verified.searchsorted(there + _NEIGHBOURS).clip(max=len(self.scores))
-        chance = np.full(len(starts), -np.inf)
-        for first, last in ((below, starts), (stops, above)):
-            rows, verified = self.rows[last] - self.rows[first], self.verified[last] - self.verified[first]
-            others = rows - verified + 1
-            log_chance = betaln(verified + 1, others + length) - betaln(verified + 1, others)
-            chance = np.where(rows > 0, np.maximum(chance, log_chance), chance)
-        run = int(np.where(length > 0, chance, 0).argmin())
-        if not length[run] or chance[run] + math.log(len(starts)) > math.log(_BY_CHANCE):
+        sizes, known = np.diff(self.rows), np.diff(self.verified)
+        if not len(runs := np.flatnonzero(known == 0)):
             return None
-        return self.scores[starts[run]], self.scores[stops[run] - 1]
+        there, chance = self.verified[runs], np.full(len(runs), -np.inf)
+        below = (self.verified.searchsorted(there - _NEIGHBOURS, "right") - 1).clip(0)
+        above = self.verified.searchsorted(there + _NEIGHBOURS).clip(max=len(sizes))
+        for first, last, furthest in ((below, runs, below), (runs + 1, above, above - 1)):
+            verified = self.verified[last] - self.verified[first]
+            others = self.rows[last] - self.rows[first] - verified + 1
+            verified = np.where(known[furthest] == sizes[furthest], verified.clip(max=_NEIGHBOURS), verified)
+            log_chance = betaln(verified + 1, others + sizes[runs]) - betaln(verified + 1, others)
+            chance = np.where(last > first, np.maximum(chance, log_chance), chance)
+        if chance.min() + math.log(len(runs)) > math.log(_BY_CHANCE):
+            return None
+        return self.lows[runs[chance.argmin()]], self.highs[runs[chance.argmin()]]
 
 
-def _grades(scores: Sequence[Array]) -> list[Array] | None:
+def _codes(scores: Sequence[Array]) -> Array | None:
+    """Each row's combination of results, if there are few."""
     codes = np.zeros(len(scores[0]), np.intp)
     for column in scores:
-        if len(values := np.unique(column)) > MOST_GRADES:
+        if len(values := distinct(column)) > MOST_GRADES:
             return None
         found, codes = np.unique(codes * MOST_GRADES + values.searchsorted(column), return_inverse=True)
         if len(found) > MOST_GRADES:
             return None
-    return [np.flatnonzero(codes == code) for code in range(len(found))]
+    return codes
 
 
-def _division(profiles: Sequence[Profile], most: float) -> tuple[int, Any] | None:
-    """Which score to cut a band by, and where: at a step in the verified share, or else in half if it is large."""
+def are_grades(scores: Sequence[Array]) -> bool:
+    return _codes(scores) is not None
+
+
+def grades(scores: Sequence[Array]) -> list[Array]:
+    """The rows of each result, or combination of results, the lowest first."""
+    codes = _codes(scores)
+    assert codes is not None
+    return [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
+
+
+def clearest_step(profiles: Sequence[Profile], *, verified_beside: bool = False) -> Step | None:
+    found = [(i, each, each.step(each.cuts if verified_beside else None)) for i, each in enumerate(profiles)]
+    steps = [(each.deviances[cut], i, each.lows[cut]) for i, each, cut in found if cut is not None]
+    return max(steps, key=lambda step: step[0])[1:] if steps else None
+
+
+def _halving(profiles: Sequence[Profile]) -> Step | None:
+    """Near the median of the score whose halves differ most."""
     usable = [(i, each) for i, each in enumerate(profiles) if len(each.cuts)]
-    steps = [(i, each, each.cuts[each.deviances[each.cuts].argmax()]) for i, each in usable]
-    if not any(each.deviances[cut] > _A_STEP for _, each, cut in steps):
-        halves = [(i, each, each.cuts[np.abs(each.rows[each.cuts] - each.rows[-1] / 2).argmin()]) for i, each in usable]
-        steps = halves if profiles[0].verified[-1] > most else []
-    if not steps:
+    halves = [(i, each, each.cuts[np.abs(each.rows[each.cuts] - each.rows[-1] / 2).argmin()]) for i, each in usable]
+    if not halves:
         return None
-    i, each, cut = max(steps, key=lambda step: step[1].deviances[step[2]])
-    return i, each.scores[cut]
+    i, each, cut = max(halves, key=lambda half: half[1].deviances[half[2]])
+    return i, each.lows[cut]
 
 
-def bands(scores: Sequence[Array], verified: Array, frequencies: Array) -> list[Array]:
-    """The rows of each band, the lowest first. A band in which nobody was verified comes alone."""
-    if not verified.any():
-        return [np.arange(len(verified))]
-    if grades := _grades(scores):
-        return next(([rows] for rows in grades if not verified[rows].any()), grades)
+def bands(scores: Sequence[Array], verified: Array, frequencies: Array, known: Step | None) -> list[Array]:
+    """The rows of each band, the lowest first. In some, nobody may be verified.
+
+    `known` is a step that a larger sample shows, for rows that are too few to show their own.
+    """
     # Narrow bands follow a share that changes smoothly, and wide ones give steady weights.
     most = 2 * max(_NEIGHBOURS, math.sqrt(frequencies @ verified))
     waiting, found = [np.arange(len(verified))], []
     while waiting:
         rows = waiting.pop()
+        if verified[rows].all() or not verified[rows].any():
+            found += [rows] if len(rows) else []
+            continue
         own = [column[rows] for column in scores]
         profiles = [Profile.of(column, verified[rows], frequencies[rows]) for column in own]
-        for column, profile in zip(own, profiles, strict=True):
-            if gap := profile.gap():
-                return [rows[(column >= gap[0]) & (column <= gap[1])]]
-        if division := _division(profiles, most):
-            higher = own[division[0]] >= division[1]
+        gaps = ((column, gap) for column, each in zip(own, profiles, strict=True) if (gap := each.gap()))
+        step = None if known is None else clearest_step(profiles) or known
+        if step is None and (first := next(gaps, None)):
+            column, (low, high) = first
+            waiting += [rows[column > high], rows[(column >= low) & (column <= high)], rows[column < low]]
+            continue
+        step, known = step or clearest_step(profiles, verified_beside=True), None
+        if step := step or (_halving(profiles) if profiles[0].verified[-1] > most else None):
+            higher = own[step[0]] >= step[1]
             waiting += [rows[higher], rows[~higher]]
         else:
             found.append(rows)

@@ -15,7 +15,7 @@ OF_ROWS = (
     "partly_labelled",
 )
 # A reader of the table alone would be misled without these.
-OF_TABLE = ("small_class", "few_clusters", "low_roc_auc", "partial_verification", "indeterminate")
+OF_TABLE = ("small_class", "few_clusters", "low_roc_auc", "reweighted", "partial_verification", "indeterminate")
 _REWORDED = {
     "partial_verification": msg(
         "Whether there was a reference result depended on the test's result, which may bias the estimates."
@@ -27,7 +27,12 @@ _REWORDED = {
 
 def stated(analysis: Analysis, detail: Detail, codes: Collection[str], *, of_groups: bool) -> Iterator[object]:
     """Each statement once, after the scores and groups that it is about."""
-    notes = [note for note in analysis.notes(detail) if note.code in codes and (of_groups or note.group is None)]
+    # The whole sample's note on reweighting speaks for its groups.
+    notes = [
+        note
+        for note in analysis.notes(detail)
+        if note.code in codes and (note.group is None or (of_groups and note.code != "reweighted"))
+    ]
     about: dict[str, list[str]] = {}
     for note in unpinned(notes, analysis):
         names = filter(None, (note.score, note.group and analysis.name_of(note.group)))

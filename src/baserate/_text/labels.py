@@ -74,6 +74,7 @@ LABELS: dict[str, Message] = {
     "n_positive": msg("cases (positives)"),
     "n_negative": msg("controls (negatives)"),
     "n_clusters": msg("clusters"),
+    "n_unverified": msg("unverified rows corrected for"),
     "total": msg("total"),
     "unrounded_total": msg("unrounded"),
     # Other headings
@@ -118,6 +119,7 @@ _COUNTS = {
     "n_positive",
     "n_negative",
     "n_clusters",
+    "n_unverified",
     "total",
     "unrounded_total",
     "first_size",

@@ -95,3 +95,34 @@ def counter(
             yield from totals(pa.Table.from_batches(held))
 
     return count
+
+
+def keyer(
+    levels: Array, in_groups: GroupLevels | None, numbers: dict[str, int] | None, kinds: int, group_shift: int
+) -> Callable[[Any], Iterator[Any]]:
+    """A function for `mapInArrow`, nested as above, that gives each row its `key` in `condensing`."""
+    dtype, packed = levels.dtype.str, levels.tobytes()
+    packed_keys, width = (in_groups.keys.tobytes(), in_groups.width) if in_groups else (b"", 0)
+
+    def keyed(batches: Any) -> Iterator[Any]:
+        import numpy as np
+        import pyarrow as pa
+
+        def located(ascending: Any, values: Any) -> Any:
+            below = ascending.searchsorted(values)
+            return 2 * below + (ascending.take(below, mode="clip") == values)
+
+        for batch in batches:
+            cells, ids = located(np.frombuffer(packed, dtype), batch["score"].to_numpy()), 0
+            if numbers is not None:
+                spelt = batch["group"].dictionary_encode()
+                known = [numbers.get(each, 0) for each in spelt.dictionary.to_pylist()]
+                ids = np.array(known, np.int64)[spelt.indices.to_numpy()]
+            if width:
+                cells = located(np.frombuffer(packed_keys, np.int64), ids * width + cells + 1)
+            cells = np.where(batch["placed"].to_numpy(zero_copy_only=False), cells + 1, 0)
+            keys = (ids << group_shift) + cells * kinds + batch["kind"].to_numpy() + 1
+            kept = [name for name in batch.schema.names if name not in ("group", "kind", "placed")]
+            yield batch.select(kept).append_column("key", pa.array(keys, pa.int64()))
+
+    return keyed

@@ -2,7 +2,7 @@
 
 from baserate._data.roles import Roles
 from baserate._text import checks
-from baserate._text.messages import bad_input
+from baserate._text.messages import Option, bad_input
 from baserate.errors import InputError
 
 # A score given as the label must not fill the memory before it is refused.
@@ -34,4 +34,24 @@ def too_large(name: str) -> InputError:
         "Column {name:quote} holds a value too large to keep apart from the others while counting in blocks. Cast "
         "the column to a float or a 64-bit integer, or use ranks.",
         name=name,
+    )
+
+
+def too_many_positives(name: str, most: int) -> InputError:
+    return bad_input(
+        "{name:quote} has more than {most:count} different values among the positives, the limit on Spark. "
+        "Write the columns to Parquet and pass that folder, or round the scores yourself.",
+        name=name,
+        most=most,
+    )
+
+
+def too_varied_to_correct(name: str, most: int) -> InputError:
+    return bad_input(
+        "Correcting for the rows without a label would keep more than {most:count} different values of {name:quote} "
+        "or of the weights, which is the limit here. Round them, or load the rows: pass {option}, or from Spark "
+        "collect the columns.",
+        name=name,
+        most=most,
+        option=Option("stream", False),
     )

@@ -10,11 +10,12 @@ import pyspark
 from pyspark.sql import functions as sql
 
 from baserate._data import labels
-from baserate._data.counted import CountedScore, Streamed
-from baserate._data.large import executor, refusals
+from baserate._data.counted import Condensed, CountedScore, Streamed
+from baserate._data.large import condensing, executor, refusals
 from baserate._data.large.grouping import MOST_SPELLINGS, GroupIds
+from baserate._data.large.spark_cells import SparkCells
 from baserate._data.large.spark_columns import CHECKSUMS, Prepared, prepare
-from baserate._data.large.spark_survey import Survey, stands_for, survey
+from baserate._data.large.spark_survey import Survey, check, stands_for, survey
 from baserate._data.roles import Roles
 from baserate._data.rows import LeftOut
 from baserate._data.scale import Scale
@@ -32,7 +33,7 @@ from baserate._text.progress import progress
 MOST_LEVELS = 1_000_000
 
 
-def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> Streamed:
+def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> Streamed | Condensed:
     _require_usable(data)
     prepared = prepare(data, roles)
     scale = Scale(prepared.dtype, roles.scores[0] in roles.lower_is_positive)
@@ -40,6 +41,11 @@ def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> Streamed:
     with progress(msg("Counting on Spark"), 3) as advance:
         surveyed = survey(prepared, roles)
         numbers, left_out = _groups(prepared, surveyed, ids) if roles.by else ({}, np.zeros((1, 3)))
+        cells = SparkCells(prepared, surveyed, roles, ids, numbers, MOST_LEVELS)
+        found = condensing.examine(cells, roles) if surveyed.left_out.unlabelled else ()
+        if isinstance(found, Condensed):
+            return found
+        check(prepared, surveyed, roles)
         advance(1)
         positives, losses = _positives(prepared, surveyed, scale, numbers)
         levels = distinct(positives.scores)
@@ -51,13 +57,13 @@ def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> Streamed:
     bands = _bands(totals, cuts, scale, len(left_out))
     whole = CountedScore.streamed(tally, scale, bands.named(None), surveyed.left_out, losses)
     if groups is None:
-        return Streamed(whole)
+        return Streamed(whole).with_notes(found)
 
     def recount(others: Sequence[float], _: Array) -> Bands:
         return _bands(_totals(prepared, surveyed, levels, others, scale, groups), others, scale, len(left_out))
 
     counter = _counter(totals, executor.GROUP_CELLS, groups.levels.keys, surveyed)
-    return ids.finish(whole, groups.levels, counter, bands, left_out, recount)
+    return ids.finish(whole, groups.levels, counter, bands, left_out, recount).with_notes(found)
 
 
 def _require_usable(data: Any) -> None:
@@ -102,26 +108,13 @@ def _positives(
     positives, most = prepared.frame.where(surveyed.counted_as == labels.POSITIVE), MOST_LEVELS // (1 + len(grouped))
     found = pl.DataFrame(positives.groupBy(names).agg(rows).limit(most + 1).toArrow()).sort(names)
     if len(found) > most:
-        raise bad_input(
-            "{name:quote} has more than {most:count} different values among the positives, the limit on Spark. "
-            "Write the columns to Parquet and pass that folder, or round the scores yourself.",
-            name=prepared.names["score"],
-            most=most,
-        )
+        raise refusals.too_many_positives(prepared.names["score"], most)
     if found["rows"].sum() != surveyed.sizes[0] or (grouped and not found["group"].is_in(list(numbers)).all()):
         raise refusals.changed()
     columns = {name: found[name].to_numpy() for name in found.columns if name != "group"}
     links = found["group"].replace_strict(numbers).to_numpy() if grouped else None
     side = ClassRows(orient(columns["score"], scale.lower_is_positive), columns["rows"], columns.get("weight"), links)
     return side, Losses(side, columns["miss_cost"]) if priced else None
-
-
-def _reachable(cuts: Sequence[float], scale: Scale) -> Array:
-    """Ascending cuts in the scores' type, without the last ones if they lie above every integer."""
-    if scale.dtype.kind == "f":
-        return np.array(cuts, scale.dtype)
-    limits = np.iinfo(scale.dtype)
-    return np.array([max(cut, limits.min) for cut in cuts if cut <= limits.max], scale.dtype)
 
 
 def _totals(
@@ -137,7 +130,7 @@ def _totals(
     columns = {"rows": "long"} | ({"weights": "double", "squares": "double"} if weighted else {})
     work = executor.counter(
         levels,
-        _reachable(cuts, scale),
+        condensing.reachable(cuts, scale.dtype),
         lower_is_positive=scale.lower_is_positive,
         weighted=weighted,
         checksums=CHECKSUMS,
@@ -180,6 +173,6 @@ def _bands(totals: list[Array], cuts: Sequence[float], scale: Scale, groups: int
     found = np.zeros((groups, 2, len(cuts) + 1, len(totals) - 1))
     for side, positive in enumerate((True, False)):
         places, *amounts = _of_kind(totals, executor.BANDS + positive)
-        group, band = np.divmod(places, len(_reachable(cuts, scale)) + 1)
+        group, band = np.divmod(places, len(condensing.reachable(cuts, scale.dtype)) + 1)
         found[group, side, band] = np.transpose(amounts)
     return Bands(cuts, found)

@@ -12,7 +12,15 @@ from baserate._data.files.frames import categories_of
 from baserate._data.large import refusals
 from baserate._data.large.spark_columns import CHECKSUMS, Prepared
 from baserate._data.roles import Roles
-from baserate._data.rows import LARGEST_WEIGHT, MOST_ROWS, LeftOut, refuse_amount, require_both_classes, too_many_rows
+from baserate._data.rows import (
+    IF_UNVERIFIED,
+    LARGEST_WEIGHT,
+    MOST_ROWS,
+    LeftOut,
+    refuse_amount,
+    require_both_classes,
+    too_many_rows,
+)
 from baserate._data.spelling import label_key
 from baserate._text.messages import Option, bad_input, msg
 from baserate.errors import InputError
@@ -26,9 +34,12 @@ Line = dict[str, Any]
 class Survey:
     """`counted_as` is each row's class, or `labels.MISSING` if it is not to be counted.
 
-    `lost` has, for each count of `LeftOut`, how many rows each row adds to it.
+    `lost` has, for each count of `LeftOut`, how many rows each row adds to it. `kind` is each row's class, and `lines`
+    are those of the positives, the negatives and the unlabelled.
     """
 
+    kind: Column
+    lines: tuple[list[Line], list[Line], list[Line]]
     counted_as: Column
     lost: list[Column]
     left_out: LeftOut
@@ -46,19 +57,6 @@ def survey(prepared: Prepared, roles: Roles) -> Survey:
         if any(line[f"unfit_{role}"] for line in lines):
             raise _not_two_entries(name) if role == "score" and prepared.from_vector else refusals.too_large(name)
     positive, negative, unlabelled = _by_class(sorted(lines, key=lambda line: line["spelling"] or ""), roles)
-    if roles.nan_policy == "raise":
-        _refuse_missing(roles.label, _sum(unlabelled, "kept"))
-        _refuse_missing(roles.scores[0], _sum(lines, "unscored"))
-    for role in prepared.amounts:
-        _refuse_amounts(role, prepared.names[role], positive + negative)
-        if role == "frequency" and _sum(positive + negative, "rows") > MOST_ROWS:
-            raise too_many_rows(roles.frequency)
-    if roles.miss_cost is not None:
-        _refuse_amounts("miss_cost", roles.miss_cost, positive)
-    require_both_classes(roles, _sum(positive, "weight"), _sum(negative, "weight"))
-    if prepared.from_vector:
-        _require_indices(positive, negative, roles)
-
     unscored = [int(_sum(part, "unscored_rows")) for part in (positive, negative)]
     scored, spelling = sql.col("score").isNotNull(), sql.col("spelling")
     is_positive, is_negative = (
@@ -67,6 +65,8 @@ def survey(prepared: Prepared, roles: Roles) -> Survey:
     usable = prepared.kept & scored
     lost = is_positive & ~scored, is_negative & ~scored, ~is_positive & ~is_negative
     return Survey(
+        sql.when(is_positive, labels.POSITIVE).when(is_negative, labels.NEGATIVE).otherwise(labels.MISSING),
+        (positive, negative, unlabelled),
         sql.when(usable & is_positive, labels.POSITIVE)
         .when(usable & is_negative, labels.NEGATIVE)
         .otherwise(labels.MISSING),
@@ -75,6 +75,26 @@ def survey(prepared: Prepared, roles: Roles) -> Survey:
         [_sum(lines, name) for name in CHECKSUMS],
         (int(_sum(positive, "rows")), int(_sum(negative, "rows"))),
     )
+
+
+def check(prepared: Prepared, surveyed: Survey, roles: Roles) -> None:
+    """Rows without a label are counted too if they are made up for, and may then leave a class empty."""
+    positive, negative, unlabelled = surveyed.lines
+    if roles.refuses_unlabelled:
+        _refuse_missing(roles.label, _sum(unlabelled, "kept"), is_label=True)
+    if roles.nan_policy == "raise":
+        _refuse_missing(roles.scores[0], _sum(positive + negative + unlabelled, "unscored"))
+    counted = positive + negative + (unlabelled if roles.reweights else [])
+    for role in prepared.amounts:
+        _refuse_amounts(role, prepared.names[role], counted)
+        if role == "frequency" and _sum(counted, "rows") > MOST_ROWS:
+            raise too_many_rows(roles.frequency)
+    if roles.miss_cost is not None:
+        _refuse_amounts("miss_cost", roles.miss_cost, positive)
+    if not roles.reweights:
+        require_both_classes(roles, _sum(positive, "weight"), _sum(negative, "weight"))
+    if prepared.from_vector:
+        _require_indices(positive, negative, roles)
 
 
 def stands_for(prepared: Prepared) -> Column:
@@ -128,15 +148,16 @@ def _by_class(lines: list[Line], roles: Roles) -> tuple[list[Line], list[Line], 
     return positive, negative, unlabelled
 
 
-def _refuse_missing(name: str, count: int) -> None:
+def _refuse_missing(name: str, count: int, *, is_label: bool = False) -> None:
     # Spark's rows have no order, so there is no first place to name.
     if count:
-        raise bad_input(
+        text = msg(
             "{name:quote} is missing in {n:# row|# rows}. To leave such rows out, pass {option}.",
             name=name,
             n=count,
             option=Option("nan_policy", "omit"),
         )
+        raise InputError(msg("{text} {more}", text=text, more=IF_UNVERIFIED) if is_label else text)
 
 
 def _refuse_amounts(role: str, name: str, lines: list[Line]) -> None:

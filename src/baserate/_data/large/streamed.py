@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baserate._data.counted import CountedScore, Streamed
-from baserate._data.large import refusals, survey, tied
+from baserate._data import dependence
+from baserate._data.counted import Condensed, CountedScore, Streamed
+from baserate._data.large import condensing, refusals, survey, tied
 from baserate._data.large.fingerprint import Fingerprint
 from baserate._data.large.grouping import GroupIds
 from baserate._data.large.levels import Levels
 from baserate._data.large.scan import Block, Scan
+from baserate._data.large.scan_cells import ScanCells
 from baserate._data.large.streamed_groups import Grouped, Pairs, Totals
 from baserate._data.rows import MOST_ROWS, Scored, require_both_classes, too_many_rows
 from baserate._data.scale import Scale
@@ -37,32 +39,40 @@ class _Gathered:
     grouped: Grouped | None
 
 
-def count(scan: Scan, thresholds: Sequence[float]) -> Streamed:
+def count(scan: Scan, thresholds: Sequence[float]) -> Streamed | Condensed:
     roles = scan.roles
     plain = not (roles.frequency or roles.sample_weight or roles.miss_cost or roles.by)
-    if plain and (found := _count_tied(scan, thresholds)):
-        return Streamed(found)
+    if plain and (tied_rows := _count_tied(scan, thresholds)):
+        return tied_rows
     with progress(msg("Reading the labels"), scan.rows) as advance:
         labelling = survey.label(scan.blocks(advance, labels_only=True), roles)
+    found = condensing.examine(ScanCells(scan, labelling), roles) if labelling.unlabelled else ()
+    if isinstance(found, Condensed):
+        return found
     with progress(msg("Finding the positives' scores"), labelling.rows) as advance:
         gathered = _gather(scan, labelling, advance)
     with progress(msg("Counting the rows"), labelling.rows) as advance:
-        return _count_against(gathered, scan, labelling, thresholds, advance)
+        return _count_against(gathered, scan, labelling, thresholds, advance).with_notes(found)
 
 
-def _count_tied(scan: Scan, thresholds: Sequence[float]) -> CountedScore | None:
+def _count_tied(scan: Scan, thresholds: Sequence[float]) -> Streamed | Condensed | None:
+    (name,) = scan.roles.scores
     try:
         with progress(msg("Counting the rows"), scan.rows) as advance:
             rows = tied.condensed(scan.blocks(advance), scan.roles)
         if rows is None:
             return None
-        scored = rows.scored(scan.roles.scores[0])
+        verdict = dependence.verdict(rows)
+        scored = replace(rows, roles=replace(rows.roles, reweights=verdict.reweights)).scored(name)
+        if verdict.reweights:
+            return Condensed(lambda _: rows, lambda *_: ((), ()))
     except InputError:
         # Condensed rows have no places. The longer way meets the same fault, and can say where.
         return None
     require_both_classes(scan.roles, *(side.rows for side in scored.by_class))
     named = {cut: _study(scored.by_class, cut) for cut in map(scored.scale.cut, thresholds)}
-    return CountedScore.streamed(counting.count(*scored.by_class), scored.scale, named, scored.left_out)
+    whole = CountedScore.streamed(counting.count(*scored.by_class), scored.scale, named, scored.left_out)
+    return Streamed(whole).with_notes(verdict.cautions.get(name, ()))
 
 
 def _gather(scan: Scan, labelling: survey.Labelling, advance: Advance) -> _Gathered:

@@ -20,12 +20,13 @@ _FEW = 8
 
 @dataclass(frozen=True)
 class Labelling:
-    """The class of every label value in the source. `positives` and `rows` count the stored rows, usable or not."""
+    """The class of every label value in the source. The counts are of the stored rows, usable or not."""
 
     roles: Roles
     classes: Mapping[object, int]
     positives: int
     rows: int
+    unlabelled: int
 
     def rows_of(self, block: Columns) -> Rows:
         values = block.categories[self.roles.label].values
@@ -67,7 +68,8 @@ def label(blocks: Iterable[Columns], roles: Roles) -> Labelling:
     firsts, counts = Categories(np.arange(len(sizes)), list(sizes)), list(sizes.values())
     classes = labels.assign(roles.label, firsts, roles.pos_label, roles.neg_label, places.__getitem__, lambda: counts)
     positives = sum(size for size, kind in zip(counts, classes, strict=True) if kind == labels.POSITIVE)
-    return Labelling(roles, dict(zip(sizes, classes, strict=True)), positives, rows)
+    labelled = sum(size for size, kind in zip(counts, classes, strict=True) if kind != labels.MISSING)
+    return Labelling(roles, dict(zip(sizes, classes, strict=True)), positives, rows, rows - labelled)
 
 
 def first_fault(blocks: Iterable[Columns], labelling: Labelling) -> InputError:
@@ -83,7 +85,7 @@ def first_fault(blocks: Iterable[Columns], labelling: Labelling) -> InputError:
     for block in blocks:
         rows = labelling.rows_of(block)
         for i, missing in enumerate((rows.classes == labels.MISSING, absent(block.numbers[score]))):
-            if missing is not None and roles.nan_policy == "raise":
+            if missing is not None and (roles.nan_policy == "raise" if i else roles.refuses_unlabelled):
                 found = np.flatnonzero(rows.in_play(missing))
                 counts[i] += len(found)
                 places[i].extend(block.where(row) for row in found[: 3 - len(places[i])].tolist())

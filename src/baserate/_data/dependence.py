@@ -1,0 +1,89 @@
+"""Whether a test's result decided which rows have a label."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from baserate._data import labels
+from baserate._data.columns import Numbers
+from baserate._data.rows import Rows, absent
+from baserate._stats import verification
+from baserate._stats.blocks import Array
+from baserate._stats.locate import Locator
+from baserate._stats.ordering import distinct
+from baserate._text import numbers
+from baserate._text.messages import Option, msg
+from baserate._text.note import Note
+
+_LEVEL = 0.01
+_MOST_MARKS = 64
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`cautions` are for the scores that decided it, if the user has chosen to leave those rows out all the same."""
+
+    reweights: bool = False
+    cautions: Mapping[str, tuple[Note, ...]] = field(default_factory=dict)
+
+
+def lacking(rows: Rows, name: str) -> Array:
+    missing = absent(rows.columns.numbers[name])
+    return np.zeros(len(rows.classes), bool) if missing is None else missing
+
+
+def shown(column: Numbers, score: float) -> str:
+    return column.grades[int(score)] if column.grades else numbers.short(float(score) + 0)
+
+
+def thinned(levels: Array) -> Array:
+    """The marks between which verified shares are compared: some of the positives' scores, or else the negatives'."""
+    return levels.take(np.linspace(0, len(levels) - 1, min(len(levels), _MOST_MARKS)).astype(int))
+
+
+def _caution(name: str, column: Numbers, scores: Array, cells: Array, profile: verification.Profile) -> Note:
+    """The profile is of the cells."""
+    cut = int(profile.deviances.argmax())
+    low, high = profile.shares(cut)
+    text = msg(
+        "Whether a row has a label depends on {name:quote}: {high:percent} have one from {cut} up, and {low:percent} "
+        "below. So {option} biases sensitivity and specificity.",
+        name=name,
+        cut=shown(column, scores[cells >= profile.lows[cut]].min()),
+        low=low,
+        high=high,
+        option=Option("unverified", "omit"),
+    )
+    return Note("partial_verification", text)
+
+
+def verdict(rows: Rows, groups: Collection[Array] = (), marks: Array | None = None) -> Verdict:
+    """`groups` has each one's positions. Rows that were condensed between `marks` give what the rows themselves do."""
+    roles = rows.roles
+    if roles.unverified is None or not rows.has_unlabelled:
+        return Verdict()
+    if roles.unverified == "reweight":
+        return Verdict(reweights=True)
+    decided: dict[str, tuple[Note, ...]] = {}
+    for name in (names := dict.fromkeys(roles.scores)):
+        column, usable = rows.columns.numbers[name], rows.in_play(~lacking(rows, name))
+        if roles.sample_weight is not None:
+            # Weights that only the verified have are the user's own correction.
+            usable &= ~lacking(rows, roles.sample_weight)
+        scores, classes = column.values[usable], rows.classes[usable]
+        if classes.max(initial=labels.MISSING) == labels.MISSING:
+            continue
+        own = thinned(distinct(scores[classes == classes.max()])) if marks is None else marks
+        cells, amounts = np.zeros(len(usable), np.intp), np.zeros((2, len(usable)))
+        cells[usable], amounts[0, usable] = Locator(own, len(scores))(scores), rows.stands_for(usable)
+        np.multiply(amounts[0], rows.classes != labels.MISSING, out=amounts[1])
+        samples: list[slice | Array] = [slice(None), *(() if roles.unverified == "omit" else groups)]
+        totals = np.array([[np.bincount(cells[s], each[s], 2 * len(own) + 1) for s in samples] for each in amounts])
+        whole, *within = verification.pvalues(*totals) * len(names)
+        if roles.unverified != "omit" and min([whole, *(p * len(within) for p in within)]) < _LEVEL:
+            return Verdict(reweights=True)
+        if whole < _LEVEL:
+            profile = verification.Profile.of(cells[usable], classes != labels.MISSING, amounts[0, usable])
+            decided[name] = (_caution(name, column, scores, cells[usable], profile),)
+    return Verdict(cautions=decided)

@@ -1,0 +1,156 @@
+"""Only flagged rows have labels, as in a fraud queue."""
+
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import baserate as br
+
+ROWS, ALERTS, RIGHT = 50_000, 1007, 515
+
+
+@pytest.fixture(scope="module")
+def day():
+    """The alerts score from 0.9 up."""
+    rng = np.random.default_rng(0)
+    labels = np.r_[rng.permutation(np.arange(ALERTS) < RIGHT), np.full(ROWS - ALERTS, np.nan)]
+    scores = np.r_[rng.uniform(0.9, 1, ALERTS), rng.uniform(0, 0.9, ROWS - ALERTS)]
+    return pl.DataFrame({"fraud": labels, "score": scores, "shop": rng.integers(0, 3, ROWS)}).fill_nan(None)
+
+
+def found(result, group=None, score=None):
+    rows = result["rows"] if isinstance(result, dict) else result.to_dicts()
+    own = (row for row in rows if row["prevalence"] is None and row["group"] == group)
+    return {row["measure"]: row for row in own if score in (None, row["score"])}
+
+
+def ends(row):
+    return row["value"], row["low"], row["high"]
+
+
+def exact(hits, trials):
+    return pytest.approx((hits / trials, *stats.binomtest(hits, trials).proportion_ci()))
+
+
+def test_a_stored_decision_is_judged_by_its_alerts(day, run, run_json, tmp_path):
+    holdout = br.from_scores([1, 1, 0, 1, 0, 0, 0], [0.99, 0.95, 0.92, 0.5, 0.3, 0.2, 0.1])
+    holdout.at_prevalence(0.002).at_threshold(0.9).save(tmp_path / "d.json")
+    day.write_parquet(tmp_path / "day.parquet")
+    command = ["evaluate", str(tmp_path / "day.parquet"), "--label=fraud", "--score=score"]
+    for options in (["--decision", str(tmp_path / "d.json")], "--threshold 0.9 --stream", "", "--stream"):
+        rows = found(run_json(command, options))
+        assert ends(rows["ppv"]) == exact(RIGHT, ALERTS)
+        assert ends(rows["positive_rate"]) == exact(ALERTS, ROWS)
+        defined = {name: row["value"] for name, row in rows.items() if row["value"] is not None}
+        assert defined.keys() == {"ppv", "positive_rate", "tp", "fp", "expected_tp", "expected_fp"}
+        assert (defined["tp"], defined["fp"], rows["ppv"]["threshold"]) == (RIGHT, ALERTS - RIGHT, 0.9)
+    printed = run(command, "--threshold 0.9")
+    assert "51.1% (48.0–54.3)  515/1,007" in printed.stdout and "Nobody was verified" in printed.stderr
+    assert "陽性と判定された行にしかラベルがありません" in run(command, "--language ja").stdout
+    assert "Clopper" in run(command, "--format markdown").stdout
+    run(command, "--threshold 0.9 --require ppv.low>=0.4 --require positive_rate<0.03 --require tp>=500")
+    for requirement in ("ppv>=0.6", "recall>=0.1", "fpr.high<0.5", "roc_auc.low>0.1", "fn<9999", "prevalence<0.9"):
+        run(command, "--threshold 0.9 --require", requirement, status=1)
+    assert "undefined" in run(command, "--threshold 0.9 --prevalence 1% --require ppv>0.001", status=1).stderr
+    for option, name in (("--save", "e.json"), ("--table", "t.md"), ("--plot", "p.svg"), ("--report", "r.html")):
+        for more in ("", "--prevalence 1%"):
+            refused = run(command, "--threshold 0.9", more, option, tmp_path / name, status=2)
+            assert "Only flagged rows have labels" in refused.stderr and not (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_each_group_and_each_cut_off_within_the_labelled_stretch(day, stream):
+    flipped = day.with_columns(-pl.col("score")).lazy()
+    options = {"by": "shop", "stream": stream}
+    for result in (
+        br.evaluate("fraud", "score", data=day.lazy(), threshold=0.95, **options),
+        br.evaluate("fraud", "score", data=flipped, threshold=-0.95, lower_is_positive=True, **options),
+    ):
+        for (shop,), rows in day.group_by("shop"):
+            alerts = rows.filter(pl.col("score") >= 0.95)["fraud"]
+            assert ends(found(result, str(shop))["ppv"]) == exact(int(alerts.sum()), len(alerts))
+            assert ends(found(result, str(shop))["positive_rate"]) == exact(len(alerts), len(rows))
+    beyond = br.evaluate("fraud", "score", data=day.lazy(), threshold=0.89, require="ppv>0.01", **options)
+    assert len(beyond.failures) == 4
+    assert found(beyond)["positive_rate"]["value"] == (day["score"] >= 0.89).mean()
+
+
+def test_a_yes_no_test(day):
+    with pytest.warns(br.InputWarning, match="Nobody was verified"):
+        table = br.from_predictions(day["fraud"], day["score"] >= 0.9)
+    ppv = table.interval("ppv")
+    assert (ppv.value, ppv.low, ppv.high) == exact(RIGHT, ALERTS)
+    assert (table.counts.tp, table.positive_rate) == (RIGHT, ALERTS / ROWS)
+    with pytest.warns(br.UndefinedMeasureWarning, match="Nobody was verified"):
+        assert all(map(math.isnan, (table.sensitivity, table.npv, table.at_prevalence(0.002).ppv, table.counts.tn)))
+    assert "n/a" in str(table.summary()) and "ppv=0.511" in repr(table)
+    for needs_more in (table.post_test, lambda: table.prevalence_for(ppv=0.5), lambda: br.report(table)):
+        with pytest.raises(br.InputError, match="Only flagged rows have labels"):
+            needs_more()
+
+
+def test_nothing_is_chosen_and_there_is_no_curve(day):
+    with pytest.raises(br.InputError, match=r"there is no curve.*evaluate\(threshold=\)"):
+        br.from_scores("fraud", "score", data=day)
+    with pytest.raises(br.InputError, match="no cut-off can be chosen"):
+        br.evaluate("fraud", "score", data=day, at_ppv=0.5)
+    with pytest.raises(br.InputError, match=r"calibration.* cannot be judged"):
+        br.evaluate("fraud", "score", data=day, calibration=True)
+
+
+def test_alerts_that_await_review(day):
+    def reviewed(chosen):
+        return day.with_columns(fraud=pl.when(chosen).then("fraud"))
+
+    pending = reviewed(pl.int_range(ROWS) % 10 > 0)
+    result = br.evaluate("fraud", "score", data=pending, threshold=0.9)
+    assert ends(found(result)["ppv"]) == exact(int(pending["fraud"].sum()), pending["fraud"].count())
+    assert found(result)["positive_rate"]["value"] == ALERTS / ROWS
+    assert any("leave out 101 flagged rows" in note.message for note in result.notes)
+    # Analysts get through all of the top band, and a tenth of the next.
+    bands = {"y": [1, 0, 1, 0, None, None], "s": [2, 2, 1, 1, 1, 0], "n": [80, 20, 2, 18, 180, 9700]}
+    rows = found(br.evaluate("y", "s", data=bands, frequency="n"))
+    assert (rows["ppv"]["value"], rows["tp"]["value"]) == pytest.approx((100 / 300, 100))
+
+
+def test_frauds_that_victims_report_stand_for_nobody(day):
+    reported = day.with_columns(fraud=pl.when(pl.int_range(ROWS) % 500 == 499).then(1).otherwise("fraud"))
+    alerts = reported.filter(pl.col("score") >= 0.9)["fraud"]
+    result = br.evaluate("fraud", "score", data=reported, threshold=0.9)
+    assert ends(found(result)["ppv"]) == exact(int(alerts.sum()), ALERTS)
+    assert math.isnan(found(result)["sensitivity"]["value"])
+    assert math.isnan(found(br.evaluate("fraud", "score", data=reported, threshold=0.85))["ppv"]["value"])
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_alerts_that_are_all_wrong_or_all_right(label):
+    result = br.evaluate([label] * 12 + [None] * 500, -np.arange(512), threshold=-11)
+    assert ends(found(result)["ppv"]) == exact(12 * label, 12)
+
+
+def test_those_positive_on_either_of_two_tests_are_verified():
+    data = {"y": [1, 0, 1, 0, 1, 0, None], "a": [1, 1, 1, 1, 0, 0, 0], "b": [1, 1, 0, 0, 1, 1, 0]}
+    result = br.evaluate("y", ["a", "b"], data=data | {"n": [30, 5, 10, 20, 4, 11, 920]}, frequency="n")
+    assert ends(found(result, score="a")["ppv"]) == exact(40, 65)
+    assert ends(found(result, score="b")["ppv"]) == exact(34, 50)
+
+
+def test_a_second_model_has_no_ppv_where_it_flags_other_rows(day):
+    data = day.with_columns(new=pl.col("score").shuffle(1))
+    result = br.evaluate("fraud", ["score", "new"], data=data, threshold=0.9)
+    assert found(result, score="score")["ppv"]["value"] == RIGHT / ALERTS
+    assert math.isnan(found(result, score="new")["ppv"]["value"])
+
+
+def test_with_clusters_weights_and_a_group_without_alerts(day):
+    twice = pl.concat([day.with_row_index("card")] * 2)
+    ppv = found(br.evaluate("fraud", "score", data=twice, cluster="card"))["ppv"]
+    assert ends(ppv) == pytest.approx((RIGHT / ALERTS, *stats.binomtest(RIGHT, ALERTS).proportion_ci()), abs=0.002)
+    weighted = day.with_columns(w=pl.col("fraud").fill_null(0) * 2 + 1, quiet=pl.col("score") < 0.1)
+    result = br.evaluate("fraud", "score", data=weighted, sample_weight="w", by="quiet")
+    assert found(result)["ppv"]["value"] == pytest.approx(3 * RIGHT / (2 * RIGHT + ALERTS))
+    quiet = found(result, "True")
+    assert quiet["positive_rate"]["value"] == quiet["tp"]["value"] == 0 and math.isnan(quiet["ppv"]["value"])
