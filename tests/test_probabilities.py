@@ -80,6 +80,26 @@ def test_rogan_gladen():
         br.estimate_prevalence(br.from_rates(sensitivity=0.3, specificity=0.7), tested_positive=1, tested=2)
 
 
+def test_a_chosen_cut_off_is_corrected_before_it_estimates_a_prevalence():
+    chosen = br.from_scores(*model_output(0, 100, 0.5)).best_threshold()
+    se, sp = (corrected := chosen.optimism_corrected()).sensitivity, corrected.specificity
+    found = br.estimate_prevalence(chosen, tested_positive=4000, tested=10_000).interval()
+    assert found.value == pytest.approx((0.4 + sp - 1) / (se + sp - 1))
+    fixed = br.estimate_prevalence(br.from_counts(**vars(chosen.counts)), tested_positive=4000, tested=10_000)
+    assert found.value > fixed.value
+    assert found.high - found.value > fixed.interval().high - fixed.value
+
+
+def test_a_counted_prevalence_is_not_taken_as_exact(run):
+    matrix = "matrix --tp 26 --fp 14 --fn 15 --tn 58 --prevalence"
+    said = run(matrix, "41/113", status=2).stderr
+    assert "--prevalence-counts 41/113" in said
+    assert "--prevalence 0.362832" in said
+    for rate in ("1/250", "3/100000"):
+        run(matrix, rate)
+    run("sweep --sensitivity 0.9 --specificity 0.8 --prevalence 41/113")
+
+
 def test_counts_that_contradict_the_test_get_no_interval():
     curve = br.from_scores(*model_output(0, 400, 0.5))
     test = curve.at_threshold(0.3)

@@ -53,11 +53,9 @@ def test_the_interval_allows_for_both_samples(scores):
     assert 1.5 * width(whole, whole) < min(width(few, whole), width(whole, few))
 
 
-def test_scores_that_have_drifted_are_noticed(scores):
-    with pytest.warns(br.InputWarning) as caught:
-        found = br.estimate_prevalence_from_scores(scores[1] ** 1.3, reference=br.from_scores(Y, scores[0]))
-    assert "reference_misfit" in [note.code for note in found.notes]
-    assert any("no mixture" in str(warning.message) for warning in caught)
+def test_scores_that_have_drifted_are_refused(scores):
+    with pytest.raises(br.InputError, match="no mixture"):
+        br.estimate_prevalence_from_scores(scores[1] ** 1.3, reference=br.from_scores(Y, scores[0]))
 
 
 def test_censored_values_keep_their_rank():

@@ -31,7 +31,8 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
 
     Args:
         test: The test. If it has counts, the interval includes the uncertainty of its sensitivity and specificity
-            (the method "joint"). Otherwise they are taken as known ("exact" or "wilson").
+            (the method "joint"). Otherwise they are taken as known ("exact" or "wilson"). If its own data chose
+            its cut-off, they are corrected for that first.
         tested_positive: How many tested positive.
         tested: How many were tested.
 
@@ -46,6 +47,8 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
         )
     tested_positive, tested = checks.part_of("tested_positive", tested_positive, "tested", tested)
     point = inner(test)
+    if point.corrected_cells is None:
+        point = point.corrected(Confidence()) or point
     if not point.cells.cross > 0:
         raise bad_input(
             "With sensitivity {se:number} and specificity {sp:number}, the test is no better than chance, so its "
@@ -54,6 +57,8 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
             sp=point.value("specificity"),
         )
     found = point.table.survey(point.cells, tested_positive, tested)
+    if point.table.chosen_by and found.survey:
+        found = replace(found, basis=found.survey.centred())
     notes = clipping_notes(
         found,
         msg("Chance can cause that, and so can a sensitivity or specificity that does not hold for these people."),
@@ -69,16 +74,6 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
                 msg(
                     "Sensitivity and specificity were taken as exact. Give the validation counts to include their "
                     "uncertainty."
-                ),
-            )
-        )
-    if point.table.chosen_by:
-        notes.append(
-            Note(
-                "choice_not_allowed_for",
-                msg(
-                    "The test's cut-off was chosen from its validation data, and the prevalence's interval does not "
-                    "allow for that."
                 ),
             )
         )

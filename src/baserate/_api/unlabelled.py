@@ -32,13 +32,6 @@ _ASSUMED = Note(
     "assumes_reference",
     msg("This assumes that each class scores as it did in the reference. The interval allows for both samples."),
 )
-_MISFIT = Note(
-    "reference_misfit",
-    msg(
-        "These scores are no mixture of the reference's two classes, so more than the prevalence has changed, and the "
-        "estimate may be far off. Check that both come from the same model, or label a recent sample."
-    ),
-)
 
 
 def _usable_rows(columns: Columns, name: str, nan_policy: str) -> tuple[Array | slice, tuple[Note, ...]]:
@@ -96,14 +89,17 @@ def _on_one_scale(column: Numbers, name: str, reference: Sampled) -> tuple[Array
 def _by_reference(column: Numbers, name: str, reference: Sampled, notes: tuple[Note, ...]) -> PrevalenceEstimate:
     scores, levels = _on_one_scale(column, name, reference)
     basis = reference.design.as_reference(replace(reference.tally, levels=levels), scores)
+    if not basis.fits:
+        raise bad_input(
+            "These scores are no mixture of the reference's two classes, so more than the prevalence has changed, and "
+            "any estimate could be far off. Check that both come from the same model, or label a recent sample."
+        )
     found = Measurement(basis, reference.sample)
     cautions = clipping_notes(
         found,
         msg("Chance can cause that, and so can scores that have drifted from the reference's."),
         msg("That is beyond chance: the scores have drifted from the reference's, so there is no sound interval."),
     )
-    if not basis.fits:
-        cautions.append(_MISFIT)
     announce((*notes, *cautions))
     return PrevalenceEstimate(replace(found, notes=(*notes, *cautions, _ASSUMED)))
 

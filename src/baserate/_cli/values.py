@@ -86,13 +86,22 @@ def _read_prevalence(name: str, text: str) -> Asked:
     value, counts = _read_one_prevalence(name, text), _counts(text)
     if counts is None:
         return Asked(value)
+    # "1/250" and "3/1000" are how people write a rate. "41/113" was counted.
+    is_rate = counts[0] == 1 or str(counts[1]).rstrip("0") == "1"
+    if not is_rate and any(each.name == "prevalence_counts" for each in click.get_current_context().command.params):
+        raise bad_input(
+            "{option} looks like cases that were counted, whose uncertainty belongs in the intervals. If so, pass "
+            "{counted}. To take it as exact, pass {exact}.",
+            option=Option(name, _plain(text)),
+            counted=Option("prevalence_counts", _plain(text)),
+            exact=Option(name, f"{value:.6g}"),
+        )
     caution = msg(
         "The prevalence {text} was taken as exact. If it was counted in a sample, give matrix or evaluate {option}, "
         "which adds its uncertainty to the intervals.",
         text=text,
         option=Option("prevalence_counts", _plain(text)),
     )
-    # "1/100" is how people write a rate; any other numerator looks like a count.
     if counts[0] == 1:
         return Asked(Fraction(*counts))
     return Asked(Fraction(*counts), (Note("prevalence_taken_as_exact", caution, prevalence=value),))

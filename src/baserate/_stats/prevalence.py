@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -86,6 +86,12 @@ class Surveyed(Adjusted):
     @property
     def raw(self) -> float:
         return float(rogan_gladen(Fraction(self.positives, self.tested), self.cells))
+
+    def centred(self) -> "Surveyed":
+        """With counts of the same size that give the rates of `cells`, where those were corrected."""
+        rates = (float(MEASURES[name](self.cells)) for name in ("sensitivity", "specificity"))
+        counts = ((sum(each) * rate, sum(each) * (1 - rate)) for each, rate in zip(self.counts, rates, strict=True))
+        return replace(self, counts=tuple(counts))
 
     def joint_draws(self, rng: "np.random.Generator", size: int) -> tuple[Cells, Array]:
         """Draws of the test's rates, with the raw prevalence that each implies; NaN for a useless test."""
