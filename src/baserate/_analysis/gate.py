@@ -60,7 +60,7 @@ def _of_test(test: Test, measure: str) -> Iterator[_Case]:
         if row is None and test.own and test.own.point and test.own.point.threshold == cut_off and not moves(measure):
             # The study's counts stand only at its own prevalence.
             row = _row(test.own, measure)
-        placed = moves(measure) or measure.startswith(("expected_", "ppv_", "npv_"))
+        placed = finding.prevalence.known and (moves(measure) or measure.startswith(("expected_", "ppv_", "npv_")))
         if placed or cut_off not in seen:
             yield _Case(row, finding.score, finding.group, finding.prevalence if placed or seen else None)
         seen.add(cut_off)

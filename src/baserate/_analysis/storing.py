@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from baserate._analysis.alerts import AlertPoint
 from baserate._analysis.analysis import Analysis
 from baserate._analysis.cutoffs import worse_limit
 from baserate._analysis.point import DERIVED, FIXED, Point
@@ -91,6 +92,8 @@ def only_point(analysis: Analysis) -> Point:
 
 
 def save(point: Point, path: PathLike, confidence: Confidence) -> None:
+    if isinstance(point, AlertPoint):
+        point.table.refuse()
     scale, counts = point.scale, point.counts
     if scale is None or counts is None:
         raise bad_input(

@@ -12,7 +12,7 @@ from baserate._analysis import Analysis, Confidence, CurveAt, Finding, Question,
 from baserate._analysis.curve import MIN_SPECIFICITY, names_a_span, span_of
 from baserate._analysis.question import POPULATION
 from baserate._analysis.requirement import Requirement
-from baserate._api import asks
+from baserate._api import alerts, asks
 from baserate._api.decisions import Applied
 from baserate._api.inputs import Gathering, alarming, announce, fixed_thresholds, grade
 from baserate._api.panels import cut_offs_of, groups_of
@@ -98,7 +98,7 @@ def _cautions(finding: Finding, curve: CurveAt) -> Iterator[tuple[Note, type[Bas
 def _warn_of_the_whole_sample(analysis: Analysis) -> None:
     """A warning for each of thousands of groups would help nobody, so those are left to the notes."""
     announce(note for note in analysis.remarks if note.group is None)
-    several = len(analysis.groups[None].scores) > 1
+    several = len(analysis.scores) > 1
     cautions = [
         (Note(note.code, str(_about(finding, note) if several else note)), kind)
         for finding in analysis.findings
@@ -273,10 +273,14 @@ def evaluate(
         if population is None:
             asks.require_population(question)
         named = [*fixed.values(), *(checks.number("thresholds", each) for each in checks.several(thresholds))]
-        counted = counting.count(inputs, roles, named, stream, partial(cut_offs_of, roles, columns, question))
-        evidence, notes = groups_of(counted, roles, columns, fixed)
+        lent, by_column = partial(cut_offs_of, roles, columns, question), {columns[k]: t for k, t in fixed.items()}
+        counted = counting.count(inputs, roles, named, stream, lent, by_column)
         question = replace(question, derivation=counted.derivation, groups_share_clusters=counted.groups_share_clusters)
-        analysis = asking.of_scores(evidence, question, [*remarks, *counted.notes, *notes])
+        if counted.queue:
+            analysis = alerts.analysis_of(counted.queue, roles, columns, question, [*remarks, *counted.notes])
+        else:
+            evidence, notes = groups_of(counted, roles, columns, fixed)
+            analysis = asking.of_scores(evidence, question, [*remarks, *counted.notes, *notes])
         asks.require_margins(analysis, every=isinstance(margin, Mapping))
         if groups and question.requirements:
             asks.require_groups(analysis, nan_policy)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from baserate._analysis import Analysis, Detail
-from baserate._tables import brief, full, methods, notes, phrases
+from baserate._analysis.alerts import AlertAnalysis
+from baserate._tables import brief, full, methods, notes, phrases, unverified
 from baserate._tables.blocks import Block
 from baserate._text.messages import sentences
 from baserate._text.note import Note
@@ -18,11 +19,17 @@ class Story:
 
     @cached_property
     def detail(self) -> Detail:
+        if isinstance(self.analysis, AlertAnalysis):
+            return unverified.OF_ALERTS
         return full.DETAIL if self.in_full else brief.detail_of(self.analysis)
 
     def blocks(self, *, with_methods: bool = False) -> Iterator[Block]:
         """The methods text says at length what the closing lines say."""
         analysis, detail = self.analysis, self.detail
+        if isinstance(analysis, AlertAnalysis):
+            yield from unverified.alerts(analysis, with_methods=with_methods)
+            return
+        yield from unverified.correction(analysis)
         yield from full.blocks(analysis) if self.in_full else brief.blocks(analysis, detail)
         if with_methods:
             yield from methods.blocks(analysis, detail)
