@@ -1,7 +1,7 @@
 """An xlsx, xls or ods file, opened only once it is known to be whole and within the limits."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
@@ -70,8 +70,8 @@ class Book:
         if self.format == "xlsx":
             flaws = sheet_xml.xlsx_flaws(self.archive, self.parts[name], columns, in_cells=name in self._flawed)
         else:
-            rows = enumerate(sheet.to_python(skip_empty_area=False, preserve_errors=True))
-            cells = ((i, j, cell) for i, row in rows for j, cell in enumerate(row) if j in columns)
+            rows: Sequence[Sequence[object]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            cells = ((i, j, cell) for i, row in enumerate(rows) for j, cell in enumerate(row) if j in columns)
             flaws = sheet_xml.Flaws({(i, j): cell.value for i, j, cell in cells if isinstance(cell, CellError)})
         flaws.merged = sheet.merged_cell_ranges
         return flaws
