@@ -67,7 +67,7 @@ def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, averag
             option=Option("pos_label", next(value for value, positive in classes if positive)),
         )
     # The usual advice on direction names an argument that these functions lack.
-    announce(tuple(note for note in evidence.notes if note.code not in ("low_roc_auc", "coded_like_label")))
+    announce(tuple(note for note in evidence.notes if note.code != "low_roc_auc"))
     if curve.roc_auc < 0.5:
         text = msg(
             "The ROC area is {area:number}, below one half, so these may be the other class's scores. In a scoring "

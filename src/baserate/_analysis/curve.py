@@ -16,16 +16,11 @@ from baserate._text.labels import label
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
 
-
-class _Default(float):
-    """A default that can be told from the same number given on purpose."""
-
-
-MIN_SPECIFICITY = _Default(0.9)
+MIN_SPECIFICITY = checks.DefaultFloat(0.9)
 
 
 def names_a_span(min_specificity: float, min_sensitivity: float | None) -> bool:
-    return min_sensitivity is not None or not isinstance(min_specificity, _Default)
+    return min_sensitivity is not None or checks.is_given(min_specificity)
 
 
 def span_of(min_specificity: float, min_sensitivity: float | None) -> Span:
@@ -40,7 +35,7 @@ def span_of(min_specificity: float, min_sensitivity: float | None) -> Span:
 def only_for_partial_area(
     measure: str, min_specificity: float, min_sensitivity: float | None, standardized: bool = False
 ) -> None:
-    if measure != "partial_auc" and (standardized or min_sensitivity is not None or min_specificity != MIN_SPECIFICITY):
+    if measure != "partial_auc" and (standardized or names_a_span(min_specificity, min_sensitivity)):
         raise bad_input(
             "min_specificity, min_sensitivity and standardized apply only to 'partial_auc'. Leave them out."
         )

@@ -178,7 +178,7 @@ def _at_one_point(
     draws = iter(evidence.design.resample(crossing.tally, method, statistics, size, confidence, lambda _: None))
     found: list[Estimate | float] = []
     for reading, value, group in zip(wanted, values, groups, strict=True):
-        notes = [*reading.notes(crossing), *reading.prevalence.notes_beside(evidence.sample), *evidence.cautions]
+        notes = [*reading.notes(crossing), *evidence.cautions]
         if method == "bootstrap" and reading.prevalence.measured:
             notes.append(takes_prevalence_as_exact(method))
         limits = hull(*(percentiles(value, next(draws), confidence.level) for _ in group))

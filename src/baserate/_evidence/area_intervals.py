@@ -105,7 +105,7 @@ def estimates(evidence: "Sampled", wanted: Sequence[Area], confidence: Confidenc
         if area not in limits:
             limits[area] = evidence.design.roc_limits(evidence.tally, evidence.area(area), confidence.level, method)
         notes = small_class_notes(evidence.tally) if area.name == "roc_auc" else []
-        notes += (*area.prevalence.notes_beside(evidence.sample), *evidence.cautions)
+        notes += evidence.cautions
         if method == "bootstrap" and area.prevalence.measured:
             notes.append(takes_prevalence_as_exact(method))
         found.append(confidence.estimate(area.name, limits[area], method, notes))

@@ -20,19 +20,10 @@ from baserate._text import numbers
 from baserate._text.messages import ByInterface, Message, Option, bad_input, msg
 from baserate._text.note import Note
 
-_LOOKALIKE = Note(
-    "taken_as_separate",
-    msg(
-        "This study has the same class totals as the one behind the estimated prevalence, but was taken as a separate "
-        "one. If they share their subjects, the interval is too narrow: take both results from one from_scores() or "
-        "compare()."
-    ),
-)
-
 
 @dataclass(frozen=True)
 class SampleId:
-    """Two results are from one sample if they share a fingerprint. Equal class totals prove nothing."""
+    """Two results are from one sample if they share a fingerprint, and may be if they have equal class totals."""
 
     positive: float
     negative: float
@@ -169,17 +160,14 @@ class BaseRate:
         return Limits(self.value, estimate.low, estimate.high)
 
     def rests_on(self, sample: SampleId) -> bool:
-        """Whether it was estimated with the help of this sample. The two then err together, in some unknown way."""
-        own = self.measured.sample if self.measured else None
-        return own is not None and not own.fingerprints.isdisjoint(sample.fingerprints)
+        """Whether this sample may have helped to estimate it. The two then err together, in some unknown way.
 
-    def notes_beside(self, sample: SampleId) -> list[Note]:
-        """Where it might rest on this sample, though nothing shows that it does."""
-        own = self.measured.sample if self.measured else None
-        if own is None or self.rests_on(sample):
-            return []
+        Equal class totals prove nothing, but the wider interval holds either way.
+        """
+        if (own := self.measured.sample if self.measured else None) is None:
+            return False
         alike = math.isclose(own.positive, sample.positive) and math.isclose(own.negative, sample.negative)
-        return [_LOOKALIKE] if alike else []
+        return alike or not own.fingerprints.isdisjoint(sample.fingerprints)
 
     def validated_by(self, cells: Cells) -> bool:
         """Whether it was estimated from positive tests, with this very table as the test's validation."""

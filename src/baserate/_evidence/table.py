@@ -284,8 +284,6 @@ class SampledTable(Table):
             notes.append(Note("textbook_interval", text))
         if method in ("logit", "adjusted_logit") and prevalence.measured:
             notes.append(takes_prevalence_as_exact(method))
-        if method.startswith("mover") and not prevalence.validated_by(self.cells):
-            notes += prevalence.notes_beside(self.sample)
         if method == "adjusted_logit":
             notes.append(_ADJUSTED)
         return notes

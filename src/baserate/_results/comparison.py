@@ -100,7 +100,7 @@ class Comparison(Public[PanelAt]):
         score: str,
         versus: str,
         *,
-        alternative: Alternative = "two-sided",
+        alternative: Alternative = checks.TWO_SIDED,
         margin: float | None = None,
         confidence_level: float = 0.95,
         method: str | None = None,
