@@ -40,6 +40,9 @@ def name_key(value: object, exactly: bool | None = None, *, words: bool = True) 
 
 def _likeness(value: object) -> object:
     """As labels are compared, but a text such as NA is a name."""
+    # Millions of ids may be digits, and this is several times faster.
+    if isinstance(value, str) and value.isdecimal() and len(value) <= 40:
+        return int(value)
     return fold(str(value)) if (key := label_key(value)) is None else key
 
 
