@@ -146,6 +146,7 @@ _TEMPLATES = {
     "testPositive": msg("test positive"),
     "testNegative": msg("test negative"),
     "indeterminate": msg("indeterminate"),
+    "withUndecided": msg("{text} ({n} indeterminate)"),
     "tested": msg("{unit} tested"),
     "corrected": msg("corrected for optimism"),
     "beneath": msg("Beneath each estimate is its {level:percent} interval."),

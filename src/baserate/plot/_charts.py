@@ -150,8 +150,8 @@ def predictive_values(point: Point, confidence: Confidence | None, marks: Sequen
     ]
     even = point.at(BaseRate.given(0.5)).value("ppv")
     return Chart(
-        # On a log axis, accuracy bends too.
-        VALUES.title(not log and 0 < even < 1 and abs(even - 0.5) > _LEAST_BEND),
+        # On a log axis, or where some get no result, accuracy bends too.
+        VALUES.title(not (log or any(point.table.undecided)) and 0 < even < 1 and abs(even - 0.5) > _LEAST_BEND),
         str(VALUES.x_label),
         str(VALUES.y_label),
         series + upright(marks, 1, log),

@@ -55,8 +55,8 @@ const Figures = (() => {
       }),
     );
     return Object.assign(figure, {
-      // On a log axis, accuracy bends too.
-      title: figure.x.log ? words.topic : words.title,
+      // On a log axis, or where some get no result, accuracy bends too.
+      title: figure.x.log || undecided ? words.topic : words.title,
       y: { label: words.yLabel, range: [0, 1], percent: true },
       remarks: [banded && say(view.predicted ? "predictedBands" : "bands", DATA)],
     });

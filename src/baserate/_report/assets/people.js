@@ -38,9 +38,10 @@
         branches.length > 0 && element("ul", {}, ...branches),
       );
     const leaf = (name) => node(name, DATA.cellNames[name]);
-    const undecided = (name) => (name in people ? [node(name, say("indeterminate"))] : []);
-    const ill = node("positive", labels.with_condition, ...undecided("illUndecided"), leaf("fn"), leaf("tp"));
-    const well = node("negative", labels.without_condition, leaf("fp"), leaf("tn"), ...undecided("wellUndecided"));
+    const caption = (text, rest) =>
+      rest in people ? say("withUndecided", { text, n: whole(people[rest]) }) : text;
+    const ill = node("positive", caption(labels.with_condition, "illUndecided"), leaf("fn"), leaf("tp"));
+    const well = node("negative", caption(labels.without_condition, "wellUndecided"), leaf("fp"), leaf("tn"));
     const part = (name) => element("i", { class: name, style: `flex-grow: ${people[name] / people.flagged}` });
     const bar = element("div", { class: "bar" }, ...["tp", "fp"].filter((name) => people[name] > 0).map(part));
     const flagged = [bar, element("b", {}, whole(people.flagged)), " ", element("small", {}, say("testPositive"))];
