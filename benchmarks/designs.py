@@ -147,7 +147,7 @@ def unverified(rng, study, population, seed):
     yield from one_score(curve, population, study.prevalence, seed)
     yield from along_and_chosen(curve, population, seed)
     yield from no_false_win(both, seed)
-    plain = br.from_scores(labels, a, nan_policy="omit").at_threshold(1)
+    plain = br.from_scores(labels, a, unverified="omit").at_threshold(1)
     yield GROUPS["sensitivity"], "rows left out*", None, population.rates(1)[0], *limits(plain, "sensitivity")
 
 

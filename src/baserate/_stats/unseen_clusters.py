@@ -15,23 +15,26 @@ from baserate._stats.design_effects import Mean
 from baserate._stats.proportions import Limits
 
 # A kind of cluster that is commoner than this is left to the spread of those that were drawn.
-_RARE = 0.05
-# The rule of three counts in full for a rate near 100%, and fades by this power of the rate.
-_FADING = 8
+_RARE = 0.035
+# The rule of three counts in full for a rate near 100%, and fades by this power of the rate; by a higher one among
+# uneven clusters, whose limits are wider already.
+_FADING = 12
 # Beyond two standard errors, a correlation of a sixth between size and score counts in full.
 _LEANING = 6
+# Independent rows often show a design effect of this much.
+_BY_CHANCE = 1.2
 
 
 @dataclass(frozen=True)
 class Unseen:
-    """For one class, as shares of its rows: a cluster of the mean size, the rule of three, and the largest cluster.
+    """For one class, as shares of its rows: the rule of three for its clusters, and the largest cluster.
 
-    The last counts as far as large clusters score apart from small ones. It is positive if they score lower.
+    The second counts as far as large clusters score apart from small ones. It is positive if they score lower.
     """
 
-    one_more: float = 0.0
     rule_of_three: float = 0.0
     large: float = 0.0
+    fading: float = _FADING
 
     @classmethod
     def of(cls, ranks: Mean, sizes: Array, rows: float, level: float) -> "Unseen":
@@ -43,9 +46,9 @@ class Unseen:
         link = float(np.corrcoef(logs, means)[0, 1]) if min(np.ptp(logs), np.ptp(means) * totals.sum()) > 1e-9 else 0.0
         lean = math.copysign(np.clip(_LEANING * (abs(link) - 2 / math.sqrt(count)), 0, 1), link)
         # Limits for independent rows already allow for clusters of one.
-        shares = np.minimum([1 / (np.count_nonzero(sizes) + 1), 1 - (1 - level) ** (1 / count)], _RARE)
-        one_more, rule_of_three = shares * (1 - count / rows)
-        return cls(one_more, rule_of_three, lean * totals.max() / totals.sum())
+        rule_of_three = min(1 - (1 - level) ** (1 / count), _RARE) * (1 - count / rows)
+        unevenness = math.sqrt(count / ranks.sizes.effective_count)
+        return cls(rule_of_three, lean * totals.max() / totals.sum(), _FADING * unevenness)
 
     def losses(self, rate: Any, plain: Any, *, high: bool) -> Array:
         """How much of the class's share of `high` scores, or of low ones, such clusters might take away.
@@ -53,9 +56,9 @@ class Unseen:
         The first loss goes with the error of independent rows. The second comes on top of the clusters' own, as far as
         their `plain` design effect shows that they matter.
         """
-        rare = np.maximum(self.one_more * rate, self.rule_of_three * rate**_FADING)
+        rare = self.rule_of_three * rate**self.fading
         large = max(self.large if high else -self.large, 0) * rate
-        return np.array([rare, np.clip(plain - 1, 0, 1) * (rare / 2 + large)])
+        return np.array([rare, np.clip(plain - _BY_CHANCE, 0, 1) * (rare / 2 + large)])
 
 
 def widened(seen: Limits, independent: Limits, falls: Array, rises: Array) -> Limits:
