@@ -56,6 +56,20 @@ def test_ties_and_rates_beyond_the_sample_get_a_word():
     assert "beyond_sample" in codes(curve.interval("specificity", at_sensitivity=0.9))
 
 
+def test_a_point_beyond_the_sample_has_an_interval_and_no_estimate():
+    # The highest of 30 negatives lies near a specificity of 97%, where this score finds four times as much.
+    rng, y = np.random.default_rng(0), np.arange(60) < 30
+    scores = {name: rng.standard_normal(60) + 1.8 * y for name in "ab"}
+    found = br.from_scores(y, scores["a"]).interval("recall", at_specificity=0.999)
+    assert np.isnan(found.value)
+    assert found.low < stats.norm.sf(stats.norm.isf(0.001) - 1.8) < found.high
+    for intervals in (True, False):
+        rows = br.evaluate(y, scores, at_specificity=0.999, intervals=intervals).to_dicts()
+        values = [row["value"] for row in rows if row["measure"] == "sensitivity_at_specificity"]
+        assert np.isnan(values).tolist() == [True] * 3
+    assert not br.evaluate(y, scores["a"], at_specificity=0.999, require="recall_at_specificity>=0.1")
+
+
 @pytest.mark.parametrize(
     ("measure", "options", "words"),
     [

@@ -35,8 +35,14 @@ def test_asah(run, shared):
     )
 
 
-@pytest.mark.parametrize("cut_off", [{"threshold": 0.5}, {}, {"at_ppv": 0.4, "bound": "lower"}])
-@pytest.mark.parametrize("design", [{}, {"sample_weight": 1 + np.arange(150) % 7}, {"cluster": np.arange(150) // 4}])
+@pytest.mark.parametrize(
+    ("cut_off", "design"),
+    [
+        ({"at_ppv": 0.3, "bound": "lower"}, {}),
+        ({"at_specificity": 0.8}, {"sample_weight": 1 + np.arange(150) % 7}),
+        ({"threshold": 0.5}, {"cluster": np.arange(150) // 4}),
+    ],
+)
 def test_groups_leave_the_whole_sample_as_it_is(cut_off, design):
     y, scores = twins.sample(2, 150)
     both = {"a": scores + y, "b": twins.sample(4, 150)[1] + 2 * y}
@@ -61,6 +67,19 @@ def test_a_group_allows_for_the_prevalence_as_for_one_that_was_counted():
         assert (found["low"], found["high"]) == pytest.approx((counted.low, counted.high))
         exact = one(known, measure, group="a", prevalence_source="given")
         assert found["low"] < exact["low"] < exact["high"] < found["high"]
+
+
+def test_a_difference_counts_the_prevalences_error_once():
+    """With rates that are all but exact, the groups differ in PPV at any prevalence that the few cases allow."""
+    cells = {"y": [1, 0, 0] * 2, "s": [1, 1, 0] * 2, "n": [60, 1000, 99_000, 60, 1250, 98_750], "by": list("aaabbb")}
+    options = {"data": cells, "frequency": "n", "by": "by"}
+    found, exact = (
+        one(br.evaluate("y", "s", prevalences=each, **options).to_dicts(), "ppv_difference")
+        for each in (None, [120 / 200_120])
+    )
+    assert found["low"] < exact["low"] < exact["high"] < found["high"]
+    assert found["low"] > 0
+    assert exact["pvalue"] <= found["pvalue"] < 0.01
 
 
 def test_the_prevalence_has_its_designs_interval():

@@ -137,7 +137,7 @@ def test_a_forest_has_each_groups_rates_and_keeps_one_without_cases():
 def test_groups_add_a_forest_to_the_teaching_panels():
     figure = br.plot.overview(br.evaluate(Y, SCORES, by=np.arange(len(Y)) % 2))
     assert [len(ax.child_axes) for ax in figure.axes] == [0, 0, 0, 0, 3]
-    assert "optimistic" in words(figure.axes[-1])
+    assert "corrected for the choice" in words(figure.axes[-1])
 
 
 def test_a_forest_of_too_many_groups_keeps_the_largest_and_says_so():

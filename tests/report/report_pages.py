@@ -84,7 +84,13 @@ class Page:
     def agrees_with(self, matrix, population=10_000, **options):
         """Every measure, limit and cell is the library's, both in full and as it is shown."""
         self.drawn()
-        records = {r["measure"]: r for r in self.records("moving", "fixed", "matrix") if r["estimate"] == "apparent"}
+        every = self.records("moving", "fixed", "matrix")
+        if (best := matrix.optimism_corrected(seed=options.get("seed", 0))) is not matrix:
+            observed = {r["measure"]: r for r in every if r["estimate"] == "apparent"}
+            for row in matrix.summary(**options).to_dicts():
+                assert_same(observed[row["measure"]], row)
+        kind, matrix = "apparent" if best is matrix else "corrected", best
+        records = {r["measure"]: r for r in every if r["estimate"] == kind}
         script = "rows => rows.map(row => [row.dataset.measure, [...row.cells].map(cell => cell.textContent)])"
         shown = dict(self.tab.eval_on_selector_all(":is(#moving, #fixed) tbody tr", script))
         rows = [row for row in matrix.summary(**options).to_dicts() if "indeterminate" not in row["measure"]]

@@ -260,6 +260,13 @@ def test_a_prevalence_that_contradicts_the_test_gives_the_librarys_intervals(vis
     visit(moved).agrees_with(moved)
 
 
+def test_groups_leave_the_whole_samples_intervals_as_they_are(visit):
+    y, scores = scored()
+    page = visit(br.evaluate(y, scores, by=np.arange(len(y)) % 2, threshold=0.5))
+    assert "measured" in page.text("#context")
+    page.agrees_with(br.from_scores(y, scores).at_threshold(0.5))
+
+
 def test_a_group_with_one_class_shows_its_defined_rate(visit):
     y, scores = scored()
     group = np.where(~y & (np.arange(len(y)) < 40), "controls", "mixed")

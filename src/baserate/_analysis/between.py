@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from baserate._analysis.curve import CurveAt
+from baserate._analysis.detail import moves
 from baserate._analysis.point import Point
 from baserate._evidence import separate
 from baserate._evidence.area_intervals import small_class_notes
 from baserate._evidence.assumed import NO_COUNTS, NO_SAMPLE
+from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.estimate import Confidence, Difference, Estimate
 from baserate._evidence.evidence import Area, Span
 from baserate._evidence.hypothesis import Hypothesis
@@ -35,6 +39,19 @@ def curves(
 
 
 def points(measure: str, both: tuple[Point, Point], hypothesis: Hypothesis, confidence: Confidence) -> Difference:
+    """One estimated prevalence moves both alike, so its error is not counted as each one's own."""
+    shared = both[0].prevalence
+    alike = shared.measured and shared == both[1].prevalence and moves(measure) and measure != "prevalence"
+    limits = shared.limits(confidence) if alike else None
+    if limits is None or not 0 < limits.low < limits.high < 1:
+        return _separate(measure, both, hypothesis, confidence)
+    places = (BaseRate.given(float(p)) for p in limits)
+    found = [_separate(measure, (both[0].at(p), both[1].at(p)), hypothesis, confidence) for p in places]
+    low, high, pvalue = np.transpose([(each.low, each.high, each.pvalue) for each in found])
+    return replace(found[0], low=float(low.min()), high=float(high.max()), pvalue=float(pvalue.max()))
+
+
+def _separate(measure: str, both: tuple[Point, Point], hypothesis: Hypothesis, confidence: Confidence) -> Difference:
     ours, theirs = (each.estimate(measure, confidence) for each in both)
     tables = [each.table for each in both if isinstance(each.table, SampledTable)]
     if len(tables) < 2 or not isinstance(ours, Estimate) or not isinstance(theirs, Estimate):

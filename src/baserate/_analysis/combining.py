@@ -21,10 +21,7 @@ from baserate._text.note import Note, unique
 _COMBINING = msg("Combining tests")
 _CHOSEN = Note(
     "chosen_threshold",
-    msg(
-        "A cut-off was chosen from the data, which flatters it. For what to expect on new data, combine the tests' "
-        "optimism_corrected() results."
-    ),
+    msg("A cut-off was chosen from the data, so that test's rates were corrected to what new data should give."),
 )
 
 
@@ -58,7 +55,7 @@ class CombinedPoint(Point):
     def from_points(
         cls, points: Sequence[Point], rule: str, prevalence: BaseRate, notes: Iterable[Note], *, shared: bool
     ) -> "CombinedPoint":
-        first, second = points
+        first, second = (each if each.corrected_cells else each.corrected(Confidence()) or each for each in points)
         for point in points:
             refuse_undecided(point.table.undecided, _COMBINING)
         parts = Part(first.table, first.cells), Part(second.table, second.cells)

@@ -126,6 +126,11 @@ class Finding:
     def corrected_point(self) -> Point | None:
         return self.point.corrected(self.question.confidence) if self.point else None
 
+    @property
+    def best_point(self) -> Point | None:
+        """What to expect at the cut-off. Outputs for people lead with this."""
+        return self.corrected_point or self.point
+
     def _estimates(self, kind: str, point: Point | None, detail: Detail) -> Estimates:
         if point is None:
             return {}
@@ -139,6 +144,9 @@ class Finding:
     def corrected(self, detail: Detail) -> Estimates:
         """Empty unless the data chose the cut-off."""
         return self._estimates("corrected", self.corrected_point, detail)
+
+    def best(self, detail: Detail) -> Estimates:
+        return self.corrected(detail) or self.measures(detail)
 
     def costs(self, *, corrected: bool = False) -> Estimates:
         point, question = self.corrected_point if corrected else self.point, self.question
@@ -172,7 +180,7 @@ class Finding:
 
     @property
     def readings(self) -> list[Reading]:
-        return [each.at(self.prevalence) for each in self.question.readings] if self.curve else []
+        return [each.at(self.curve.prevalence) for each in self.question.readings] if self.curve else []
 
     @property
     def along(self) -> dict[Reading, Estimate | float]:

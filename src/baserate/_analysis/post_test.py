@@ -78,10 +78,10 @@ class Result:
             "share": _with_value(share, float(ill + well), complement=cleared, top=1.0),
         }
 
-    def corrected(self, confidence: Confidence) -> Found | None:
-        """The probability to expect on new data, if the data chose the cut-off."""
+    def corrected(self, confidence: Confidence) -> dict[str, Found]:
+        """What to expect on new data. Empty unless the data chose the cut-off."""
         point = self.point.corrected(confidence)
-        return replace(self, point=point).estimates(None)["post_test_probability"] if point else None
+        return replace(self, point=point).estimates(confidence) if point else {}
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,8 @@ class PostTest:
             found = {name: columns_of(each) for name, each in result.estimates(confidence).items()}
             for name, each in found.items():
                 row |= {name: each["value"], f"{name}_low": each["low"], f"{name}_high": each["high"]}
-            row["corrected_post_test_probability"] = result.corrected(confidence)
+            corrected = result.corrected(confidence)
+            row["corrected_post_test_probability"] = float(corrected["post_test_probability"]) if corrected else None
             rows.append(row | {key: found["post_test_probability"][key] for key in ("confidence_level", "method")})
         return rows
 

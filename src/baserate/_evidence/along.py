@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from baserate._evidence.sampled import Sampled
 
 # Merged levels make a band jagged, which shows while the curve's own steps are still large.
+Found = TypeVar("Found", bound=Estimate)
 _BAND_LEVELS, _FINE_LEVELS = 500, 20_000
 
 
@@ -128,6 +129,10 @@ class Reading:
             return math.ceil((1 - self.prevalence.exact) / as_fraction(self.goal))
         return math.ceil(1 / (1 - as_fraction(self.goal)))
 
+    def is_beyond(self, tally: Tally) -> bool:
+        """Whether no row can lie past the point. The last one would stand in for it, and flatter it."""
+        return (tally.n_positive if self.held == "sensitivity" else tally.n_negative) < self._rows_needed()
+
     def notes(self, crossing: Crossing) -> list[Note]:
         text = msg(
             "Intervals along the curve are for {point} exactly, whatever cut-off that takes in the population.",
@@ -141,15 +146,20 @@ class Reading:
                 point=self.point,
             )
             notes.append(Note("interpolated", text))
-        if (crossing.tally.n_positive if of_positives else crossing.tally.n_negative) < self._rows_needed():
+        if self.is_beyond(crossing.tally):
             text = msg(
-                "It takes {n:count} {rows} to observe {point}. With fewer, trust the interval and not the estimate.",
+                "It takes {n:count} {rows} to observe {point}. With fewer there is no estimate, only an interval.",
                 n=self._rows_needed(),
                 rows=msg("positives") if of_positives else msg("negatives"),
                 point=self.point,
             )
             notes.append(Note("beyond_sample", text))
         return notes
+
+
+def within_sample(found: Found) -> Found:
+    """An estimate, or a difference, at a point beyond the sample keeps only its interval."""
+    return replace(found, value=math.nan) if any(note.code == "beyond_sample" for note in found.notes) else found
 
 
 def methods(evidence: "Sampled") -> tuple[str, ...]:
@@ -162,7 +172,7 @@ def _at_one_point(
     crossing = wanted[0].crossing(evidence.tally)
     values = [each.value(crossing) for each in wanted]
     if confidence is None:
-        return list(values)
+        return [math.nan] * len(wanted) if wanted[0].is_beyond(crossing.tally) else list(values)
     evidence.check(confidence)
     method, size = confidence.pick(methods(evidence)), resampling.BOOTSTRAP_DRAWS
     if method != "bootstrap":
@@ -182,7 +192,7 @@ def _at_one_point(
         if method == "bootstrap" and reading.prevalence.measured:
             notes.append(takes_prevalence_as_exact(method))
         limits = hull(*(percentiles(value, next(draws), confidence.level) for _ in group))
-        found.append(confidence.estimate(reading.measure, limits, method, notes))
+        found.append(within_sample(confidence.estimate(reading.measure, limits, method, notes)))
     return found
 
 

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from baserate._evidence import paired_draws
+from baserate._evidence.along import within_sample
 from baserate._evidence.area_intervals import small_class_notes
 from baserate._evidence.base_rate import EVEN, BaseRate
 from baserate._evidence.design import Design
@@ -189,7 +190,7 @@ class Panel:
                             make = partial(self._roc_test, first, second, confidence, null)
                         test = self._memory.one((pair, measure, at, null, confidence.key), make)
                     sizes, notes = (tally.n_positive, tally.n_negative), self._notes(pair, first, measure, test)
-                    difference = hypothesis.difference(measure, test, confidence, sizes, notes)
+                    difference = within_sample(hypothesis.difference(measure, test, confidence, sizes, notes))
                     yield (pair, asked, prevalence), Compared(difference, there)
                 advance(1)
 

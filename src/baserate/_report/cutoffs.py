@@ -30,7 +30,10 @@ def _placed(note: Note) -> str:
 
 
 def mark(point: Point, finding: Finding, prevalences: Mapping[str, BaseRate]) -> Json:
-    question, is_corrected = finding.question, point.corrected_cells is not None
+    question, observed = finding.question, point
+    if point.corrected_cells is None:
+        point = point.corrected(question.confidence) or point
+    is_corrected = point.corrected_cells is not None
     notes = [_placed(pointing_to_rows(note)) for note in point.notes if note not in point.prevalence.notes]
     found: Json = {"cells": list(map(fraction, point.cells)), "notes": notes, "chosen": bool(point.table.chosen_by)}
     if counts := point.counts:
@@ -45,8 +48,8 @@ def mark(point: Point, finding: Finding, prevalences: Mapping[str, BaseRate]) ->
             "ruleKey": point.rule,
             "isCorrected": is_corrected,
         }
-    if not is_corrected and (corrected := point.corrected(question.confidence)):
-        found["corrected"] = list(map(fraction, corrected.cells))
+    if point is not observed:
+        found["apparent"] = list(map(fraction, observed.cells))
     if question.wanted:
         found |= limits.packed(explore.intervals(point.table, prevalences, question.wanted, point))
     if question.wanted and (new := point.in_new_setting) is not point:

@@ -28,6 +28,9 @@ _IF_INDEPENDENT = msg(
 def _supplied_at(test: Test, stops: Stops) -> dict[str, BaseRate]:
     """The prevalences to which the script cannot reweight the test's intervals."""
     point, uncertain = test.first.point, stops.uncertain(test.first.prevalence)
+    # To the whole sample, the prevalence that its groups share is its own.
+    shared = [each.prevalence for each in test.asked if each.curve and each.curve.prevalence.cohort]
+    uncertain = {key: test.first.prevalence if each in shared else each for key, each in uncertain.items()}
     return uncertain if point is None or point.table.follows_from_rates else stops.grid | stops.asked | uncertain
 
 

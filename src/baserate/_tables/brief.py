@@ -61,7 +61,7 @@ def _cut_offs(sheet: Sheet) -> Iterator[Message]:
 def _alone(sheet: Sheet) -> Iterator[Block]:
     """One test: a line for each measure."""
     finding, question = sheet.rows[0].first, sheet.analysis.question
-    point = finding.point
+    point = finding.best_point
     lead = [msg("{text}.", text=phrases.place([finding]))]
     if point and point.has_shares and not question.agreement:
         lead.append(point.sentence(question.population, question.unit))
@@ -71,11 +71,11 @@ def _alone(sheet: Sheet) -> Iterator[Block]:
     if point and (finding.yes_no or not finding.evidence) and (point.has_shares or point.counts):
         yield grids.two_by_two(point, question)
     level = question.confidence.level if question.intervals else None
-    rows = [["", grids.heading_with_interval(label("value"), level), str(msg("n/N")), str(msg("corrected"))]]
+    rows = [["", grids.heading_with_interval(label("value"), level), str(grids.APPARENT), str(msg("n/N"))]]
     for column in (column for part in _columns(sheet) for column in part):
         if entry := column.entries[0]:
             text = grids.estimate_text(column.measure, entry.found, doubtful=entry.doubtful)
-            rows.append([column.heading, text, entry.counts, grids.corrected_text(column.measure, entry.corrected)])
+            rows.append([column.heading, text, grids.bare_text(column.measure, entry.apparent), entry.counts])
     yield Grid.filled(rows)
 
 
@@ -83,8 +83,7 @@ def _cells(column: Column, question: Question) -> Iterator[list[str]]:
     name, entries = column.measure, column.entries
     yield [column.heading, *(grids.estimate_text(name, e.found, doubtful=e.doubtful) if e else "" for e in entries)]
     if name in (("sensitivity", "specificity") if question.agreement else ("ppv",)):
-        heading = msg("corrected PPV") if name == "ppv" else msg("corrected")
-        yield [str(heading), *(grids.corrected_text(name, entry.corrected) if entry else "" for entry in entries)]
+        yield [str(grids.APPARENT), *(grids.bare_text(name, e.apparent) if e else "" for e in entries)]
 
 
 def _side_by_side(sheet: Sheet) -> Iterator[Block]:

@@ -55,8 +55,8 @@ def _finding(finding: Finding, unmoved_too: bool) -> Iterator[Block]:
     if finding.sizes:
         caption = [msg("{text}.", text=finding.clustering.caption)] if finding.clustering else []
         yield sentences([*phrases.sizes(finding, named=True), *caption])
-    if finding.point:
-        yield from _at_cut_off(finding, finding.point, unmoved_too)
+    if finding.best_point:
+        yield from _at_cut_off(finding, finding.best_point, unmoved_too)
     if costs := finding.costs():
         names = {name: name_of(name, finding.question) for name in costs}
         yield grids.measure_grid("", costs, finding.costs(corrected=True), names)

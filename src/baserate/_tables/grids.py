@@ -11,6 +11,7 @@ from baserate._text.messages import Message, msg
 from baserate._text.note import Note
 
 Row = Mapping[str, Any]
+APPARENT = msg("apparent")
 
 
 def heading_with_interval(name: object, level: float | None) -> str:
@@ -26,7 +27,7 @@ def estimate_text(measure: str, found: Estimate | float, *, doubtful: bool = Fal
     return " ".join(estimate_lines(measure, found)).rstrip() + (DOUBT if doubtful else "")
 
 
-def corrected_text(measure: str, found: Estimate | float | None) -> str:
+def bare_text(measure: str, found: Estimate | float | None) -> str:
     return "" if found is None or measure == "prevalence" else show(measure, value_of(found))
 
 
@@ -39,14 +40,14 @@ def measure_grid(
     methods: bool = True,
     doubtful: bool = False,
 ) -> Grid:
-    """`names` replace the usual labels."""
+    """Any `corrected` estimates lead. `names` replace the usual labels."""
     corrected, names = corrected or {}, names or {}
     level = next((each.confidence_level for each in found.values() if isinstance(each, Estimate)), None)
-    rows = [[str(title), heading_with_interval(label("value"), level), str(msg("corrected")), str(label("method"))]]
+    rows = [[str(title), heading_with_interval(label("value"), level), str(APPARENT), str(label("method"))]]
     for name, estimate in found.items():
-        text = estimate_text(name, estimate, doubtful=doubtful and name == "average_precision")
+        text = estimate_text(name, corrected.get(name, estimate), doubtful=doubtful and name == "average_precision")
         method = (methods and columns_of(estimate)["method"]) or ""
-        rows.append([str(names.get(name, label(name))), text, corrected_text(name, corrected.get(name)), method])
+        rows.append([str(names.get(name, label(name))), text, bare_text(name, estimate if corrected else None), method])
     return Grid.filled(rows)
 
 

@@ -109,8 +109,8 @@ class Methods:
 
     def correction(self) -> Message:
         return msg(
-            "Estimates are optimistic in the data that a cut-off was chosen in. They are given as observed; only "
-            "those marked as corrected allow for that, by {method}.",
+            "Estimates are optimistic in the data that a cut-off was chosen in. Those given here were corrected "
+            "for that by {method}, unless they are marked as apparent.",
             method=self.references.cite(msg("Harrell's bootstrap"), "harrell"),
         )
 

@@ -65,9 +65,8 @@ def require_room(analysis: Analysis) -> None:
 def _lines(measure: str, entry: Entry | None) -> str:
     if entry is None:
         return ""
-    lines = [*grids.estimate_lines(measure, entry.found), entry.counts]
-    if entry.corrected is not None and measure in ("sensitivity", "specificity", "ppv"):
-        lines.append(f"[{grids.corrected_text(measure, entry.corrected)}]")
+    apparent = grids.bare_text(measure, entry.apparent)
+    lines = [*grids.estimate_lines(measure, entry.found), apparent and f"[{apparent}]", entry.counts]
     return "\n".join(filter(None, lines)).replace("inf", "∞")
 
 
@@ -106,7 +105,7 @@ def _key(sheet: Sheet, grid: Grid) -> Iterator[Message]:
     if sheet.has_fractions:
         yield msg("Fractions are n/N.")
     if any(row.first.corrected_point for row in sheet.rows):
-        yield msg("In square brackets, corrected estimates.")
+        yield msg("In square brackets, apparent estimates, before correction.")
     terms = [text for name, text in _ABBREVIATIONS.items() if name in shown]
     if any(cell.startswith(numbers.UNDEFINED) for row in grid.cells[1:] for cell in row[1:]):
         terms.append(msg("n/a, undefined"))

@@ -25,7 +25,9 @@ def _before(found: PostTest, advising: bool) -> Message:
 
 
 def blocks(found: PostTest, confidence: Confidence, *, advising: bool = True) -> Iterator[Block]:
-    estimates = {result.key: result.estimates(confidence) for result in found.results}
+    observed = {result.key: result.estimates(confidence) for result in found.results}
+    corrected = {result.key: result.corrected(confidence) for result in found.results}
+    estimates = {key: corrected[key] or each for key, each in observed.items()}
     lead = [_before(found, advising)]
     if list(estimates)[:2] == ["positive", "negative"]:
         positive, negative = (grids.estimate_text(AFTER, estimates[key][AFTER]) for key in ("positive", "negative"))
@@ -40,7 +42,7 @@ def blocks(found: PostTest, confidence: Confidence, *, advising: bool = True) ->
         share = grids.estimate_text("share", estimates["grey_zone"]["share"])
         lead.append(msg("The grey zone holds {share} of those tested.", share=share))
     yield sentences([*lead, *found.about])
-    headings = msg("result"), msg("probability after"), msg("corrected"), msg("likelihood ratio"), msg("share")
+    headings = msg("result"), msg("probability after"), grids.APPARENT, msg("likelihood ratio"), msg("share")
     rows = [[*map(str, headings), str(msg("cases/controls"))]]
     for result in found.results:
         each = estimates[result.key]
@@ -48,9 +50,12 @@ def blocks(found: PostTest, confidence: Confidence, *, advising: bool = True) ->
             [
                 printable(str(result_name(result.key))),
                 grids.estimate_text(AFTER, each[AFTER]),
-                grids.corrected_text(AFTER, result.corrected(confidence)),
+                grids.bare_text(AFTER, observed[result.key][AFTER] if corrected[result.key] else None),
                 grids.estimate_text("lr", each["lr"]),
-                grids.estimate_text("share", float(each["share"])),
+                # The zone between two cut-offs has no correction, and the shares must sum to one.
+                grids.estimate_text(
+                    "share", float((observed[result.key] if "grey_zone" in observed else each)["share"])
+                ),
                 "/".join(map(numbers.count, result.counts or ())),
             ]
         )

@@ -26,7 +26,7 @@ class Entry:
     """`counts` is a proportion's n/N. An estimate is `doubtful` if the sample cannot resolve its prevalence."""
 
     found: Estimate | float
-    corrected: Estimate | float | None = None
+    apparent: Estimate | float | None = None
     counts: str = ""
     doubtful: bool = False
 
@@ -77,14 +77,15 @@ def placed(name: object, prevalence: BaseRate) -> Message:
 
 
 def _entries(finding: Finding, detail: Detail) -> dict[str, Entry]:
-    entries, corrected = {}, finding.corrected(detail)
-    for name, found in finding.measures(detail).items():
+    entries, observed = {}, finding.measures(detail) if finding.corrected_point else {}
+    for name, found in finding.best(detail).items():
         fraction = finding.point.fraction(name) if finding.point else None
-        entries[name] = Entry(found, corrected.get(name), "/".join(map(numbers.count, fraction or ())))
+        entries[name] = Entry(found, observed.get(name), "/".join(map(numbers.count, fraction or ())))
     for name, found in finding.areas(detail).items():
         entries[name] = Entry(found, doubtful=name == "average_precision" and bool(finding.doubt(detail)))
     entries |= {name: Entry(found) for name, found in finding.readings_in(detail).items()}
-    entries |= {name: Entry(x, finding.costs(corrected=True).get(name)) for name, x in finding.costs().items()}
+    for name, found in finding.costs().items():
+        entries[name] = Entry(finding.costs(corrected=True)[name], found) if observed else Entry(found)
     if detail.extras:
         entries |= {name: Entry(x) for name, x in (finding.calibration.values if finding.calibration else {}).items()}
     return {name: entry for name, entry in entries.items() if finding.has(name)}

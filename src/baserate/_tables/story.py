@@ -1,15 +1,20 @@
 """An analysis as people read it: briefly, or in full."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from baserate._analysis import Analysis, Detail
 from baserate._analysis.alerts import AlertAnalysis
 from baserate._tables import brief, full, methods, notes, phrases, unverified
 from baserate._tables.blocks import Block
-from baserate._text.messages import sentences
+from baserate._text.messages import msg, sentences
 from baserate._text.note import Note
+
+_CORRECTED = msg(
+    "The data chose the cut-off, which flatters its apparent results. The estimates are corrected to what new data "
+    "should give."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,4 +42,5 @@ class Story:
             yield sentences(closing)
 
     def notes(self) -> list[Note]:
-        return list(self.analysis.notes(self.detail)) if self.in_full else notes.in_brief(self.analysis, self.detail)
+        found = self.analysis.notes(self.detail) if self.in_full else notes.in_brief(self.analysis, self.detail)
+        return [replace(note, _text=_CORRECTED) if note.code == "chosen_threshold" else note for note in found]

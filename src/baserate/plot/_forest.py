@@ -100,8 +100,8 @@ def forest(subject: Subject) -> Forest:
         *_words.captions(subject.scores),
         *subject.left_out,
     ]
-    if any(finding.point and finding.point.table.chosen_by for finding in findings):
-        remarks.append(str(msg("Rates are optimistic where the cut-off was chosen from the same row's data")))
+    if any(finding.corrected_point for finding in findings):
+        remarks.append(str(_words.CORRECTED))
     if any(finding.one_class for finding in findings):
         remarks.append(str(msg("{undefined}: the group has only one class", undefined=numbers.UNDEFINED)))
     if any(finding.point and finding.point.rule == BORROWED for finding in findings):

@@ -83,13 +83,22 @@ def _legend(rows: Rows) -> list[tuple[str, str]]:
             msg("Bands and parentheses: {level:percent} prediction interval", level=level) if predicts else text
         )
     if any(row["corrected_post_test_probability"] is not None for row in rows):
-        remarks.append(msg("The cut-offs were chosen from these data, which flatters them"))
+        remarks.append(_words.CORRECTED)
     if any(abs(_log_odds(row[AFTER])) > _decades(rows) for row in rows):
         remarks.append(msg("A dotted line runs off the scale"))
     return [*found, *((str(text), REMARK_COLOUR) for text in remarks)]
 
 
+def _best(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With the corrected probability, and the likelihood ratio that leads to it."""
+    after = row["corrected_post_test_probability"]
+    if after is None or after == row[AFTER] or not 0 < row["prevalence"] < 1:
+        return row
+    return {**row, AFTER: after, "lr": float(10 ** (_log_odds(after) - _log_odds(row["prevalence"])))}
+
+
 def draw(rows: Rows, ax: Axes) -> Axes:
+    rows = list(map(_best, rows))
     decades, before = _decades(rows), rows[0]["prevalence"]
     if len(rows) > MOST_RESULTS:
         raise bad_input(

@@ -43,8 +43,8 @@ class Subject:
 
     @property
     def point(self) -> Point:
-        assert self.lead.point is not None
-        return self.lead.point
+        assert self.lead.best_point is not None
+        return self.lead.best_point
 
     @cached_property
     def groups(self) -> dict[str | None, list[Finding]]:
@@ -78,12 +78,13 @@ class Subject:
         return not (self.journal and finding.point.table.has_intervals)
 
     def curve_of(self, finding: Finding) -> CurveAt | None:
-        if finding.point and self.assumes_curve(finding):
-            return lines.assumed_through(finding.point)
+        if finding.best_point and self.assumes_curve(finding):
+            return lines.assumed_through(finding.best_point)
         return None if finding.yes_no else finding.curve
 
     def point_of(self, finding: Finding) -> Point | None:
-        point = finding.point
+        """On a sample's curve it is the apparent one, since the corrected one would lie off it."""
+        point = finding.point if finding.evidence else finding.best_point
         return None if self.fixed_only and point and finding.evidence and point.rule != FIXED else point
 
     @property

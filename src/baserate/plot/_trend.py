@@ -21,7 +21,7 @@ def _ends(finding: Finding | None, measure: str) -> tuple[float, float, float]:
     if finding is None or not finding.has(measure):
         return math.nan, math.nan, math.nan
     detail = Detail((measure,) if measure in MEASURES else (), (measure,) if measure in AREAS else ())
-    found = {**finding.measures(detail), **finding.areas(detail)}.get(measure, math.nan)
+    found = {**finding.best(detail), **finding.areas(detail)}.get(measure, math.nan)
     return value_of(found), *_words.limits(found)
 
 
@@ -54,7 +54,7 @@ def trend(subject: Subject, measure: str) -> Chart:
     if any(np.isnan(each.y).any() for each in series):
         remarks.append(str(msg("Gaps: the measure is undefined, as in a group with no positives")))
     if measure in MEASURES and any(each.point and each.point.table.chosen_by for each in subject.scores):
-        remarks.append(str(msg("Each group chose its own cut-off")))
+        remarks += map(str, (msg("Each group chose its own cut-off"), _words.CORRECTED))
     for wanted in (each for each in question.requirements if each.measure == measure and not each.of_difference):
         series.append(
             Series(_words.shortened(wanted.text), [min(places), max(places)], [wanted.limit] * 2, BLACK, "dot")

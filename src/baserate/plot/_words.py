@@ -12,6 +12,7 @@ from baserate._text.safe import printable
 RATES = ("sensitivity", "specificity")
 _PLAIN = {"sensitivity": msg("sensitivity"), "specificity": msg("specificity"), "ppv": msg("PPV")}
 _LONGEST_NAME = 80
+CORRECTED = msg("Estimates are corrected for the choice of cut-off")
 
 
 def shortened(name: str, most: int = _LONGEST_NAME) -> str:
@@ -45,7 +46,7 @@ def written(measure: str, found: Estimate | float) -> str:
 
 
 def rates_of(finding: Finding) -> Estimates:
-    return finding.measures(Detail(RATES, ()))
+    return finding.best(Detail(RATES, ()))
 
 
 def listed(question: Question, found: Estimates) -> str:
@@ -57,7 +58,7 @@ def rates(finding: Finding) -> str:
 
 
 def predictive_values(finding: Finding) -> str:
-    found = listed(finding.question, finding.measures(Detail(("ppv", "npv"), ())))
+    found = listed(finding.question, finding.best(Detail(("ppv", "npv"), ())))
     return named(str(msg("At a prevalence of {p:percent}", p=finding.prevalence.value)), found)
 
 
@@ -74,9 +75,10 @@ def name_at_cut_off(finding: Finding) -> str:
 
 def headline(finding: Finding) -> str:
     """Such as "s100b ≥ 0.22: sensitivity 63.4% (46.9–77.9), specificity 80.6% (69.5–88.9)"."""
+    text = msg("{rates}, corrected", rates=rates(finding)) if finding.corrected_point else rates(finding)
     if finding.evidence is None:
-        return capital(rates(finding))
-    return str(msg("{name}: {text}", name=name_at_cut_off(finding), text=rates(finding)))
+        return capital(text)
+    return str(msg("{name}: {text}", name=name_at_cut_off(finding), text=text))
 
 
 def how_chosen(findings: Iterable[Finding]) -> list[str]:

@@ -12,7 +12,10 @@ const Curves = (() => {
   function points(view, x, y) {
     return view.scores.map((result, i) => {
       const chosen = result.test === view.test;
-      const [across, up] = [x, y].map(view.predicted ?? result.estimate);
+      // A corrected point would lie off the sample's curve.
+      const observed = result.outline && result.apparent;
+      const onCurve = observed && ((name) => Measures.estimate(name, observed, result.setting));
+      const [across, up] = [x, y].map(view.predicted ?? (onCurve || result.estimate));
       const barred = chosen && across.method && up.method && !view.test.bands;
       return {
         name: chosen ? say("point") : null,

@@ -32,10 +32,10 @@ const named = (name, text) => (name == null ? text : say("named", { name, text }
 
 /** ["63.4%", "(46.9–77.9)"], as in `_text/labels.py`. Without a method there are no limits. */
 function estimateParts(measure, { value, low, high, method }, difference = false) {
-  if (Number.isNaN(value)) return [DATA.undefined, ""];
+  if (Number.isNaN(value) && !(method && low <= high)) return [DATA.undefined, ""];
   const style = DATA.styleOf[measure];
   const [digits, lower, upper] = Numbers.estimate(method ? [value, low, high] : [value, NaN, NaN], style);
-  const shown = style !== "percent" ? digits : difference ? say("points", { points: digits }) : `${digits}%`;
+  const shown = style !== "percent" || Number.isNaN(value) ? digits : difference ? say("points", { points: digits }) : `${digits}%`;
   if (!method) return [shown, ""];
   if (Number.isNaN(low) && Number.isNaN(high)) return [shown, `(${DATA.undefined})`];
   return [shown, `(${difference || low < 0 ? say("range", { low: lower, high: upper }) : `${lower}–${upper}`})`];

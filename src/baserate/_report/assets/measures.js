@@ -117,6 +117,8 @@ const Measures = (() => {
   function estimate(name, table, setting) {
     const found = { value: value(name, table.cells, setting), ...limits(name, table, setting) };
     if (!found.method) return found;
+    // The one method that moves the estimate knows nothing of the correction.
+    if (table.isCorrected) found.value = value(name, table.cells, setting);
     if (Number.isNaN(found.value)) return { ...found, low: NaN, high: NaN };
     if (Number.isNaN(found.low + found.high)) return found;
     return { ...found, low: Math.min(found.low, found.value), high: Math.max(found.high, found.value) };

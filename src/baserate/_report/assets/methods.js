@@ -22,7 +22,7 @@ const Methods = (() => {
       ...[...rules].map(([rule, cut_offs]) => fillIn("cutOffs", { rule, cut_offs })),
       view.groups.length > 1 && (view.table.byHand ? say("inEveryGroup") : told.inGroups),
       view.notes.length > 0 && told.refusals,
-      (view.corrected || view.table.isCorrected) && told.optimism,
+      view.table.isCorrected && told.optimism,
     ];
   }
 

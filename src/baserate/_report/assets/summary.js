@@ -37,7 +37,7 @@ const Summary = (() => {
 
   function tile(name, view) {
     const over = name === "positive_rate" && view.estimate(name).value > DATA.budget;
-    const corrected = view.corrected && valueText(name, Measures.value(name, view.corrected, view.setting));
+    const observed = view.apparent && valueText(name, Measures.value(name, view.apparent.cells, view.setting));
     return element(
       "div",
       { class: DATA.measures[name].moves ? "tile moves" : "tile", "data-measure": name },
@@ -46,7 +46,7 @@ const Summary = (() => {
       element("div", { class: "meaning" }, say(`${name}Means`)),
       ...doubts(name, view),
       over && element("div", { class: "range unsure" }, say("overBudget", DATA)),
-      corrected && element("div", { class: "aside" }, named(say("corrected"), corrected)),
+      observed && element("div", { class: "aside" }, named(say("apparent"), observed)),
     );
   }
 

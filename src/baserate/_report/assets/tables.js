@@ -53,22 +53,18 @@ const Tables = (() => {
       (name) => moves(name, view) === moving,
     );
     const intervals = names.some((name) => lookUp(view, name)?.method);
-    const corrected = (name) =>
-      !(name in view.areas) && view.corrected && Measures.value(name, view.corrected, view.setting);
-    const correctable = names.filter((name) => typeof corrected(name) === "number");
-    const correctedText = (name) =>
-      correctable.includes(name) && name !== "prevalence" ? valueText(name, corrected(name)) : "";
-    const correctedRecord = (name) => ({
-      ...record(view, view.group, name, { value: corrected(name) }),
-      estimate: "corrected",
-    });
+    const corrected = names.filter((name) => view.apparent && name in DATA.measures);
+    const observed = (name) => Measures.estimate(name, view.apparent, view.setting);
+    const observedText = (name) =>
+      corrected.includes(name) && name !== "prevalence" ? valueText(name, observed(name).value) : "";
+    const observedRecord = (name) => record({ ...view, table: view.apparent }, view.group, name, observed(name));
     const shown = (cells) => cells.filter((cell) => cell !== null);
     return {
       headings: shown([
         labels.measure,
         labels.value,
         intervals ? say("interval", DATA) : null,
-        correctable.length ? say("corrected") : null,
+        corrected.length ? say("apparent") : null,
       ]),
       keys: names,
       rows: names.map((name) => {
@@ -77,7 +73,7 @@ const Tables = (() => {
           [measureName(name, view), DATA.meanings[name]],
           value,
           intervals ? range : null,
-          correctable.length ? correctedText(name) : null,
+          corrected.length ? observedText(name) : null,
         ]);
       }),
       about: moving ? About.of(view) : About.of(view, say("anyPrevalence")),
@@ -89,8 +85,8 @@ const Tables = (() => {
         moving && view.estimate("ppv").method && !view.estimate("accuracy").method && say("offGrid"),
       ],
       records: () => [
+        ...corrected.map(observedRecord),
         ...names.map((name) => record(view, view.group, name, lookUp(view, name))),
-        ...correctable.map(correctedRecord),
       ],
     };
   }

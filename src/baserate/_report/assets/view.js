@@ -95,7 +95,8 @@ const View = (() => {
   function resultOf(test, state) {
     const [setting, table, found] = [settingOf(test, state.prevalence), tableOf(test, state), {}];
     const estimate = (name) => (table ? (found[name] ??= Measures.estimate(name, table, setting)) : null);
-    return { test, setting, p: toFloat(setting.share), table, estimate, ...curveOf(test, table, setting) };
+    const apparent = table?.apparent && { ...table, cells: cellsOf(table.apparent), isCorrected: false };
+    return { test, setting, p: toFloat(setting.share), table, apparent, estimate, ...curveOf(test, table, setting) };
   }
 
   /** A score's threshold applies in every group. Where the shown group lacks its counts, `unheld` has it. */
@@ -118,7 +119,6 @@ const View = (() => {
       scores,
       groups: groups.filter(Boolean),
       people: Measures.people(table.cells, setting, state.population),
-      corrected: table.corrected && cellsOf(table.corrected),
       predicted:
         table.prediction && ((name) => Measures.estimate(name, { ...table, source: table.prediction }, setting)),
     };
