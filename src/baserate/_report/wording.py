@@ -148,7 +148,7 @@ _TEMPLATES = {
     "indeterminate": msg("indeterminate"),
     "withUndecided": msg("{text} ({n} indeterminate)"),
     "tested": msg("{unit} tested"),
-    "corrected": msg("corrected for optimism"),
+    "apparent": msg("apparent"),
     "beneath": msg("Beneath each estimate is its {level:percent} interval."),
     "difference": msg("difference"),
     "minus": msg("{a} minus {b}"),

@@ -114,7 +114,8 @@
       // One class against the rest is already reweighted to the mix.
       if (!view.table.counts || DATA.ofClasses) return null;
       const cells = Measures.tabulated(State.cellsOf(view.table.counts), view.setting.undecided?.map(Exact.toFloat));
-      const own = { ...view, p: cells.positive / cells.total, setting: { source: "sample" } };
+      const table = { ...view.table, isCorrected: false };
+      const own = { ...view, table, p: cells.positive / cells.total, setting: { source: "sample" } };
       return {
         about: [...About.of(view, view.test.counted), named(labels.prevalence, Numbers.percent(own.p))],
         nodes: () => matrix(cells, count, "data-count"),
