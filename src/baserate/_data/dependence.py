@@ -16,7 +16,7 @@ from baserate._text import numbers
 from baserate._text.messages import Option, msg
 from baserate._text.note import Note
 
-_LEVEL = 0.01
+_LEVEL, _HIGHEST_LEVEL = 0.01, 0.3
 _MOST_MARKS = 64
 
 
@@ -40,6 +40,14 @@ def shown(column: Numbers, score: float) -> str:
 def thinned(levels: Array) -> Array:
     """The marks between which verified shares are compared: some of the positives' scores, or else the negatives'."""
     return levels.take(np.linspace(0, len(levels) - 1, min(len(levels), _MOST_MARKS)).astype(int))
+
+
+def _level(unlabelled: float) -> float:
+    """The more labels are missing, the more a dependence that goes unnoticed moves the estimates, so the less it takes.
+
+    A needless correction does no harm. The rule is set by the coverage in benchmarks/unverified.py.
+    """
+    return min(max(2 * unlabelled**3, _LEVEL), _HIGHEST_LEVEL)
 
 
 def _caution(name: str, column: Numbers, scores: Array, cells: Array, profile: verification.Profile) -> Note:
@@ -81,7 +89,9 @@ def verdict(rows: Rows, groups: Collection[Array] = (), marks: Array | None = No
         samples: list[slice | Array] = [slice(None), *(() if roles.unverified == "omit" else groups)]
         totals = np.array([[np.bincount(cells[s], each[s], 2 * len(own) + 1) for s in samples] for each in amounts])
         whole, *within = verification.pvalues(*totals) * len(names)
-        if roles.unverified != "omit" and min([whole, *(p * len(within) for p in within)]) < _LEVEL:
+        # With sampling weights this leads to a refusal, which takes plain evidence.
+        level = _LEVEL if roles.sample_weight else _level(1 - totals[1, 0].sum() / totals[0, 0].sum())
+        if roles.unverified != "omit" and (whole < level or any(p * len(within) < _LEVEL for p in within)):
             return Verdict(reweights=True)
         if whole < _LEVEL:
             profile = verification.Profile.of(cells[usable], classes != labels.MISSING, amounts[0, usable])

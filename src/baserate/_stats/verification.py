@@ -33,12 +33,13 @@ FEWEST_UNVERIFIED = 5
 Step = tuple[int, Any]
 
 
-@np.errstate(divide="ignore", invalid="ignore")
 def _deviances(rows: Array, verified: Array) -> Array:
     """From running totals along the last axis: the evidence that the verified share differs across each cut."""
 
     def likelihood(rows: Any, verified: Any) -> Any:
-        return sum(np.nan_to_num(part * np.log(part / rows)) for part in (verified, rows - verified))
+        # Counts are whole, so the floor changes only 0 log 0.
+        known, unknown, every = (n * np.log(np.maximum(n, 1)) for n in (verified, rows - verified, rows))
+        return known + unknown - every
 
     every, known = rows[..., -1:], verified[..., -1:]
     split = likelihood(rows, verified) + likelihood(every - rows, known - verified)
@@ -78,11 +79,11 @@ class Profile:
 
     @classmethod
     def of(cls, scores: Array, verified: Array, frequencies: Array) -> "Profile":
-        ordered, places = sort_with_rows(scores)
+        ordered, places = (scores, slice(None)) if (scores[1:] >= scores[:-1]).all() else sort_with_rows(scores)
         edges = np.r_[np.flatnonzero(run_starts(ordered)), len(scores)]
         rows, known = (np.r_[0, each[places].cumsum()][edges] for each in (frequencies, frequencies * verified))
         shares = np.diff(known) / np.diff(rows)
-        kept = np.r_[run_starts(shares) | (shares % 1 > 0), True]
+        kept = np.r_[run_starts(shares) | ((shares > 0) & (shares < 1)), True]
         edges = edges[kept]
         return cls(ordered[edges[:-1]], ordered[edges[1:] - 1], rows[kept], known[kept])
 
@@ -174,7 +175,8 @@ def bands(scores: Sequence[Array], verified: Array, frequencies: Array, known: S
     """
     # Narrow bands follow a share that changes smoothly, and wide ones give steady weights.
     most = 2 * max(_NEIGHBOURS, math.sqrt(frequencies @ verified))
-    waiting, found = [np.arange(len(verified))], []
+    # Every band is then in the first score's order, and need not be sorted again.
+    waiting, found = [sort_with_rows(scores[0])[1]], []
     while waiting:
         rows = waiting.pop()
         if verified[rows].all() or not verified[rows].any():
