@@ -74,3 +74,11 @@ def test_a_figure(chosen, rates):
 def test_two_tests_together(chosen, rates):
     both = br.combine(chosen, br.from_rates(sensitivity=0.9, specificity=0.8), rule="and")
     assert (both.sensitivity, both.fpr) == pytest.approx((0.9 * rates[0], 0.2 * rates[1]))
+
+
+def test_studies_that_chose_their_cut_offs_are_not_pooled():
+    samples = [twins.sample(seed, 80) for seed in (2, 4, 6)]
+    with pytest.raises(br.InputError, match="Fix one threshold"):
+        br.pool([br.from_scores(*each).best_threshold() for each in samples])
+    with pytest.raises(br.InputError, match="Fix one threshold"):
+        br.pool(br.evaluate(*twins.sample(2, 240), by=[1, 2, 3] * 80))

@@ -20,15 +20,6 @@ from baserate._text import checks
 from baserate._text.messages import Message, Option, bad_input, msg, speaking
 from baserate._text.note import Note
 
-_CHOSEN = Note(
-    "choice_not_allowed_for",
-    msg(
-        "Some studies chose their cut-off from their own data, which flatters the pooled rates too. Where the scores "
-        "are at hand, fix one {option} for all.",
-        option=Option("threshold"),
-    ),
-)
-
 
 def _entry(name: str | None, where: Message, point: Point) -> Entry:
     table = point.table
@@ -39,6 +30,13 @@ def _entry(name: str | None, where: Message, point: Point) -> Entry:
             where=where,
         )
     refuse_undecided(table.undecided, msg("Pooling"))
+    if table.chosen_by:
+        raise bad_input(
+            "The study at {where} chose its cut-off from its own data, which would flatter the pooled rates. Fix one "
+            "{option} for all.",
+            where=where,
+            option=Option("threshold"),
+        )
     return Entry(name, where, table.cells.map(int))
 
 
@@ -60,12 +58,12 @@ def _points(studies: Any) -> list[tuple[str | None, Message, Point]]:
     return [(None if name is None else str(name), at_index(i), inner(study)) for i, (name, study) in enumerate(given)]
 
 
-def _groups(analysis: Analysis) -> tuple[dict[str, Cells], list[Point]]:
+def _groups(analysis: Analysis) -> dict[str, Cells]:
     """Groups cannot repeat each other's rows, so they need none of the checks of a table."""
     if len(analysis.scores) > 1 or not analysis.subgroups or analysis.question.agreement:
         raise bad_input("To be pooled, an evaluation needs one score, a gold standard, and the studies as by=.")
     tables.require_few(len(analysis.subgroups))
-    cells, points = {}, []
+    cells = {}
     for finding in (test.findings[-1] for test in analysis.tests):
         if finding.group in analysis.subgroups:
             where = msg("the group {name:quote}", name=finding.group)
@@ -76,8 +74,7 @@ def _groups(analysis: Analysis) -> tuple[dict[str, Cells], list[Point]]:
                     option=Option("threshold"),
                 )
             cells[str(finding.group)] = _entry(None, where, finding.point).cells
-            points.append(finding.point)
-    return cells, points
+    return cells
 
 
 def _on_the_rows(analysis: Analysis) -> list[Note]:
@@ -129,7 +126,6 @@ def pool(
         options, counts = FileOptions(encoding, separator, decimal, sheet), [tp_column, fp_column, fn_column, tn_column]
         if isinstance(studies, Generator | ValuesView | map):
             studies = list(studies)
-        points: list[Point] = []
         if isinstance(studies, Evaluation) or _are_tables(studies):
             named = {
                 f"{cell}_column": None if column == cell else column
@@ -139,11 +135,9 @@ def pool(
             sources.refuse_file_options(options)
         if isinstance(studies, Evaluation):
             analysis = inner(studies).analysis
-            (cells, points), notes = _groups(analysis), _on_the_rows(analysis)
+            cells, notes = _groups(analysis), _on_the_rows(analysis)
         elif _are_tables(studies):
-            given = _points(studies)
-            points = [point for *_, point in given]
-            cells, notes = tables.checked([_entry(*each) for each in given], rows=False)
+            cells, notes = tables.checked([_entry(*each) for each in _points(studies)], rows=False)
             announce(notes)
         else:
             entries, read = tables.read(
@@ -154,5 +148,4 @@ def pool(
             )
             cells, notes = tables.checked(entries, rows=True)
             announce(notes := [*read, *notes])
-        chosen = [_CHOSEN] if any(point.table.chosen_by for point in points) else []
-        return Pooled(PooledPoint.from_studies(cells, [*notes, *chosen]))
+        return Pooled(PooledPoint.from_studies(cells, notes))
