@@ -8,12 +8,12 @@ import numpy as np
 from baserate._data import labels
 from baserate._data.columns import Numbers
 from baserate._data.rows import Rows, absent
-from baserate._stats import verification
+from baserate._stats import homogeneity, verification
 from baserate._stats.blocks import Array
 from baserate._stats.locate import Locator
 from baserate._stats.ordering import distinct
 from baserate._text import numbers
-from baserate._text.messages import Option, msg
+from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
 
 _LEVEL, _HIGHEST_LEVEL = 0.01, 0.3
@@ -97,3 +97,27 @@ def verdict(rows: Rows, groups: Collection[Array] = (), marks: Array | None = No
             profile = verification.Profile.of(cells[usable], classes != labels.MISSING, amounts[0, usable])
             decided[name] = (_caution(name, column, scores, cells[usable], profile),)
     return Verdict(cautions=decided)
+
+
+def require_chance(rows: Rows, predicted: Array, labelled: Array, called: Array, top: Array | None) -> None:
+    """Of several classes, for which nothing corrects it. The arrays are of the `predicted` rows."""
+    amounts, name = rows.stands_for(predicted), rows.roles.label
+    if rows.roles.sample_weight is not None:
+        amounts *= ~lacking(rows, rows.roles.sample_weight)[predicted]
+    if amounts[~labelled].sum() < verification.FEWEST_UNVERIFIED or not labelled.any():
+        return
+    hits, misses = (np.bincount(called, amounts * each) for each in (labelled, ~labelled))
+    pvalues = [homogeneity.pvalue(hits[hits + misses > 0], misses[hits + misses > 0])]
+    if top is not None:
+        cells = Locator(thinned(distinct(top)), len(top))(top)
+        pvalues += verification.pvalues(
+            *(np.bincount(cells, each)[None] for each in (amounts, amounts * labelled))
+        ).tolist()
+    if min(pvalues) * len(pvalues) < _LEVEL:
+        raise bad_input(
+            "Whether a row has a label in {name:quote} depends on its prediction, so leaving out the rest would bias "
+            "every measure. With {option}, weigh each labelled row by one over its chance of a label, and the rest "
+            "by 0.",
+            name=name,
+            option=Option("sample_weight"),
+        )
