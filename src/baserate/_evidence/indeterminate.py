@@ -157,18 +157,19 @@ class Indeterminate:
                 return counts(_OTHER[name])[::-1]
             return _of_all(own.counts(name), shares.counts(_DECIDED[name]))
 
-        def limits(name: str, level: float) -> Limits:
+        def limits(name: str, level: float, effect: Any) -> Limits:
             """For a design whose limits no counts would give."""
+            of_own, of_shares = (partial(rate, table.shrunk(effect), level=level) for table in (own, shares))
             if name == "prevalence":
-                return rate(shares, name, level)
+                return of_shares(name)
             if name == "positive_rate":
-                part, having = rate(own, name, level), rate(shares, name, level).complement()
+                part, having = of_own(name), of_shares(name).complement()
                 return product(part, having) if result else product(part.complement(), having).complement()
             if name not in _DECIDED:
-                return rate(own, name, level)
+                return of_own(name)
             if name not in kept:
-                return limits(_OTHER[name], level).complement()
-            return product(rate(own, name, level), rate(shares, _DECIDED[name], level))
+                return limits(_OTHER[name], level, effect).complement()
+            return product(of_own(name), of_shares(_DECIDED[name]))
 
         return Effective(counts, own.correlation, own.with_prevalence, limits if own.limits else None)
 
