@@ -209,6 +209,7 @@ def test_indeterminate_results_are_judged_at_every_prevalence():
     y, results = [1] * 10 + [0] * 10, [1] * 9 + ["?"] + [1] + [0] * 9
     options = {"indeterminate": "?", "prevalences": [0.5, 0.01], "require": "ppv_with_indeterminate>=0.5"}
     assert [note.prevalence for note in br.evaluate(y, list(map(str, results)), **options).failures] == [0.01]
+    assert not br.evaluate(y, list(map(str, results)), **options | {"require": "expected_indeterminate<=100"})
 
 
 def day(name, tp, fn, fp, tn):
@@ -242,6 +243,13 @@ def test_new_data_are_judged_as_they_happened(watch, stream):
 def test_new_data_are_shown_as_they_happened(watch):
     assert re.search(r"^few +18\.7% ", watch().stdout, re.MULTILINE)
     assert {row["prevalence_source"] for row in json.loads(watch("--format json").stdout)["rows"]} == {"sample"}
+
+
+def test_a_day_without_cases_shows_that_every_alert_was_false():
+    data = pl.concat([day("2026-03-01", 23, 17, 100, 9860), day("2026-03-02", 0, 0, 100, 9900)])
+    found = br.evaluate("fraud", "score", data=data, frequency="rows", by="day", threshold=1, require="ppv>=0.1")
+    assert re.search(r"^2026-03-02 +0\.0% ", str(found), re.MULTILINE)
+    assert [note.group for note in found.failures] == ["2026-03-02"]
 
 
 def test_a_day_costs_what_it_cost(watch):

@@ -80,7 +80,7 @@ def _test(own: Group, score: str | None, group: str | None, question: Question, 
     evidence, all_rows = own.scores[score], own.all_rows.get(score)
     threshold, prevalence = _fixed_threshold(evidence, score, question), evidence.own_prevalence
     fixed = None if threshold is None else cutoffs.at_threshold(evidence, threshold, prevalence)
-    shown, findings = _shown_at_own(prevalence, question), []
+    shown, findings = _shown_at_own(prevalence, question), list[Finding]()
     for i, there in enumerate([prevalence, *question.prevalences] if shown else question.prevalences):
         if group is None and common and findings and there.share == prevalence.share:
             # The prevalence that the groups share is this sample's own, so all its numbers stand.

@@ -113,8 +113,8 @@ class Finding:
         return f"{self.score or label('score')} {cut_off}".rstrip()
 
     def has(self, measure: str) -> bool:
-        """A group with one class has only that class's rates."""
-        if not (self.one_class and self.sizes):
+        """A group with one class has only that class's rates, and as it happened, its predictive values."""
+        if not (self.one_class and self.sizes) or (self.prevalence.cohort and measure in ("ppv", "npv")):
             return True
         return measure in (("sensitivity", "fnr") if self.sizes[0] else ("specificity", "fpr"))
 

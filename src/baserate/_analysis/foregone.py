@@ -7,7 +7,6 @@ from baserate._analysis.analysis import Analysis
 from baserate._analysis.calibration import CALIBRATION_MEASURES
 from baserate._analysis.question import Question
 from baserate._analysis.requirement import Requirement
-from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE
 from baserate._stats.thresholds import BUDGET
 from baserate._text.labels import is_rate
@@ -19,10 +18,10 @@ _SIGNED = (*CALIBRATION_MEASURES, "expected_saving")
 _COMPLEMENTS = {"sensitivity": "fnr", "specificity": "fpr"}
 
 
-def _range(measure: str, question: Question, prevalence: BaseRate | None) -> tuple[float, float]:
+def _range(measure: str, question: Question, share: float | None) -> tuple[float, float]:
     """The least and the most that any test could give, at a prevalence that was named or else at any."""
-    name, share = measure.split("_at_")[0].split("_with_")[0], prevalence.value if prevalence else None
-    if share in (0, 1) and name in ("ppv", "npv", *AREAS_THAT_MOVE):
+    name = measure.split("_at_")[0].split("_with_")[0]
+    if share is not None and share in (0, 1) and name in ("ppv", "npv", *AREAS_THAT_MOVE):
         return (1 - share, 1 - share) if name == "npv" else (share, share)
     if name in ("expected_tp", "expected_fn"):
         return 0, question.population * (1 if share is None else share)
@@ -40,7 +39,8 @@ def _range(measure: str, question: Question, prevalence: BaseRate | None) -> tup
 def _ends(wanted: Requirement, question: Question) -> Iterable[float]:
     if wanted.is_of_a_test:
         return 0, 1
-    ranges = [_range(wanted.measure, question, prevalence) for prevalence in question.prevalences or [None]]
+    shares: list[float | None] = [each.value for each in question.prevalences]
+    ranges = [_range(wanted.measure, question, share) for share in shares or [None]]
     if wanted.of_difference:
         return (sign * (most - least) for least, most in ranges for sign in (-1, 1))
     return (end for ends in ranges for end in ends)

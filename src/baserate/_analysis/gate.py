@@ -22,7 +22,13 @@ from baserate.errors import InputError
 Row = Mapping[str, Any]
 _ASKED = Detail((), (), own=False)
 # What the data show at a cut-off, and nobody takes for a forecast.
-_FACTS = ("prevalence", "indeterminate_in_positives", "indeterminate_in_negatives", *Cells._fields)
+_FACTS = (
+    "prevalence",
+    "indeterminate_in_positives",
+    "indeterminate_in_negatives",
+    "expected_indeterminate",
+    *Cells._fields,
+)
 _FLATTERED = dict.fromkeys(("value", "low", "high"), math.nan)
 
 

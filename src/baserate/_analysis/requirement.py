@@ -19,7 +19,8 @@ from baserate.errors import InputError
 
 _SIGNS = {">=": operator.ge, "<=": operator.le, "≥": operator.ge, "≤": operator.le, ">": operator.gt, "<": operator.lt}
 _FORM = re.compile(r"\s*([a-z]\w*)(?:\.(\w+))?\s*(>=|<=|[≥≤<>])\s*(\S{1,40})\s*", re.ASCII)
-_COUNTS = ("n_positive", "n_negative", "n_clusters", *Cells._fields, *(f"expected_{cell}" for cell in Cells._fields))
+_EXPECTED = tuple(f"expected_{cell}" for cell in (*Cells._fields, "indeterminate"))
+_COUNTS = ("n_positive", "n_negative", "n_clusters", *Cells._fields, *_EXPECTED)
 _NAMES = (
     *MEASURES,
     *AREAS,
