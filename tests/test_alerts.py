@@ -149,6 +149,9 @@ def test_with_clusters_weights_and_a_group_without_alerts(day):
     twice = pl.concat([day.with_row_index("card")] * 2)
     ppv = found(br.evaluate("fraud", "score", data=twice, cluster="card"))["ppv"]
     assert ends(ppv) == pytest.approx((RIGHT / ALERTS, *stats.binomtest(RIGHT, ALERTS).proportion_ci()), abs=0.002)
+    some_ids = day.with_columns(card=pl.when(pl.col("fraud").is_not_null()).then(pl.int_range(ROWS) // 2))
+    result = br.evaluate("fraud", "score", data=some_ids, cluster="card", nan_policy="omit")
+    assert found(result)["positive_rate"]["value"] == ALERTS / ROWS
     weighted = day.with_columns(w=pl.col("fraud").fill_null(0) * 2 + 1, quiet=pl.col("score") < 0.1)
     result = br.evaluate("fraud", "score", data=weighted, sample_weight="w", by="quiet")
     assert found(result)["ppv"]["value"] == pytest.approx(3 * RIGHT / (2 * RIGHT + ALERTS))

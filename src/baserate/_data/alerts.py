@@ -66,7 +66,10 @@ def _alerts(rows: Rows, name: str, threshold: Any, plan: Plan, whole: Alerts | N
     roles, scale = rows.roles, rows.scale(name)
     lost = rows.checked_missing(name, unverified.untested(rows, name))
     if roles.cluster is not None and rows.links is not None:
-        lost = lost | rows.checked_missing(roles.cluster, rows.links < 0)
+        # Ids may have been looked up only for the alerts. The other rows still count, each as a cluster of its own.
+        alone = (rows.links < 0) & (rows.classes == labels.MISSING)
+        links = np.where(alone, rows.links.max() + alone.cumsum(), rows.links)
+        rows, lost = replace(rows, links=links), lost | rows.checked_missing(roles.cluster, links < 0)
     left_out = LeftOut(*(rows.count(lost & (rows.classes == kind)) for kind in _KINDS))
     usable = rows.in_play(~lost)
     flagged = usable & ~lacking(rows, name) & (unverified.oriented(rows, name) >= scale.cut(threshold))
