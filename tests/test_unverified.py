@@ -67,6 +67,7 @@ def test_the_command_corrects_by_default_and_says_so(run, run_json, tmp_path):
     run(command, "--table", tmp_path / "t.md", "--report", tmp_path / "r.html")
     for name in ("t.md", "r.html"):
         assert "follow-up that ended early" in (tmp_path / name).read_text("utf-8")
+    assert "Reweighted for partial verification" in " ".join(run("patient", command[1:]).stdout.split())
     assert "'d' is missing in 2 rows" in run(command, "--nan-policy raise", status=2).stderr
 
     omitted = run_json(command, "--unverified omit")
@@ -273,3 +274,14 @@ def test_unverified_clusters_need_their_ids():
 def test_indeterminate_results_are_a_band_of_their_own():
     with pytest.raises(br.InputError, match=r"Nobody was verified where '\w+' is indeterminate"):
         br.from_predictions([1, 0, None], ["pos", "neg", "?"], indeterminate="?", unverified="reweight")
+
+
+def test_classes_whose_labels_depend_on_the_prediction_are_refused():
+    rng = np.random.default_rng(0)
+    y, luck = rng.integers(0, 3, 900), rng.random(900)
+    scores = rng.normal(np.eye(3)[y])
+    called, unsure = scores.argmax(axis=1), scores.max(axis=1) < 1
+    for reviewed, predictions in (((called == 0) | (luck < 0.5), called), (unsure | (luck < 0.5), scores)):
+        with pytest.raises(br.InputError, match="depends on its prediction"):
+            br.from_classes(hidden(y, reviewed), predictions, nan_policy="omit")
+    assert "rows_left_out" in codes(br.from_classes(hidden(y, luck < 0.5), scores, nan_policy="omit"))

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from baserate._data import dependence
 from baserate._data.columns import Categories, Columns
 from baserate._data.groups import natural
 from baserate._data.names import are_genotypes, lookalikes, name_key
@@ -228,9 +230,17 @@ def classified(columns: Columns, roles: Roles, prediction: str | None, given: Se
     if prediction is not None:
         called = _predicted(columns, prediction, names, given, notes)
         gaps[prediction] = called < 0
-    lost = np.zeros(len(true), bool)
-    for name, missing in {roles.label: true < 0, **gaps}.items():
+    unlabelled, lost = rows.checked_missing(roles.label, true < 0, is_label=False), np.zeros(len(true), bool)
+    for name, missing in gaps.items():
         lost |= False if missing is None else rows.checked_missing(name, missing, is_label=False)
+    if (unlabelled & ~lost).any():
+        predicted = rows.in_play(~lost)
+        each = [columns.numbers[name].values[predicted] for name in roles.scores]
+        calls = _highest(each, []) if called is None else called[predicted]
+        dependence.require_chance(
+            rows, predicted, ~unlabelled[predicted], calls, reduce(np.maximum, each) if each else None
+        )
+    lost |= unlabelled
     if lost.any():
         notes.append(Note("rows_left_out", msg("Left out {n:# row|# rows} with a missing value.", n=rows.count(lost))))
     usable = rows.in_play(~lost)

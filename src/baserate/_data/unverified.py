@@ -19,7 +19,7 @@ from baserate._text.note import Note
 from baserate.errors import InputError
 
 _REWEIGHT, _OMIT = Option("unverified", "reweight"), Option("unverified", "omit")
-_BANDS_LISTED = 6
+_BANDS_LISTED = 4
 # Rows that nobody can stand for are left out if they are at most this share of all, and of the smaller class.
 _SLIGHT, _SLIGHT_IN_CLASS = 0.02, 0.01
 

@@ -32,7 +32,7 @@ DETAIL = replace(EVERYTHING, between=("roc_auc", "sensitivity", "specificity"), 
 # The differences that are worked out at every stop, and not only at those that were asked for.
 _ON_THE_GRID = replace(DETAIL, differences=("average_precision", "ppv", "npv"))
 # These stand beside the headline numbers.
-_GRAVE = ("partial_verification", "few_clusters", "partly_labelled", "low_roc_auc")
+_GRAVE = ("reweighted", "partial_verification", "few_clusters", "partly_labelled", "low_roc_auc")
 
 
 def _estimates(found: Estimates) -> Json:

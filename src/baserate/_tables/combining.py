@@ -6,7 +6,7 @@ from typing import Any
 
 from baserate._analysis import RULE_TEXTS, Confidence, Point, columns_of
 from baserate._analysis.combining import CombinedPoint
-from baserate._tables import grids, phrases
+from baserate._tables import grids, phrases, unverified
 from baserate._tables.blocks import Block, Grid
 from baserate._text.labels import range_text, short_label
 from baserate._text.messages import Message, msg, sentences
@@ -50,7 +50,9 @@ def lead(found: CombinedPoint, confidence: Confidence) -> str:
     intervals = [msg("In parentheses, {level:percent} intervals.", level=confidence.level)]
     if found.tests.assumes_independence:
         intervals.append(msg("The range from the worst case to the best allows for sampling error too."))
-    return sentences([*about(found), *(intervals if found.table.has_intervals else ())])
+    return sentences(
+        [*about(found), *unverified.caption(found.notes), *(intervals if found.table.has_intervals else ())]
+    )
 
 
 def blocks(found: CombinedPoint, population: float, confidence: Confidence) -> Iterator[Block]:

@@ -1,6 +1,6 @@
 """What the answer itself says of rows without a label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from baserate._analysis import Analysis, Detail, Estimate, Finding
 from baserate._tables import grids, method_names, phrases
@@ -9,6 +9,7 @@ from baserate._tables.references import References
 from baserate._text import numbers
 from baserate._text.labels import label, short_label
 from baserate._text.messages import Message, Option, msg, sentences
+from baserate._text.note import Note
 from baserate._text.safe import printable
 
 OF_ALERTS = Detail(("ppv", "positive_rate"), ())
@@ -26,6 +27,12 @@ def correction(analysis: Analysis) -> list[Message]:
         option=Option("unverified", "omit"),
     )
     return [text]
+
+
+def caption(notes: Iterable[Note]) -> list[Message]:
+    """The same in brief, for an answer that is no analysis."""
+    corrected = any(note.code == "reweighted" for note in notes)
+    return [msg("{text}.", text=msg("Reweighted for partial verification"))] if corrected else []
 
 
 def _cells(finding: Finding) -> list[str]:
