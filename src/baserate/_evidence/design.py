@@ -56,7 +56,7 @@ class Design(ABC):
     def captions(self, clustering: Clustering | None, indeterminate: bool) -> list[Message]:
         found = [clustering.caption if clustering else None, self.weighting]
         if indeterminate:
-            found.append(msg("Indeterminate results are left out"))
+            found.append(msg("Sensitivity and specificity leave out indeterminate results"))
         return [text for text in found if text]
 
     @abstractmethod
