@@ -14,10 +14,10 @@ import numpy as np
 from baserate._stats import linked_tables, proportions
 from baserate._stats.blocks import Array
 from baserate._stats.linked import LinkedRows, Products, Run
-from baserate._stats.linked_tables import deviations, form, sides_of
+from baserate._stats.linked_tables import deviations, form
 from baserate._stats.measures import Cells
 from baserate._stats.ordering import distinct, run_starts, sort_with_rows
-from baserate._stats.table_intervals import Effective, split_of
+from baserate._stats.table_intervals import Effective, sides_of, split_of
 
 # Up to this many results, or combinations of results, each is a band.
 MOST_GRADES = 12
