@@ -132,7 +132,7 @@ def paired_power(pool, studies):
 
 
 def drift_results(sizes, drift, studies):
-    """The median estimate by each method where the truth is 0.2%, and how often a misfit is noted."""
+    """The median estimate by each method where the truth is 0.2%, and how often a misfit is refused."""
     rng, y, found = np.random.default_rng([4, *sizes]), np.arange(sum(sizes)) < sizes[0], []
 
     def probabilities(labels, drift=0.0):
@@ -140,18 +140,23 @@ def drift_results(sizes, drift, studies):
 
     for _ in range(studies):
         live = probabilities(rng.random(100_000) < 0.002, drift)
-        estimate = br.estimate_prevalence_from_scores(live, reference=br.from_scores(y, probabilities(y)))
+        try:
+            estimate = br.estimate_prevalence_from_scores(live, reference=br.from_scores(y, probabilities(y))).value
+        except br.InputError:
+            estimate = np.nan
         assumed = br.estimate_prevalence_from_scores(live, training_prevalence=0.5)
-        found.append([assumed.value, estimate.value, any(note.code == "reference_misfit" for note in estimate.notes)])
-    assumed, estimates, noted = np.array(found).T
-    return [f"{np.median(assumed):.2%}", f"{np.median(estimates):.2%}", f"{noted.mean():.3f}"]
+        found.append([assumed.value, estimate])
+    assumed, estimates = np.array(found).T
+    refused = np.isnan(estimates)
+    given = "none" if refused.all() else f"{np.median(estimates[~refused]):.2%}"
+    return [f"{np.median(assumed):.2%}", given, f"{refused.mean():.3f}"]
 
 
 def drift(pool, studies):
     cases = list(itertools.product(((200, 2_000), (2_000, 20_000)), (0, 0.05, 0.15)))
     found = pool.starmap(drift_results, [(*case, studies) for case in cases], chunksize=1)
     rows = [[f"{a:,} + {b:,}", shift, *row] for ((a, b), shift), row in zip(cases, found, strict=True)]
-    table(["Reference", "Drift", "Assuming calibration", "With the reference", "Misfit noted"], rows)
+    table(["Reference", "Drift", "Assuming calibration", "With the reference", "Refused"], rows)
 
 
 def main():

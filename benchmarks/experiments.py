@@ -308,7 +308,10 @@ def referenced(rng, population, sizes, studies):
         for p in PREVALENCES if curve.roc_auc > 0.5 else ():
             cases = rng.binomial(10_000, p)
             scores = population.sample(rng, cases, 10_000 - cases)[1]
-            estimate = br.estimate_prevalence_from_scores(scores, reference=curve)
+            try:
+                estimate = br.estimate_prevalence_from_scores(scores, reference=curve)
+            except br.InputError:  # The check for drift refuses a few by chance.
+                continue
             found = estimate.interval()
             yield "Prevalence from scores and a reference", found.method, p, p, found.low, found.high
             for name in ("ppv", "npv"):
@@ -323,6 +326,15 @@ def referenced(rng, population, sizes, studies):
                         found.low,
                         found.high,
                     )
+
+
+def estimated_at_a_chosen_cut_off(rng, population, sizes, studies):
+    for seed in range(studies):
+        test = br.from_scores(*population.sample(rng, *sizes)).best_threshold()
+        for p in PREVALENCES if test.optimism_corrected().youden > 0 else ():
+            positives = rng.binomial(1000, measures(*population.rates(test.threshold), p)["positive_rate"])
+            found = br.estimate_prevalence(test, tested_positive=positives, tested=1000).interval(seed=seed)
+            yield "Prevalence from positive tests: chosen cut-off", found.method, p, p, found.low, found.high
 
 
 EXPERIMENTS = {
@@ -342,5 +354,6 @@ EXPERIMENTS = {
         readings,
         close_pairs,
         referenced,
+        estimated_at_a_chosen_cut_off,
     )
 }

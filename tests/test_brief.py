@@ -57,7 +57,7 @@ def test_the_answer_leads_and_full_gives_the_rest(run):
     # 161 of 212 cases and 11 of 357 controls reach 15.05.
     flagged = round(100 * 161 / 212 + 9900 * 11 / 357)
     lead = f"At a prevalence of 1%. Of 10,000 people tested, {flagged} test positive, and 76 of"
-    assert run(*CANCER, "--prevalence 1%").stdout.startswith(lead)
+    assert run(*CANCER, "--prevalence 1% --threshold 15.05").stdout.startswith(lead)
     full = run(*CANCER, "--prevalence 1% --full").stdout
     assert all(words in full for words in ("mover_widened", "dirichlet", "MCC", "At the sample's own prevalence"))
 

@@ -188,6 +188,16 @@ def test_an_infinite_difference_has_no_p_value():
     assert "no p value" in found.notes[-1].message
 
 
+def test_a_default_that_is_given_counts():
+    both = br.compare([1, 0, 1, 0], {"a": [4, 3, 2, 1], "b": [4, 2, 3, 1]})
+    with pytest.raises(br.InputError, match="'two-sided' contradicts"):
+        both.difference("roc_auc", "a", "b", alternative="two-sided", margin=0.1)
+    with pytest.raises(br.InputError, match="'two-sided' contradicts"):
+        br.difference("sensitivity", finding(56, 70), finding(48, 80), alternative="two-sided", margin=0.1)
+    with pytest.raises(br.InputError, match="only to 'partial_auc'"):
+        both.difference("roc_auc", "a", "b", min_specificity=0.9)
+
+
 def test_a_misleading_comparison_warns():
     with pytest.warns(br.InputWarning, match="which alone moves"):
         br.difference("ppv", finding(56, 70), finding(48, 80))

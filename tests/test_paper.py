@@ -163,14 +163,14 @@ def test_the_methods_describe_what_is_shown_and_no_more(tmp_path):
     text = prose(br.evaluate(y, scores, by=np.arange(600) % 12), tmp_path)[0]
     said = re.split(r"(?<=\.)\s", text)
     assert len(said) == len(set(said)) < 25
-    assert "only those marked as corrected" in text
+    assert "unless they are marked as apparent" in text
     assert not re.search("interval|seed", prose(br.evaluate(y, scores, threshold=1, intervals=False), tmp_path)[0])
 
 
 def test_the_table_says_how_the_rows_were_weighted_and_gives_no_advice(tmp_path):
     y, scores = (each.astype(float) for each in twins.sample(0, 400))
     y[(scores < 0) & (np.arange(400) % 2 == 0)] = np.nan
-    found = br.evaluate(y, scores, sample_weight=np.where(y == 1, 1, 9), nan_policy="omit")
+    found = br.evaluate(y, scores, sample_weight=np.where(y == 1, 1, 9), unverified="omit")
     assert "partial_verification" in [note.code for note in found.notes]
     br.write_table(found, tmp_path / "t.md")
     share = (y == 1).sum() / ((y == 1).sum() + 9 * (y == 0).sum())

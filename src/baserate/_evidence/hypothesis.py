@@ -47,7 +47,7 @@ class Hypothesis:
     def about(cls, measure: str, alternative: str, margin: Any) -> "Hypothesis":
         """For one measure, where a side that contradicts the margin's could apply to nothing."""
         found = cls.of(alternative, {measure: margin})
-        if alternative not in ("two-sided", found.side(measure)):
+        if checks.is_given(alternative) and alternative != found.side(measure):
             raise bad_input(
                 "A margin tests that the first is not worse, which {option} contradicts. Leave that out, and put the "
                 "new test first.",
