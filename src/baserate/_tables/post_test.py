@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from baserate._analysis import Confidence
 from baserate._analysis.post_test import PostTest, result_name
-from baserate._tables import grids
+from baserate._tables import grids, unverified
 from baserate._tables.blocks import Block, Grid
 from baserate._text import numbers
 from baserate._text.messages import Message, Option, msg, sentences
@@ -41,7 +41,7 @@ def blocks(found: PostTest, confidence: Confidence, *, advising: bool = True) ->
     if list(estimates)[:3] == ["rule_out", "grey_zone", "rule_in"]:
         share = grids.estimate_text("share", estimates["grey_zone"]["share"])
         lead.append(msg("The grey zone holds {share} of those tested.", share=share))
-    yield sentences([*lead, *found.about])
+    yield sentences([*lead, *found.about, *unverified.caption(found.remarks)])
     headings = msg("result"), msg("probability after"), grids.APPARENT, msg("likelihood ratio"), msg("share")
     rows = [[*map(str, headings), str(msg("cases/controls"))]]
     for result in found.results:
