@@ -33,4 +33,4 @@ def fields(template):
 
 def note_codes():
     sources = (file.read_text(encoding="utf-8") for file in PACKAGE.rglob("*.py"))
-    return sorted({code for source in sources for code in re.findall(r'\b(?:Note|_?note)\(\s*"(\w+)"', source)})
+    return sorted({code for source in sources for code in re.findall(r'\b(?:Note\)?|_?note)\(\s*"(\w+)"', source)})
