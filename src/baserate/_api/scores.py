@@ -61,8 +61,9 @@ def from_scores(
             method, if having a label plainly depends on the score. "reweight" always corrects, and "omit" never.
         order: The grades that the score is written in, lowest first, such as ["-", "±", "1+"]. An ordered categorical
             needs none. Thresholds are then grades.
-        indeterminate: The result, or list of results, that is neither positive nor negative. It is left out, and
-            `summary()` of a table gives its share and the measures with it counted as wrong.
+        indeterminate: The result, or list of results, that is neither positive nor negative. Predictive values,
+            likelihood ratios and expected counts allow for it, and the other measures leave it out. `summary()` of a
+            table gives its share and the measures with it counted as wrong.
         miss_cost: What missing each row would cost, such as a payment's amount. Only the positives' are read. It is no
             weight: the rates, and the prevalence, stay shares of rows.
         nan_policy: "raise" refuses a missing label, score or cluster; "omit" leaves the row out, and says so. By
