@@ -151,3 +151,12 @@ def test_what_cannot_allow_for_them_is_refused():
         "sensitivity",
         "specificity",
     }
+
+
+def test_only_the_saving_is_known_in_money():
+    curve, twin = scored(0, miss_cost=lambda rng: np.full(400, 100))
+    ours, theirs = (each.at_prevalence(0.1).at_threshold(1.0) for each in (curve, twin))
+    found = ours.expected_costs(alert_cost=5)
+    assert found.saving.value == pytest.approx(theirs.expected_costs(alert_cost=5).saving.value)
+    assert np.isnan([found.cost.value, found.flagging_nobody.value]).all()
+    assert "only the saving" in ours.notes[-1].message

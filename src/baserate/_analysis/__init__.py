@@ -16,7 +16,7 @@ from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.clustering import PEOPLE, Clustering
 from baserate._evidence.costs import COSTS
 from baserate._evidence.estimate import Confidence, Estimate, columns_of, notes_of, value_of
-from baserate._evidence.evidence import AREAS, AREAS_THAT_MOVE
+from baserate._evidence.evidence import APPARENT_AREA, AREAS, AREAS_THAT_MOVE
 from baserate._evidence.two_tests import RULE_TEXTS, RULES
 from baserate._stats.measures import ALIASES, MEASURES
 from baserate._stats.paired import ALTERNATIVES
@@ -27,6 +27,7 @@ __all__ = [
     "ALIASES",
     "ALONG",
     "ALTERNATIVES",
+    "APPARENT_AREA",
     "AREAS",
     "AREAS_THAT_MOVE",
     "BORROWED",

@@ -9,7 +9,7 @@ from functools import cached_property
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.estimate import Confidence, Estimate, notes_of, value_of
-from baserate._evidence.evidence import APPARENT, AREAS, AREAS_THAT_MOVE, WHOLE, Area, Evidence, Span
+from baserate._evidence.evidence import APPARENT_AREA, AREAS, AREAS_THAT_MOVE, WHOLE, Area, Evidence, Span
 from baserate._stats.tail import reliance
 from baserate._text import checks
 from baserate._text.labels import label
@@ -142,7 +142,7 @@ class CurveAt:
         """The plain sum, to go beside average precision in rows for programs."""
         if "average_precision" not in found:
             return {}
-        return {APPARENT: self.evidence.apparent_area(Area.of("average_precision", self.prevalence))}
+        return {APPARENT_AREA: self.evidence.apparent_area(Area.of("average_precision", self.prevalence))}
 
     def notes_on(self, found: Mapping[str, Estimate | float], confidence: Confidence | None) -> list[Note]:
         """All that goes with these estimates."""

@@ -156,6 +156,8 @@ def _failure(analysis: Analysis, wanted: Requirement, case: _Case, value: float)
         places.append(analysis.name_of(case.group))
     if case.prevalence:
         places.append(msg("prevalence {values:join}", values=[numbers.percent(case.prevalence.value)]))
+    if case.row and case.row.get("estimate") == "corrected" and wanted.end == "value":
+        places.append(msg("corrected for the choice of cut-off"))
     found = msg("undefined") if math.isnan(value) else numbers.short(value)
     text = msg("{requirement} fails: it is {value}", requirement=wanted.text, value=found)
     text = msg("{text} ({places:join}).", text=text, places=places) if places else msg("{text}.", text=text)

@@ -33,6 +33,10 @@ _GIVEN_RULES = {
     BORROWED: msg("chosen in the whole sample"),
     DERIVED: msg("locked after the derivation"),
 }
+_NO_TOTAL = Note(
+    "undefined",
+    msg("Total costs depend on what is done after an indeterminate result, so only the saving is given."),
+)
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,9 @@ class Point:
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        undecided = self.table.indeterminate
-        return (*self.remarks, *([undecided.note] if undecided else []), *self.prevalence.notes)
+        tables = self.table.indeterminate if any(self.table.undecided) else None
+        undecided = [tables.note, *([_NO_TOTAL] if self.table.is_priced else [])] if tables else []
+        return (*self.remarks, *undecided, *self.prevalence.notes)
 
     @property
     def how(self) -> Message:

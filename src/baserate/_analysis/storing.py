@@ -18,6 +18,8 @@ from baserate._text.output import PathLike
 from baserate._version import __version__
 
 _RULES = ("threshold", "at_positive_rate", "at_ppv", "at_sensitivity", "at_specificity", "cost_ratio")
+# The correction nearly always takes a PPV a little below its goal.
+_LEAST_OF_GOAL = 0.75
 
 
 def _optional(value: Any) -> float | None:
@@ -67,6 +69,21 @@ def _require_stated_prevalence(point: Point) -> None:
         )
 
 
+def _require_goal_in_reach(corrected: Point | None) -> None:
+    """With few negatives, the only cut-offs that seem precise enough are those above every one of them."""
+    rule = corrected.table.chosen_by if corrected else None
+    if corrected is None or rule is None or rule.name != "ppv" or rule.goal is None:
+        return
+    if corrected.prevalence.share == rule.prevalence and (ppv := corrected.value("ppv")) < _LEAST_OF_GOAL * rule.goal:
+        raise bad_input(
+            "This cut-off was chosen for a PPV of {goal:percent}, but new data should give only {ppv:percent}, so it "
+            "is not stored. Choose with {option}, lower the goal, or add negatives.",
+            goal=float(rule.goal),
+            ppv=ppv,
+            option=Option("bound", "lower"),
+        )
+
+
 def only_point(analysis: Analysis) -> Point:
     require_one(len(analysis.scores), len(analysis.question.prevalences))
     if analysis.question.agreement:
@@ -103,6 +120,7 @@ def save(point: Point, path: PathLike, confidence: Confidence) -> None:
         raise bad_input("A decision cannot hold scores of type {type}. Convert them to float64.", type=scale.dtype)
     _require_stated_prevalence(point)
     corrected = point.corrected(confidence)
+    _require_goal_in_reach(corrected)
     found = (corrected or point).estimates(decisions.EXPECTED, confidence)
 
     def expected(name: str) -> dict[str, Any]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 AREAS = ("roc_auc", "partial_auc", "average_precision", "pr_auc")
 # The plain sum, for checking against other tools. It has no interval, and no table for people shows it.
-APPARENT = "apparent_average_precision"
+APPARENT_AREA = "apparent_average_precision"
 AREAS_THAT_MOVE = {"average_precision": areas.average_precision, "pr_auc": areas.pr_auc}
 Band = tuple[Array, Array]
 Rates = list[tuple[Limits, Limits, Any]]

@@ -148,15 +148,14 @@ class SampledTable(Table):
     def costs(
         self, alert_cost: float, prevalence: BaseRate, confidence: Confidence, *, corrected: bool
     ) -> list[Interval]:
-        """Those who get no result cost nothing."""
-        if self.left_out is None:
+        """Where some get no result, only the saving is known: it is the same whatever becomes of them."""
+        if self.left_out is None or not any(self.undecided):
             return self._costs(alert_cost, prevalence, confidence, corrected=corrected)
         shares = self.left_out.decided_limits(self.design, prevalence.limits(confidence), confidence.level)
         there = self.left_out.among_decided(self.design, prevalence)
-        return [
-            replace(each, limits=hull(*map(each.limits.times, shares)))
-            for each in self._costs(alert_cost, there, confidence, corrected=corrected)
-        ]
+        *totals, saved = self._costs(alert_cost, there, confidence, corrected=corrected)
+        unknown = (replace(each, limits=each.limits.times(np.nan)) for each in totals)
+        return [*unknown, replace(saved, limits=hull(*map(saved.limits.times, shares)))]
 
     def _costs(
         self, alert_cost: float, prevalence: BaseRate, confidence: Confidence, *, corrected: bool

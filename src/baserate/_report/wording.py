@@ -146,6 +146,7 @@ _TEMPLATES = {
     "testPositive": msg("test positive"),
     "testNegative": msg("test negative"),
     "indeterminate": msg("indeterminate"),
+    "ofDecided": msg("{text}, if they get a result"),
     "withUndecided": msg("{text} ({n} indeterminate)"),
     "tested": msg("{unit} tested"),
     "apparent": msg("apparent"),

@@ -9,7 +9,7 @@ from baserate._analysis import AREAS, AREAS_THAT_MOVE, Confidence, CurveAt, Esti
 from baserate._analysis.curve import MIN_SPECIFICITY, doubts, only_for_partial_area, span_of, undefined_area
 from baserate._evidence import along
 from baserate._evidence.assumed import NO_SAMPLE
-from baserate._evidence.evidence import APPARENT, Area
+from baserate._evidence.evidence import APPARENT_AREA, Area
 from baserate._results.calibration import Calibration
 from baserate._results.cut_offs import CutOffs
 from baserate._results.literals import AreaName, ReadingName
@@ -47,7 +47,7 @@ class Curve(CutOffs):
         >>> round(curve.roc_auc, 3), round(curve.average_precision, 3)
         (0.733, 0.722)
         >>> round(curve.at_prevalence(0.1).average_precision, 3)
-        0.476
+        0.272
     """
 
     def __repr__(self) -> str:
@@ -156,7 +156,7 @@ class Curve(CutOffs):
                 "prevalence": shares,
                 "roc_auc": [self.roc_auc] * len(shares),
                 "average_precision": values,
-                APPARENT: apparent,
+                APPARENT_AREA: apparent,
             }
             return from_columns(columns, [*notes, *evidence.notes, *(note for each in asked for note in each.notes)])
 

@@ -66,8 +66,10 @@ def _tables(grid: Grid) -> list[list[str]]:
 
 def _fitted(grid: Grid) -> str:
     tables = _tables(grid)
-    if grid.names == 2 and len(tables) > 1 and len(narrower := _tables(grid.outlined())) == 1:
-        tables = narrower
+    too_wide = any(layout.width(line) > layout.WIDTH for table in tables for line in table)
+    if grid.names == 2 and (too_wide or len(tables) > 1):
+        narrower = _tables(grid.outlined())
+        tables = narrower if too_wide or len(narrower) == 1 else tables
     return "\n\n".join(map("\n".join, tables))
 
 

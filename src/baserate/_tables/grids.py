@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from baserate._analysis import Estimate, Estimates, Point, Question, columns_of, value_of
+from baserate._analysis import APPARENT_AREA, Estimate, Estimates, Point, Question, columns_of, value_of
 from baserate._tables.blocks import DOUBT, Grid
 from baserate._text import numbers
 from baserate._text.labels import estimate_parts, label, range_text, show, with_interval
@@ -111,8 +111,8 @@ def _of_measures(rows: Sequence[Row], keys: Sequence[str], notes: Sequence[Note]
 
 
 def of_rows(rows: Sequence[Row], columns: Sequence[str], notes: Sequence[Note] = ()) -> Grid:
-    """Columns that nothing fills are left out."""
-    keys = [key for key in columns if any(row[key] is not None for row in rows)] or columns
+    """Columns that nothing fills are left out, and so is the one that is only for checking other tools."""
+    keys = [key for key in columns if key != APPARENT_AREA and any(row[key] is not None for row in rows)] or columns
     if "prediction_low" in keys:
         return _of_pooled(rows)
     if "measure" in keys and "low" in columns:

@@ -33,7 +33,6 @@ LABELS: dict[str, Message] = {
     "roc_auc": msg("ROC area"),
     "partial_auc": msg("partial ROC area"),
     "average_precision": msg("average precision"),
-    "apparent_average_precision": msg("apparent average precision"),
     "pr_auc": msg("interpolated PR area"),
     "expected_cost": msg("cost"),
     "expected_cost_flagging_nobody": msg("cost with no alerts"),

@@ -144,7 +144,9 @@ def pr(subject: Subject, prevalences: Sequence[BaseRate]) -> Chart:
     series = [each for own, _ in found for each in own]
     for j, prevalence in enumerate(prevalences):
         name, shade = None if j else str(msg("chance (the prevalence)")), colour(j) if len(findings) == 1 else GREY
-        series.append(Series(name, [0, 1], [prevalence.value] * 2, shade, "dot"))
+        # Only those who get a result are on a curve.
+        chance = (findings[0].evidence.among_decided(prevalence) if findings[0].evidence else prevalence).value
+        series.append(Series(name, [0, 1], [chance] * 2, shade, "dot"))
     remarks = _remarks(subject, findings, series)
     if cut := [each for each in findings if subject.point_of(each) and _words.cut_off(each)]:
         points = [_words.name_at_cut_off(each) for each in cut]

@@ -114,14 +114,15 @@ const Curves = (() => {
       const look = { name: precisionName(view, result), colour: colour(i), band };
       return precisionLines(result.test, result.outline, result.decided ?? result.p, look);
     });
-    const chance = { name: say("chanceLine", view), x: [0, 1], y: [view.p, view.p], colour: styles.grey, dash: "dot" };
+    const p = view.decided ?? view.p;
+    const chance = { name: say("chanceLine", { p }), x: [0, 1], y: [p, p], colour: styles.grey, dash: "dot" };
     const [words, shown] = [DATA.charts.pr, points(view, "sensitivity", "ppv")];
     const heights = curves.length
       ? curves.flatMap(({ x, y }) => y.filter((_, i) => x[i] >= FIRST_CASES))
       : shown.map(({ y }) => y[0]);
     const weak = view.p > 0 && heights.every((height) => height < WEAK);
     const guessed = view.scores.some(({ test, reliance }) => reliance && test.shelf);
-    const log = { log: true, range: [Math.floor(Math.log10(view.p) - 0.3), 0] };
+    const log = { log: true, range: [Math.floor(Math.log10(p) - 0.3), 0] };
     return {
       title: words.title,
       about: About.of(view, undefined, About.scores(view)),

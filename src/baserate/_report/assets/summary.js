@@ -36,6 +36,7 @@ const Summary = (() => {
   }
 
   function tile(name, view) {
+    const [text, partial] = [say(`${name}Means`), view.setting.undecided && !DATA.measures[name].moves];
     const over = name === "positive_rate" && view.estimate(name).value > DATA.budget;
     const observed = view.apparent && valueText(name, Measures.value(name, view.apparent.cells, view.setting));
     return element(
@@ -43,7 +44,7 @@ const Summary = (() => {
       { class: DATA.measures[name].moves ? "tile moves" : "tile", "data-measure": name },
       element("div", { class: "name" }, DATA.labels[name]),
       element("div", { class: "value" }, valueText(name, view.estimate(name).value)),
-      element("div", { class: "meaning" }, say(`${name}Means`)),
+      element("div", { class: "meaning" }, partial ? say("ofDecided", { text }) : text),
       ...doubts(name, view),
       over && element("div", { class: "range unsure" }, say("overBudget", DATA)),
       observed && element("div", { class: "aside" }, named(say("apparent"), observed)),
