@@ -54,21 +54,22 @@ class Grid:
 Block = Heading | Grid | object
 
 
-def _tables(grid: Grid) -> list[list[str]]:
+def _tables(grid: Grid, *, every_row: bool = False) -> list[list[str]]:
     """The lines of as few tables as fit the page, with their columns closer together if that saves one."""
     widths = [max(map(layout.width, column)) for column in zip(*grid.cells, strict=True)]
     gap, tables = min(
         ((gap, layout.packed(widths, grid.names, layout.WIDTH, gap)) for gap in (2, 1)), key=lambda each: len(each[1])
     )
     first, *others = map(grid.only, tables)
-    return [layout.columns(part.cells, part.right, gap) for part in (first, *map(Grid.without_empty_rows, others))]
+    others = others if every_row else list(map(Grid.without_empty_rows, others))
+    return [layout.columns(part.cells, part.right, gap) for part in (first, *others)]
 
 
 def _fitted(grid: Grid) -> str:
     tables = _tables(grid)
     too_wide = any(layout.width(line) > layout.WIDTH for table in tables for line in table)
     if grid.names == 2 and (too_wide or len(tables) > 1):
-        narrower = _tables(grid.outlined())
+        narrower = _tables(grid.outlined(), every_row=True)
         tables = narrower if too_wide or len(narrower) == 1 else tables
     return "\n\n".join(map("\n".join, tables))
 
