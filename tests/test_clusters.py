@@ -29,9 +29,11 @@ def study(seed, clusters=30, size=4, correlation=0.5):
     return ids, y, {"a": a, "b": b}
 
 
-def numbers(y, scores, keys=("value", "low", "high", "pvalue"), **options):
+def numbers(y, scores, keys=("value", "low", "high", "pvalue"), without=None, **options):
     rows = br.evaluate(y, scores, prevalences=[0.3], **options).to_dicts()
-    return np.array([[row[key] for key in keys] for row in rows if row["measure"] != "n_clusters"], float)
+    return np.array(
+        [[row[key] for key in keys] for row in rows if row["measure"] not in ("n_clusters", without)], float
+    )
 
 
 def codes(result):
@@ -108,7 +110,9 @@ def test_estimates_are_unchanged_and_so_is_all_else_with_one_row_to_a_cluster(we
     plain = numbers(y, scores, **options)
     np.testing.assert_array_equal(numbers(y, scores, cluster=np.arange(len(y)), **options), plain)
     if "threshold" in choice:
-        np.testing.assert_array_equal(numbers(y, scores, ["value"], cluster=ids, **options), plain[:, :1])
+        # Below the sample's prevalence, average precision rests on how many independent negatives there are.
+        kept = numbers(y, scores, ["value"], "average_precision", **options)
+        np.testing.assert_array_equal(numbers(y, scores, ["value"], "average_precision", cluster=ids, **options), kept)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -256,7 +260,7 @@ def test_per_cluster_with_gaps_frequencies_and_unlike_weights():
     y, called, ids = [1, 0, 0, 0, None, 1], [None, 1, 0, 0, 1, 0], list("aabbbc")
     with pytest.warns(br.InputWarning, match="Left out 7 rows"):
         table = br.from_predictions(
-            y, called, cluster=ids, per_cluster=True, nan_policy="omit", frequency=[2] + [5] * 5
+            y, called, cluster=ids, per_cluster=True, nan_policy="omit", unverified="omit", frequency=[2] + [5] * 5
         )
     assert vars(table.counts) == {"tp": 1, "fp": 0, "fn": 1, "tn": 1}
     with pytest.raises(br.InputError, match="is 1 at index 2, but 3 in another row of that cluster"):

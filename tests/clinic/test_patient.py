@@ -56,6 +56,9 @@ def test_a_cohort_has_clopper_pearson_limits():
 def test_each_band_counts_its_own_rows(design, lower):
     y, scores, rng = sample(1)
     options = {} if design == "plain" else {design: rng.integers(1, 25 if design == "cluster" else 4, len(y))}
+    if design == "sample_weight":
+        # A score tells more of weights that vary within a class than a yes/no result does, which moves the limits.
+        options[design] = np.where(y, 2, 3)
     weights = np.ones(len(y)) if design in ("plain", "cluster") else options[design]
     sign = -1 if lower else 1
     curve = br.from_scores(y, sign * scores, lower_is_positive=lower, **options).at_prevalence(0.2)

@@ -29,7 +29,7 @@ FEWEST, FEWEST_FOR_CORRELATION = 3, 5
 _NO_SPREAD = 0.02
 _FEW_ERRORS = 5
 # About the least multiple of `Fit.doubt` that covers, in benchmarks/clinic.py. Up to five studies, t is wide enough.
-_DOUBT = 1.5
+_DOUBT = 3
 _SIDES = {"sensitivity": 0, "fnr": 0, "specificity": 1, "fpr": 1}
 
 

@@ -30,7 +30,7 @@ class Fit:
     errors: Array
     # Whether the two logits were let correlate.
     linked: bool
-    # The variances of the errors of the root's three entries.
+    # That of the errors of the root's three entries.
     root_errors: Array
 
     @property
@@ -46,12 +46,14 @@ class Fit:
         return np.asarray(self.root @ self.root.T)
 
     def doubt(self, studies: Array) -> Array:
-        """What each logit's variance might be understated by, because small studies blur it.
+        """The error variance of each logit's spread, beyond what this many exact studies would leave.
 
-        Student's t allows only for the error that this many exact studies would leave.
+        Student's t allows only for that much, but small studies blur the spread further.
         """
-        first, link, second = self.root_errors
-        return np.asarray(np.maximum([first, link + second] - self.covariance.diagonal() / (2 * (studies - 1)), 0))
+        variances, (first, link, second) = self.covariance.diagonal(), self.parameters[2:]
+        slopes = np.array([[first, 0, 0], [0, link, second]])
+        errors = (slopes @ self.root_errors @ slopes.T).diagonal() / variances
+        return np.asarray(np.maximum(errors - variances / (2 * (studies - 1)), 0))
 
 
 def _root(parameters: Array) -> Array:
@@ -179,6 +181,6 @@ def fit(counts: Counts, start: Array, *, linked: bool, penalised: bool) -> Fit |
         parameters, value, gradient, hessian = moved
     if not (distance < _CONVERGED and bends.min() > -1e-2):
         return None
-    variances = np.zeros(5)
-    variances[free] = inverse.diagonal()
-    return Fit(parameters, inverse[:2, :2], linked, variances[2:])
+    errors = np.zeros((5, 5))
+    errors[np.ix_(free, free)] = inverse
+    return Fit(parameters, errors[:2, :2], linked, errors[2:, 2:])
