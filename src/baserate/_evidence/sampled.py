@@ -177,7 +177,7 @@ class Sampled(Evidence):
 
     def average_precisions(self, prevalences: Sequence[BaseRate]) -> tuple[list[float], list[float]]:
         shares = [self.among_decided(each).value for each in prevalences]
-        apparent = areas.average_precisions(self.tally.steps, shares)
+        apparent = self.tail.plain(shares)
         return self.tail.corrected(shares, apparent), apparent
 
     def unresolved(self, prevalences: Sequence[BaseRate]) -> list[bool]:

@@ -6,7 +6,7 @@ their false positive rates continue the line that the highest negatives draw on 
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +43,13 @@ class Tail:
 
     tally: Tally
     effects: Callable[[], tuple[float, float]]
+    _sums: dict[float, float] = field(default_factory=dict, init=False)
+
+    def plain(self, prevalences: Sequence[float]) -> list[float]:
+        """The plain sums, each worked out once."""
+        new = [p for p in prevalences if p not in self._sums]
+        self._sums.update(zip(new, areas.average_precisions(self.tally.steps, new), strict=True))
+        return [self._sums[p] for p in prevalences]
 
     @cached_property
     def _rows(self) -> tuple[float, float]:
@@ -78,7 +85,7 @@ class Tail:
 
     def _fragile(self, prevalences: Sequence[float]) -> list[bool]:
         steps, extra = self.tally.steps, 1 / self._sizes[1]
-        plain = dict(zip(prevalences, areas.average_precisions(steps, list(prevalences)), strict=True))
+        plain = dict(zip(prevalences, self.plain(prevalences), strict=True))
         # Level k loses at most odds * extra / recall, and those losses sum to less than a logarithm. Most stop here.
         first = float(steps.tp[1]) / steps.positive
         most = extra * (1 - math.log(first)) if first > 0 else math.inf
