@@ -156,6 +156,7 @@ def unseen(rng, study, population, seed):
     curve = br.from_scores(y, scores, cluster=ids)
     yield f"ROC area: {study.name}", "newcombe", None, study.truths[0], *limits(curve, "roc_auc")
     yield f"Specificity: {study.name}", "exact", None, study.truths[1], *limits(curve.at_threshold(1.25), "specificity")
+    yield f"Average precision: {study.name}", "dirichlet", None, study.truths[2], *limits(curve, "average_precision")
 
 
 def thinned(rng, study, population, seed):

@@ -74,10 +74,16 @@ class Uneven:
 
     @cached_property
     def truths(self):
-        """The ROC area, and the specificity at 1.25, among millions of rows."""
+        """The ROC area, the specificity at 1.25 and average precision, among millions of rows."""
         _, labels, scores = Uneven(self.name, 500_000).sample(np.random.default_rng(0))
         negatives = np.sort(scores[~labels])
-        return negatives.searchsorted(np.sort(scores[labels])).mean() / len(negatives), (negatives < 1.25).mean()
+        below = negatives.searchsorted(np.sort(scores[labels]))
+        found = np.arange(len(below), 0, -1)
+        return (
+            below.mean() / len(negatives),
+            (negatives < 1.25).mean(),
+            np.mean(found / (found + len(negatives) - below)),
+        )
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,8 @@ def test_a_sample_without_a_hot_card_does_not_rule_one_in_fifty_out(clusters):
     curve = br.from_scores(y, 0.7 * rng.standard_normal(len(y)) + 2.5 * y, cluster=ids)
     table = curve.at_threshold(1.25)
     assert curve.interval("roc_auc").low < 0.98 * curve.roc_auc
+    # Two in a hundred negatives, above most positives, would cost average precision more than this.
+    assert curve.interval("average_precision").low < curve.average_precision - 0.05
     assert table.interval("specificity").low < 0.98 * table.specificity
     assert table.interval("fpr").high == pytest.approx(1 - table.interval("specificity").low)
 

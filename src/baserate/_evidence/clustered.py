@@ -10,7 +10,7 @@ from baserate._evidence.clustering import ONE_CLUSTER, Clustering
 from baserate._evidence.estimate import Confidence
 from baserate._evidence.independent import Independent
 from baserate._evidence.memory import Memory
-from baserate._stats import cluster_draws, delong, joint, reference
+from baserate._stats import areas, cluster_draws, delong, joint, reference
 from baserate._stats.blocks import Array
 from baserate._stats.clusters import Clusters
 from baserate._stats.counting import ClassRows
@@ -151,6 +151,20 @@ class Clustered(Independent):
         """As heavy as a class's design effect. That of a single cluster is NaN, and so then is every draw."""
         weights, found = self._base.extra_weights(tally, level), self._clusters(tally.placed)
         return weights * np.c_[found.class_effects(found.ranks, level)] if found else weights
+
+    def unseen_ends(self, tally: Tally, level: float) -> Array:
+        """A misranked extra subject stands for a rare cluster too."""
+        ends, found = self.extra_weights(tally, level), self._clusters(tally.placed)
+        if found is None:
+            return ends
+        area, totals = areas.roc_auc(tally.steps), (tally.steps.positive, tally.steps.negative)
+        # On its coin and with its Exp(1) weight, the extra subject reaches this multiple at a limit.
+        reach = max(-math.log(1 - level), 1)
+        positives, negatives = (
+            unseen.losses(area, ranks.plain, high=high) / (reach, 1)
+            for unseen, ranks, high in zip(found.unseen(level), found.ranks, (True, False), strict=True)
+        )
+        return np.asarray(np.maximum(ends, np.diag([positives.max(), negatives.max()]) * totals))
 
     def rank_effects(self, tally: Tally) -> tuple[float, float]:
         found = self._clusters(tally.placed)

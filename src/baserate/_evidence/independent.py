@@ -73,6 +73,10 @@ class Independent(Design):
     def extra_weights(self, tally: Tally, level: float) -> Array:
         return np.transpose([tally.typical_weights()] * 2)
 
+    def unseen_ends(self, tally: Tally, level: float) -> Array:
+        """`extra_weights`, as one score's own intervals take them."""
+        return self.extra_weights(tally, level)
+
     def optimism(self, tally: Tally, rule: Rule, corner: int, confidence: Confidence) -> optimism.Optimism:
         draw = partial(self.running_weights, stream=Stream.POISSON, draws=optimism.RESAMPLES, confidence=confidence)
         return optimism.optimism(tally, rule, corner, draw)
@@ -104,7 +108,7 @@ class Independent(Design):
         if method == "bootstrap":
             return resampling.bootstrap(tally, statistics, draws, confidence.dice, advance)
         totals = self.running_weights(tally, Stream.GAMMA, draws, confidence)
-        ends = self.extra_weights(tally, confidence.level)
+        ends = self.unseen_ends(tally, confidence.level)
         return resampling.dirichlet(tally, totals, ends, statistics, confidence.dice, advance)
 
     def shared_weights(self, members: Sequence[joint.Member], draws: int, confidence: Confidence) -> joint.Drawer:
