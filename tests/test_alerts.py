@@ -157,3 +157,69 @@ def test_with_clusters_weights_and_a_group_without_alerts(day):
     assert found(result)["ppv"]["value"] == pytest.approx(3 * RIGHT / (2 * RIGHT + ALERTS))
     quiet = found(result, "True")
     assert quiet["positive_rate"]["value"] == quiet["tp"]["value"] == 0 and math.isnan(quiet["ppv"]["value"])
+
+
+def payments(seed):
+    rng = np.random.default_rng(seed)
+    fraud = rng.random(30_000) < 0.015
+    return fraud, rng.normal(3.5 * fraud), rng.random(30_000)
+
+
+@pytest.mark.parametrize("audited", [0.0002, 0.01])
+def test_reported_frauds_among_a_few_other_labels_stand_for_nobody(audited):
+    fraud, scores, luck = payments(0)
+    flagged = scores >= 2.5
+    labels = np.where(flagged | (luck < np.where(fraud, 0.6, audited)), fraud, np.nan)
+    given = [(scores, {"threshold": 2.5}), (-scores, {"threshold": -2.5, "lower_is_positive": True})]
+    given.append(({"score": scores, "other": luck[::-1]}, {"threshold": 2.5}))
+    # A yes/no test shows it only if the unflagged labels as a whole are positive more often than the alerts.
+    given += [(flagged, {})] if audited < 0.01 else []
+    for score, options in given:
+        result = br.evaluate(labels, score, **options)
+        rows = found(result, score="score")
+        assert ends(rows["ppv"]) == exact(fraud[flagged].sum(), flagged.sum())
+        assert math.isnan(rows["sensitivity"]["value"]) and "too many of the labels are positive" in str(result.notes)
+
+
+def test_a_second_test_whose_alerts_are_more_often_right_is_no_contradiction():
+    data = {"y": [1, 0, 1, 0, 1, 0, None], "a": [1, 1, 0, 0, 0, 0, 0], "b": [0, 0, 1, 1, 0, 0, 0]}
+    result = br.evaluate("y", ["a", "b"], data=data | {"n": [50, 450, 180, 20, 2, 198, 1800]}, frequency="n")
+    rows = {row["measure"]: row["value"] for row in result.to_dicts() if row["score"] == "a" and not row["versus"]}
+    assert rows["sensitivity"] == pytest.approx(50 / (50 + 180 + 20))
+
+
+@pytest.mark.parametrize(
+    ("audited", "missed", "recall"),
+    [(80, 0, math.nan), (80, 1, math.nan), (400, 0, math.nan), (400, 1, 0.8), (2000, 0, 1), (80, 8, 400 / 4400)],
+)
+def test_an_audit_that_is_too_thin_is_as_none(audited, missed, recall):
+    data = {"y": [1, 0, 1, 0, None], "t": [1, 1, 0, 0, 0], "n": [400, 300, missed, audited - missed, 40_000 - audited]}
+    result = br.evaluate("y", "t", data=data, frequency="n", require="recall>=0.05")
+    rows = {row["measure"]: row for row in result.to_dicts()}
+    assert rows["sensitivity"]["value"] == pytest.approx(recall, nan_ok=True)
+    assert ends(rows["ppv"]) == exact(400, 700)
+    assert result.passed == (not math.isnan(recall))
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("audited", [0, 0.001])
+def test_a_group_without_an_audit_keeps_its_alerts(stream, audited, tmp_path):
+    fraud, scores, luck = payments(1)
+    shop, flagged = np.where(np.arange(len(luck)) % 2, "a", "b"), scores >= 2.5
+    labels = np.where(flagged | (luck < np.where(shop == "a", 0.2, audited)), fraud, np.nan)
+    data = pl.LazyFrame({"y": labels, "s": scores, "t": flagged * 1, "shop": shop})
+    alerts = fraud[flagged & (shop == "b")]
+    for score, options in (("s", {"threshold": 2.5}), ("t", {})):
+        result = br.evaluate(
+            "y", score, data=data, by="shop", stream=stream, require=["ppv>=0.5", "recall>=0.5"], **options
+        )
+        assert ends(found(result, "b")["ppv"]) == exact(alerts.sum(), len(alerts))
+        assert [note.message for note in result.failures] == ["recall>=0.5 fails: it is undefined (b)."]
+        assert f"{alerts.sum()}/{len(alerts)}" in str(result)
+    br.write_table(result, tmp_path / "t.md")
+    assert f"{alerts.sum()}/{len(alerts)}" in (tmp_path / "t.md").read_text("utf-8")
+
+
+def test_asking_for_the_correction_does_not_cost_the_alerts(day):
+    result = br.evaluate("fraud", "score", data=day.with_columns(w=2), sample_weight="w", unverified="reweight")
+    assert found(result)["ppv"]["value"] == pytest.approx(RIGHT / ALERTS)

@@ -207,10 +207,11 @@ def test_a_band_with_nobody_verified_is_named():
         with pytest.raises(br.InputError, match=f"Nobody was verified where 'y_score' {named}"):
             br.from_scores(hidden(y, verified), given, unverified="reweight")
     either = hidden(y, (scores > 1) | (other > 1))
-    with pytest.raises(br.InputError, match="where 'a' is 0 and 'b' is 0"):
+    assert "where 'a' is 0 and 'b' is 0" in str(
         br.evaluate(either, {"a": scores > 1, "b": other > 1}, unverified="reweight")
+    )
     with pytest.raises(br.InputError, match="Nobody was verified where 'a' is from"):
-        br.evaluate(either, {"a": scores, "b": other}, unverified="reweight")
+        br.compare("y", ["a", "b"], data={"y": either, "a": scores, "b": other}, unverified="reweight")
     with pytest.raises(br.InputError, match="Nobody was verified"):
         br.from_scores([None] * 600, scores, unverified="reweight")
 
@@ -224,7 +225,7 @@ def test_each_group_has_its_own_verified_shares():
     alone = br.from_predictions(labels[site == 1], called[site == 1], unverified="reweight").interval("sensitivity")
     assert (found["value"], found["low"]) == pytest.approx((alone.value, alone.low))
     with pytest.raises(br.InputError, match=r"^0: Nobody was verified"):
-        br.evaluate(hidden(y, called | (site == 1)), called, by=site, unverified="reweight")
+        br.evaluate(hidden(y, ~called | (site == 1)), called, by=site, unverified="reweight")
 
 
 def test_with_weights_clusters_and_missing_scores():
@@ -274,6 +275,67 @@ def test_unverified_clusters_need_their_ids():
 def test_indeterminate_results_are_a_band_of_their_own():
     with pytest.raises(br.InputError, match=r"Nobody was verified where '\w+' is indeterminate"):
         br.from_predictions([1, 0, None], ["pos", "neg", "?"], indeterminate="?", unverified="reweight")
+
+
+def test_labels_that_are_missing_among_indeterminate_results_are_corrected_for():
+    data = {"y": [1, 0] * 3 + [None], "t": ["pos", "pos", "neg", "neg", "?", "?", "?"]}
+    options = {"data": data | {"n": [100, 40, 30, 720, 14, 8, 88]}, "frequency": "n", "indeterminate": "?"}
+    cases, controls = 100 / (100 + 30 + 70), 40 / (40 + 720 + 40)
+    assert br.from_predictions("y", "t", **options).at_prevalence(0.1).ppv == pytest.approx(
+        cases / (cases + 9 * controls)
+    )
+    omitted = br.from_predictions("y", "t", unverified="omit", **options)
+    assert any("20% of the indeterminate results have one, and 100%" in note.message for note in omitted.notes)
+
+
+def test_indeterminate_results_share_no_band_with_the_lowest_scores():
+    y, scores, _, luck = cohort(0, 400)
+    verified = (scores > 1) | (luck < 0.5)
+    labels, results = [*hidden(y, verified), 1, 1, 1, None], [*map(str, scores), *"????"]
+    rows = values(br.evaluate(labels, results, indeterminate="?", threshold=1, intervals=False).to_dicts())
+    plain = values(br.evaluate(labels[:-4], scores, threshold=1, intervals=False).to_dicts())
+    assert rows["indeterminate_in_positives"] == pytest.approx(4 / (4 + plain["tp"] + plain["fn"]), rel=0.1)
+    assert rows["prevalence"] * 404 == pytest.approx(4 + rows["tp"] + rows["fn"])
+
+
+def test_chance_gaps_in_a_uniform_audit_are_neither_bands_nor_refused():
+    for seed in range(40):
+        y, scores, _, luck = cohort(seed)
+        labels = hidden(y, (scores >= 1) | (luck < 0.05))
+        found = br.from_scores(labels, scores).at_threshold(1).interval("sensitivity")
+        plain = br.from_predictions(labels, scores >= 1).interval("sensitivity")
+        assert found.high - found.low < 1.3 * (plain.high - plain.low)
+
+
+def test_a_long_run_at_the_end_of_a_band_is_judged_by_the_whole_band():
+    """One row in twenty is verified. The run lies at the median, and ten verified rows follow it closely."""
+    verified = np.r_[np.arange(3000) % 20 == 19, np.zeros(150, bool), np.arange(20) % 2 == 0, np.arange(2830) % 20 == 0]
+    for sign in (1, -1):
+        labels = hidden(np.random.default_rng(0).random(6000) < 0.3, verified)
+        assert "reweighted" in codes(br.from_scores(labels, sign * np.arange(6000), unverified="reweight"))
+
+
+def test_a_score_that_had_no_say_is_refused_and_the_answer_names_those_assumed_to():
+    y, champion, challenger, luck = cohort(0, 10_000)
+    scores = {"old": champion + 2 * y, "new": challenger + y}
+    labels = hidden(y, (scores["old"] >= 2.5) | (luck < 0.03))
+    for given in (labels, hidden(y, y | (luck < 0.05))):
+        with pytest.raises(br.InputError, match=r"goes with 'new'.* add it as a score"):
+            br.evaluate(given, {"new": scores["new"]}, threshold=1)
+    both = br.evaluate(labels, scores, threshold=1, intervals=False)
+    assert values(both.to_dicts())["prevalence"] == pytest.approx(y.mean(), abs=0.02)
+    assert "assuming that 'old' and 'new' alone decided who got one. If another test had a say, add it" in " ".join(
+        str(both).split()
+    )
+
+
+def test_the_caution_puts_the_step_where_it_is():
+    scores = np.arange(1000)
+    labels = hidden(scores % 50 == 49, scores >= 600)
+    lazy = pl.LazyFrame({"y": labels, "s": scores})
+    for stream in (False, True):
+        found = br.from_scores("y", "s", data=lazy, stream=stream, unverified="omit")
+        assert any("100% have one from about 600 up, and 0% below" in note.message for note in found.notes)
 
 
 def test_classes_whose_labels_depend_on_the_prediction_are_refused():

@@ -115,7 +115,17 @@ def test_names_of_groups_are_told_apart_as_in_memory(spark):
 
 
 @pytest.mark.parametrize(
-    ("mechanism", "seed"), [("step", 1), ("mostly", 2), ("smooth", 3), ("step", 4), ("chance", 0), ("reported", 13)]
+    ("mechanism", "seed"),
+    [
+        ("step", 1),
+        ("mostly", 2),
+        ("smooth", 3),
+        ("step", 4),
+        ("chance", 0),
+        ("reported", 13),
+        ("enriched", 6),
+        ("thin", 1),
+    ],
 )
 def test_rows_without_a_label_are_treated_as_in_memory(mechanism, seed, spark):
     frame, options = unverified_case(mechanism, seed, 500)

@@ -16,6 +16,9 @@ MECHANISMS = {
     "queue": lambda y, s, luck: (s >= 1) & (luck < 0.9),
     "reported": lambda y, s, luck: (s >= 1) | (y & (luck < 0.3)),
     "blocked": lambda y, s, luck: s < 2,
+    "enriched": lambda y, s, luck: (s >= 1) | (luck < np.where(y, 0.9, 0.02)),
+    "thin": lambda y, s, luck: (s >= 0.5) | (luck < 0.01),
+    "outcome": lambda y, s, luck: y | (luck < 0.1),
 }
 SCORES = (lambda s: s, lambda s: s.astype("f4"), lambda s: np.floor(s).astype(int), lambda s: s.round(1))
 MORE = (

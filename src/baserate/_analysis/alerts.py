@@ -128,7 +128,7 @@ def of_tables(
     tables: Mapping[str | None, Mapping[str, AlertTable]], question: Question, notes: Sequence[Note]
 ) -> AlertAnalysis:
     """They are under their group and score, the whole sample first."""
-    fact = next(iter(tables[None].values())).fact
+    fact = next(table.fact for scores in tables.values() for table in scores.values())
     if question.aim:
         raise bad_input(
             "{fact} So no cut-off can be chosen. Fix one with {option}.", fact=fact, option=Option("threshold")

@@ -94,13 +94,17 @@ class Section:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """The group None is the whole sample. With `common_prevalence`, its own prevalence stands in for one asked for."""
+    """The group None is the whole sample. With `common_prevalence`, its own prevalence stands in for one asked for.
+
+    Groups in which only flagged rows have labels, if the others have more, are in `queued` and nowhere else.
+    """
 
     question: Question
     tests: Sequence[Test]
     groups: Mapping[str | None, Group] = field(default_factory=dict)
     remarks: tuple[Note, ...] = ()
     common_prevalence: bool = False
+    queued: "Analysis | None" = None
     _memory: Memory = field(default_factory=Memory)
 
     def with_remarks(self, notes: Sequence[Note]) -> "Analysis":
@@ -111,6 +115,10 @@ class Analysis:
         if group is not None:
             return str(msg("derivation")) if group == self.question.derivation else printable(group)
         return str(msg("validation") if self.question.derivation else msg("whole sample"))
+
+    @property
+    def every_test(self) -> list[Test]:
+        return [*self.tests, *(self.queued.tests if self.queued else ())]
 
     @property
     def findings(self) -> list[Finding]:

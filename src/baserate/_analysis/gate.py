@@ -75,12 +75,12 @@ def _of_test(test: Test, measure: str) -> Iterator[_Case]:
 def _groups(analysis: Analysis) -> list[str | None]:
     """With those that have no usable rows, and so no test."""
     lost = (note.group for note in analysis.remarks if note.code == "one_class")
-    every = dict.fromkeys([*(test.first.group for test in analysis.tests), *lost])
+    every = dict.fromkeys([*(test.first.group for test in analysis.every_test), *lost])
     return [group for group in every if group is None or group != analysis.question.derivation]
 
 
 def _of_measure(analysis: Analysis, wanted: Requirement) -> Iterator[_Case]:
-    tests = {(test.first.score, test.first.group): test for test in analysis.tests}
+    tests = {(test.first.score, test.first.group): test for test in analysis.every_test}
     for score, group in itertools.product(analysis.scores, _groups(analysis)):
         if wanted.score in (None, score):
             test = tests.get((score, group))
@@ -152,7 +152,7 @@ def _value(case: _Case, end: str) -> float:
 def _failure(analysis: Analysis, wanted: Requirement, case: _Case, value: float) -> Note:
     between_groups = case.pair is not None and len(analysis.scores) == 1
     places: list[object] = [case.pair] if case.pair else [case.score] if len(analysis.scores) > 1 else []
-    if len(analysis.groups) > 1 and not between_groups:
+    if (len(analysis.groups) > 1 or analysis.queued) and not between_groups:
         places.append(analysis.name_of(case.group))
     if case.prevalence:
         places.append(msg("prevalence {values:join}", values=[numbers.percent(case.prevalence.value)]))

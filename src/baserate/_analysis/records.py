@@ -80,5 +80,6 @@ def rows(analysis: Analysis) -> list[dict[str, Any]]:
         if section.asked is None:
             about = {**section.findings[0].prevalence.columns, "group": section.group, "estimate": "apparent"}
             rows += (about | row for table in analysis.joint_tables(section.group) for row in table.rows())
+    rows += (row for finding in (analysis.queued.findings if analysis.queued else ()) for row in finding.rows())
     rows += of_contrasts(analysis, analysis.between(EVERYTHING))
     return [{key: row.get(key) for key in (SCORE_KEYS if analysis.groups else TABLE_KEYS)} for row in rows]

@@ -86,7 +86,7 @@ def require_population(question: Question) -> None:
 
 def require_groups(analysis: Analysis, nan_policy: str | None) -> None:
     """A gate on every group must not pass because rows are in none."""
-    if not analysis.subgroups:
+    if not analysis.subgroups and not analysis.queued:
         raise bad_input(
             "No usable row has a value for {by}, so {require} has no group to judge. Check that column.",
             by=Option("by"),

@@ -277,10 +277,11 @@ def evaluate(
         counted = counting.count(inputs, roles, named, stream, lent, by_column)
         question = replace(question, derivation=counted.derivation, groups_share_clusters=counted.groups_share_clusters)
         if counted.queue:
-            analysis = alerts.analysis_of(counted.queue, roles, columns, question, [*remarks, *counted.notes])
+            analysis = alerts.analysis_of([counted.queue], roles, columns, question, [*remarks, *counted.notes])
         else:
             evidence, notes = groups_of(counted, roles, columns, fixed)
             analysis = asking.of_scores(evidence, question, [*remarks, *counted.notes, *notes])
+            analysis = alerts.beside(analysis, counted.queues, roles, columns, question)
         asks.require_margins(analysis, every=isinstance(margin, Mapping))
         if groups and question.requirements:
             asks.require_groups(analysis, nan_policy)

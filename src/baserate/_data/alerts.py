@@ -8,7 +8,6 @@ import numpy as np
 
 from baserate._data import labels, preparing, unverified
 from baserate._data.dependence import lacking
-from baserate._data.roles import IF_NEEDED
 from baserate._data.rows import LeftOut, Rows
 from baserate._data.scale import Scale
 from baserate._data.unverified import NobodyVerifiedError, Plan
@@ -100,8 +99,6 @@ def _alerts(rows: Rows, name: str, threshold: Any, plan: Plan, whole: Alerts | N
 
 def cut_offs(rows: Rows, error: NobodyVerifiedError, fixed: Mapping[str, Any] | None) -> dict[str, Any]:
     """Without one that is fixed, a score flags its whole labelled stretch. With `fixed` None, a curve was wanted."""
-    if rows.roles.unverified != IF_NEEDED:
-        raise error
     unverified.require_negatives(rows, error.floors)
     if not error.floors:
         raise error

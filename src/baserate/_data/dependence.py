@@ -1,6 +1,7 @@
 """Whether a test's result decided which rows have a label."""
 
-from collections.abc import Collection, Mapping
+import itertools
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,13 +51,21 @@ def _level(unlabelled: float) -> float:
     return min(max(2 * unlabelled**3, _LEVEL), _HIGHEST_LEVEL)
 
 
-def _caution(name: str, column: Numbers, scores: Array, cells: Array, profile: verification.Profile) -> Note:
-    """The profile is of the cells."""
+def _caution(name: str, column: Numbers, scores: Array, cells: Array, labelled: Array, amounts: Array) -> Note:
+    """It goes by the cells and each class's ends in them, which is all that streaming keeps."""
+    cells = 2 * cells
+    profile = verification.Profile.of(cells, labelled, amounts)
+    cut = int(profile.deviances.argmax())
+    for beside in (cells == profile.highs[cut - 1], cells == profile.lows[cut]):
+        for upper, lower in itertools.permutations((beside & labelled, beside & ~labelled)):
+            if upper.any() and lower.any() and scores[upper].min() > scores[lower].max():
+                cells[upper] += 1
+    profile = verification.Profile.of(cells, labelled, amounts)
     cut = int(profile.deviances.argmax())
     low, high = profile.shares(cut)
     text = msg(
-        "Whether a row has a label depends on {name:quote}: {high:percent} have one from {cut} up, and {low:percent} "
-        "below. So {option} biases sensitivity and specificity.",
+        "Whether a row has a label depends on {name:quote}: {high:percent} have one from about {cut} up, and "
+        "{low:percent} below. So {option} biases sensitivity and specificity.",
         name=name,
         cut=shown(column, scores[cells >= profile.lows[cut]].min()),
         low=low,
@@ -64,6 +73,27 @@ def _caution(name: str, column: Numbers, scores: Array, cells: Array, profile: v
         option=Option("unverified", "omit"),
     )
     return Note("partial_verification", text)
+
+
+def _indeterminate_caution(name: str, totals: Array) -> Note:
+    low, high = totals[1] / totals[0]
+    text = msg(
+        "Whether a row has a label depends on {name:quote}: {high:percent} of the indeterminate results have one, and "
+        "{low:percent} of the others. So {option} biases the predictive values.",
+        name=name,
+        low=low,
+        high=high,
+        option=Option("unverified", "omit"),
+    )
+    return Note("partial_verification", text)
+
+
+def _totals(rows: Rows, usable: Array, cells: Array, size: int, samples: Sequence[slice | Array]) -> Array:
+    """Of all the rows and of the labelled, in each sample, in each cell. `cells` are the usable rows'."""
+    every, amounts = np.zeros(len(usable), np.intp), np.zeros((2, len(usable)))
+    every[usable], amounts[0, usable] = cells, rows.stands_for(usable)
+    np.multiply(amounts[0], rows.classes != labels.MISSING, out=amounts[1])
+    return np.array([[np.bincount(every[s], each[s], size) for s in samples] for each in amounts])
 
 
 def verdict(rows: Rows, groups: Collection[Array] = (), marks: Array | None = None) -> Verdict:
@@ -74,28 +104,31 @@ def verdict(rows: Rows, groups: Collection[Array] = (), marks: Array | None = No
     if roles.unverified == "reweight":
         return Verdict(reweights=True)
     decided: dict[str, tuple[Note, ...]] = {}
+    samples: list[slice | Array] = [slice(None), *(() if roles.unverified == "omit" else groups)]
+    # Weights that only the verified have are the user's own correction.
+    weighed = ~lacking(rows, roles.sample_weight) if roles.sample_weight else True
     for name in (names := dict.fromkeys(roles.scores)):
-        column, usable = rows.columns.numbers[name], rows.in_play(~lacking(rows, name))
-        if roles.sample_weight is not None:
-            # Weights that only the verified have are the user's own correction.
-            usable &= ~lacking(rows, roles.sample_weight)
+        column, usable = rows.columns.numbers[name], rows.in_play(~lacking(rows, name) & weighed)
         scores, classes = column.values[usable], rows.classes[usable]
         if classes.max(initial=labels.MISSING) == labels.MISSING:
             continue
         own = thinned(distinct(scores[classes == classes.max()])) if marks is None else marks
-        cells, amounts = np.zeros(len(usable), np.intp), np.zeros((2, len(usable)))
-        cells[usable], amounts[0, usable] = Locator(own, len(scores))(scores), rows.stands_for(usable)
-        np.multiply(amounts[0], rows.classes != labels.MISSING, out=amounts[1])
-        samples: list[slice | Array] = [slice(None), *(() if roles.unverified == "omit" else groups)]
-        totals = np.array([[np.bincount(cells[s], each[s], 2 * len(own) + 1) for s in samples] for each in amounts])
-        whole, *within = verification.pvalues(*totals) * len(names)
+        cells = Locator(own, len(scores))(scores)
+        tables = [_totals(rows, usable, cells, 2 * len(own) + 1, samples)]
+        if column.indeterminate is not None and column.indeterminate.any():
+            tested = usable | rows.in_play(column.indeterminate & weighed)
+            tables.append(_totals(rows, tested, column.indeterminate[tested], 2, samples))
+        found = np.array([verification.pvalues(*each) for each in tables]) * len(names) * len(tables)
+        whole, *within = found.min(axis=0)
+        everyone, labelled = tables[-1][:, 0].sum(axis=1)
         # With sampling weights this leads to a refusal, which takes plain evidence.
-        level = _LEVEL if roles.sample_weight else _level(1 - totals[1, 0].sum() / totals[0, 0].sum())
+        level = _LEVEL if roles.sample_weight else _level(1 - labelled / everyone)
         if roles.unverified != "omit" and (whole < level or any(p * len(within) < _LEVEL for p in within)):
             return Verdict(reweights=True)
-        if whole < _LEVEL:
-            profile = verification.Profile.of(cells[usable], classes != labels.MISSING, amounts[0, usable])
-            decided[name] = (_caution(name, column, scores, cells[usable], profile),)
+        if found[0, 0] < _LEVEL:
+            decided[name] = (_caution(name, column, scores, cells, classes != labels.MISSING, rows.stands_for(usable)),)
+        elif whole < _LEVEL:
+            decided[name] = (_indeterminate_caution(name, tables[-1][:, 0]),)
     return Verdict(cautions=decided)
 
 

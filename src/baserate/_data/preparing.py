@@ -75,7 +75,7 @@ def handling(rows: Rows, groups: Collection[Array] = (), verdict: Verdict | None
     return Handling(verdict, unverified.plan(units(rows, reweights=True)[0]) if verdict.reweights else None)
 
 
-def _flow(read: Rows, scored: Scored, stood_for: int) -> Flow:
+def _flow(read: Rows, scored: Scored, stood_for: int, deciding: tuple[str, ...]) -> Flow:
     lines = len(read.classes)
     rows = read.count(read.in_play(np.ones(lines, bool))) if read.roles.frequency or read.kept is not None else lines
     weightless = 0
@@ -84,7 +84,7 @@ def _flow(read: Rows, scored: Scored, stood_for: int) -> Flow:
         stands = True if read.roles.frequency is None else read.columns.numbers[read.roles.frequency].values != 0
         weightless = read.count(~read.kept & stands)
     positive, negative = (side.rows for side in scored.indeterminate) if scored.indeterminate else (0, 0)
-    return Flow(scored.left_out, (positive, negative), lines, rows + weightless, weightless, stood_for)
+    return Flow(scored.left_out, (positive, negative), lines, rows + weightless, weightless, stood_for, deciding)
 
 
 def scores_of(read: Rows, how: Handling, *, is_group: bool = False) -> Iterator[tuple[str, Scored]]:
@@ -95,9 +95,10 @@ def scores_of(read: Rows, how: Handling, *, is_group: bool = False) -> Iterator[
         left_out = {name: checked.scored(name).left_out for name in names}
     rows, notes = units(read, reweights=how.plan is not None)
     if how.plan:
-        rows, stood_for, notes = unverified.reweighted(rows, how.plan)
+        every, (rows, stood_for, notes) = rows, unverified.reweighted(rows, how.plan)
+        unverified.require_audit(every, how.plan)
         unverified.require_plain_weights(rows)
     for name in names:
         scored, cautions = rows.scored(name), () if is_group else how.verdict.cautions.get(name, ())
         scored = replace(scored, left_out=left_out.get(name, scored.left_out), remarks=(*notes, *cautions))
-        yield name, replace(scored, flow=_flow(read, scored, stood_for))
+        yield name, replace(scored, flow=_flow(read, scored, stood_for, how.plan.deciding if how.plan else ()))

@@ -59,7 +59,7 @@ class LeftOut:
 class Flow:
     """What became of the rows of one score. All but `lines` count frequencies. Streaming tells only `left_out`.
 
-    `unverified` counts the rows without a label that the verified stand for.
+    `unverified` counts the rows without a label that the verified stand for, if the `deciding` scores chose them.
     """
 
     left_out: LeftOut
@@ -68,6 +68,7 @@ class Flow:
     rows: int | None = None
     weightless: int = 0
     unverified: int = 0
+    deciding: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

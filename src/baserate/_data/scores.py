@@ -28,7 +28,8 @@ class CountedData:
     """Each column of scores in the whole sample, and in each group, where a class may be empty.
 
     If some rows are for `derivation`, they are the last group, `whole` has the others, and `all_rows` has both.
-    If only flagged rows have labels, there is the `queue` and no score.
+    If only flagged rows have labels, there is the `queue` and no score. If that is so only in some groups, each of
+    those is among the `queues` and not the `groups`.
     """
 
     whole: Mapping[str, CountedScore]
@@ -38,6 +39,7 @@ class CountedData:
     derivation: str | None = None
     all_rows: Mapping[str, CountedScore] | None = None
     queue: alerts.Queue | None = None
+    queues: Sequence[alerts.Queue] = ()
 
     @cached_property
     def sample(self) -> frozenset[Hashable]:
@@ -90,19 +92,33 @@ def _part(rows: Rows, how: Handling, whole: Mapping[str, CountedScore], name: st
 
 
 def _groups(
-    members: Iterable[tuple[str, Rows]], how: Handling, whole: Mapping[str, CountedScore], advance: Callable[[], None]
-) -> tuple[dict[str, dict[str, CountedScore]], list[Note]]:
-    """A correction that nobody asked for does not stop the run at a group that is too small for it."""
-    within, notes = {}, []
+    members: Iterable[tuple[str, Rows]],
+    how: Handling,
+    whole: Mapping[str, CountedScore],
+    fixed: Mapping[str, Any] | None,
+    advance: Callable[[], None],
+) -> tuple[dict[str, dict[str, CountedScore]], list[alerts.Queue], list[Note]]:
+    """A correction that nobody asked for does not stop the run at a group that is too small for it.
+
+    At cut-offs that are fixed, a group whose unflagged rows lack labels still has its alerts.
+    """
+    within, queues, notes = {}, [], []
     for name, rows in members:
         try:
             within[name] = _part(rows, how, whole, name)
         except InputError as error:
-            if not isinstance(cause := error.__cause__, NobodyVerifiedError) or rows.roles.unverified != IF_NEEDED:
+            if not isinstance(cause := error.__cause__, NobodyVerifiedError):
                 raise
-            notes.append(Note("one_class", msg("This group has no results. {fact}", fact=cause.fact), group=name))
+            settled = all(score in (fixed or ()) or each.is_yes_no for score, each in whole.items())
+            if how.plan and cause.floors and fixed is not None and settled:
+                cut_offs = {score: fixed.get(score, each.yes) for score, each in whole.items()}
+                queues.append(alerts.queue([(name, rows)], how.plan, cut_offs, cause))
+            elif rows.roles.unverified == IF_NEEDED:
+                notes.append(Note("one_class", msg("This group has no results. {fact}", fact=cause.fact), group=name))
+            else:
+                raise
         advance()
-    return within, notes
+    return within, queues, notes
 
 
 def _from_condensed(
@@ -121,9 +137,9 @@ def _from_condensed(
     if lent and roles.by:
         thresholds = [*thresholds, *lent(CountedData(whole, {}, ()))]
     members, notes = found.groups(thresholds, how.plan)
-    within, lost = _groups(members, how, whole, lambda: None)
+    within, queues, lost = _groups(members, how, whole, fixed, lambda: None)
     streamed = {group: {name: each[name].without_rows(thresholds)} for group, each in within.items()}
-    return CountedData(whole, streamed, (*notes, *lost))
+    return CountedData(whole, streamed, (*notes, *lost), queues=queues)
 
 
 def count(
@@ -158,6 +174,7 @@ def count(
     remarks, linked = (*rows.columns.notes, *ungrouped), clusters.spanning(rows, members.values()) > 0
     names, how = dict.fromkeys(roles.scores), preparing.handling(rows, members.values())
     whole: dict[str, CountedScore] = {}
+    fixed = None if parts else fixed
 
     def some(positions: Array) -> Rows:
         return clusters.renumbered(rows.take(positions))
@@ -170,12 +187,12 @@ def count(
                 advance(1)
         except NobodyVerifiedError as error:
             assert how.plan is not None
-            cut_offs = alerts.cut_offs(rows, error, None if parts else fixed)
+            cut_offs = alerts.cut_offs(rows, error, fixed)
             queue = alerts.queue(itertools.chain([(None, rows)], each_group), how.plan, cut_offs, error)
             return CountedData({}, {}, remarks, linked, queue=queue)
-        within, lost = _groups(each_group, how, whole, lambda: advance(len(names) / len(members)))
+        within, queues, lost = _groups(each_group, how, whole, fixed, lambda: advance(len(names) / len(members)))
     if parts is None:
-        return CountedData(whole, within, (*remarks, *lost), linked)
+        return CountedData(whole, within, (*remarks, *lost), linked, queues=queues)
     derived = _part(some(np.flatnonzero(parts.derivation)), how, whole, parts.name)
     validated = _part(some(np.flatnonzero(parts.validation)), how, whole, None)
     _require_curves(derived, msg("derivation"))

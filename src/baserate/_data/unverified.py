@@ -1,7 +1,8 @@
 """Making up for the rows that have a test result but no label."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,10 @@ _REWEIGHT, _OMIT = Option("unverified", "reweight"), Option("unverified", "omit"
 _BANDS_LISTED = 4
 # Rows that nobody can stand for are left out if they are at most this share of all, and of the smaller class.
 _SLIGHT, _SLIGHT_IN_CLASS = 0.02, 0.01
+# Finding five of five shows that a sensitivity is about a half or more, and fewer show next to nothing.
+_FEWEST_FOUND = 5
+# How many times less the labelled negatives must show of a dependence for it to be put down to the outcome.
+_FAINTER = 20
 
 
 class Unasked(Note):
@@ -39,10 +44,12 @@ class NobodyVerifiedError(InputError):
 class Plan:
     """What the whole sample shows of how rows were chosen for a label. Its parts may be too small to.
 
-    `step` is a score, and the value from which the verified share is another. Below `reported`, a score and its
-    oriented value, only positives have labels, as when victims report the frauds that were not flagged.
+    `deciding` names the scores that are taken to have decided it. `step` is a score, and the value from which the
+    verified share is another. Below `reported`, a score and its oriented value, labels came of the outcome, as when
+    victims report the frauds that were not flagged.
     """
 
+    deciding: tuple[str, ...]
     graded: bool
     step: tuple[str, Any] | None
     reported: tuple[str, Any] | None = None
@@ -102,7 +109,45 @@ class _Tested:
         if plan.graded and verification.are_grades(self.scores):
             return verification.grades(self.scores)
         known = (self.names.index(plan.step[0]), plan.step[1]) if plan.step and plan.step[0] in self.names else None
-        return verification.bands(self.scores, self.verified, self.frequencies, known)
+        found = verification.bands(self.scores, self.verified, self.frequencies, known)
+        for name in self.names:
+            if (undecided := self.rows.columns.numbers[name].indeterminate) is not None:
+                # They sort first, but are no more like the lowest scores than like any others.
+                marked = undecided[self.chosen]
+                halves = ((band, [band[marked[band]], band[~marked[band]]]) for band in found)
+                found = [
+                    part
+                    for band, parts in halves
+                    for part in (parts if all(self.verified[each].any() for each in parts) else [band])
+                ]
+        return found
+
+    @cached_property
+    def positive(self) -> Array:
+        return np.asarray(self.rows.classes[self.chosen] == labels.POSITIVE)
+
+    def share(self, some: Array) -> float:
+        return float(np.average(self.verified[some], weights=self.frequencies[some])) if some.any() else 0
+
+    def _sides(self, name: str, value: Any) -> tuple[Array, Array]:
+        """The rows on the side of a step that tests negative, and those on the other."""
+        scored, higher = ~lacking(self.rows, name)[self.chosen], self.scores[self.names.index(name)] >= value
+        flagged = higher ^ (name in self.rows.roles.lower_is_positive)
+        return scored & ~flagged, scored & flagged
+
+    def audit(self, step: tuple[str, Any] | None) -> tuple[Array, Array] | None:
+        """The rows that no score sent for a label, and those that this step did, if far fewer of the first have one."""
+        if step is None or step[0] not in self.names:
+            return None
+        passed, flagged = self._sides(*step)
+        for name, scores in zip(self.names, self.scores, strict=True):
+            if name == step[0] or not passed.any():
+                continue
+            profile = Profile.of(scores[passed], self.verified[passed], self.frequencies[passed])
+            if (cut := profile.step()) is not None:
+                sent = passed & self._sides(name, profile.lows[cut])[1]
+                passed &= ~sent | (self.share(sent) < self.share(flagged) / 4)
+        return (passed, flagged) if 0 < self.share(passed) < self.share(flagged) / 2 else None
 
     def are_slight(self, some: Array) -> bool:
         size, classes = self.frequencies[some].sum(), self.rows.classes[self.chosen]
@@ -130,6 +175,46 @@ def _reported(rows: Rows, name: str) -> tuple[str, Any] | None:
     return (name, profile.lows[cut]) if below < above / 2 else None
 
 
+def _enriched(tested: _Tested, step: tuple[str, Any] | None) -> tuple[str, Any] | None:
+    """Labels that are positive more often just below the flagged rows than just within them are no random sample."""
+    if step is None or (sides := tested.audit(step)) is None:
+        return None
+    scores, known = oriented(tested.rows, step[0])[tested.chosen], (sides[0] | sides[1]) & tested.verified
+    least = scores[sides[1]].min()
+    falls = verification.falls(scores[known], tested.positive[known], tested.frequencies[known], least)
+    return (step[0], least) if falls else None
+
+
+def _require_a_say(tested: _Tested) -> None:
+    """A score that decides who gets a label does so for the negatives too.
+
+    If labels grow commoner step after step only because positives do, something else found those positives.
+    """
+    if len(tested.names) > 1 or tested.verified.all() or not tested.verified[~tested.positive].any():
+        return
+    (scores,), verified, frequencies = tested.scores, tested.verified, tested.frequencies
+
+    def profile(some: Array | slice) -> Profile:
+        return Profile.of(scores[some], verified[some], frequencies[some])
+
+    everyone, others = profile(slice(None)), profile(~tested.positive)
+    if (cut := everyone.step()) is None or others.step() is not None or others.verified[-1] < _FAINTER:
+        return
+    higher = scores >= everyone.lows[cut]
+    if everyone.deviances[cut] > _FAINTER * others.deviances.max() and any(
+        profile(side).step() is not None for side in (higher, ~higher)
+    ):
+        raise bad_input(
+            "Whether a row has a label goes with {name:quote}, but the labelled negatives score just as the "
+            "unlabelled rows do. So it seems that another test or the outcome decided who got one. If a test did, add "
+            "it as a score. If the outcome did, pass {omit} and name a prevalence. If {name:quote} alone did, pass "
+            "{reweight}.",
+            name=tested.names[0],
+            omit=_OMIT,
+            reweight=_REWEIGHT,
+        )
+
+
 def trusted(rows: Rows, plan: Plan) -> Rows:
     """Without the labels that came of the outcome, since those can stand for nobody."""
     if plan.reported is None:
@@ -152,16 +237,22 @@ def plan(rows: Rows) -> Plan:
             "correct for it. Give the test that decided it as another score.",
             option=_REWEIGHT,
         )
-    found = Plan(verification.are_grades(_Tested.of(rows).scores), None)
-    if rows.roles.unverified == IF_NEEDED:
-        found = replace(found, reported=next(filter(None, (_reported(rows, each) for each in _deciding(rows))), None))
-    return replace(found, step=step_in(trusted(rows, found)))
+    tested = _Tested.of(rows)
+    found = Plan(tuple(tested.names), verification.are_grades(tested.scores), tested.step())
+    if rows.roles.unverified != IF_NEEDED:
+        return found
+    reported = next(filter(None, (_reported(rows, each) for each in tested.names)), None)
+    if reported := reported or _enriched(tested, found.step):
+        found = replace(found, reported=reported)
+        return replace(found, step=step_in(trusted(rows, found)))
+    _require_a_say(tested)
+    return found
 
 
-def _described(rows: Rows, names: Iterable[str], places: Array) -> Message:
+def _where(tested: _Tested, band: Array) -> Message:
     """The scores of the rows of one band."""
-    parts = []
-    for name in names:
+    rows, places, parts = tested.rows, np.flatnonzero(tested.chosen)[band], []
+    for name in tested.names:
         column = rows.columns.numbers[name]
         values = column.values[places][~lacking(rows, name)[places]]
         if column.indeterminate is not None and column.indeterminate[places].all():
@@ -175,23 +266,22 @@ def _described(rows: Rows, names: Iterable[str], places: Array) -> Message:
     return msg("{parts:and}", parts=parts)
 
 
-def _summary(
-    describe: Callable[[Array], Message], bands: Sequence[Array], shares: Sequence[float], unverified: float
-) -> Message:
+def _summary(tested: _Tested, bands: Sequence[Array], shares: Sequence[float], unverified: float) -> Message:
     listed = msg(
         "from {low:percent} to {high:percent}, in {n} bands of scores", low=min(shares), high=max(shares), n=len(bands)
     )
     if len(bands) <= _BANDS_LISTED:
         each = [
-            msg("{share:percent} where {band}", share=share, band=describe(band))
+            msg("{share:percent} where {band}", share=share, band=_where(tested, band))
             for band, share in zip(bands, shares, strict=True)
         ]
         listed = msg("{parts:join}", parts=each)
     return msg(
-        "The verified rows were reweighted to stand for {n:# row|# rows} without a label. This assumes that the test "
-        "results alone decided who was verified, so it is wrong for follow-up that ended early. The verified share "
-        "was {shares}. Counts of rows are of the verified.",
+        "The verified rows were reweighted to stand for {n:# row|# rows} without a label. This assumes that "
+        "{names:and} alone decided who was verified, so it is wrong for follow-up that ended early. The verified "
+        "share was {shares}. Counts of rows are of the verified.",
         n=unverified,
+        names=[msg("{name:quote}", name=name) for name in tested.names],
         shares=listed,
     )
 
@@ -219,24 +309,24 @@ def _floors(tested: _Tested, blind: Array) -> dict[str, Any]:
 def _nobody_verified(tested: _Tested, plan: Plan, bands: Sequence[Array]) -> NobodyVerifiedError:
     band, blind = max(bands, key=lambda band: tested.frequencies[band].sum()), np.zeros(len(tested.verified), bool)
     blind[np.concatenate(bands)] = True
-    where = {
-        "band": _described(tested.rows, tested.names, np.flatnonzero(tested.chosen)[band]),
-        "n": tested.frequencies[band].sum(),
-    }
+    where = {"band": _where(tested, band), "n": tested.frequencies[band].sum()}
     fact = msg(
         "Nobody was verified where {band} ({n:# row|# rows}), so nothing shows how many of those have the condition.",
         **where,
     )
     if plan.reported:
         fact = msg(
-            "Only positives have a label where {band} ({n:# row|# rows}), so nothing shows how many of those have the "
-            "condition.",
+            "Where {band} ({n:# row|# rows}), too many of the labels are positive for a random sample, as when victims "
+            "report fraud. So nothing shows how many of those rows have the condition.",
             **where,
         )
+    return _unknown(tested, fact, blind)
+
+
+def _unknown(tested: _Tested, fact: Message, blind: Array) -> NobodyVerifiedError:
     error = NobodyVerifiedError(
         msg(
-            "{fact} Verify a random sample of them, or merge that band with its neighbour. To describe only the rows "
-            "that have a label, pass {option}.",
+            "{fact} Verify a random sample of them. To describe only the rows that have a label, pass {option}.",
             fact=fact,
             option=_OMIT,
         )
@@ -282,8 +372,32 @@ def reweighted(rows: Rows, plan: Plan) -> tuple[Rows, int, tuple[Note, ...]]:
     found = replace(rows.within(~stood_for), weights=weights, links=links if rows.links is None else rows.links)
     if not (unverified := int(frequencies[stood_for[places]].sum())):
         return found, 0, ()
-    text = _summary(lambda band: _described(rows, tested.names, places[band]), bands, shares, unverified)
+    text = _summary(tested, bands, shares, unverified)
     return found, unverified, ((Unasked if rows.roles.unverified == IF_NEEDED else Note)("reweighted", text),)
+
+
+def require_audit(rows: Rows, plan: Plan) -> None:
+    """An audit of the unflagged rows is as none if each row in it stands for too many to show what was missed."""
+    if rows.roles.unverified != IF_NEEDED or plan.reported:
+        return
+    tested = _Tested.of(rows)
+    if (sides := tested.audit(plan.step)) is None:
+        return
+    (passed, flagged), positives = sides, tested.frequencies * tested.positive
+    weight, missed = 1 / tested.share(passed), positives[passed].sum()
+    found = positives[flagged].sum() / tested.share(flagged) + positives[~passed & ~flagged].sum()
+    # Finding none gives a sensitivity of 100%, which passes any requirement, so that takes more.
+    heaviest = max(found if missed else found / _FEWEST_FOUND, _FEWEST_FOUND)
+    if found and missed < _FEWEST_FOUND and weight > heaviest:
+        fact = msg(
+            "Where {band} ({n:# row|# rows}), the verified are too few to show how many have the condition: "
+            "{missed:count} of {verified:count} did.",
+            band=_where(tested, passed),
+            n=tested.frequencies[passed].sum(),
+            missed=missed,
+            verified=tested.frequencies[passed & tested.verified].sum(),
+        )
+        raise _unknown(tested, fact, passed)
 
 
 def require_plain_weights(rows: Rows) -> None:

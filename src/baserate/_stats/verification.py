@@ -21,8 +21,10 @@ from baserate._stats.table_intervals import Effective, sides_of, split_of
 
 # Up to this many results, or combinations of results, each is a band.
 MOST_GRADES = 12
-# A deviance that chance reaches at some cut about once in a hundred samples.
+# A deviance that chance reaches in `_MOST_TRIES` tries about once in a hundred samples.
 _A_STEP = 13.0
+# The deviance that chance reaches in one direction in one sample of twenty.
+_ONE_SIDED = 2.71
 _NEIGHBOURS, _BY_CHANCE = 10, 1e-4
 # Neighbouring cuts are so alike that any number of them give chance only about this many tries.
 _MOST_TRIES = 32
@@ -92,11 +94,15 @@ class Profile:
         """For each cut, which lies just below `lows[cut]`."""
         return _deviances(self.rows, self.verified)
 
-    def step(self, among: Array | None = None) -> int | None:
-        """The clearest of all the cuts or of some, if chance would seldom give one as clear."""
+    def step(self, among: Array | None = None, places: int = 0) -> int | None:
+        """The clearest of all the cuts or of some, if chance would seldom give one as clear.
+
+        If these rows are a part of those searched, `places` counts the runs of them all.
+        """
+        least = _A_STEP + 2 * math.log(max(places, len(self.lows), _MOST_TRIES) / _MOST_TRIES)
         cuts = np.arange(len(self.lows)) if among is None else among
         cut = int(cuts[self.deviances[cuts].argmax()]) if len(cuts) else 0
-        return cut if self.deviances[cut] > _A_STEP else None
+        return cut if self.deviances[cut] > least else None
 
     def shares(self, cut: int) -> tuple[float, float]:
         """Those verified below a cut, and from it up."""
@@ -108,7 +114,7 @@ class Profile:
         """Those with a verified row on each side."""
         return np.flatnonzero((self.verified > 0) & (self.verified < self.verified[-1]))
 
-    def gap(self) -> tuple[Any, Any] | None:
+    def gap(self, places: int) -> tuple[Any, Any] | None:
         """The ends of a run of unverified rows that is too long for the verified share on either side of it."""
         from scipy.special import betaln
 
@@ -124,9 +130,29 @@ class Profile:
             verified = np.where(known[furthest] == sizes[furthest], verified.clip(max=_NEIGHBOURS), verified)
             log_chance = betaln(verified + 1, others + sizes[runs]) - betaln(verified + 1, others)
             chance = np.where(last > first, np.maximum(chance, log_chance), chance)
-        if chance.min() + math.log(len(runs)) > math.log(_BY_CHANCE):
+        # A run at an end has one side, so the share among all the other rows stands in for the second.
+        verified, others = self.verified[-1], self.rows[-1] - self.verified[-1] + 1
+        overall = betaln(verified + 1, others) - betaln(verified + 1, others - sizes[runs])
+        chance = np.where((runs == 0) | (runs == len(sizes) - 1), np.maximum(chance, overall), chance)
+        if chance.min() + math.log(max(len(runs), places / 2)) > math.log(_BY_CHANCE):
             return None
         return self.lows[runs[chance.argmin()]], self.highs[runs[chance.argmin()]]
+
+
+def falls(scores: Array, positive: Array, frequencies: Array, cut: Any) -> bool:
+    """Whether the rows just below a cut are plainly positive more often than those just above it."""
+    sides = []
+    for side, outwards in ((scores < cut, -1), (scores >= cut, 1)):
+        _, places = np.unique(scores[side], return_inverse=True)
+        amounts = (np.bincount(places, each[side])[::outwards] for each in (frequencies, frequencies * positive))
+        rows, hits = (np.r_[0, each.cumsum()] for each in amounts)
+        nearest = np.minimum(_NEIGHBOURS * 2.0 ** np.arange(40), rows[-1])
+        sides.append(np.array([nearest, np.interp(nearest, rows, hits).round()]))
+    (below, low), (above, high) = sides
+    deviances = _deviances(*np.stack(sides, axis=-1).cumsum(axis=-1))[:, 0]
+    # The last two stretches are the whole sides, which any useful test tells well apart, so it takes less there.
+    plain = np.r_[deviances[:-1] > _A_STEP, deviances[-1] > _ONE_SIDED]
+    return bool((plain & (low * above > high * below)).any())
 
 
 def _codes(scores: Sequence[Array]) -> Array | None:
@@ -152,8 +178,8 @@ def grades(scores: Sequence[Array]) -> list[Array]:
     return [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
 
 
-def clearest_step(profiles: Sequence[Profile], *, verified_beside: bool = False) -> Step | None:
-    found = [(i, each, each.step(each.cuts if verified_beside else None)) for i, each in enumerate(profiles)]
+def clearest_step(profiles: Sequence[Profile], places: int = 0, *, verified_beside: bool = False) -> Step | None:
+    found = [(i, each, each.step(each.cuts if verified_beside else None, places)) for i, each in enumerate(profiles)]
     steps = [(each.deviances[cut], i, each.lows[cut]) for i, each, cut in found if cut is not None]
     return max(steps, key=lambda step: step[0])[1:] if steps else None
 
@@ -177,6 +203,7 @@ def bands(scores: Sequence[Array], verified: Array, frequencies: Array, known: S
     most = 2 * max(_NEIGHBOURS, math.sqrt(frequencies @ verified))
     # Every band is then in the first score's order, and need not be sorted again.
     waiting, found = [sort_with_rows(scores[0])[1]], []
+    places = 0
     while waiting:
         rows = waiting.pop()
         if verified[rows].all() or not verified[rows].any():
@@ -184,13 +211,14 @@ def bands(scores: Sequence[Array], verified: Array, frequencies: Array, known: S
             continue
         own = [column[rows] for column in scores]
         profiles = [Profile.of(column, verified[rows], frequencies[rows]) for column in own]
-        gaps = ((column, gap) for column, each in zip(own, profiles, strict=True) if (gap := each.gap()))
+        places = places or sum(len(each.lows) for each in profiles)
+        gaps = ((column, gap) for column, each in zip(own, profiles, strict=True) if (gap := each.gap(places)))
         step = None if known is None else clearest_step(profiles) or known
         if step is None and (first := next(gaps, None)):
             column, (low, high) = first
             waiting += [rows[column > high], rows[(column >= low) & (column <= high)], rows[column < low]]
             continue
-        step, known = step or clearest_step(profiles, verified_beside=True), None
+        step, known = step or clearest_step(profiles, places, verified_beside=True), None
         if step := step or (_halving(profiles) if profiles[0].verified[-1] > most else None):
             higher = own[step[0]] >= step[1]
             waiting += [rows[higher], rows[~higher]]

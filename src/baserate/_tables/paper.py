@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from baserate._analysis import COSTS, Analysis, Detail, cut_off_moves
-from baserate._tables import cautions, differences, grids, phrases
+from baserate._tables import cautions, differences, grids, phrases, unverified
 from baserate._tables.blocks import Grid
 from baserate._tables.methods import Methods
 from baserate._tables.references import References
@@ -131,6 +131,7 @@ def tables(analysis: Analysis, detail: Detail) -> list[PaperTable]:
         _key(sheet, grid),
         [*phrases.rules(analysis, detail), *methods.optimism()],
         methods.prevalences(),
+        unverified.footnote(analysis),
         [*methods.gathering(), *methods.intervals(), *methods.extrapolation(), *methods.curves()],
         cautions.stated(analysis, detail, cautions.OF_TABLE, of_groups=True),
     ]

@@ -36,6 +36,7 @@ class Story:
             return
         yield from unverified.correction(analysis)
         yield from full.blocks(analysis) if self.in_full else brief.blocks(analysis, detail)
+        yield from unverified.queued(analysis)
         if with_methods:
             yield from methods.blocks(analysis, detail)
         elif closing := phrases.assumed(analysis) if self.in_full else brief.closing(analysis, detail):

@@ -21,9 +21,10 @@ def correction(analysis: Analysis) -> list[Message]:
     if not (flow := next((flow for flow in flows if flow and flow.unverified), None)):
         return []
     text = msg(
-        "Corrected for {n:# row|# rows} without a label, assuming that the test results alone decided who got one. "
-        "{option} leaves them out.",
+        "Corrected for {n:# row|# rows} without a label, assuming that {names:and} alone decided who got one. If "
+        "another test had a say, add it as a score. {option} leaves those rows out.",
         n=flow.unverified,
+        names=[msg("{name:quote}", name=name) for name in flow.deciding],
         option=Option("unverified", "omit"),
     )
     return [text]
@@ -69,6 +70,39 @@ def _methods(analysis: Analysis) -> Iterator[Block]:
         yield from (Heading(msg("References")), *references.listed)
 
 
+def _grid(analysis: Analysis) -> Grid:
+    level = analysis.question.confidence.level if analysis.question.intervals else None
+    names = [len(analysis.scores) > 1, bool(analysis.subgroups)]
+    ppv, flagged = (grids.heading_with_interval(short_label(name), level) for name in OF_ALERTS.measures)
+    rows = [[str(label("score")), str(label("group")), ppv, str(msg("n/N")), flagged]]
+    for finding in (test.first for test in analysis.tests):
+        named = printable(str(finding.score)), analysis.name_of(finding.group)
+        rows.append([*(text if shown else "" for text, shown in zip(named, names, strict=True)), *_cells(finding)])
+    return Grid.filled(rows, 2)
+
+
+def queued(analysis: Analysis) -> list[Block]:
+    """The groups in which only flagged rows have labels, after the others."""
+    if not analysis.queued:
+        return []
+    return [
+        msg("These groups have only PPV and the share flagged, each at its own prevalence."),
+        _grid(analysis.queued),
+    ]
+
+
+def footnote(analysis: Analysis) -> Iterator[Message]:
+    """The same in a sentence each, for a table that has no rows for them."""
+    for finding in (test.first for test in (analysis.queued.tests if analysis.queued else ())):
+        ppv, fraction, _ = _cells(finding)
+        names = [finding.score] * (len(analysis.scores) > 1) + [finding.group]
+        yield msg(
+            "For {name}, the labels determine only PPV: {ppv:join}.",
+            name=printable(" / ".join(map(str, names))),
+            ppv=[each for each in (ppv, fraction) if each],
+        )
+
+
 def alerts(analysis: Analysis, *, with_methods: bool) -> Iterator[Block]:
     """Where only flagged rows have labels."""
     question, findings = analysis.question, [test.first for test in analysis.tests]
@@ -82,14 +116,7 @@ def alerts(analysis: Analysis, *, with_methods: bool) -> Iterator[Block]:
         lead.append(msg("So is PPV at {prevalences:and}.", prevalences=[p.describe() for p in question.prevalences]))
     lead += (text for finding in findings if finding.group is None for text in phrases.cut_off(finding))
     yield sentences(lead)
-    level = question.confidence.level if question.intervals else None
-    names = [len(analysis.scores) > 1, bool(analysis.subgroups)]
-    ppv, flagged = (grids.heading_with_interval(short_label(name), level) for name in OF_ALERTS.measures)
-    rows = [[str(label("score")), str(label("group")), ppv, str(msg("n/N")), flagged]]
-    for finding in findings:
-        named = printable(str(finding.score)), analysis.name_of(finding.group)
-        rows.append([*(text if shown else "" for text, shown in zip(named, names, strict=True)), *_cells(finding)])
-    yield Grid.filled(rows, 2)
+    yield _grid(analysis)
     if with_methods:
         yield from _methods(analysis)
     elif closing := phrases.assumed(analysis):
