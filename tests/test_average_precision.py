@@ -146,10 +146,10 @@ def test_a_figure_dots_the_top_of_the_curve_and_keeps_it_off_the_ceiling():
 
 
 def test_a_cut_off_on_the_shelf_is_not_stored_as_precise(tmp_path):
-    chosen = br.from_scores(LABELS, study(3)).at_prevalence(0.01).at_ppv(0.5)
+    chosen = br.from_scores(LABELS, study(4)).at_prevalence(0.01).at_ppv(0.5)
     assert chosen.counts.fp == 0
     with pytest.raises(br.InputError, match="new data should give only"):
         chosen.save(tmp_path / "decision.json")
     assert not list(tmp_path.iterdir())
-    gated = br.evaluate(LABELS, study(3), prevalences=[0.01], at_ppv=0.5, require="ppv>=0.5")
+    gated = br.evaluate(LABELS, study(4), prevalences=[0.01], at_ppv=0.5, require="ppv>=0.5")
     assert "corrected for the choice" in gated.failures[0].message

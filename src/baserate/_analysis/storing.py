@@ -18,8 +18,8 @@ from baserate._text.output import PathLike
 from baserate._version import __version__
 
 _RULES = ("threshold", "at_positive_rate", "at_ppv", "at_sensitivity", "at_specificity", "cost_ratio")
-# The correction nearly always takes a PPV a little below its goal.
-_LEAST_OF_GOAL = 0.75
+# The correction nearly always takes a PPV below its goal, and in a small study by a quarter.
+_LEAST_OF_GOAL = 0.5
 
 
 def _optional(value: Any) -> float | None:
