@@ -92,9 +92,8 @@ def sweep(data):
         return [scors.average_precision(labels, scores, each, scors.Order.ASCENDING) for each in weights]
 
     def ours():
-        return [
-            row["average_precision"] for row in br.from_scores(data.labels, data.scores).sweep(PREVALENCES).to_dicts()
-        ]
+        rows = br.from_scores(data.labels, data.scores).sweep(PREVALENCES).to_dicts()
+        return [row["apparent_average_precision"] for row in rows]
 
     return {"baserate": ours, "scors": peer}
 

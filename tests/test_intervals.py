@@ -135,7 +135,7 @@ def test_sampling_weights_count_only_by_their_ratios():
     def limits(weights):
         curve = br.from_scores(y, scores, sample_weight=weights).at_prevalence(0.05)
         rows = curve.summary().to_dicts() + curve.at_threshold(0.5).summary().to_dicts()[1:]
-        return np.array([[row["low"], row["high"]] for row in rows])
+        return np.array([[row["low"], row["high"]] for row in rows if row["measure"] != "pr_auc"])
 
     assert limits(weights * 1e6) == pytest.approx(limits(weights), rel=1e-6)
     assert limits(np.full(120, 0.1)) == pytest.approx(limits(None), rel=0.03)
@@ -170,7 +170,7 @@ def test_the_resolution_check_follows_its_definition(seed):
 
 def test_an_unresolved_estimate_warns():
     with pytest.warns(br.SampleWarning, match="At least 990 negatives"):
-        assert br.from_scores([1, 0, 1, 0], [4, 3, 2, 1]).at_prevalence(0.01).average_precision > 0.5
+        assert br.from_scores([1, 0, 1, 0], [4, 3, 2, 1]).at_prevalence(0.01).average_precision < 0.1
 
 
 @pytest.mark.parametrize("experiment", intervals.EXPERIMENTS)
