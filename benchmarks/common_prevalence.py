@@ -4,10 +4,9 @@ Prints Markdown. Exits with 1 if a default interval is below 93% in any case by 
 """
 
 import itertools
-import sys
 
 import numpy as np
-from intervals import HEADER, print_rows, simulated, summarised
+from intervals import report, summarised
 from populations import measures
 from scipy.special import expit, logit
 
@@ -78,13 +77,5 @@ def measure(design, scenario, studies):
     return summarised(each for seed in range(studies) for each in study(rng, design, scenario, true, seed))
 
 
-def main():
-    print(HEADER)
-    failed = False
-    for _, results in simulated(__doc__, measure, dict.fromkeys(DESIGNS, SCENARIOS), 400):
-        failed |= print_rows(results)
-    sys.exit(int(failed))
-
-
 if __name__ == "__main__":
-    main()
+    report(__doc__, measure, dict.fromkeys(DESIGNS, SCENARIOS))

@@ -99,13 +99,14 @@ def simulated(description, measure, cases, studies):
             yield experiment, list(zip(chosen, results, strict=True))
 
 
-def main():
+def report(description, measure, cases):
+    """Prints the coverage of each experiment, and exits with 1 if any falls short."""
     print(HEADER)
     failed = False
-    for _, results in simulated(__doc__, measure, dict.fromkeys(EXPERIMENTS, SCENARIOS), 400):
+    for _, results in simulated(description, measure, cases, 400):
         failed |= print_rows(results)
     sys.exit(int(failed))
 
 
 if __name__ == "__main__":
-    main()
+    report(__doc__, measure, dict.fromkeys(EXPERIMENTS, SCENARIOS))

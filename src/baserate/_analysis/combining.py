@@ -1,6 +1,6 @@
 """Two tests together, at one prevalence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -52,15 +52,13 @@ class CombinedPoint(Point):
         )
 
     @classmethod
-    def from_points(
-        cls, points: Sequence[Point], rule: str, prevalence: BaseRate, notes: Iterable[Note], *, shared: bool
-    ) -> "CombinedPoint":
-        first, second = (each if each.corrected_cells else each.corrected(Confidence()) or each for each in points)
+    def from_points(cls, points: Sequence[Point], rule: str, prevalence: BaseRate, *, shared: bool) -> "CombinedPoint":
+        first, second = (each.best(Confidence()) for each in points)
         for point in points:
             refuse_undecided(point.table.undecided, _COMBINING)
         parts = Part(first.table, first.cells), Part(second.table, second.cells)
         tests = two_tests.of_separate(parts, rule, shared=shared)
-        remarks = [*notes, *(note for point in points for note in point.at(UNKNOWN).notes)]
+        remarks = [note for point in points for note in point.at(UNKNOWN).notes]
         remarks = [_CHOSEN if note.code == _CHOSEN.code else note for note in remarks]
         if first.table.has_intervals != second.table.has_intervals:
             text = msg("One test has only rates, which the intervals take as exact. Give its counts to allow for them.")

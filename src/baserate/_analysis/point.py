@@ -71,6 +71,10 @@ class Point:
         cells = self.table.corrected(confidence)
         return None if cells is None else replace(self, corrected_cells=cells.map(Fraction))
 
+    def best(self, confidence: Confidence) -> "Point":
+        """Corrected for the choice of cut-off, where it can be and is not yet."""
+        return self if self.corrected_cells else self.corrected(confidence) or self
+
     @property
     def cells(self) -> Cells:
         return self.corrected_cells or self.table.exact_cells

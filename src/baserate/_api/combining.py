@@ -74,6 +74,6 @@ def combine(
         if not repeated:
             require_separate(ours.sample_id, theirs.sample_id, separate, "compare().combined()")
         found = CombinedPoint.from_points(
-            points, checks.choice("rule", rule, RULES), _prevalence(points), (), shared=same or repeated
+            points, checks.choice("rule", rule, RULES), _prevalence(points), shared=same or repeated
         )
         return Combined(found)

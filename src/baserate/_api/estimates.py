@@ -46,9 +46,7 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
             "test is a {kind}. Pass the result of from_counts, from_rates or at_threshold.", kind=type(test).__name__
         )
     tested_positive, tested = checks.part_of("tested_positive", tested_positive, "tested", tested)
-    point = inner(test)
-    if point.corrected_cells is None:
-        point = point.corrected(Confidence()) or point
+    point = inner(test).best(Confidence())
     if not point.cells.cross > 0:
         raise bad_input(
             "With sensitivity {se:number} and specificity {sp:number}, the test is no better than chance, so its "

@@ -54,11 +54,7 @@ def _table(
         replace(side, scores=np.full(len(side.scores), call, np.int8))
         for side, call in zip(rows.by_class(name, masks), calls, strict=True)
     )
-    linked = counting.linked_rows(first, second)
-    return counting.count_calls(first, second, first.scores > 0, second.scores > 0, rows=linked), (
-        first.rows,
-        second.rows,
-    )
+    return counting.count_results(first, second), (first.rows, second.rows)
 
 
 def _alerts(rows: Rows, name: str, threshold: Any, plan: Plan, whole: Alerts | None) -> Alerts:

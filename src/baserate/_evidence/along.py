@@ -28,8 +28,9 @@ from baserate._text.note import Note
 if TYPE_CHECKING:
     from baserate._evidence.sampled import Sampled
 
-# Merged levels make a band jagged, which shows while the curve's own steps are still large.
 Found = TypeVar("Found", bound=Estimate)
+
+# Merged levels make a band jagged, which shows while the curve's own steps are still large.
 _BAND_LEVELS, _FINE_LEVELS = 500, 20_000
 
 

@@ -75,10 +75,6 @@ class Design(ABC):
         """At one cut-off fixed in advance, or at an array of them. A prevalence of None is the cohort's own."""
 
     @abstractmethod
-    def extra_weights(self, tally: Tally, level: float) -> Array:
-        """How much each class's next subject might weigh, as `resampling.weighed` takes it."""
-
-    @abstractmethod
     def optimism(self, tally: Tally, rule: Rule, corner: int, confidence: Confidence) -> Optimism: ...
 
     @abstractmethod

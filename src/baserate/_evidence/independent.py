@@ -71,6 +71,7 @@ class Independent(Design):
         return resampling.running_weights(tally, confidence.dice, stream, draws)
 
     def extra_weights(self, tally: Tally, level: float) -> Array:
+        """How much each class's next subject might weigh, as `resampling.weighed` takes it."""
         return np.transpose([tally.typical_weights()] * 2)
 
     def unseen_ends(self, tally: Tally, level: float) -> Array:

@@ -46,9 +46,7 @@ def _counted(decided: Classes, undecided: Classes, calls: list[Array], theirs: t
         pairs = zip(vars(known).values(), vars(unknown).values(), strict=True)
         _, *amounts = (None if ours is None else np.concatenate([ours, more]) for ours, more in pairs)
         sides.append(ClassRows(np.r_[own, np.full(len(unknown.scores), flagged)].astype(np.int8), *amounts))
-    positives, negatives = sides
-    rows = counting.linked_rows(positives, negatives)
-    return counting.count_calls(positives, negatives, positives.scores > 0, negatives.scores > 0, rows=rows)
+    return counting.count_results(*sides)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -58,7 +58,8 @@ def _drawn(member: joint.Member, tail: Tail, target: Target, draws: list[Array])
     tally, target = member.ranked.tally, _on(target, member.ranked.tally)
     if isinstance(target, Reading):
         crossing = target.crossing(tally)
-        return Drawn(target.value(crossing), target.value(crossing), draws, 1.0, target.notes(crossing))
+        read = target.value(crossing)
+        return Drawn(read, read, draws, 1.0, target.notes(crossing))
     value = exactly(target, tally)
     shifted = [each + (value - exactly(target, member.merged)) for each in draws]
     apart = 1.0 if target.name == "partial_auc" else joint.separateness(member.merged, target.prevalence.value)

@@ -83,8 +83,7 @@ def _flagging(score: Sampled, flagged: list[Array], kept: list[Array] | None = N
     if kept:
         rows = [side.take(mask) for side, mask in zip(rows, kept, strict=True)]
     positives, negatives = rows
-    linked = counting.linked_rows(positives, negatives)
-    study = counting.count_calls(positives, negatives, positives.scores > 0, negatives.scores > 0, rows=linked)
+    study = counting.count_results(positives, negatives)
     return SampledTable(study, score.design, score.sample, (positives.rows, negatives.rows))
 
 

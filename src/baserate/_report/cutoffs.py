@@ -31,8 +31,7 @@ def _placed(note: Note) -> str:
 
 def mark(point: Point, finding: Finding, prevalences: Mapping[str, BaseRate]) -> Json:
     question, observed = finding.question, point
-    if point.corrected_cells is None:
-        point = point.corrected(question.confidence) or point
+    point = observed.best(question.confidence)
     is_corrected = point.corrected_cells is not None
     notes = [_placed(pointing_to_rows(note)) for note in point.notes if note not in point.prevalence.notes]
     found: Json = {"cells": list(map(fraction, point.cells)), "notes": notes, "chosen": bool(point.table.chosen_by)}

@@ -15,11 +15,11 @@ from baserate._evidence.evidence import WHOLE, Area
 from baserate._evidence.hypothesis import Hypothesis
 from baserate._evidence.panel import Asked, Panel, name_of
 from baserate._results.combined import Combined
-from baserate._results.curve import Curve, area_rows
+from baserate._results.curve import Curve
 from baserate._results.literals import Alternative, CombiningRule, PairedName
 from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._results.public import Public
-from baserate._results.table import Table, from_rows
+from baserate._results.table import Table, from_rows, measure_rows
 from baserate._stats.measures import ALIASES
 from baserate._text import checks
 from baserate._text.labels import label
@@ -188,7 +188,7 @@ class Comparison(Public[PanelAt]):
             rows, notes = [], []
             for name, curve in curves.items():
                 found = curve.estimates(("roc_auc", "average_precision"), WHOLE, confidence)
-                rows += area_rows(curve, found, score=name)
+                rows += measure_rows(curve.prevalence, found, score=name)
                 notes += [replace(note, score=name) for note in curve.notes_on(found, confidence)]
             differences = contrasts(panel, [self._inner.prevalence], DIFFERENCES, hypothesis, confidence)
             return from_rows([*rows, *(each.columns for each in differences.at[0])], [*notes, *differences.notes])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from baserate._analysis import AREAS, AREAS_THAT_MOVE, Confidence, CurveAt, Estimate, Estimates, Judged
+from baserate._analysis import AREAS, AREAS_THAT_MOVE, Confidence, Estimate, Judged
 from baserate._analysis.curve import MIN_SPECIFICITY, doubts, only_for_partial_area, span_of, undefined_area
 from baserate._evidence import along
 from baserate._evidence.assumed import NO_SAMPLE
@@ -256,8 +256,4 @@ class Curve(CutOffs):
             confidence = Confidence.of(confidence_level, method, seed)
             confidence.require(self._inner.methods)
             found = self._inner.estimates(AREAS, span_of(min_specificity, min_sensitivity), confidence)
-            return from_rows(area_rows(self._inner, found), self._inner.notes_on(found, confidence))
-
-
-def area_rows(curve: CurveAt, found: Estimates, **about: Any) -> list[dict[str, Any]]:
-    return measure_rows(curve.prevalence, found, **about)
+            return from_rows(measure_rows(self._inner.prevalence, found), self._inner.notes_on(found, confidence))

@@ -230,6 +230,12 @@ def linked_rows(positives: ClassRows, negatives: ClassRows) -> LinkedRows | None
     )
 
 
+def count_results(positives: ClassRows, negatives: ClassRows) -> Study:
+    """Of rows whose scores are results already: above zero if flagged."""
+    linked = linked_rows(positives, negatives)
+    return count_calls(positives, negatives, positives.scores > 0, negatives.scores > 0, rows=linked)
+
+
 def _placed(tally: Tally, rows: LinkedRows | None) -> Tally:
     return tally if rows is None else replace(tally, placed=Placed.of(rows, tally.levels))
 
