@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from baserate._data import labels, preparing, unverified
+from baserate._data import labels, preparing, selection, unverified
 from baserate._data.dependence import lacking
 from baserate._data.rows import LeftOut, Rows
 from baserate._data.scale import Scale
-from baserate._data.unverified import NobodyVerifiedError, Plan
+from baserate._data.selection import Plan
+from baserate._data.unverified import NobodyVerifiedError
 from baserate._stats import counting
 from baserate._stats.blocks import Array
 from baserate._stats.tally import Study
@@ -59,7 +60,7 @@ def _table(
 
 def _alerts(rows: Rows, name: str, threshold: Any, plan: Plan, whole: Alerts | None) -> Alerts:
     roles, scale = rows.roles, rows.scale(name)
-    lost = rows.checked_missing(name, unverified.untested(rows, name))
+    lost = rows.checked_missing(name, selection.untested(rows, name))
     if roles.cluster is not None and rows.links is not None:
         # Ids may have been looked up only for the alerts. The other rows still count, each as a cluster of its own.
         alone = (rows.links < 0) & (rows.classes == labels.MISSING)
@@ -67,7 +68,7 @@ def _alerts(rows: Rows, name: str, threshold: Any, plan: Plan, whole: Alerts | N
         rows, lost = replace(rows, links=links), lost | rows.checked_missing(roles.cluster, links < 0)
     left_out = LeftOut(*(rows.count(lost & (rows.classes == kind)) for kind in _KINDS))
     usable = rows.in_play(~lost)
-    flagged = usable & ~lacking(rows, name) & (unverified.oriented(rows, name) >= scale.cut(threshold))
+    flagged = usable & ~lacking(rows, name) & (selection.oriented(rows, name) >= scale.cut(threshold))
     everyone, sizes = _table(rows, name, (flagged, usable & ~flagged), (True, False))
     found = Alerts(scale.checked(threshold), scale, sizes, everyone, None, False, None, left_out.notes())
 
@@ -76,7 +77,7 @@ def _alerts(rows: Rows, name: str, threshold: Any, plan: Plan, whole: Alerts | N
     if rows.has_unlabelled:
         if whole and whole.unknown:
             return replace(found, unknown=whole.unknown)
-        step = unverified.step_in(rows)
+        step = selection.step_in(rows)
         if step or not rows.in_play(rows.classes != labels.MISSING).any():
             try:
                 weighted, _, notes = unverified.reweighted(rows, replace(plan, step=step))
@@ -114,6 +115,6 @@ def queue(
     """The whole sample comes first."""
     groups: dict[str | None, dict[str, Alerts]] = {}
     for group, read in parts:
-        rows, whole = unverified.trusted(preparing.units(read, reweights=True)[0], plan), groups.get(None, {})
+        rows, whole = selection.trusted(preparing.units(read, reweights=True)[0], plan), groups.get(None, {})
         groups[group] = {name: _alerts(rows, name, each, plan, whole.get(name)) for name, each in thresholds.items()}
     return Queue(error.fact, groups)

@@ -11,7 +11,7 @@ import numpy as np
 
 from baserate._data.rows import Flow, LabelOrder, LeftOut, Rows, Scored
 from baserate._data.scale import Scale
-from baserate._data.unverified import Plan
+from baserate._data.selection import Plan
 from baserate._stats import counting
 from baserate._stats.blocks import Array
 from baserate._stats.counting import ClassRows

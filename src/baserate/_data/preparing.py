@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baserate._data import clusters, dependence, labels, unverified
+from baserate._data import clusters, dependence, labels, selection, unverified
 from baserate._data.dependence import Verdict
 from baserate._data.rows import Flow, Rows, Scored
-from baserate._data.unverified import Plan
+from baserate._data.selection import Plan
 from baserate._stats.blocks import Array
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
@@ -72,7 +72,7 @@ def handling(rows: Rows, groups: Collection[Array] = (), verdict: Verdict | None
         verdict = dependence.verdict(clusters.merged(_with(rows, reweights=True)))
         verdict = replace(verdict, reweights=verdict.reweights or rows.roles.unverified == "reweight")
     verdict = verdict or dependence.verdict(rows, groups)
-    return Handling(verdict, unverified.plan(units(rows, reweights=True)[0]) if verdict.reweights else None)
+    return Handling(verdict, selection.plan(units(rows, reweights=True)[0]) if verdict.reweights else None)
 
 
 def _flow(read: Rows, scored: Scored, stood_for: int, deciding: tuple[str, ...]) -> Flow:

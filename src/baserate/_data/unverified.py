@@ -1,8 +1,7 @@
 """Making up for the rows that have a test result but no label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,22 +10,15 @@ from baserate._data import labels
 from baserate._data.dependence import lacking, shown
 from baserate._data.roles import IF_NEEDED
 from baserate._data.rows import Rows, require_both_classes
-from baserate._stats import verification
+from baserate._data.selection import OMIT, REWEIGHT, Plan, Tested, amounts_of, oriented, trusted
 from baserate._stats.blocks import Array
-from baserate._stats.tally import orient
-from baserate._stats.verification import Profile
-from baserate._text.messages import Message, Option, bad_input, msg
+from baserate._text.messages import Message, bad_input, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
 
-_REWEIGHT, _OMIT = Option("unverified", "reweight"), Option("unverified", "omit")
 _BANDS_LISTED = 4
-# Rows that nobody can stand for are left out if they are at most this share of all, and of the smaller class.
-_SLIGHT, _SLIGHT_IN_CLASS = 0.02, 0.01
 # Finding five of five shows that a sensitivity is about a half or more, and fewer show next to nothing.
 _FEWEST_FOUND = 5
-# How many times less the labelled negatives must show of a dependence for it to be put down to the outcome.
-_FAINTER = 20
 
 
 class Unasked(Note):
@@ -40,216 +32,7 @@ class NobodyVerifiedError(InputError):
     floors: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What the whole sample shows of how rows were chosen for a label. Its parts may be too small to.
-
-    `deciding` names the scores that are taken to have decided it. `step` is a score, and the value from which the
-    verified share is another. Below `reported`, a score and its oriented value, labels came of the outcome, as when
-    victims report the frauds that were not flagged.
-    """
-
-    deciding: tuple[str, ...]
-    graded: bool
-    step: tuple[str, Any] | None
-    reported: tuple[str, Any] | None = None
-
-
-def oriented(rows: Rows, name: str) -> Array:
-    return orient(rows.columns.numbers[name].values, name in rows.roles.lower_is_positive)
-
-
-def untested(rows: Rows, name: str) -> Array:
-    undecided = rows.columns.numbers[name].indeterminate
-    return lacking(rows, name) if undecided is None else lacking(rows, name) & ~undecided
-
-
-def _deciding(rows: Rows) -> dict[str, Array]:
-    """The scores that may have decided who was verified, and where each was not taken.
-
-    One that only the verified have, as a new marker in the second phase of a study, cannot have.
-    """
-    unlabelled = rows.in_play(rows.classes == labels.MISSING)
-    found = {name: untested(rows, name) for name in rows.roles.scores}
-    return {name: each for name, each in found.items() if not each[unlabelled].all()} or found
-
-
-@dataclass(frozen=True, eq=False)
-class _Tested:
-    """The rows that have a deciding score. A score that is missing sorts first."""
-
-    rows: Rows
-    names: list[str]
-    chosen: Array
-    scores: list[Array]
-    verified: Array
-    frequencies: Array
-
-    @classmethod
-    def of(cls, rows: Rows) -> "_Tested":
-        deciding = _deciding(rows)
-        lacks = [rows.checked_missing(*each, is_label=False) for each in deciding.items()]
-        chosen = rows.in_play(~np.logical_and.reduce(lacks))
-        if rows.roles.cluster is not None and rows.links is not None:
-            chosen &= (rows.links >= 0) | (rows.classes == labels.MISSING)
-        columns = ((rows.columns.numbers[name].values[chosen], lacking(rows, name)[chosen]) for name in deciding)
-        scores = [np.where(missing, -np.inf, values) if missing.any() else values for values, missing in columns]
-        frequencies = _amounts(rows, rows.roles.frequency, chosen, "frequency")
-        return cls(rows, list(deciding), chosen, scores, rows.classes[chosen] != labels.MISSING, frequencies)
-
-    def step(self) -> tuple[str, Any] | None:
-        if self.verified.all():
-            return None
-        found = verification.clearest_step([Profile.of(each, self.verified, self.frequencies) for each in self.scores])
-        return found and (self.names[found[0]], found[1])
-
-    def bands(self, plan: Plan) -> list[Array]:
-        if self.verified.all():
-            return [np.arange(len(self.verified))] if len(self.verified) else []
-        if plan.graded and verification.are_grades(self.scores):
-            return verification.grades(self.scores)
-        known = (self.names.index(plan.step[0]), plan.step[1]) if plan.step and plan.step[0] in self.names else None
-        found = verification.bands(self.scores, self.verified, self.frequencies, known)
-        for name in self.names:
-            if (undecided := self.rows.columns.numbers[name].indeterminate) is not None:
-                # They sort first, but are no more like the lowest scores than like any others.
-                marked = undecided[self.chosen]
-                halves = ((band, [band[marked[band]], band[~marked[band]]]) for band in found)
-                found = [
-                    part
-                    for band, parts in halves
-                    for part in (parts if all(self.verified[each].any() for each in parts) else [band])
-                ]
-        return found
-
-    @cached_property
-    def positive(self) -> Array:
-        return np.asarray(self.rows.classes[self.chosen] == labels.POSITIVE)
-
-    def share(self, some: Array) -> float:
-        return float(np.average(self.verified[some], weights=self.frequencies[some])) if some.any() else 0
-
-    def _sides(self, name: str, value: Any) -> tuple[Array, Array]:
-        """The rows on the side of a step that tests negative, and those on the other."""
-        scored, higher = ~lacking(self.rows, name)[self.chosen], self.scores[self.names.index(name)] >= value
-        flagged = higher ^ (name in self.rows.roles.lower_is_positive)
-        return scored & ~flagged, scored & flagged
-
-    def audit(self, step: tuple[str, Any] | None) -> tuple[Array, Array] | None:
-        """The rows that no score sent for a label, and those that this step did, if far fewer of the first have one."""
-        if step is None or step[0] not in self.names:
-            return None
-        passed, flagged = self._sides(*step)
-        for name, scores in zip(self.names, self.scores, strict=True):
-            if name == step[0] or not passed.any():
-                continue
-            profile = Profile.of(scores[passed], self.verified[passed], self.frequencies[passed])
-            if (cut := profile.step()) is not None:
-                sent = passed & self._sides(name, profile.lows[cut])[1]
-                passed &= ~sent | (self.share(sent) < self.share(flagged) / 4)
-        return (passed, flagged) if 0 < self.share(passed) < self.share(flagged) / 2 else None
-
-    def are_slight(self, some: Array) -> bool:
-        size, classes = self.frequencies[some].sum(), self.rows.classes[self.chosen]
-        smaller = min(self.frequencies[classes == kind].sum() for kind in (labels.POSITIVE, labels.NEGATIVE))
-        few = size < verification.FEWEST_UNVERIFIED or size <= _SLIGHT_IN_CLASS * smaller
-        return bool(few and size <= _SLIGHT * self.frequencies.sum())
-
-
-def _amounts(rows: Rows, name: str | None, chosen: Array, role: str) -> Array:
-    (amounts,) = rows.amounts(name, [chosen], role)
-    return np.ones(np.count_nonzero(chosen)) if amounts is None else amounts.astype(float)
-
-
-def _reported(rows: Rows, name: str) -> tuple[str, Any] | None:
-    """Where most rows lie below every negative label, the few labels among them came of the outcome."""
-    usable = rows.in_play(~lacking(rows, name))
-    scores, classes = oriented(rows, name)[usable], rows.classes[usable]
-    if not len(negatives := scores[classes == labels.NEGATIVE]) or not (classes[scores < negatives.min()] > 0).any():
-        return None
-    profile = Profile.of(scores, classes != labels.MISSING, rows.stands_for(usable))
-    cut = profile.step(np.flatnonzero(profile.lows <= negatives.min()))
-    if cut is None or not profile.verified[cut] or 2 * profile.rows[cut] < profile.rows[-1]:
-        return None
-    below, above = profile.shares(cut)
-    return (name, profile.lows[cut]) if below < above / 2 else None
-
-
-def _enriched(tested: _Tested, step: tuple[str, Any] | None) -> tuple[str, Any] | None:
-    """Labels that are positive more often just below the flagged rows than just within them are no random sample."""
-    if step is None or (sides := tested.audit(step)) is None:
-        return None
-    scores, known = oriented(tested.rows, step[0])[tested.chosen], (sides[0] | sides[1]) & tested.verified
-    least = scores[sides[1]].min()
-    falls = verification.falls(scores[known], tested.positive[known], tested.frequencies[known], least)
-    return (step[0], least) if falls else None
-
-
-def _require_a_say(tested: _Tested) -> None:
-    """A score that decides who gets a label does so for the negatives too.
-
-    If labels grow commoner step after step only because positives do, something else found those positives.
-    """
-    if len(tested.names) > 1 or tested.verified.all() or not tested.verified[~tested.positive].any():
-        return
-    (scores,), verified, frequencies = tested.scores, tested.verified, tested.frequencies
-
-    def profile(some: Array | slice) -> Profile:
-        return Profile.of(scores[some], verified[some], frequencies[some])
-
-    everyone, others = profile(slice(None)), profile(~tested.positive)
-    if (cut := everyone.step()) is None or others.step() is not None or others.verified[-1] < _FAINTER:
-        return
-    higher = scores >= everyone.lows[cut]
-    if everyone.deviances[cut] > _FAINTER * others.deviances.max() and any(
-        profile(side).step() is not None for side in (higher, ~higher)
-    ):
-        raise bad_input(
-            "Whether a row has a label goes with {name:quote}, but the labelled negatives score just as the "
-            "unlabelled rows do. So it seems that another test or the outcome decided who got one. If a test did, add "
-            "it as a score. If the outcome did, pass {omit} and name a prevalence. If {name:quote} alone did, pass "
-            "{reweight}.",
-            name=tested.names[0],
-            omit=_OMIT,
-            reweight=_REWEIGHT,
-        )
-
-
-def trusted(rows: Rows, plan: Plan) -> Rows:
-    """Without the labels that came of the outcome, since those can stand for nobody."""
-    if plan.reported is None:
-        return rows
-    name, least = plan.reported
-    below = (oriented(rows, name) < least) & ~lacking(rows, name)
-    return replace(rows, classes=np.where(below, labels.MISSING, rows.classes))
-
-
-def step_in(rows: Rows) -> tuple[str, Any] | None:
-    return _Tested.of(rows).step()
-
-
-def plan(rows: Rows) -> Plan:
-    """From the whole sample."""
-    unlabelled = rows.in_play(rows.classes == labels.MISSING)
-    if all(untested(rows, name)[unlabelled].all() for name in rows.roles.scores):
-        raise bad_input(
-            "No row without a label has a score, so nothing shows how they were chosen, and {option} cannot "
-            "correct for it. Give the test that decided it as another score.",
-            option=_REWEIGHT,
-        )
-    tested = _Tested.of(rows)
-    found = Plan(tuple(tested.names), verification.are_grades(tested.scores), tested.step())
-    if rows.roles.unverified != IF_NEEDED:
-        return found
-    reported = next(filter(None, (_reported(rows, each) for each in tested.names)), None)
-    if reported := reported or _enriched(tested, found.step):
-        found = replace(found, reported=reported)
-        return replace(found, step=step_in(trusted(rows, found)))
-    _require_a_say(tested)
-    return found
-
-
-def _where(tested: _Tested, band: Array) -> Message:
+def _where(tested: Tested, band: Array) -> Message:
     """The scores of the rows of one band."""
     rows, places, parts = tested.rows, np.flatnonzero(tested.chosen)[band], []
     for name in tested.names:
@@ -266,7 +49,7 @@ def _where(tested: _Tested, band: Array) -> Message:
     return msg("{parts:and}", parts=parts)
 
 
-def _summary(tested: _Tested, bands: Sequence[Array], shares: Sequence[float], unverified: float) -> Message:
+def _summary(tested: Tested, bands: Sequence[Array], shares: Sequence[float], unverified: float) -> Message:
     listed = msg(
         "from {low:percent} to {high:percent}, in {n} bands of scores", low=min(shares), high=max(shares), n=len(bands)
     )
@@ -286,7 +69,7 @@ def _summary(tested: _Tested, bands: Sequence[Array], shares: Sequence[float], u
     )
 
 
-def _floors(tested: _Tested, blind: Array) -> dict[str, Any]:
+def _floors(tested: Tested, blind: Array) -> dict[str, Any]:
     """Empty unless some score has such rows at its bottom, and none at its top."""
     rows, found, flags = tested.rows, {}, False
     if len(tested.names) < len(set(rows.roles.scores)):
@@ -306,7 +89,7 @@ def _floors(tested: _Tested, blind: Array) -> dict[str, Any]:
     return found if flags else {}
 
 
-def _nobody_verified(tested: _Tested, plan: Plan, bands: Sequence[Array]) -> NobodyVerifiedError:
+def _nobody_verified(tested: Tested, plan: Plan, bands: Sequence[Array]) -> NobodyVerifiedError:
     band, blind = max(bands, key=lambda band: tested.frequencies[band].sum()), np.zeros(len(tested.verified), bool)
     blind[np.concatenate(bands)] = True
     where = {"band": _where(tested, band), "n": tested.frequencies[band].sum()}
@@ -323,12 +106,12 @@ def _nobody_verified(tested: _Tested, plan: Plan, bands: Sequence[Array]) -> Nob
     return _unknown(tested, fact, blind)
 
 
-def _unknown(tested: _Tested, fact: Message, blind: Array) -> NobodyVerifiedError:
+def _unknown(tested: Tested, fact: Message, blind: Array) -> NobodyVerifiedError:
     error = NobodyVerifiedError(
         msg(
             "{fact} Verify a random sample of them. To describe only the rows that have a label, pass {option}.",
             fact=fact,
-            option=_OMIT,
+            option=OMIT,
         )
     )
     error.fact, error.floors = fact, _floors(tested, blind)
@@ -354,9 +137,9 @@ def reweighted(rows: Rows, plan: Plan) -> tuple[Rows, int, tuple[Note, ...]]:
     Several scores share their bands.
     """
     rows = trusted(rows, plan)
-    tested = _Tested.of(rows)
+    tested = Tested.of(rows)
     places, verified, frequencies = np.flatnonzero(tested.chosen), tested.verified, tested.frequencies
-    given, every = _amounts(rows, rows.roles.sample_weight, tested.chosen, "weight"), tested.bands(plan)
+    given, every = amounts_of(rows, rows.roles.sample_weight, tested.chosen, "weight"), tested.bands(plan)
     bands, blind = (
         [band for band in every if verified[band].any()],
         [band for band in every if not verified[band].any()],
@@ -380,7 +163,7 @@ def require_audit(rows: Rows, plan: Plan) -> None:
     """An audit of the unflagged rows is as none if each row in it stands for too many to show what was missed."""
     if rows.roles.unverified != IF_NEEDED or plan.reported:
         return
-    tested = _Tested.of(rows)
+    tested = Tested.of(rows)
     if (sides := tested.audit(plan.step)) is None:
         return
     (passed, flagged), positives = sides, tested.frequencies * tested.positive
@@ -407,6 +190,6 @@ def require_plain_weights(rows: Rows) -> None:
             "Whether a row has a label depends on the test's result. If the weights in {name:quote} already make up "
             "for that, pass {omit}. If they do not, pass {reweight}.",
             name=rows.roles.sample_weight,
-            omit=_OMIT,
-            reweight=_REWEIGHT,
+            omit=OMIT,
+            reweight=REWEIGHT,
         )

@@ -20,7 +20,7 @@ from baserate._data.large.grouping import GroupIds
 from baserate._data.roles import Roles
 from baserate._data.rows import Rows
 from baserate._data.scale import Scale
-from baserate._data.unverified import Plan
+from baserate._data.selection import Plan
 from baserate._stats.blocks import Array
 from baserate._stats.grouped import GroupLevels
 from baserate._stats.ordering import distinct
