@@ -147,4 +147,4 @@ def visit(browser, tmp_path):
     for page in pages:
         page.drawn()
         page.tab.close()
-        assert page.problems == []
+        assert page.problems == [], page.problems

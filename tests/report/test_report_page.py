@@ -18,13 +18,18 @@ def curve_page(tmp_path_factory):
     return path
 
 
-def test_it_works_inline_in_a_notebook(visit, tmp_path):
+@pytest.mark.parametrize("at_first", ["", "display: none", "width: 40px"])
+def test_it_works_inline_in_a_notebook(visit, tmp_path, at_first):
+    """A cell may be collapsed as the page loads, and on a busy machine any frame may not have its size yet."""
     inline = br.report(TABLE, prevalences=[0.01], unit="<b>payments")._repr_html_()
-    (notebook := tmp_path / "notebook.html").write_text(f'<!doctype html><meta charset="utf-8">{inline}', "utf-8")
+    cell = f'<!doctype html><meta charset="utf-8"><div style="{at_first}">{inline}</div>'
+    (notebook := tmp_path / "notebook.html").write_text(cell, "utf-8")
     page = visit(notebook)
     page.drawn = lambda: None
     frame = page.tab.frames[1]
     frame.wait_for_selector("body[data-charts=drawn]", state="attached")
+    page.tab.evaluate("document.querySelector('div').style = ''")
+    frame.wait_for_selector(".x.tick")
     frame.fill("#prevalence-box", "41%")
     frame.press("#prevalence-box", "Enter")
     # Not wait_for_function: from its second try on, it calls eval(), which the page's security policy forbids.

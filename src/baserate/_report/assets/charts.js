@@ -30,6 +30,8 @@ const Charts = (() => {
     const [target, theme] = [byId(`${name}-plot`), printing ? LIGHT : onScreen];
     const size = printing ? PRINTED : (sizes[name] ??= { width: target.clientWidth, height: target.clientHeight });
     const [key, place] = [JSON.stringify([figure.key, size, theme.ink]), Plot.frame(figure, size)];
+    // A frame that is hidden or not yet laid out has no room. Getting some is a resize, which draws again.
+    if (place.right <= place.left || place.bottom <= place.top) return;
     if (drawn[name]?.key !== key) {
       drawn[name] = { key, series: figure.series };
       fill(`${name}-ground`, Plot.ground(figure, drawn[name].series, place, theme));
