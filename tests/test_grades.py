@@ -106,7 +106,7 @@ def test_grades_as_they_are_written(written, order):
 
 def test_every_output_shows_the_grade(run, run_json, tmp_path):
     command = [*saved(tmp_path, y=Y, s=GRADES, t=GRADES[::-1], x=range(8)), "--score=s", "--order=s=low,mid,high"]
-    assert "Cut-off: s >= high (chosen" in run(command, "--report", tmp_path / "r.html").stdout
+    assert "Cut-off: s >= high (chosen" in run(command, "--all-thresholds --report", tmp_path / "r.html").stdout
     assert '"thresholds":["low","mid","high","inf"]' in (tmp_path / "r.html").read_text("utf-8")
     both = [*command, "--score=t", "--order=t=low,mid,high", "--score=x", "--threshold=s=mid", "--threshold=t=MID"]
     assert {row["threshold"] for row in run_json(both)["rows"] if row["score"] == "s"} == {None, "mid"}

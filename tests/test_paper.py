@@ -1,6 +1,7 @@
 """A paper's tables and its methods text."""
 
 import re
+from xml.etree import ElementTree
 
 import docx
 import numpy as np
@@ -79,6 +80,18 @@ def test_names_stay_text(tmp_path):
     assert [(sheet[at].value, sheet[at].data_type) for at in ("A3", "A4")] == [(shown, "s"), ("007", "s")]
     assert r"\<b\>\|" in (tmp_path / "t.md").read_text("utf-8")
     assert r"\$x\_\&\%\textbackslash{}input\{a\}" in (tmp_path / "t.tex").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["a\ufffe\uffffb", "<r>a&b</r>"])
+def test_files_of_xml_are_well_formed(tmp_path, name):
+    y, scores = twins.sample(0, 60)
+    found, shown = br.evaluate(y, {name: scores, "b": -scores}), ascii(name)[1:-1]
+    for suffix in ("docx", "xlsx"):
+        br.write_table(found, tmp_path / f"t.{suffix}")
+    br.plot.overview(found, path=tmp_path / "f.svg", panels=["roc"])
+    assert word_tables(tmp_path / "t.docx")[0][1][0] == shown
+    assert openpyxl.load_workbook(tmp_path / "t.xlsx").active["A3"].value == shown
+    assert ElementTree.parse(tmp_path / "f.svg").getroot().tag.endswith("svg")
 
 
 def test_every_kind_of_result_has_a_table(tmp_path):

@@ -1,5 +1,6 @@
 """Signals, pipes, permissions and full disks."""
 
+import errno
 import json
 import os
 import signal
@@ -47,9 +48,9 @@ def test_a_named_pipe_is_written_into(run, source):
 
 
 def test_a_process_that_is_told_to_end_leaves_nothing(tmp_path):
-    script = (
-        "import os, sys\nfrom baserate._text.output import writing\nwith writing(sys.argv[1]): os.kill(os.getpid(), 15)"
-    )
+    script = """import os, sys, baserate as br
+sys.addaudithook(lambda event, args: event == "os.rename" and ".baserate-" in str(args[0]) and os.kill(os.getpid(), 15))
+br.from_scores([0, 1], [1, 2]).at_threshold(2).save(sys.argv[1])"""
     assert python("-c", script, tmp_path / "a").returncode == -signal.SIGTERM
     assert list(tmp_path.iterdir()) == []
 
@@ -79,6 +80,64 @@ def test_a_standard_output_that_is_full(tmp_path):
     with (tmp_path / "out").open("wb") as full:
         done = python("-c", script, *SWEEP, stdout=full)
     assert (done.returncode, done.stderr) == (2, b"Error: Cannot write the output: File too large.\n")
+
+
+GATE = ["-m", "baserate", "matrix", "--tp=9", "--fp=1", "--fn=1", "--tn=9", "--format=json", "--require"]
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [([*GATE, "ppv>=0.5"], 0), ([*GATE, "ppv>=0.99"], 1), (["-m", "baserate", "pool", "--help"], 0)],
+)
+def test_a_reader_that_leaves_does_not_change_the_status(command, status):
+    read, write = os.pipe()
+    os.close(read)
+    done = python(*command, stdout=write)
+    os.close(write)
+    assert done.returncode == status
+    assert b"Error" not in done.stderr and b"Exception" not in done.stderr
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full"])
+@pytest.mark.parametrize(("rule", "status"), [("ppv>=0.5", 0), ("ppv>=0.99", 1), ("nonsense", 2)])
+def test_nor_does_a_standard_error_that_takes_nothing(redirection, rule, status):
+    command = ["sh", "-c", f'"$@" {redirection}', "sh", sys.executable, *GATE, rule]
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    assert done.returncode == status
+    assert done.stdout == b"" if status == 2 else json.loads(done.stdout)["passed"] == (not status)
+
+
+class Panic(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("fault", [ZeroDivisionError, MemoryError, EOFError, BrokenPipeError, Panic])
+def test_a_crash_has_a_status_of_its_own(run, monkeypatch, fault):
+    def crash(**_):
+        raise fault(errno.EPIPE, "\x1b[2J")
+
+    monkeypatch.setattr("baserate.from_rates", crash)
+    told = run(SWEEP, status=3).stderr
+    assert ("memory" if fault is MemoryError else "Traceback") in told
+    assert "\x1b" not in told
+
+
+def test_a_broken_installation_is_no_failed_requirement():
+    done = python("-c", "import sys; sys.modules['click'] = None; from baserate.__main__ import run; run()")
+    assert (done.returncode, b"click" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize(("encoding", "language"), [("cp932", "ja"), ("cp932", "en"), ("ascii", "en")])
+def test_a_code_page_without_an_en_dash(encoding, language):
+    script = f"""import baserate as br
+from baserate._cli import main
+print(br.evaluate([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1], language={language!r}))
+print(br.from_counts(tp=26, fp=14, fn=15, tn=58).summary(language={language!r}))
+main("matrix --tp 26 --fp 14 --fn 15 --tn 58 --language {language}".split())"""
+    done = python("-c", script, PYTHONIOENCODING=encoding)
+    text = (done.stdout + done.stderr).decode(encoding)
+    assert (done.returncode, "\\" in text) == (0, False)
+    assert "46.9-77.9" in text or "46.9～77.9" in text
 
 
 def test_an_interrupt_while_libraries_load():

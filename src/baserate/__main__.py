@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import signal
+import sys
 
 
 def run() -> None:
@@ -14,7 +15,12 @@ def run() -> None:
     os.environ["MPLBACKEND"] = "agg"
     # Until the command runs there is nothing to tidy up, so Ctrl-C simply ends the process.
     usual = signal.signal(signal.SIGINT, lambda *_: os._exit(130))
-    from baserate._cli import main
+    try:
+        from baserate._cli import main
+    except Exception:
+        # A broken installation is no failed requirement either.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(3)
 
     signal.signal(signal.SIGINT, usual)
     main(prog_name="baserate")

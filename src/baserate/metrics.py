@@ -14,7 +14,7 @@ from baserate._analysis import BaseRate, CurveAt, Point
 from baserate._api.folds import is_news
 from baserate._api.inputs import announce
 from baserate._api.panels import evidence_of
-from baserate._api.tables import from_predictions
+from baserate._api.tables import of_predictions
 from baserate._data import arrays, scores
 from baserate._data.columns import FileOptions
 from baserate._data.inputs import Inputs
@@ -47,14 +47,17 @@ def _sorted_classes(y_true: Any, pos_label: Any) -> list[tuple[Any, bool]]:
     return sorted(found, key=lambda pair: (isinstance(pair[0], str), pair[0]))
 
 
+def _roles(inputs: Inputs, label: str, score: str, pos_label: Any, sample_weight: Any) -> Roles:
+    weights = inputs.optional_number("sample_weight", sample_weight)
+    return Roles(label, (score,), pos_label=pos_label, sample_weight=weights, can_omit=False)
+
+
 def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, average: str | None) -> Curve:
     if average is not None:
         checks.choice("average", average, (*_AVERAGES, "samples"))
     inputs = Inputs(None, FileOptions())
     label, score = inputs.category("y_true", y_true), inputs.number("y_score", y_score)
-    roles = Roles(
-        label, (score,), pos_label=pos_label, sample_weight=inputs.optional_number("sample_weight", sample_weight)
-    )
+    roles = _roles(inputs, label, score, pos_label, sample_weight)
     counted = scores.count(inputs, roles)
     evidence = evidence_of(counted.whole[score], roles, score, counted.notes)
     curve = Curve(CurveAt(evidence, evidence.own_prevalence))
@@ -129,7 +132,9 @@ def average_precision_score(
 def _matrix(
     y_true: Any, y_pred: Any, pos_label: Any, sample_weight: Any, prevalence: AnyPrevalence | None
 ) -> ConfusionMatrix:
-    matrix = from_predictions(y_true, y_pred, pos_label=pos_label, sample_weight=sample_weight)
+    inputs = Inputs(None, FileOptions())
+    label, name = inputs.category("y_true", y_true), inputs.category("y_pred", y_pred)
+    matrix = of_predictions(inputs, _roles(inputs, label, name, pos_label, sample_weight), None)
     return matrix if prevalence is None else matrix.at_prevalence(prevalence)
 
 

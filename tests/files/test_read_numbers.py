@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 from baserate._data.columns import FileOptions
-from baserate._data.files import Request, frame_columns
+from baserate._data.files import frame_columns
+from baserate._data.request import Request
 from baserate.errors import InputError
 
 

@@ -89,7 +89,7 @@ def test_a_partitioned_folder(tmp_path):
     (folder / "_SUCCESS").touch()
     assert parquet_files(folder) == [folder / name for name in parts]
     assert rows(read(folder)) == [(0, 0.1), (0, 0.2), (1, 0.3), (None, 0.4)]
-    frame = scan_parquet(folder).collect()
+    frame = scan_parquet(folder, None).collect()
     assert (frame.columns, frame["site"][0]) == (["score", "*", "label", "site"], "a/b")
 
 
@@ -105,7 +105,7 @@ def test_a_partitioned_folder(tmp_path):
 def test_folders_that_are_not_one_table(tmp_path, parts, message):
     write_parts(tmp_path, {"a.parquet": {"label": [1], "score": [0.5]}} | parts)
     with pytest.raises(InputError, match=message):
-        scan_parquet(tmp_path)
+        scan_parquet(tmp_path, ["label", "score", "site"])
 
 
 def test_a_damaged_part_is_not_passed_over(tmp_path):

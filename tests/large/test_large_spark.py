@@ -308,3 +308,25 @@ def test_a_source_that_changes_is_refused(changed, spark, monkeypatch, tmp_path)
     monkeypatch.setattr(counting, "_positives", rewriting)
     with pytest.raises(br.InputError, match="changed while"):
         br.from_scores("y", "s", data=spark.read.csv(str(path), "y int, s int, w int"), sample_weight="w")
+
+
+def test_named_missing_values_and_a_column_that_is_there_twice(spark):
+    rows = [("ill", 4.0, "a"), ("well", 1.0, "a"), ("Unknown", 9.0, "a"), ("ill", -999.0, "b"), ("well", 3.0, "?")]
+    rows += [("ill", 2.0, "b"), ("well", 2.5, "b")]
+    frame = spark.createDataFrame(rows, "y string, s float, g string").select("y", "s", "s", "g")
+    options = {"data": frame, "pos_label": "ill", "nan_policy": "omit", "unverified": "omit", "threshold": 2}
+    found = br.evaluate("y", "s", by="g", missing_values=["unknown", -999, "?"], **options).to_dicts()
+    areas = {row["group"]: row["value"] for row in found if row["measure"] == "roc_auc"}
+    assert areas == {None: pytest.approx(4 / 6), "a": 1, "b": 0}
+    with pytest.raises(br.InputError, match="among its ordinary values"):
+        br.evaluate("y", "s", missing_values=["unknown", 3], **options)
+
+
+def test_a_day_with_no_positives(spark):
+    frame = spark.createDataFrame([(0, float(i), i % 2) for i in range(10)], "y int, s double, g int")
+    found = br.evaluate("y", "s", data=frame, by="g", threshold=7).to_dicts()
+    assert {row["group"]: row["value"] for row in found if row["measure"] == "specificity"} == {
+        None: 0.7,
+        "0": 0.8,
+        "1": 0.6,
+    }

@@ -226,10 +226,7 @@ CHANGES = {
 
 
 def changing(versions):
-    def rows(with_columns, predicate, n_rows, batch_size):
-        yield versions[-1].select(with_columns or pl.all())
-
-    return pl.io.plugins.register_io_source(rows, schema=versions[0].schema)
+    return versions[0].lazy().map_batches(lambda _: versions[-1], projection_pushdown=False)
 
 
 @pytest.mark.parametrize("change", CHANGES)

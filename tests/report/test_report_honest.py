@@ -17,7 +17,9 @@ TABLE = br.from_counts(tp=26, fp=14, fn=15, tn=58)
 @pytest.fixture(scope="module")
 def tumours(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "wdbc.html"
-    br.report(br.compare("diagnosis", ["radius", "concavity"], data=WDBC, pos_label="malignant"), path)
+    br.report(
+        br.compare("diagnosis", ["radius", "concavity"], data=WDBC, pos_label="malignant"), path, all_thresholds=True
+    )
     return path
 
 
@@ -51,7 +53,7 @@ def test_a_threshold_is_counted_exactly_or_refused(visit, lower):
     rng = np.random.default_rng(0)
     ill = rng.random(3000) < 0.4
     score = rng.normal(ill * (-1.0 if lower else 1.0))
-    page = visit(br.from_scores(ill, score, lower_is_positive=lower), confidence_level=None)
+    page = visit(br.from_scores(ill, score, lower_is_positive=lower), confidence_level=None, all_thresholds=True)
     refusals = []
     for typed in rng.normal(size=25).round(4):
         shown = counts(page)
@@ -88,7 +90,7 @@ def test_typing_the_chosen_cut_off_treats_it_as_fixed(visit):
 def test_groups_say_whose_cut_off_is_in_the_box(visit):
     y, score = scored(160)
     groups = {"a": br.from_scores(y[:80], score[:80]), "b": br.from_scores(y[80:], score[80:] + 1)}
-    page = visit(groups)
+    page = visit(groups, all_thresholds=True)
     assert "This is that of a" in page.text("#threshold-hint")
     own = [curve.best_threshold().threshold for curve in groups.values()]
     assert [float(row[1][2:]) for row in page.rows("subgroups")] == own

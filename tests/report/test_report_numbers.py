@@ -134,7 +134,7 @@ def test_a_prevalence_estimated_with_the_same_test(visit):
     curve = br.from_scores(*scored(80))
     test = curve.at_threshold(float(curve.points().to_dicts()[30]["threshold"]))
     estimated = br.estimate_prevalence(test, tested_positive=400, tested=1000)
-    page = visit(curve, prevalences=[estimated])
+    page = visit(curve, prevalences=[estimated], all_thresholds=True)
     for threshold in (test.threshold, 1.5):
         page.type("threshold", threshold)
         page.agrees_with(curve.at_threshold(float(page.box("threshold"))).at_prevalence(estimated))
@@ -143,7 +143,7 @@ def test_a_prevalence_estimated_with_the_same_test(visit):
 def test_large_integers_stay_apart(visit):
     big = 2**62
     curve = br.from_scores([0, 0, 1, 0, 1, 1], np.arange(6) + big)
-    page = visit(curve, threshold=big + 1)
+    page = visit(curve, threshold=big + 1, all_thresholds=True)
     page.type("threshold", big + 3)
     assert f"≥ {big + 3}" in page.text("#context")
     page.agrees_with(curve.at_threshold(big + 3))
@@ -153,7 +153,7 @@ def test_large_integers_stay_apart(visit):
 def test_censored_values_keep_their_wording(visit, tmp_path):
     path = tmp_path / "lab.csv"
     path.write_text("ill,level\n0,<0.5\n0,<0.5\n1,0.7\n0,0.9\n1,2\n1,>50\n")
-    page = visit(br.from_scores("ill", "level", data=path), confidence_level=None)
+    page = visit(br.from_scores("ill", "level", data=path), confidence_level=None, all_thresholds=True)
     page.type("threshold", 50)
     assert page.text("[data-measure=sensitivity] .value") == "33.3%"
     for unknowable in (60, 0.3):
@@ -169,7 +169,8 @@ def test_streamed_scores_offer_only_counted_thresholds(visit, tmp_path):
 
     y, score = scored(60)
     polars.DataFrame({"y": y, "s": score}).write_parquet(tmp_path / "rows.parquet")
-    page = visit(br.from_scores("y", "s", data=tmp_path / "rows.parquet", stream=True, thresholds=[-0.505]))
+    curve = br.from_scores("y", "s", data=tmp_path / "rows.parquet", stream=True, thresholds=[-0.505])
+    page = visit(curve, all_thresholds=True)
     offered = page.tab.evaluate("DATA.groups[0].tests[0].cuts.thresholds")
     assert set(map(float, offered)) == {*score[y], -0.505, math.inf}
     page.type("threshold", -0.505)
@@ -207,7 +208,7 @@ def test_scores_in_subgroups(visit):
     old = np.round(new + np.random.default_rng(3).normal(size=60), 1)
     parts = {"young": slice(30), "old": slice(30, None)}
     groups = {name: br.compare(y[rows], {"new": new[rows], "old": old[rows]}) for name, rows in parts.items()}
-    page = visit(groups)
+    page = visit(groups, all_thresholds=True)
     page.tab.select_option("#group", "old")
     page.tab.select_option("#score", "old")
     page.tab.fill("#prevalence-slider", "-1")
@@ -247,7 +248,7 @@ def test_calibration_follows_the_slider(visit):
 
 def test_textbook_methods_at_other_thresholds(visit):
     curve, options = br.from_scores(*scored(40)), {"method": ["wilson", "adjusted_logit", "log"]}
-    page = visit(curve, prevalences=[0.01], **options)
+    page = visit(curve, prevalences=[0.01], all_thresholds=True, **options)
     for threshold in (0.2, 9):
         page.type("threshold", threshold)
         page.agrees_with(curve.at_threshold(float(page.box("threshold"))).at_prevalence(0.01), **options)
@@ -288,7 +289,7 @@ def test_linked_rows_at_any_prevalence_and_threshold(visit, design):
         curve = br.from_scores(np.where((score > 1) | (rng.random(240) < 0.4), y, np.nan), score, unverified="reweight")
     else:
         curve = br.from_scores(y, score, cluster=np.where(y, 0, ids) if design == "lone" else ids)
-    page = visit(curve)
+    page = visit(curve, all_thresholds=True)
     page.agrees_with(curve.best_threshold())
     page.type("prevalence", "30%")
     page.agrees_with(curve.best_threshold().at_prevalence(0.3))

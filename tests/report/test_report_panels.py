@@ -121,5 +121,5 @@ def test_money_follows_the_chosen_cut_off(visit):
         row = page.csv(shown)[0]
         assert float(row["value"]) == pytest.approx(10_000 * (20 * (0.02 - flagged[0]) + sum(flagged)))
     assert len(seen) == 2
-    page.type("threshold", -1)
+    page.type("threshold", -0.5)
     assert "not for the cut-off now shown" in page.text("#panel0-remarks")

@@ -143,7 +143,7 @@ def test_print_is_nine_points_or_more(visit):
 
 
 def test_a_saved_view_opens_anywhere(visit, tmp_path):
-    page = visit(br.from_scores(*scored(40)))
+    page = visit(br.from_scores(*scored(40)), all_thresholds=True)
     page.type("prevalence", "0.37%")
     page.type("threshold", 1.2)
     (copy := tmp_path / "mailed.html").write_bytes(page.download("#share"))

@@ -1,6 +1,5 @@
 """A stored decision flags the rows that the analysis did, and every version's file stays readable."""
 
-import itertools
 import json
 import math
 from functools import reduce
@@ -45,10 +44,9 @@ def test_it_flags_the_rows_that_the_analysis_did(pool, lower, path):
     rng = np.random.default_rng(0)
     y, scores = rng.random(80) < 0.5, rng.choice(pool, 80)
     curve = br.from_scores(y, scores, lower_is_positive=lower)
-    nobody = curve.at_prevalence(0.01).at_positive_rate(1e-6)
-    assert nobody.flags_nobody
-    for table in (*map(curve.at_threshold, [*(1 * pool).tolist(), 0.7, 2.5, 1e300]), curve.best_threshold(), nobody):
-        assert_flags_the_same(table, y, scores, path)
+    for table in (*map(curve.at_threshold, [*(1 * pool).tolist(), 0.7, 2.5, 1e300]), curve.best_threshold()):
+        if not (table.flags_nobody and table.threshold in (math.inf, -math.inf)):
+            assert_flags_the_same(table, y, scores, path)
 
 
 def test_floats_are_compared_in_the_narrower_type(path):
@@ -66,7 +64,7 @@ def test_grades(path):
     assert br.load(path).threshold == "1+"
     with pytest.raises(br.InputError, match=r"3\+"):
         br.load(path).predict(["3+"])
-    for lower, threshold in itertools.product((False, True), (math.inf, -math.inf)):
+    for lower, threshold in ((False, -math.inf), (True, math.inf)):
         curve = br.from_scores(y, grades, order=["-", "1+", "2+"], lower_is_positive=lower)
         assert_flags_the_same(curve.at_threshold(threshold), y, grades, path)
 
@@ -252,7 +250,30 @@ def test_what_cannot_be_stored(run, path):
     assert not path.exists()
 
 
-def test_flagging_nobody_cannot_be_judged(path):
-    br.from_scores([0, 1], [math.inf, 1]).at_prevalence(0.5).at_positive_rate(0.1).save(path)
+@pytest.mark.parametrize(
+    "rule", ["--criterion youden", "--cost-ratio 1", "--at-sensitivity 0.9", "--at-specificity 0.9", "--threshold 15"]
+)
+def test_an_inverted_score_does_not_replace_a_good_decision(run, path, rule):
+    path.write_bytes(VERSION_1.read_bytes())
+    options = "--score radius --lower-is-positive radius --prevalence 1%", rule, "--table", path.with_suffix(".md")
+    assert "--lower-is-positive" in run("evaluate", twins.WDBC, LABEL, *options, "--save", path, status=2).stderr
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (VERSION_1.read_bytes(), [path])
+
+
+def test_one_score_gives_one_answer():
+    decision = br.load(VERSION_1)
+    given = [15.05, 15.04, 16, np.float32(15.05), np.array(3.5), "20"]
+    assert [decision.predict(each) for each in given] == [True, False, True, True, False, True]
+    assert all(type(decision.predict(each)) is bool for each in given)
+    for missing in (None, math.nan):
+        with pytest.raises(br.InputError, match="missing"):
+            decision.predict(missing)
+
+
+def test_flagging_nobody_is_not_stored_but_such_a_file_opens(path):
+    with pytest.raises(br.InputError, match="flags nobody"):
+        br.from_scores([0, 1], [math.inf, 1]).at_prevalence(0.5).at_positive_rate(0.1).save(path)
+    path.write_text(json.dumps(json.loads(VERSION_1.read_text("utf-8")) | {"threshold": None}))
+    assert br.load(path).predict([math.inf, 1]).tolist() == [False, False]
     with pytest.raises(br.InputError, match="flags nobody"):
         br.evaluate([0, 1], [math.inf, 1], decision=path)

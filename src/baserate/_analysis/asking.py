@@ -91,7 +91,7 @@ def _test(own: Group, score: str | None, group: str | None, question: Question, 
             # One prevalence that was asked for has the one cut-off, even by a rule that moves with it.
             source = tests[question.derivation, score].findings[-1 if len(question.prevalences) == 1 else i]
             finding = _with_cut_off_of(finding, evidence, source, DERIVED)
-        elif not evidence.has_curve:
+        elif not evidence.has_curve and group is not None:
             # No cut-off can be chosen from one class.
             finding = _with_cut_off_of(finding, evidence, tests[None, score].findings[i], BORROWED)
         findings.append(_with_curve(finding, evidence) if evidence.has_curve else finding)
@@ -130,6 +130,8 @@ def _shares_a_prevalence(unasked: Analysis) -> bool:
     """Groups are moved to one prevalence to be compared. Those that are watched or judged stay as they happened."""
     question = unasked.question
     if question.prevalences or question.agreement or None not in unasked.groups or not unasked.subgroups:
+        return False
+    if not any(evidence.has_curve for evidence in unasked.groups[None].scores.values()):
         return False
     judged = question.judges_decision or not all(each.of_difference for each in question.requirements)
     return not (judged or unasked.is_series)

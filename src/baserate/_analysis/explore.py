@@ -129,7 +129,7 @@ def marked(test: Test) -> list[Point]:
     return [cutoffs.choose(curve, cutoffs.YOUDEN, test.first.question.confidence)]
 
 
-def _round_thresholds(evidence: Evidence, most: int) -> set[float]:
+def round_thresholds(evidence: Evidence, most: int) -> set[float]:
     """Where not every score can be offered, the values that people type get up to half of the room."""
     scores = [t for t in evidence.some_thresholds(max(2 * most, _SURVEYED)) if math.isfinite(t)]
     found: set[float] = set()
@@ -150,7 +150,7 @@ def shared_thresholds(tests: Sequence[Test], most: int) -> list[float]:
     if tests[0].first.group is None and sources[0].knows_every_score:
         sources = sources[:1]
     kept = {point.threshold for test in tests for point in marked(test) if point.threshold is not None}
-    kept.update(_round_thresholds(sources[0], most))
+    kept.update(round_thresholds(sources[0], most))
     each = max(10, (most - len(kept)) // len(sources) - 2)
     others = sorted({t for source in sources for t in source.some_thresholds(each)} - kept)
     room = max(2, most - len(kept))

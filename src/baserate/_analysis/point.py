@@ -50,13 +50,14 @@ class Point:
     rule: str | None = None
     tied: tuple[float, ...] = ()
     corrected_cells: Cells | None = None
-    # For storing it: the score's name and scale, and the rule that chose the cut-off in other rows.
+    # For storing it: the score's name, scale and direction, and the rule that chose the cut-off in other rows.
     score: str | None = field(default=None, compare=False)
     scale: Scale | None = field(default=None, compare=False)
+    inverted: bool = field(default=False, compare=False)
     derived_by: Rule | None = field(default=None, compare=False)
 
     def of(self, evidence: Evidence) -> "Point":
-        return replace(self, score=evidence.name, scale=evidence.scale)
+        return replace(self, score=evidence.name, scale=evidence.scale, inverted=evidence.is_inverted)
 
     def at(self, prevalence: BaseRate) -> Self:
         return replace(self, prevalence=prevalence)

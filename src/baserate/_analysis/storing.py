@@ -14,7 +14,7 @@ from baserate._evidence.goals import moves_with_prevalence
 from baserate._text import checks
 from baserate._text.messages import ByInterface, Option, bad_input, msg
 from baserate._text.note import unique
-from baserate._text.output import PathLike
+from baserate._text.output import PathLike, check_destination
 from baserate._version import __version__
 
 _RULES = ("threshold", "at_positive_rate", "at_ppv", "at_sensitivity", "at_specificity", "cost_ratio")
@@ -29,8 +29,6 @@ def _optional(value: Any) -> float | None:
 def _threshold(point: Point, scale: Scale) -> Any:
     """As the scores' type holds it, so that any program can compare with it."""
     assert point.threshold is not None
-    if point.threshold == scale.nobody and point.flags_nobody:
-        return None
     if scale.grades and point.threshold in (math.inf, -math.inf):
         return scale.grades[-1 if scale.lower_is_positive else 0]
     threshold = as_given(point.threshold) if scale.grades else scale.held(point.threshold)
@@ -104,11 +102,41 @@ def only_point(analysis: Analysis) -> Point:
             "of {options:join}.",
             options=[*map(Option, _RULES), Option("criterion", "youden")],
         )
-    _require_stated_prevalence(finding.point)
     return finding.point
 
 
+def _require_usable(point: Point, confidence: Confidence) -> None:
+    """A nightly job must not replace a good decision by that of a score which is upside down."""
+    check = msg("Check {direction} and {label}.", direction=Option("lower_is_positive"), label=Option("pos_label"))
+    assert point.scale is not None
+    if point.threshold == point.scale.nobody and point.flags_nobody:
+        raise bad_input(
+            "This cut-off flags nobody, so it is not stored. {check} If they are right, choose by another rule.",
+            check=check,
+        )
+    if not (point.cells.positive and point.cells.negative):
+        raise bad_input("A decision says what to expect of both classes, but these rows have only one.")
+    if point.inverted and not (columns_of(point.estimate("lr_pos", confidence))["low"] or 0) > 1:
+        raise bad_input(
+            "The ROC area is below one half, and this cut-off is no better than chance, so it is not stored. {check}",
+            check=check,
+        )
+
+
+def check(path: PathLike) -> None:
+    check_destination(path, decisions.DECISION)
+
+
+def write(body: decisions.Document, path: PathLike) -> None:
+    decisions.write(body, path)
+
+
 def save(point: Point, path: PathLike, confidence: Confidence) -> None:
+    write(described(point, confidence), path)
+
+
+def described(point: Point, confidence: Confidence) -> decisions.Document:
+    """What is stored of a cut-off, unless it must not be stored."""
     if isinstance(point, AlertPoint):
         point.table.refuse()
     scale, counts = point.scale, point.counts
@@ -118,6 +146,7 @@ def save(point: Point, path: PathLike, confidence: Confidence) -> None:
         )
     if scale.dtype.name not in decisions.TYPES:
         raise bad_input("A decision cannot hold scores of type {type}. Convert them to float64.", type=scale.dtype)
+    _require_usable(point, confidence)
     _require_stated_prevalence(point)
     corrected = point.corrected(confidence)
     _require_goal_in_reach(corrected)
@@ -130,7 +159,7 @@ def save(point: Point, path: PathLike, confidence: Confidence) -> None:
             numbers = dict.fromkeys(numbers)
         return numbers | {"corrected": numbers["value"] if corrected else None, "method": columns["method"]}
 
-    body = {
+    return {
         "written_by": f"baserate {__version__}",
         "score": {
             "name": point.score,
@@ -150,4 +179,3 @@ def save(point: Point, path: PathLike, confidence: Confidence) -> None:
             if note.code != "chosen_threshold"
         ],
     }
-    decisions.write(body, path)

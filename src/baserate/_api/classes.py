@@ -57,6 +57,7 @@ def from_classes(
     sample_weight: Any = None,
     frequency: Any = None,
     nan_policy: str = "raise",
+    missing_values: Any = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -75,7 +76,7 @@ def from_classes(
             workbook, a word such as NA is a class if it is named here, and a missing value if it is not.
     """
     with speaking(language):
-        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
+        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet), missing_values)
         label, given = inputs.category("y_true", y_true), None if classes is None else checks.several(classes)
         prediction, scores = None, {}
         if found := _columns(y_pred, data is not None):

@@ -8,9 +8,9 @@ from baserate._data.columns import FileOptions
 from baserate._data.files import read_columns
 from baserate._data.files.preview import Preview, previews
 from baserate._data.files.read import find_source, no_rows
-from baserate._data.files.request import checked
 from baserate._data.files.source import empty, guarded
 from baserate._data.kinds import Column, Guess, guess
+from baserate._data.request import checked
 from baserate._text.messages import msg
 from baserate.errors import InputError
 

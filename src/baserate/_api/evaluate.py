@@ -19,6 +19,8 @@ from baserate._api.panels import cut_offs_of, groups_of
 from baserate._data import scores as counting
 from baserate._data.columns import FileOptions
 from baserate._data.inputs import Inputs
+from baserate._data.rows import LeftOut, lacks_a_class
+from baserate._data.scores import CountedData
 from baserate._results.decision import Decision
 from baserate._results.evaluation import Evaluation, Spoken
 from baserate._results.literals import Alternative, Criterion, LowerBound, UpperBound
@@ -75,6 +77,19 @@ def _scores(given: Any, inputs: Inputs) -> dict[str, Any]:
 
 def _about(finding: Finding, note: Note | None) -> Message:
     return msg("{name}: {text}", name=finding.score, text=note)
+
+
+def _require_curves(data: CountedData, columns: Mapping[str, str], question: Question, label: str) -> None:
+    """One class is enough for a cut-off that is fixed, unless the other may be among the rows that were left out."""
+    for name, column in columns.items():
+        score = data.whole[column]
+        positives, negatives = score.tally.n_positive, score.tally.n_negative
+        fixed = name in question.thresholds or (score.is_yes_no and question.aim is None)
+        lost = score.flow.left_out if score.flow else LeftOut()
+        # An empty label often means a negative.
+        hidden = lost.negative + lost.unlabelled if positives else lost.positive
+        if not (positives and negatives) and (question.calibration or hidden or not fixed):
+            raise lacks_a_class(label, has_positives=bool(positives))
 
 
 def _require_a_cut_off(analysis: Analysis) -> None:
@@ -155,6 +170,7 @@ def evaluate(
     order: Any = None,
     indeterminate: Any = None,
     nan_policy: str | None = None,
+    missing_values: Any = None,
     thresholds: Iterable[float] | None = None,
     stream: bool | None = None,
     encoding: str | None = None,
@@ -218,7 +234,7 @@ def evaluate(
         [0.75, 0.25]
     """
     with speaking(language):
-        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
+        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet), missing_values)
         label, scores = inputs.category("y_true", y_true), _scores(y_score, inputs)
         hypothesis = asks.hypothesis(alternative, margin, compared=len(scores) > 1 or by is not None)
         if not checks.flag("intervals", intervals):
@@ -233,7 +249,8 @@ def evaluate(
         exact_groups = None if exact_groups is None else checks.flag("exact_groups", exact_groups)
         if exact_groups and by is None and cluster is None and derive_on is None:
             checks.unused({"exact_groups": True}, ["exact_groups"], msg("a single group"))
-        roles = replace(roles, exact_groups=exact_groups, derive_on=asks.derivation(derive_on, inputs))
+        derivation = asks.derivation(derive_on, inputs)
+        roles = replace(roles, exact_groups=exact_groups, derive_on=derivation, one_class_will_do=derivation is None)
         grade(inputs, columns, order, indeterminate)
         fixed = fixed_thresholds(threshold, scores)
         asked, remarks = list(dict.fromkeys(map(base_rate, checks.several(prevalences)))), []
@@ -279,6 +296,7 @@ def evaluate(
         if counted.queue:
             analysis = alerts.analysis_of([counted.queue], roles, columns, question, [*remarks, *counted.notes])
         else:
+            _require_curves(counted, columns, question, roles.label)
             evidence, notes = groups_of(counted, roles, columns, fixed)
             analysis = asking.of_scores(evidence, question, [*remarks, *counted.notes, *notes])
             analysis = alerts.beside(analysis, counted.queues, roles, columns, question)

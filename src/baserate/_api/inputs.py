@@ -126,7 +126,7 @@ class Gathering:
             self.pos_label,
             self.neg_label,
             inputs.optional_number("sample_weight", self.sample_weight),
-            inputs.optional_number("frequency", self.frequency),
+            inputs.optional_count("frequency", self.frequency),
             "raise" if self.nan_policy is None else checks.choice("nan_policy", self.nan_policy, NAN_POLICIES),
             tuple(by),
             None if self.cluster is None else inputs.category("cluster", self.cluster),
@@ -134,4 +134,5 @@ class Gathering:
             self.unverified or (None if self.nan_policy == "raise" else IF_NEEDED),
             undirected=frozenset(columns.values()) - {columns[name] for name in directions},
             miss_cost=inputs.optional_number("miss_cost", self.miss_cost),
+            missing=inputs.missing,
         )

@@ -121,7 +121,10 @@ def groups_of(
 
 def cut_offs_of(roles: Roles, columns: Mapping[str, str], question: Question, whole: CountedData) -> list[float]:
     """Those that the question leads to in the whole sample."""
-    found = asking.of_scores(groups_of(whole, roles, columns, question.thresholds)[0], question).findings
+    groups = groups_of(whole, roles, columns, question.thresholds)[0]
+    if not all(score.has_curve for score in groups[None].scores.values()):
+        return []
+    found = asking.of_scores(groups, question).findings
     return [each.point.threshold for each in found if each.point and each.point.threshold is not None]
 
 
@@ -129,11 +132,21 @@ def _without_curve(score: Sampled, name: str, group: str | None) -> Note:
     if not any(score.sizes):
         text = msg("This group has no usable rows: each lacks the label or this score, or has a weight of 0.")
         return Note("one_class", text, name, group)
-    text = msg(
-        "This group has {positives:# positive|# positives} and {negatives:# negative|# negatives}. With one class, it "
-        "has no curve, and of the two rates only its {measure}.",
-        positives=score.sizes[0],
-        negatives=score.sizes[1],
-        measure=label("sensitivity" if score.sizes[0] else "specificity"),
-    )
+    has = {
+        "positives": score.sizes[0],
+        "negatives": score.sizes[1],
+        "measure": label("sensitivity" if score.sizes[0] else "specificity"),
+    }
+    if group is None:
+        text = msg(
+            "The data have {positives:# positive|# positives} and {negatives:# negative|# negatives}. With one class, "
+            "there is no curve, and of the two rates only the {measure}.",
+            **has,
+        )
+    else:
+        text = msg(
+            "This group has {positives:# positive|# positives} and {negatives:# negative|# negatives}. With one class, "
+            "it has no curve, and of the two rates only its {measure}.",
+            **has,
+        )
     return Note("one_class", text, name, group)

@@ -9,6 +9,8 @@ from baserate._api.inputs import announce
 from baserate._data import sources
 from baserate._data import studies as tables
 from baserate._data.columns import FileOptions, at_index
+from baserate._data.missing import MissingValues
+from baserate._data.request import Request
 from baserate._data.studies import Entry
 from baserate._evidence.indeterminate import refuse_undecided
 from baserate._results.evaluation import Evaluation
@@ -101,6 +103,7 @@ def pool(
     fp_column: str = "fp",
     fn_column: str = "fn",
     tn_column: str = "tn",
+    missing_values: Any = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -113,7 +116,8 @@ def pool(
         studies: A list of tables, or a mapping from the studies' names to them. Or a file or data frame with one
             study to a row. Or an `Evaluation` of one score, whose groups are the studies.
         study: The column of names. By default, one with a heading such as "study", "StudyID" or "author".
-        tp_column: The column of true positives, in any case. Those of the other three cells are alike.
+        tp_column: The column of true positives, in any case. "tp" also finds "True positives" and "真陽性".
+            Those of the other three cells are alike.
         encoding: As in `from_scores`, as are the other options.
 
     Examples:
@@ -131,7 +135,11 @@ def pool(
                 f"{cell}_column": None if column == cell else column
                 for cell, column in zip(Cells._fields, counts, strict=True)
             }
-            checks.unused(named | {"study": study}, [*named, "study"], msg("tables that are counted already"))
+            checks.unused(
+                named | {"study": study, "missing_values": missing_values},
+                [*named, "study", "missing_values"],
+                msg("tables that are counted already"),
+            )
             sources.refuse_file_options(options)
         if isinstance(studies, Evaluation):
             analysis = inner(studies).analysis
@@ -140,12 +148,9 @@ def pool(
             cells, notes = tables.checked([_entry(*each) for each in _points(studies)], rows=False)
             announce(notes)
         else:
-            entries, read = tables.read(
-                studies,
-                [checks.short_text(f"{c}_column", n, 1000) for c, n in zip(Cells._fields, counts, strict=True)],
-                study,
-                options,
-            )
+            names = [checks.short_text(f"{c}_column", n, 1000) for c, n in zip(Cells._fields, counts, strict=True)]
+            request = Request(names, [], options, MissingValues.of(missing_values), counts=names)
+            entries, read = tables.read(studies, request, study)
             cells, notes = tables.checked(entries, rows=True)
             announce(notes := [*read, *notes])
         return Pooled(PooledPoint.from_studies(cells, notes))

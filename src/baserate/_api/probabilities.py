@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from baserate._data.columns import Columns, FileOptions
 from baserate._data.inputs import Inputs
+from baserate._data.missing import MissingValues
 from baserate._data.rows import absent
 from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._stats import calibration
@@ -64,6 +65,7 @@ def recalibrate_file(
     column: str,
     training_prevalence: float,
     prevalence: float,
+    missing_values: Any = None,
     **reading: Any,
 ) -> list[Note]:
     """Write `source` again with the shifted probabilities as one more column."""
@@ -73,14 +75,15 @@ def recalibrate_file(
 
     def compute(columns: Columns) -> NDArray[np.float64]:
         shifted = _shifted(columns, score, training_prevalence, prevalence)
-        if missing := int(np.isnan(shifted).sum()):
+        if lacking := int(np.isnan(shifted).sum()):
             text = msg(
-                "{name:quote} is missing in {n:# row|# rows}. The new column is empty there.", name=score, n=missing
+                "{name:quote} is missing in {n:# row|# rows}. The new column is empty there.", name=score, n=lacking
             )
             notes.append(Note("missing_scores", text))
         return shifted
 
-    return [
-        *append_column(source, destination, score=score, name=column, compute=compute, options=FileOptions(**reading)),
-        *notes,
-    ]
+    options, missing = FileOptions(**reading), MissingValues.of(missing_values)
+    read = append_column(
+        source, destination, score=score, name=column, compute=compute, options=options, missing=missing
+    )
+    return [*read, *notes]

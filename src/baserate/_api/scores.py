@@ -32,6 +32,7 @@ def from_scores(
     indeterminate: Any = None,
     miss_cost: Any = None,
     nan_policy: str | None = None,
+    missing_values: Any = None,
     thresholds: Iterable[float] | None = None,
     stream: bool | None = None,
     encoding: str | None = None,
@@ -68,6 +69,9 @@ def from_scores(
             weight: the rates, and the prevalence, stay shares of rows.
         nan_policy: "raise" refuses a missing label, score or cluster; "omit" leaves the row out, and says so. By
             default they are refused, but for the labels that `unverified` deals with.
+        missing_values: Values that mean missing, such as ["unknown", -999], or a mapping from columns to theirs.
+            `nan_policy` then applies to them. A number that lies among a column's other values must be given for that
+            column.
         thresholds: Cut-offs that `at_threshold` will be asked for. Only streamed data and Spark need them named.
         stream: Whether to count Parquet or a LazyFrame block by block. By default, large data are.
         encoding: A text file's encoding, if it is not to be guessed.
@@ -81,7 +85,7 @@ def from_scores(
         0.75
     """
     with speaking(language):
-        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
+        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet), missing_values)
         label, score = inputs.category("y_true", y_true), inputs.number("y_score", y_score)
         lower = None if lower_is_positive is None else checks.flag("lower_is_positive", lower_is_positive)
         gathering = Gathering(
@@ -114,6 +118,7 @@ def compare(
     indeterminate: Any = None,
     miss_cost: Any = None,
     nan_policy: str | None = None,
+    missing_values: Any = None,
     stream: bool | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -137,7 +142,7 @@ def compare(
             raise bad_input(
                 "compare needs two or more scores, each under a name of its own, as in {{'old': a, 'new': b}}."
             )
-        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
+        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet), missing_values)
         label = inputs.category("y_true", y_true)
         columns = {name: inputs.number(f"y_scores[{name!r}]", values) for name, values in scores.items()}
         gathering = Gathering(

@@ -131,6 +131,7 @@ def estimate_prevalence_from_scores(
     training_prevalence: float | None = None,
     data: Any = None,
     nan_policy: str = "raise",
+    missing_values: Any = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -155,7 +156,7 @@ def estimate_prevalence_from_scores(
         checks.one_of(reference=reference, training_prevalence=training_prevalence)
         checks.choice("nan_policy", nan_policy, NAN_POLICIES)
         labelled = None if reference is None else _labelled(reference)
-        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet))
+        inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet), missing_values)
         name = inputs.number("y_score", y_score)
         if labelled and labelled.scale.grades:
             inputs.scores[name] = Grading(labelled.scale.grades)

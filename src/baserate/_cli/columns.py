@@ -12,8 +12,9 @@ from click.core import ParameterSource
 
 from baserate._cli import options, program
 from baserate._cli.printing import tell_notes
+from baserate._cli.streams import printing, tell
 from baserate._tables.blocks import Block, Grid, as_text
-from baserate._text import layout, numbers, progress
+from baserate._text import layout, numbers
 from baserate._text.messages import Option, current_language, msg, sentences
 from baserate._text.safe import printable
 
@@ -52,20 +53,20 @@ class ListsColumns(program.Command):
 
 @options.command
 @click.argument("file")
-@options.reading
+@options.file_options
 @options.language
 def _listing(file: str, **given: Any) -> None:
     from baserate._api.columns import look
 
-    reading = options.present(given, *options.READING)
+    reading = options.present(given, *options.FILE_OPTIONS)
     found = look(file, **reading)
     text = as_text([*_contents(found), _advice(found)])
-    with progress.aside():
+    with printing():
         # The command is never wrapped, so that it can be pasted.
-        print(f"{text}\n\n  {' '.join(map(_for_shell, _words(file, reading, found)))}", flush=True)
-        tell_notes(found.preview.notes)
-        for remark in found.remarks:
-            program.tell(msg("Note: {message}", message=remark))
+        print(f"{text}\n\n  {' '.join(map(_for_shell, _words(file, reading, found)))}")
+    tell_notes(found.preview.notes)
+    for remark in found.remarks:
+        tell(msg("Note: {message}", message=remark))
 
 
 def _contents(found: "Look") -> Iterator[Block]:

@@ -29,6 +29,14 @@ def _from_file(file: str, given: options.Given) -> tuple["br.PrevalenceEstimate"
     """The estimate, and the notes on reading its reference."""
     options.require(given, "score")
     reading: dict[str, Any] = {"nan_policy": "omit"} | options.present(given, *_READING)
+
+    def without(*others: str | None) -> dict[str, Any]:
+        """A missing value may be named for a column of the other file."""
+        named = (given["missing_values"] or {}).items()
+        return reading | {
+            "missing_values": {column: each for column, each in named if not column or column not in others}
+        }
+
     name, basis = checks.one_of(reference=given["reference"], training_prevalence=given["training_prevalence"])
     if name != "reference":
         options.refuse(given, _OF_REFERENCE, Option(name))
@@ -46,11 +54,12 @@ def _from_file(file: str, given: options.Given) -> tuple["br.PrevalenceEstimate"
             lower_is_positive=given["lower_is_positive"] is not None,
             sample_weight=given["weight"],
             frequency=given["frequency"],
-            **reading,
+            **without(None if given["reference_score"] in (None, given["score"]) else given["score"]),
         )
     except InputError as error:
         raise bad_input("In the reference: {text}", text=error) from None
-    found = br.estimate_prevalence_from_scores(given["score"], data=file, reference=reference, **reading)
+    of_reference = {given[each] for each in ("label", "reference_score", "weight", "frequency")} - {given["score"]}
+    found = br.estimate_prevalence_from_scores(given["score"], data=file, reference=reference, **without(*of_reference))
     return found, [
         Note(note.code, msg("In the reference: {text}", text=note)) for note in inner(reference).evidence.notes
     ]

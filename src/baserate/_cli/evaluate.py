@@ -151,6 +151,7 @@ def _budget(budget: values.Budget | None, population: float | None) -> float | N
 )
 @options.paper
 @options.pictures
+@options.all_thresholds
 @options.output
 def evaluate(**given: Any) -> None:
     """Curves, areas and cut-offs from a file of labels and scores.
@@ -190,7 +191,4 @@ def evaluate(**given: Any) -> None:
         **scores.arguments(given, names),
         **options.present(given, *_PASSED_ON),
     )
-    analysis = inner(found).analysis
-    if given["save"] is not None and (not given["require"] or found.passed):
-        storing.only_point(analysis)  # A refusal must come before any other file is written.
-    printing.present(given, analysis.with_remarks(notes))
+    printing.present(given, inner(found).analysis.with_remarks(notes))

@@ -9,7 +9,7 @@ import click
 
 import baserate as br
 from baserate._cli import files, options
-from baserate._cli.program import tell
+from baserate._cli.streams import tell
 from baserate._text.messages import msg
 
 _EXAMPLE = {"sensitivity": 0.9, "specificity": 0.8}

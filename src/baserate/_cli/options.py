@@ -1,6 +1,6 @@
 """Options that several commands share, and what they become."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -22,7 +22,8 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 Given = Mapping[str, Any]
 
-READING = ("encoding", "separator", "decimal", "sheet")
+FILE_OPTIONS = ("encoding", "separator", "decimal", "sheet")
+READING = (*FILE_OPTIONS, "missing_values")
 RATES = ["sensitivity", "specificity"]
 FORMATS = ("table", "json", "csv", "markdown")
 CELLS = {
@@ -111,6 +112,11 @@ amounts = together(
 )
 plot = click.option("--plot", metavar="FILE", help="Draw a figure, as PNG, SVG, PDF, TIFF or EPS.")
 report = click.option("--report", metavar="FILE", help="Write an interactive HTML page that works offline.")
+all_thresholds = click.option(
+    "--all-thresholds",
+    is_flag=True,
+    help="Offer every score as a cut-off in the report, which then shows each person's score and class.",
+)
 pictures = together(
     plot,
     click.option(
@@ -165,11 +171,33 @@ nan_policy = click.option(
     help="Leave out rows with a missing value, or refuse them.",
     show_default="omit",
 )
-reading = together(
+file_options = together(
     click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp932. Guessed by default."),
     click.option("--separator", metavar="MARK", help="Its separator, such as ';' or tab. Guessed by default."),
     click.option("--decimal", metavar="MARK", help="Its decimal mark, '.' or ','. Guessed by default."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or by number from 1."),
+)
+
+
+def _by_column(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict[str | None, list[str]] | None:
+    found: dict[str | None, list[str]] = {}
+    for text in texts:
+        column, _equals, value = text.replace("＝", "=").rpartition("=")
+        named = bool(column.strip("<>"))
+        found.setdefault(column if named else None, []).append(value if named else text)
+    return found or None
+
+
+reading = together(
+    click.option(
+        "--missing-value",
+        "missing_values",
+        metavar="[COLUMN=]VALUE",
+        multiple=True,
+        callback=_by_column,
+        help="A value that means missing, such as unknown or -999. Can be repeated.",
+    ),
+    file_options,
 )
 
 

@@ -106,7 +106,7 @@ def _of_numbers(given: Given) -> Asking:
             "Describe the test: by {rates:and}, by the four cells of its study, or by a FILE of labels and scores.",
             rates=list(map(Option, options.RATES)),
         )
-    about_files = [*scores.OF_ROWS, *_GOALS, "bound", "strata", *options.READING]
+    about_files = [*scores.OF_ROWS, *_GOALS, "bound", "strata", "all_thresholds", *options.READING]
     options.refuse(given, about_files, msg("a test that is given without a FILE"))
     test = options.one_test(given)
     return lambda prevalence: _Answer(_at(test, prevalence))
@@ -137,6 +137,7 @@ def _of_numbers(given: Given) -> Asking:
 )
 @click.option("--plot", metavar="FILE", help="Draw Fagan's nomogram, as PNG, SVG, PDF, TIFF or EPS.")
 @options.report
+@options.all_thresholds
 @options.level
 @options.seed
 @options.nan_policy

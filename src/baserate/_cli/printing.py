@@ -10,15 +10,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import click
+
 from baserate._analysis import Analysis, gate, records
 from baserate._analysis.gate import Verdict
 from baserate._cli import files
 from baserate._cli.options import Given
-from baserate._cli.program import FAILED, tell
+from baserate._cli.program import FAILED
+from baserate._cli.streams import printing, tell
 from baserate._tables import verdict
 from baserate._tables.blocks import Block, as_markdown, as_text, note_line
 from baserate._tables.story import Story
-from baserate._text import progress
 from baserate._text.messages import sentences
 from baserate._text.note import Note
 from baserate._text.safe import for_spreadsheet
@@ -82,19 +84,18 @@ def emit(
         text = _json(rows(), notes, judged) if form == "json" else _csv(rows())
     else:
         text = (as_markdown if form == "markdown" else as_text)(blocks()) + "\n"
-    with progress.aside():
+    with printing():
         # Unbuffered, a write that is cut short goes unnoticed. The one after it then fails.
         sys.stdout.writelines([text[:-1], text[-1:]])
-        sys.stdout.flush()
-        if (written or notes) and sys.stdout.isatty():
-            print(file=sys.stderr)
-        if written:
-            tell(sentences(written), wrapped=form == "table")
-        tell_notes(notes, wrapped=form == "table")
-        for line in verdict.lines(judged):
-            tell(line, wrapped=form == "table")
+    if (written or notes) and sys.stdout.isatty():
+        tell("")
+    if written:
+        tell(sentences(written), wrapped=form == "table")
+    tell_notes(notes, wrapped=form == "table")
+    for line in verdict.lines(judged):
+        tell(line, wrapped=form == "table")
     if judged and judged.failures:
-        sys.exit(FAILED)
+        raise click.exceptions.Exit(FAILED)
 
 
 def tell_notes(notes: Iterable[Note], *, wrapped: bool = False) -> None:
@@ -107,7 +108,6 @@ def present(given: Given, analysis: Analysis) -> None:
     form, story = given["format"], Story(analysis, given["full"])
     notes = analysis.notes() if form in ("json", "csv") else story.notes()
     judged = gate.verdict(analysis)
-    written = files.write_outputs(given, analysis)
-    written += files.save_decision(given, analysis, failed=bool(judged and judged.failures))
+    written = files.write_outputs(given, analysis, failed=bool(judged and judged.failures))
     rows, blocks = partial(records.rows, analysis), partial(story.blocks, with_methods=form == "markdown")
     emit(form, rows, notes, blocks, written, judged)

@@ -1,23 +1,26 @@
 """What every command shares: its language, its streams, and how it ends."""
 
-import io
 import locale
 import os
 import sys
+import traceback
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NoReturn
 
 import click
 
+from baserate._cli import streams
 from baserate._cli.help import page
-from baserate._text import layout, progress
+from baserate._cli.streams import tell
+from baserate._text import progress
 from baserate._text.messages import LANGUAGES, bad_input, msg, speaking
+from baserate._text.safe import printable
 from baserate.errors import BaserateWarning, InputError
 
-FAILED, BAD_INPUT = 1, 2
+# Python and click both end with 1 when they give up, but pipelines take that for a failed requirement.
+FAILED, BAD_INPUT, CRASHED = 1, 2, 3
 _INTERRUPTED = 130
 
 
@@ -51,13 +54,38 @@ def _usage_message(error: click.UsageError) -> object:
     )
 
 
-def tell(text: object, *, wrapped: bool = False) -> None:
-    """A paragraph on standard error. Unless `wrapped`, or on a terminal, it is kept on one line for a log."""
-    with progress.aside():
-        print(layout.wrap(str(text), "  ") if wrapped or sys.stderr.isatty() else text, file=sys.stderr, flush=True)
+def _tell_error(message: object) -> None:
+    tell(msg("Error: {message}", message=message))
 
 
-class Command(click.Command):
+def _status_after(error: BaseException) -> int:
+    """Tell what stopped the command."""
+    if isinstance(error, InputError | click.UsageError):
+        _tell_error(_usage_message(error) if isinstance(error, click.UsageError) else error)
+        return BAD_INPUT
+    if isinstance(error, click.Abort | KeyboardInterrupt):
+        return _INTERRUPTED
+    if isinstance(error, MemoryError):
+        _tell_error(msg("The memory ran out. Large data can be counted block by block, from Parquet."))
+        return CRASHED
+    for line in "".join(traceback.format_exception(error)).splitlines():
+        tell(printable(line))
+    _tell_error(msg("baserate stopped at a fault of its own. Please report it, with the lines above."))
+    return CRASHED
+
+
+class _PrintsHelp(click.Command):
+    def get_help(self, ctx: click.Context) -> str:
+        return page(self, ctx)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """click prints the help and the version as it parses."""
+        with streams.printing():
+            return super().parse_args(ctx, args)
+        raise click.exceptions.Exit
+
+
+class Command(_PrintsHelp):
     """A command that shows progress, and refuses several values for an option that takes one."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -73,55 +101,31 @@ class Command(click.Command):
                 )
         return super().parse_args(ctx, args)
 
-    def get_help(self, ctx: click.Context) -> str:
-        return page(self, ctx)
-
     def invoke(self, ctx: click.Context) -> Any:
         with progress.progress(msg("Working")):
             return super().invoke(ctx)
 
 
-class Program(click.Group):
-    def get_help(self, ctx: click.Context) -> str:
-        return page(self, ctx)
+class Program(_PrintsHelp, click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (BrokenPipeError, EOFError) as error:
+            # click would take the one for a reader that left, with a status of 1, and the other for Ctrl-D.
+            raise RuntimeError(error) from error
 
     def main(self, args: Sequence[str] | None = None, prog_name: str | None = None, *_: Any, **extra: Any) -> NoReturn:
         arguments = sys.argv[1:] if args is None else args
-        # A closed standard output is None, which takes nothing.
-        sys.stdout = sys.stdout or io.StringIO()
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
+        streams.prepare()
         # Every caution is printed as a note, so its warning would only repeat it.
         with speaking(_language(arguments), command_line=True), warnings.catch_warnings():
             warnings.simplefilter("ignore", BaserateWarning)
             try:
-                # click itself ends quietly on a closed pipe.
-                super().main(
+                status = super().main(
                     arguments or ["--help"], prog_name, standalone_mode=False, windows_expand_args=False, **extra
                 )
-            except (InputError, click.UsageError) as error:
-                tell(
-                    msg(
-                        "Error: {message}",
-                        message=_usage_message(error) if isinstance(error, click.UsageError) else error,
-                    )
-                )
-                sys.exit(BAD_INPUT)
-            except OSError as error:
-                # Only a failed write to a stream has a number and no file name.
-                if error.filename or not error.errno:
-                    raise
-                # What is still buffered would fail again on the way out.
-                with suppress(OSError):
-                    sys.stdout.close()
-                tell(
-                    msg(
-                        "Error: {message}",
-                        message=msg("Cannot write the output: {reason}.", reason=error.strerror),
-                    )
-                )
-                sys.exit(BAD_INPUT)
-            except click.Abort:
-                sys.exit(_INTERRUPTED)
-        sys.exit(0)
+            except SystemExit:
+                raise  # after completing a word for the shell
+            except BaseException as error:  # A panic in Rust is no Exception.
+                status = _status_after(error)
+        sys.exit(status or 0)

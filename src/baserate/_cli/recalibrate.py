@@ -8,7 +8,7 @@ import click
 from baserate._api.probabilities import recalibrate_file
 from baserate._cli import files, options, values
 from baserate._cli.printing import tell_notes
-from baserate._cli.program import tell
+from baserate._cli.streams import tell
 
 
 @options.command

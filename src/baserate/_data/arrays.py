@@ -3,7 +3,7 @@
 import math
 import numbers
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from baserate._data.columns import Categories, Columns, Numbers, at_index, shortest
+from baserate._data.request import Request
 from baserate._data.spelling import find_column
 from baserate._stats.blocks import Array
 from baserate._text.messages import bad_input, msg
@@ -66,16 +67,17 @@ def as_enum(name: str, values: Any) -> Any:
     return pl.Series(name, [*texts, None], pl.Enum(list(dict.fromkeys(texts)))).gather(np.asarray(codes, np.int64))
 
 
-def _through_polars(name: str, values: Any, *, as_numbers: bool) -> Columns:
+def _through_polars(name: str, values: Any, request: Request | None) -> Columns:
+    """As numbers, read as that request says; or without one, as categories."""
     import polars as pl
 
-    from baserate._data.files import Request, frame_columns
+    from baserate._data.files import frame_columns
 
     # polars holds no decimal of 256 bits, and would read any other through its text.
     if str(getattr(values, "type", "")).startswith("decimal"):
         values = values.cast("string")
     frame = pl.Series(name, values).to_frame()
-    return frame_columns(frame, Request([name], []) if as_numbers else Request([], [name]))
+    return frame_columns(frame, replace(request, numbers=[name], categories=[]) if request else Request([], [name]))
 
 
 def _is_series(values: Any) -> bool:
@@ -86,12 +88,12 @@ def _is_absent(value: Any) -> bool:
     return value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType")
 
 
-def _from_objects(name: str, items: list[Any]) -> tuple[Numbers, tuple[Note, ...]]:
+def _from_objects(name: str, items: list[Any], request: Request) -> tuple[Numbers, tuple[Note, ...]]:
     absent = [_is_absent(item) or (isinstance(item, float) and math.isnan(item)) for item in items]
     present = [0 if gone else item for item, gone in zip(items, absent, strict=True)]
     if not all(isinstance(item, numbers.Real | Decimal | np.bool_) for item in present):
         texts = [None if gone else str(item) for item, gone in zip(items, absent, strict=True)]
-        columns = _through_polars(name, texts, as_numbers=True)
+        columns = _through_polars(name, texts, request)
         return columns.numbers[name], columns.notes
     if all(isinstance(item, numbers.Integral | np.bool_) for item in present):
         for dtype in (np.int64, np.uint64):
@@ -117,11 +119,11 @@ def _from_objects(name: str, items: list[Any]) -> tuple[Numbers, tuple[Note, ...
     return Numbers(np.array(present, float), np.array(absent, bool)), ()
 
 
-def to_numbers(name: str, values: Any) -> tuple[Numbers, tuple[Note, ...]]:
+def to_numbers(name: str, values: Any, request: Request) -> tuple[Numbers, tuple[Note, ...]]:
     if type(values) is not np.ndarray:
         values = enum if (enum := as_enum(name, values)) is not None else values
         if _is_series(values):
-            columns = _through_polars(name, values, as_numbers=True)
+            columns = _through_polars(name, values, request)
             return columns.numbers[name], columns.notes
         # pandas would turn a nullable integer column into floats, and merge large values.
         plain = getattr(getattr(values, "dtype", None), "numpy_dtype", None)
@@ -132,7 +134,7 @@ def to_numbers(name: str, values: Any) -> tuple[Numbers, tuple[Note, ...]]:
     kind = array.dtype.kind
     mixed = isinstance(values, list | tuple) and kind == "f" and (np.abs(array[np.isfinite(array)]) >= 2.0**53).any()
     if kind in "OUST" or mixed:
-        return _from_objects(name, np.ravel(np.array(values, object)).tolist() if mixed else array.tolist())
+        return _from_objects(name, np.ravel(np.array(values, object)).tolist() if mixed else array.tolist(), request)
     if kind not in "biuf":
         raise bad_input("{name} holds values of type {kind}. Pass real numbers.", name=name, kind=array.dtype)
     missing = None if type(array) is np.ndarray else np.ma.getmaskarray(array)
@@ -166,7 +168,7 @@ def to_categories(name: str, values: Any) -> Categories:
     if type(values) is not np.ndarray:
         values = enum if library(values) == "pyarrow" and (enum := as_enum(name, values)) is not None else values
         if _is_series(values):
-            return _through_polars(name, values, as_numbers=False).categories[name]
+            return _through_polars(name, values, None).categories[name]
         if library(values) == "pandas" and hasattr(values, "factorize") and not isinstance(values.dtype, np.dtype):
             ordered = getattr(values.dtype, "ordered", None) is True
             codes, uniques = sys.modules["pandas"].factorize(values, sort=ordered)
@@ -211,9 +213,9 @@ def _unaligned(columns: Mapping[str, Any]) -> tuple[Note, ...]:
     return (Note("indexes_differ", text),)
 
 
-def from_arrays(numbers: Mapping[str, Any], categories: Mapping[str, Any]) -> Columns:
+def from_arrays(numbers: Mapping[str, Any], categories: Mapping[str, Any], request: Request) -> Columns:
     labelled = {name: replace(to_categories(name, values), typed=True) for name, values in categories.items()}
-    converted = {name: to_numbers(name, values) for name, values in numbers.items()}
+    converted = {name: to_numbers(name, values, request) for name, values in numbers.items()}
     lengths = [(name, len(c.codes)) for name, c in labelled.items()] + [
         (name, len(n.values)) for name, (n, _) in converted.items()
     ]
@@ -231,7 +233,7 @@ def from_arrays(numbers: Mapping[str, Any], categories: Mapping[str, Any]) -> Co
     return Columns({name: found for name, (found, _) in converted.items()}, labelled, notes=notes)
 
 
-def from_frame(frame: Any, numbers: Sequence[str], categories: Sequence[str]) -> Columns:
+def from_frame(frame: Any, request: Request) -> Columns:
     """Columns by name from a pandas, polars or Arrow table, a structured array, or a mapping of columns."""
     header = list(
         getattr(frame, "column_names", None)
@@ -239,8 +241,15 @@ def from_frame(frame: Any, numbers: Sequence[str], categories: Sequence[str]) ->
         or getattr(frame, "columns", frame)
     )
 
-    def column(name: str) -> Any:
-        return frame[header[find_column(name, header)]]
+    def at(place: int) -> Any:
+        if hasattr(frame, "iloc"):
+            return frame.iloc[:, place]
+        return frame.column(place) if library(frame) == "pyarrow" else frame[header[place]]
 
-    found = from_arrays({name: column(name) for name in numbers}, {name: column(name) for name in categories})
-    return replace(found, header=header)
+    def same(one: int, other: int) -> bool:
+        return bool(library(frame) and at(one).equals(at(other)))
+
+    numbers, categories = (
+        {name: at(find_column(name, header, same)) for name in names} for names in (request.numbers, request.categories)
+    )
+    return replace(from_arrays(numbers, categories, request), header=header)

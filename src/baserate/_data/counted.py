@@ -184,6 +184,9 @@ class CountedScore:
         """About this many, spread over the scores; and those that were named in advance."""
         fine = replace(self, tally=self.everywhere)
         yield from map(fine.threshold_at, fine.tally.landmarks(most).tolist())
+        yield from self.named_thresholds()
+
+    def named_thresholds(self) -> Iterator[float]:
         for cut in self.named:
             # A cut beyond the range of the scores' type flags all or none, as the ends of the list do.
             with contextlib.suppress(OverflowError):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,14 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from baserate._text import output
 from baserate._text.messages import Message, bad_input, msg
-from baserate._text.output import PathLike, writing
+from baserate._text.output import OutputKind, PathLike
 from baserate.errors import InputError
 
 FORMAT, VERSION = "baserate-decision", 1
 EXPECTED = ("sensitivity", "specificity", "ppv", "npv", "positive_rate")
 TYPES = ("float16", "float32", "float64", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
 _MOST_BYTES = 1 << 20
+_SIGNATURE = rf'"format"\s*:\s*"{FORMAT}"'.encode()
+# By one key alone, so that a damaged one can be saved again.
+DECISION = OutputKind(msg("a stored decision"), lambda file: re.search(_SIGNATURE, output.head(file)))
 
 Document = dict[str, Any]
 Check = Callable[[Any], bool]
@@ -180,5 +185,4 @@ def write(body: Document, path: PathLike) -> None:
     text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
     # A file that could not be read again must never be written.
     _require_whole(json.loads(text))
-    with writing(path) as temporary:
-        temporary.write_text(text + "\n", encoding="utf-8", errors="backslashreplace", newline="\n")
+    output.write(path, f"{text}\n".encode(errors="backslashreplace"), DECISION)

@@ -55,7 +55,8 @@ def not_a_number(name: str, value: str, where: Message, found: Sequence[str]) ->
     """`found` has the column's distinct texts, or the first of many."""
     fault = msg(
         "Column {name:quote} holds {value:quote} at {where}, which is not a number. Correct it if it is a "
-        "mistake, and empty the cell only if the value is missing.",
+        "mistake. Only if it means that the value is missing, pass {option}.",
+        option=Option("missing_values", value),
         name=name,
         value=value,
         where=where,
@@ -70,7 +71,8 @@ def not_a_number(name: str, value: str, where: Message, found: Sequence[str]) ->
             )
         )
     odd = odd_one_out(found)
-    if not value.startswith("#"):
+    # An error of a spreadsheet's is no result, and nor is a unit such as mg/dL.
+    if not re.match(r"#|[^+]*\w/\w|[(\[].*[)\]]$|%$", value):
         advice.append(if_indeterminate(odd or value))
     error = NotANumberError(fault)
     error.column, error.advice = name, advice[::-1] if odd else advice

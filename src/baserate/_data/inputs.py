@@ -6,6 +6,8 @@ from typing import Any
 from baserate._data import arrays, sources
 from baserate._data.columns import Columns, FileOptions, decimal_mark, hinting_at_encoding
 from baserate._data.grades import Grading, NotANumberError
+from baserate._data.missing import MissingValues
+from baserate._data.request import Request
 from baserate._text.messages import Message, bad_input, sentences
 from baserate.errors import InputError
 
@@ -13,12 +15,13 @@ from baserate.errors import InputError
 class Inputs:
     """Collects a function's column arguments, and gives each the name that messages will call it by."""
 
-    def __init__(self, data: Any, options: FileOptions) -> None:
-        self.data, self.options = data, options
+    def __init__(self, data: Any, options: FileOptions, missing_values: Any = None) -> None:
+        self.data, self.options, self.missing = data, options, MissingValues.of(missing_values)
         self._opened: Any = None
         self._numbers: dict[str, Any] = {}
         self._categories: dict[str, Any] = {}
         self.scores: dict[str, Grading] = {}
+        self.counts: list[str] = []
 
     def _add(self, kind: dict[str, Any], argument: str, value: Any) -> str:
         if self.data is not None and not isinstance(value, str):
@@ -39,6 +42,11 @@ class Inputs:
     def optional_number(self, argument: str, value: Any) -> str | None:
         return None if value is None else self.number(argument, value)
 
+    def optional_count(self, argument: str, value: Any) -> str | None:
+        if (name := self.optional_number(argument, value)) is not None:
+            self.counts.append(name)
+        return name
+
     def category(self, argument: str, value: Any) -> str:
         return self._add(self._categories, argument, value)
 
@@ -49,15 +57,18 @@ class Inputs:
     @property
     def source(self) -> Any:
         """The data, ready to be read. Name every column first."""
+        self.missing.require_among([*self._categories, *self._numbers])
         if self._opened is None:
             self._opened = sources.opened(self.data, [*self._categories, *self._numbers])
         return self._opened
 
     def _read(self, numbers: dict[str, Any], categories: dict[str, Any]) -> Columns:
-        if self.data is None:
-            sources.refuse_file_options(self.options)
-            return arrays.from_arrays(numbers, categories)
-        return sources.load(self.source, list(numbers), list(categories), self.options)
+        graded = {name: grading for name, grading in self.scores.items() if grading}
+        request = Request(list(numbers), list(categories), self.options, self.missing, graded, self.counts)
+        if (source := self.source) is not None:
+            return sources.load(source, request)
+        sources.refuse_file_options(self.options)
+        return self.missing.applied(arrays.from_arrays(numbers, categories, request))
 
     def load(self) -> Columns:
         """Only the numbers that are in `scores` may be grades."""

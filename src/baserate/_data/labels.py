@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from baserate._data.columns import Categories
-from baserate._data.spelling import label_key, usual_positive
+from baserate._data.spelling import LIKELY_MISSING, label_key, usual_positive
 from baserate._stats.blocks import Array
 from baserate._text import checks
 from baserate._text.messages import ByInterface, Message, Option, bad_input, msg
@@ -54,7 +54,7 @@ def assign(
     rest = found - positive - negative
     if not positive and not negative and (usual := usual_positive(found)) is not None:
         positive, rest = {usual}, set()
-    elif len(rest) == 1 and bool(positive) != bool(negative):
+    elif len(rest) == 1 and bool(positive) != bool(negative) and not LIKELY_MISSING.fullmatch(str(*rest)):
         positive, rest = positive or rest, set()
     if not rest:
         return [MISSING if key is None else int(key in positive) for key in keys]
@@ -79,6 +79,15 @@ def _refusal(
     order = sorted(totals, key=lambda key: -totals[key])
     listed = [msg("{value:quote} ({n:# row|# rows})", value=spelling[key], n=totals[key]) for key in order]
     named = checks.several(given[0]) or checks.several(given[1])
+    if named and len(rest) == 1 and LIKELY_MISSING.fullmatch(str(*rest)) and len(totals) <= 2:
+        return msg(
+            "{name:quote} holds {values:list}, and {value:quote} is not given a class unasked. If it means that the "
+            "outcome is not known, pass {missing}. If it is a class, name both.",
+            name=name,
+            values=listed,
+            value=(value := spelling[next(iter(rest))]),
+            missing=Option("missing_values", value),
+        )
     if named and rest == set(totals):
         return msg(
             "{name:quote} has no value {value:quote}. It holds {values:list}. Name one of those.",
@@ -100,14 +109,16 @@ def _refusal(
             values=listed,
             option=Option("pos_label", spelling[order[-1]]),
         )
-    rarest = next(key for key in reversed(order) if key in rest)
+    strays = [key for key in reversed(order) if key in rest]
+    rarest = next((key for key in strays if LIKELY_MISSING.fullmatch(str(key))), strays[0])
     stray: object = msg("{value:quote}", value=spelling[rarest])
     if where:
         row = int(np.isin(column.codes, [code for code, key in enumerate(keys) if key == rarest]).argmax())
         stray = msg("{value:quote} at {where}", value=spelling[rarest], where=where(row))
     return msg(
-        "{name:quote} has a third label, {stray}. It holds {values:list}. Correct the data, or give every value a "
-        "class {how}.",
+        "{name:quote} has a third label, {stray}. It holds {values:list}. If it means that the outcome is not known, "
+        "pass {missing}. Otherwise correct the data, or give every value a class {how}.",
+        missing=Option("missing_values", spelling[rarest]),
         name=name,
         stray=stray,
         values=listed,

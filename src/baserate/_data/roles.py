@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from baserate._data.missing import NONE_MISSING, MissingValues
+
 NAN_POLICIES = ("raise", "omit")
 # Reweight if having a label plainly depends on a score, and otherwise follow `nan_policy`.
 IF_NEEDED = "if_needed"
@@ -32,8 +34,14 @@ class Roles:
     # A column, and those of its values that mark the rows to choose the cut-offs in.
     derive_on: tuple[str, tuple[Any, ...]] | None = None
     miss_cost: str | None = None
-    # Whether such rows are being made up for. The data decide that too.
+    # Loaded columns are without these already. A source that is streamed takes them out as it goes.
+    missing: MissingValues = NONE_MISSING
+    # Whether rows without a label are being made up for. The data decide that too.
     reweights: bool = False
+    # Whether rows of one class are counted all the same, since the cut-offs may be fixed.
+    one_class_will_do: bool = False
+    # False for a function that has no `nan_policy`, which its errors must then not advise.
+    can_omit: bool = True
 
     @property
     def refuses_unlabelled(self) -> bool:

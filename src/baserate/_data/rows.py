@@ -14,7 +14,7 @@ from baserate._stats.blocks import BLOCK, Array, in_parallel
 from baserate._stats.counting import ClassRows
 from baserate._stats.losses import Losses
 from baserate._stats.tally import orient
-from baserate._text.messages import Message, Option, bad_input, msg
+from baserate._text.messages import ByInterface, Message, Option, bad_input, msg
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -122,7 +122,16 @@ def absent(column: Numbers) -> Array | None:
     return missing if missing is not None and missing.any() else None
 
 
-def refuse_missing(name: str, count: int, places: Sequence[Message], *, is_label: bool = False) -> InputError:
+def refuse_missing(
+    name: str, count: int, places: Sequence[Message], *, is_label: bool = False, can_omit: bool = True
+) -> InputError:
+    if not can_omit:
+        return bad_input(
+            "{name:quote} is missing in {n:# row|# rows}, first at {places:join}. Fill in or remove those rows first.",
+            name=name,
+            n=count,
+            places=places,
+        )
     text = msg(
         "{name:quote} is missing in {n:# row|# rows}, first at {places:join}. To leave such rows out, pass {option}.",
         name=name,
@@ -133,22 +142,27 @@ def refuse_missing(name: str, count: int, places: Sequence[Message], *, is_label
     return InputError(msg("{text} {more}", text=text, more=IF_UNVERIFIED) if is_label else text)
 
 
+def lacks_a_class(label: str, *, has_positives: bool) -> InputError:
+    return bad_input(
+        "{name:quote} has no {absent} among the usable rows, and a curve needs both classes. Check the labels and "
+        "{option}. Data that truly have one class can be judged at a fixed cut-off: {way}.",
+        name=label,
+        absent=msg("negatives") if has_positives else msg("positives"),
+        option=Option("pos_label"),
+        way=ByInterface("evaluate(..., threshold=...)", "baserate evaluate --threshold"),
+    )
+
+
 def require_both_classes(roles: Roles, positives: float, negatives: float) -> None:
     """Takes each class's total weight."""
     if not positives and not negatives:
         raise bad_input("There are no usable rows. Labels and scores are needed from both classes.")
-    if not positives or not negatives:
-        raise bad_input(
-            "{name:quote} has no {absent} among the usable rows, and a curve needs both classes. Check the labels "
-            "and {option}.",
-            name=roles.label,
-            absent=msg("negatives") if positives else msg("positives"),
-            option=Option("pos_label"),
-        )
-    if min(positives, negatives) < _SMALLEST_TOTAL:
+    if not (positives and negatives) and not roles.one_class_will_do:
+        raise lacks_a_class(roles.label, has_positives=bool(positives))
+    if (least := min(filter(None, (positives, negatives)))) < _SMALLEST_TOTAL:
         raise bad_input(
             "The weights of one class sum to only {total}. Multiply all weights by a constant.",
-            total=min(positives, negatives),
+            total=least,
         )
 
 
@@ -213,7 +227,7 @@ class Rows:
         if (self.roles.refuses_unlabelled if is_label else self.roles.nan_policy == "raise") and missing.any():
             rows = np.flatnonzero(missing)
             places = [self.columns.where(int(row)) for row in rows[:3]]
-            raise refuse_missing(name, len(rows), places, is_label=is_label)
+            raise refuse_missing(name, len(rows), places, is_label=is_label, can_omit=self.roles.can_omit)
         return missing
 
     def amounts(self, name: str | None, masks: Sequence[Array], role: str) -> list[Array | None]:

@@ -7,9 +7,10 @@ from typing import Any
 from baserate._data import arrays
 from baserate._data.columns import Columns, FileOptions
 from baserate._data.counted import Condensed, Streamed
+from baserate._data.request import Request
 from baserate._data.roles import Roles
 from baserate._text import checks
-from baserate._text.messages import Option, bad_input, msg
+from baserate._text.messages import Option, bad_input
 from baserate.errors import InputError
 
 # Up to here the rows are loaded, and so keep every feature.
@@ -46,20 +47,18 @@ def is_arrow_stream(data: Any) -> bool:
 
 
 def opened(data: Any, names: Sequence[str]) -> Any:
-    """`data` in a form that can be read more than once. An Arrow stream cannot, so its named columns are kept."""
+    """`data` in a form that can be read more than once. Of a source that cannot, the named columns are kept."""
     if isinstance(data, list | tuple) and data and all(map(is_path, data)):
         from baserate._data.files.listed import listed
 
         return listed(data)
-    if not is_arrow_stream(data):
+    if not (is_arrow_stream(data) or _is_lazy(data)):
         return data
-    import polars as pl
+    from baserate._data import one_pass
 
-    from baserate._data.files.source import guarded
-    from baserate._data.large.scan import narrowed
-
-    with guarded(msg("the Arrow stream")):
-        return narrowed(pl.scan_arrow_c_stream(data), names).collect(engine="streaming").lazy()
+    if _is_lazy(data):
+        return one_pass.spooled(data, names) if one_pass.may_run_dry(data) else data
+    return one_pass.collected(data, names).lazy()
 
 
 def streams(data: Any, stream: bool | None) -> bool:
@@ -82,7 +81,7 @@ def streams(data: Any, stream: bool | None) -> bool:
                 return wanted or has_more_rows(data, STREAM_BEYOND_ROWS)
         if parquet_files(data):
             with reading(data):
-                return wanted or has_more_rows(scan_parquet(data), STREAM_BEYOND_ROWS)
+                return wanted or has_more_rows(scan_parquet(data, ()), STREAM_BEYOND_ROWS)
     if wanted:
         raise bad_input(
             "{option} needs a Parquet file, a folder of them or a polars LazyFrame. Check the path or convert the "
@@ -107,20 +106,24 @@ def count_streamed(data: Any, roles: Roles, thresholds: Sequence[float], options
     return streamed.count(scan, thresholds)
 
 
-def load(data: Any, numbers: Sequence[str], categories: Sequence[str], options: FileOptions) -> Columns:
+def load(data: Any, request: Request) -> Columns:
     """The named columns, whole and in memory."""
-    if is_path(data):
-        from baserate._data.files import read_columns
+    return request.missing.applied(_read(data, request))
 
-        return read_columns(data, numbers=numbers, categories=categories, options=options)
-    refuse_file_options(options)
+
+def _read(data: Any, request: Request) -> Columns:
+    if is_path(data):
+        from baserate._data.files.read import read
+
+        return read(data, request)
+    refuse_file_options(request.options)
     if _is_spark(data):
         raise _refuse_loading_spark()
     if _is_lazy(data):
         from baserate._data.large.scan import narrowed, running_query
 
         with running_query():
-            data = narrowed(data, [*categories, *numbers]).collect()
+            data = narrowed(data, request.names).collect()
     named = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)
     if not named and not isinstance(data, Mapping):
         raise bad_input(
@@ -128,7 +131,7 @@ def load(data: Any, numbers: Sequence[str], categories: Sequence[str], options: 
             "or a list of Parquet paths.",
             kind=type(data).__name__,
         )
-    return arrays.from_frame(data, numbers, categories)
+    return arrays.from_frame(data, request)
 
 
 def refuse_file_options(options: FileOptions) -> None:

@@ -4,7 +4,7 @@ import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 
 from baserate._text.messages import bad_input, msg
@@ -15,6 +15,12 @@ MISSING = frozenset(
     {"", ".", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "#null!", "missing"}
     | {"未測定", "未検査", "未実施", "欠測", "欠測値", "欠損", "欠損値"}
 )
+
+# As `fold` spells them. They are only ever suggested as missing, since "unknown" can be a class or a result too.
+NO_ANSWER = (
+    r"unknown|refused|don.?tknow|noanswer|not(done|tested|measured|applicable|available|recorded)|不明|無回答|非該当"
+)
+LIKELY_MISSING = re.compile(rf"{NO_ANSWER}|unk|\?+|pending|不詳|未確定|保留")
 
 # Each pair is (positive, negative), as `label_key` spells them.
 PAIRS: tuple[tuple[object, object], ...] = (
@@ -81,20 +87,31 @@ def usual_positive(keys: set[object]) -> object | None:
 
 
 class NoColumnError(InputError):
-    """A column that was asked for is not there."""
+    """A column that was asked for is not among those of the `header`."""
+
+    def __init__(self, message: object, header: Sequence[object] = ()) -> None:
+        super().__init__(message)
+        self.header = header
 
 
-def find_column(name: object, header: Sequence[object]) -> int:
-    """The position of the one column with this name: spelt exactly if there is such, or else alike."""
+def find_columns(name: object, header: Sequence[object]) -> list[int]:
+    """The positions of the columns with this name: spelt exactly if there are such, or else alike."""
     found = [i for i, other in enumerate(header) if other == name]
-    found = found or [i for i, other in enumerate(header) if fold(str(other)) == fold(str(name))]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise bad_input(
-            "The column {name:quote} is there more than once, as columns {places:list}. Rename all but one.",
-            name=name,
-            places=[i + 1 for i in found],
-        )
+    if found := found or [i for i, other in enumerate(header) if fold(str(other)) == fold(str(name))]:
+        return found
     names = [each for each in header if each != ""]
-    raise NoColumnError(msg("There is no column {name:quote}. The columns are {header:list}.", name=name, header=names))
+    raise NoColumnError(
+        msg("There is no column {name:quote}. The columns are {header:list}.", name=name, header=names), names
+    )
+
+
+def find_column(name: object, header: Sequence[object], same: Callable[[int, int], object] | None = None) -> int:
+    """The position of the one column with this name. There may be copies of it, if they hold the `same` values."""
+    first, *others = found = find_columns(name, header)
+    if all(same and same(first, other) for other in others):
+        return first
+    raise bad_input(
+        "The column {name:quote} is there more than once, as columns {places:list}. Rename all but one.",
+        name=name,
+        places=[i + 1 for i in found],
+    )

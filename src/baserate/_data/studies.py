@@ -4,13 +4,15 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from baserate._data import sources
 from baserate._data.arrays import library
-from baserate._data.columns import Categories, Columns, FileOptions
+from baserate._data.columns import Categories, Columns
+from baserate._data.request import Request
 from baserate._data.spelling import NoColumnError, fold, is_missing, label_key
 from baserate._stats.measures import Cells
 from baserate._text.messages import Message, Option, bad_input, msg
@@ -25,6 +27,12 @@ _HEADINGS = (
     r"(study|trial|研究|試験|文献)[-_.]?(id|name|label|no\.?|number|名|番号)?|studlab",
     r"(first|1st)?[-_.]?authors?(\W*_?year\)?)?|(筆頭)?著者名?|citation|paper",
 )
+_SPELT_OUT = {
+    "tp": r"truepos(itives?)?|真陽性(者?数|例数?)?",
+    "fp": r"falsepos(itives?)?|偽陽性(者?数|例数?)?",
+    "fn": r"falseneg(atives?)?|偽陰性(者?数|例数?)?",
+    "tn": r"trueneg(atives?)?|真陰性(者?数|例数?)?",
+}
 _TOTAL = re.compile(r"((sub-?|grand)?totals?|sum|overall|pooled|allstudies|[合小総]?計|全体)([(:].*)?")
 _MOST_TRIED = 10
 
@@ -53,15 +61,15 @@ def _rereadable(data: Any) -> Any:
         from baserate._data.files.source import Piped
 
         return Piped()
-    is_stream = sources.is_arrow_stream(data)
-    if is_stream or (library(data) == "polars" and hasattr(data, "collect")):
-        import polars as pl
+    if sources.is_arrow_stream(data):
+        from baserate._data.one_pass import collected
 
-        from baserate._data.files.source import guarded
+        return collected(data, None)
+    if library(data) == "polars" and hasattr(data, "collect"):
         from baserate._data.large.scan import running_query
 
-        with guarded(msg("the Arrow stream")) if is_stream else running_query():
-            return (pl.scan_arrow_c_stream(data) if is_stream else data).collect()
+        with running_query():
+            return data.collect()
     return sources.opened(data, [])
 
 
@@ -88,24 +96,43 @@ def _names_column(others: Sequence[str], read: Callable[[str], Columns]) -> str 
     return None
 
 
-def _load(data: Any, counts: Sequence[str], study: str | None, options: FileOptions) -> tuple[Columns, str | None]:
-    """The columns, and that of the names."""
-    source = _rereadable(data) if study is None else sources.opened(data, [study, *counts])
+def _in_words(counts: Sequence[str], header: Sequence[object]) -> list[str]:
+    """A cell that was not named, and has no column of its own name, may have one heading that spells it out."""
+    names, found = [each for each in header if isinstance(each, str)], list(counts)
+    for place, (cell, words) in enumerate(_SPELT_OUT.items()):
+        pattern = rf"(no|n|numberof|noof)?({cell}|{words})(\((n|{cell}|人|例|件)\)|n)?|{cell}\(({words})\)"
+        alike = [name for name in names if re.fullmatch(pattern, re.sub(r"[-_.,]", "", fold(name)))]
+        if counts[place] == cell and cell not in map(fold, names) and len(alike) == 1:
+            found[place] = alike[0]
+    return found
 
-    def read(*names: str) -> Columns:
-        return sources.load(source, counts, names, options)
 
-    if study is not None:
-        return read(study), study
+def _counts(source: Any, request: Request) -> tuple[Columns, Request]:
+    """Also the request that found them."""
     try:
-        columns = read()
+        return sources.load(source, request), request
     except NoColumnError as error:
-        options_of_cells = [Option(f"{cell}_column") for cell in Cells._fields]
-        raise bad_input(
-            "{text} Name the four columns with {options:and}.", text=error, options=options_of_cells
-        ) from None
-    others = [each for each in columns.header if isinstance(each, str) and fold(each) not in ("", *map(fold, counts))]
-    study = _names_column(others, read)
+        if (spelt := _in_words(request.numbers, error.header)) != list(request.numbers):
+            return _counts(source, replace(request, numbers=spelt, counts=spelt))
+        if all(fold(name) in map(fold, map(str, error.header)) for name in request.numbers):
+            raise
+        options = [Option(f"{cell}_column") for cell in Cells._fields]
+        raise bad_input("{text} Name the four columns with {options:and}.", text=error, options=options) from None
+
+
+def _load(data: Any, request: Request, study: str | None) -> tuple[Columns, str | None]:
+    """The columns, and that of the names."""
+    source = _rereadable(data)
+    columns, request = _counts(source, request if study is None else replace(request, categories=[study]))
+    request.missing.require_among(request.names)
+    if study is not None:
+        return columns, study
+
+    def read(name: str) -> Columns:
+        return sources.load(source, replace(request, categories=[name]))
+
+    taken = ("", *map(fold, request.numbers))
+    study = _names_column([each for each in columns.header if isinstance(each, str) and fold(each) not in taken], read)
     return columns if study is None else read(study), study
 
 
@@ -129,12 +156,13 @@ def _cells(values: Mapping[str, float], where: Message) -> Cells:
     return given.map(lambda value: 0 if math.isnan(value) else int(value))
 
 
-def read(data: Any, counts: Sequence[str], study: str | None, options: FileOptions) -> tuple[list[Entry], list[Note]]:
-    """`counts` names the columns of tp, fp, fn and tn."""
+def read(data: Any, request: Request, study: str | None) -> tuple[list[Entry], list[Note]]:
+    """The request's numbers are the columns of tp, fp, fn and tn."""
+    counts = request.numbers
     if len(set(map(fold, counts))) < len(counts):
         raise bad_input("Each of the four cells needs a column of its own, but they are {names:list}.", names=counts)
     stated = study is not None
-    columns, study = _load(data, counts, study, options)
+    columns, study = _load(data, request, study)
     values = {}
     for column, found in columns.numbers.items():
         require_few(len(found.values))
@@ -145,14 +173,14 @@ def read(data: Any, counts: Sequence[str], study: str | None, options: FileOptio
             )
         values[column] = np.where(False if found.missing is None else found.missing, np.nan, found.values).tolist()
     entries = []
-    for row in range(len(values[counts[0]])):
+    for row in range(len(next(iter(values.values())))):
         name, where = None, columns.where(row)
         if study is not None and (code := columns.categories[study].codes[row]) >= 0:
             value = columns.categories[study].values[code]
             name = None if is_missing(value, words=False) else str(value).strip()
             name = name and (name.removesuffix(".0") if isinstance(value, float) else name)
         place = _place(Entry(name, where, Cells(0, 0, 0, 0)))
-        entries.append(Entry(name, where, _cells({column: values[column][row] for column in counts}, place)))
+        entries.append(Entry(name, where, _cells({column: each[row] for column, each in values.items()}, place)))
     if not stated and (twice := _named_twice(entries)):
         raise bad_input(
             "{text} The names were taken from {name:quote}; if they are in another column, give it with {option}.",

@@ -9,7 +9,7 @@ import numpy as np
 from baserate._data import labels
 from baserate._data.dependence import lacking, shown
 from baserate._data.roles import IF_NEEDED
-from baserate._data.rows import Rows, require_both_classes
+from baserate._data.rows import Rows, lacks_a_class
 from baserate._data.selection import OMIT, REWEIGHT, Plan, Tested, amounts_of, oriented, trusted
 from baserate._stats.blocks import Array
 from baserate._text.messages import Message, bad_input, msg
@@ -128,7 +128,7 @@ def require_negatives(rows: Rows, floors: Mapping[str, Any]) -> None:
         if not rows.in_play(flagged != (rows.classes == labels.POSITIVE)).any():
             return
     if rows.in_play(rows.classes == labels.POSITIVE).any():
-        require_both_classes(rows.roles, 1, 0)
+        raise lacks_a_class(rows.roles.label, has_positives=True)
 
 
 def reweighted(rows: Rows, plan: Plan) -> tuple[Rows, int, tuple[Note, ...]]:

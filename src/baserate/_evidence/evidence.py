@@ -294,6 +294,11 @@ class Evidence(ABC):
     def own_prevalence(self) -> BaseRate: ...
 
     @property
+    def is_inverted(self) -> bool:
+        """Whether the score points away from the condition, beyond chance."""
+        return False
+
+    @property
     def natural_threshold(self) -> float | None:
         """The one cut-off of a yes/no test."""
         return None

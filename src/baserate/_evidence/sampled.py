@@ -134,6 +134,14 @@ class Sampled(Evidence):
         return replace(area, prevalence=self.among_decided(area.prevalence)) if self.indeterminate else area
 
     @property
+    def is_inverted(self) -> bool:
+        if not any(note.code == "low_roc_auc" for note in self.remarks):
+            return False
+        # Twice the standard error that Mann and Whitney give the area of a useless score.
+        positives, negatives = self.tally.effective_sizes()
+        return bool((0.5 - self.area(Area("roc_auc"))) ** 2 > (positives + negatives + 1) / (3 * positives * negatives))
+
+    @property
     def natural_threshold(self) -> float | None:
         return self.counted.yes if self.counted.is_yes_no else None
 

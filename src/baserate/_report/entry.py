@@ -11,9 +11,11 @@ from baserate._results.classes import Classes
 from baserate._results.grey_zone import GreyZone
 from baserate._results.matrix import ConfusionMatrix
 from baserate._results.prevalence import AnyPrevalence
-from baserate._text import checks
-from baserate._text.messages import Option, bad_input
-from baserate._text.output import PathLike, check_destination, writing
+from baserate._text import checks, output
+from baserate._text.messages import Option, bad_input, msg
+from baserate._text.output import OutputKind, PathLike, check_destination
+
+REPORT = OutputKind(msg("a report of baserate's"), lambda file: b'id="prevalence-slider"' in output.head(file))
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,10 @@ def _rendered(shown: Subject) -> str:
     return render(shown)
 
 
-def write(analysis: Analysis, path: PathLike) -> None:
+def write(analysis: Analysis, path: PathLike, *, all_thresholds: bool = False) -> None:
     """Write the page, in the language being spoken."""
-    check_destination(path)
-    _save(_rendered(Subject.of(analysis)), path)
-
-
-def _save(page: str, path: PathLike) -> None:
-    with writing(path) as temporary:
-        temporary.write_text(page, encoding="utf-8", newline="\n")
+    check_destination(path, REPORT)
+    output.write(path, _rendered(Subject.of(analysis, None, all_thresholds)).encode(), REPORT)
 
 
 def report(
@@ -53,6 +50,7 @@ def report(
     prevalences: Iterable[AnyPrevalence] | None = None,
     threshold: float | Mapping[str, float] | None = None,
     strata: Iterable[float | str] | None = None,
+    all_thresholds: bool = False,
     population: float = PEOPLE,
     unit: str | None = None,
     calibration: bool | None = None,
@@ -73,6 +71,8 @@ def report(
             at that one, or else at the first of these.
         threshold: A cut-off fixed in advance, or a mapping from scores' names to theirs. By default, Youden's.
         strata: Cut-offs between bands of the one score, as in `Curve.strata`. Grades are bands without it.
+        all_thresholds: Offer every observed score as a cut-off, for your own use. Each person's score and class can
+            then be read from the file. By default the cut-offs are round numbers, at least five people apart.
         population: How many people the page starts with.
         unit: What to call them, such as "transactions".
         calibration: Whether to add the Brier score, the calibration line, a reliability diagram and a decision curve.
@@ -88,7 +88,7 @@ def report(
     """
     with speaking_for(result, language):
         if path is not None:
-            check_destination(path)
+            check_destination(path, REPORT)
         question = question_of(result, confidence_level, seed, population, method, unit)
         judged = question.calibration if calibration is None else checks.flag("calibration", calibration)
         shift = question.training_prevalence if judged and training_prevalence is None else training_prevalence
@@ -104,8 +104,9 @@ def report(
                 option=Option("training_prevalence"),
                 other=Option("calibration", True),
             )
-        page = _rendered(subject(result, question, prevalences, threshold, strata))
+        every = checks.flag("all_thresholds", all_thresholds)
+        page = _rendered(subject(result, question, prevalences, threshold, strata, every))
         if path is None:
             return Inline(page)
-        _save(page, path)
+        output.write(path, page.encode(), REPORT)
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from baserate._analysis import Analysis, BaseRate, Confidence, Section, Test, explore
+from baserate._analysis import Analysis, BaseRate, Confidence, Section, Test, discretion, explore
 from baserate._analysis.combining import CombinedPoint
 from baserate._analysis.pooling import PooledPoint
 from baserate._report import curves, cutoffs, formulas, methods, packing, panels, wording
@@ -23,6 +23,8 @@ _IF_INDEPENDENT = msg(
     "These numbers assume that the two tests err independently, but real tests often err together. The card on the "
     "two tests has the range that holds without that."
 )
+_ROUND_CUT_OFFS = msg("So that nobody is singled out, the cut-offs on offer are at least five people apart.")
+_EVERY_SCORE = msg("Each person's score and class can be read from this file. Treat it as you do the data.")
 
 
 def _supplied_at(test: Test, stops: Stops) -> dict[str, BaseRate]:
@@ -83,14 +85,16 @@ def _cuts_that_fit(tests: Sequence[Test], stops: Stops, room: int) -> int:
     return max(_FEWEST_CUTS, min(cutoffs.MOST_CUTS, int(room / (numbers * packing.BYTES_PER_NUMBER))))
 
 
-def _add_cuts(packed: dict[Test, Json], stops: Stops, most: int) -> None:
+def _add_cuts(packed: dict[Test, Json], stops: Stops, most: int, all_thresholds: bool) -> None:
     by_score: dict[str | None, list[Test]] = {}
     for test in packed:
         if test.first.evidence and not test.first.yes_no:
             by_score.setdefault(test.first.score, []).append(test)
     for tests in by_score.values():
-        thresholds = explore.shared_thresholds(tests, most)
-        for test in tests:
+        each = (
+            [explore.shared_thresholds(tests, most)] * len(tests) if all_thresholds else discretion.offered(tests, most)
+        )
+        for test, thresholds in zip(tests, each, strict=True):
             packed[test].update(cutoffs.cuts(test.first, thresholds, _supplied_at(test, stops)))
 
 
@@ -135,6 +139,7 @@ def build(subject: Subject, room: int) -> Json:
         "measures": formulas.measures(),
         "margins": formulas.margins(),
         "groups": _groups(analysis, packed, stops, judged),
+        "allThresholds": subject.all_thresholds,
         "ofClasses": subject.of_classes,
         "benefits": judged.shared,
         "trainingPrevalence": question.training_prevalence,
@@ -148,5 +153,8 @@ def build(subject: Subject, room: int) -> Json:
         ],
         **wording.for_script(analysis, of_classes=subject.of_classes),
     }
-    _add_cuts(packed, stops, _cuts_that_fit(tests, stops, room - len(packing.dumps(data).encode())))
+    if any(test.first.sizes and not test.first.yes_no for test in tests):
+        data["privacy"] = str(_EVERY_SCORE if subject.all_thresholds else _ROUND_CUT_OFFS)
+    most = _cuts_that_fit(tests, stops, room - len(packing.dumps(data).encode()))
+    _add_cuts(packed, stops, most, subject.all_thresholds)
     return data

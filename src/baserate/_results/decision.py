@@ -1,8 +1,9 @@
 """A cut-off that was stored, to be applied to new scores."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,14 +99,22 @@ class Decision(Public[Document]):
         """The cautions that went with the cut-off."""
         return tuple(Note(note["code"], note["message"]) for note in self._inner["notes"])
 
-    def predict(self, scores: Any, *, language: str | None = None) -> NDArray[np.bool_]:
+    @overload
+    def predict(self, scores: float | str | np.generic, *, language: str | None = None) -> bool: ...
+
+    @overload
+    def predict(self, scores: Any, *, language: str | None = None) -> NDArray[np.bool_]: ...
+
+    def predict(self, scores: Any, *, language: str | None = None) -> bool | NDArray[np.bool_]:
         """Whether each score is flagged. A missing one is an error.
 
         Args:
-            scores: A list, or a NumPy, pandas, polars or Arrow array. Floats are compared in the narrower of their own
-                type and the one that the decision was made in.
+            scores: A list, or a NumPy, pandas, polars or Arrow array; or one score, which gives one bool. Floats are
+                compared in the narrower of their own type and the one that the decision was made in.
             language: "en" or "ja", for errors.
         """
+        if not isinstance(scores, Iterable) or isinstance(scores, str) or getattr(scores, "ndim", None) == 0:
+            return bool(self.predict(np.reshape(scores, 1), language=language)[0])
         with speaking(language):
             stored, inputs = scale_of(self._inner), Inputs(None, FileOptions())
             name = inputs.number("scores", scores)

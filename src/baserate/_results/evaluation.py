@@ -13,6 +13,7 @@ from baserate._tables.story import Story
 from baserate._text.messages import bad_input, msg, speaking
 from baserate._text.note import Note
 from baserate._text.output import PathLike
+from baserate._text.safe import for_console
 
 if TYPE_CHECKING:
     import pandas
@@ -111,7 +112,7 @@ class Evaluation(Public[Spoken]):
         with speaking(self._inner.language):
             shown, notes = self._shown(most)
             said = map(str, verdict.lines(self._inner.verdict))
-            return "\n".join([blocks.as_text(shown), "", *blocks.note_lines(notes), *said]).rstrip()
+            return for_console("\n".join([blocks.as_text(shown), "", *blocks.note_lines(notes), *said]).rstrip())
 
     def __str__(self) -> str:
         return self._text(None)

@@ -13,6 +13,7 @@ from baserate._tables.blocks import Block, Grid
 from baserate._text import layout
 from baserate._text.messages import current_language, msg, speaking
 from baserate._text.note import Note, unique, worded
+from baserate._text.safe import for_console
 
 if TYPE_CHECKING:
     import pandas
@@ -74,9 +75,10 @@ class Table:
     def __repr__(self) -> str:
         with speaking(self._language):
             if self._shown:
-                return "\n".join([blocks.as_text(self._shown), *blocks.note_lines(self.notes)])
-            grid = self._grid()
-            return "\n".join([*layout.columns(grid.cells, grid.right), *blocks.note_lines(self.notes)])
+                lines = [blocks.as_text(self._shown)]
+            else:
+                lines = layout.columns((grid := self._grid()).cells, grid.right)
+            return for_console("\n".join([*lines, *blocks.note_lines(self.notes)]))
 
     def _repr_html_(self) -> str:
         with speaking(self._language):

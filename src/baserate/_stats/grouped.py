@@ -73,7 +73,7 @@ class GroupLevels:
     def __init__(self, levels: Array, groups: Array, scores: Array) -> None:
         """`groups` and `scores` are those of the positives."""
         self._levels, self.width = levels, 2 * len(levels) + 2
-        starts = np.arange(int(groups.max()) + 2) * self.width
+        starts = np.arange(int(groups.max(initial=-1)) + 2) * self.width
         self.keys = distinct(np.concatenate([starts, self.key(groups, 2 * levels.searchsorted(scores) + 1)]))
         self._starts = self.keys.searchsorted(starts)
 

@@ -22,7 +22,7 @@ class Locator:
     def __init__(self, levels: Array, expected_rows: int) -> None:
         self._levels = levels
         self._start: Array | None = None
-        if expected_rows > BLOCK // 4:
+        if expected_rows > BLOCK // 4 and len(levels):
             self._build_table()
 
     def _build_table(self) -> None:
@@ -75,6 +75,8 @@ class Locator:
         return below
 
     def __call__(self, scores: Array) -> Array:
+        if not len(self._levels):
+            return np.zeros(len(scores), np.intp)
         cells = np.empty(len(scores), np.intp)
 
         def fill(block: slice) -> None:

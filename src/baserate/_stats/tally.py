@@ -265,7 +265,7 @@ class Tally:
         shares = np.linspace(0, 1, each)
         found = [np.arange(each), np.array([steps.size, *include], dtype=int)]
         for running, rows in ((steps.tp, self.n_positive), (steps.fp, self.n_negative)):
-            marks = running[-1] * np.r_[shares, np.geomspace(1 / rows, 1, each)]
+            marks = running[-1] * np.r_[shares, np.geomspace(1 / max(rows, 1), 1, each)]
             found.append(first_reaching(running, marks))
         return np.unique(np.concatenate(found))
 

@@ -9,11 +9,13 @@ from baserate._tables.blocks import Grid
 from baserate._tables.methods import Methods
 from baserate._tables.references import References
 from baserate._tables.sheet import Column, Entry, Row, Sheet
-from baserate._text import numbers
+from baserate._text import layout, numbers
 from baserate._text.labels import is_rate
 from baserate._text.messages import ByInterface, Message, Option, bad_input, msg, sentences
 
 MOST_ROWS = 500
+ACCURACY, AGREEMENT = msg("Table 1. Diagnostic accuracy"), msg("Table 1. Agreement with the comparator")
+_WIDEST_NUMBERS = 190
 _ROWS_OF_DIFFERENCES = 100
 _ABBREVIATIONS = {
     "roc_auc": msg("ROC, receiver operating characteristic"),
@@ -33,6 +35,20 @@ class PaperTable:
     grid: Grid
     footnotes: list[str]
     tied: Sequence[int] = ()
+
+    def widths(self, longest_name: int = 32) -> list[int]:
+        """Each column's, in characters. Headings and long names may wrap; numbers may not."""
+
+        def longest(text: str) -> int:
+            return max(map(layout.width, text.split("\n")))
+
+        return [
+            max(
+                min(longest(head.replace(" ", "\n")), 14),
+                min(max(map(longest, cells)), longest_name if i < self.grid.names else _WIDEST_NUMBERS),
+            )
+            for i, (head, *cells) in enumerate(zip(*self.grid.cells, strict=True))
+        ]
 
 
 def detail_of(analysis: Analysis) -> Detail:
@@ -121,9 +137,7 @@ def _capitalised(grid: Grid) -> Grid:
 def tables(analysis: Analysis, detail: Detail) -> list[PaperTable]:
     sheet, methods = Sheet.of(analysis, detail), Methods(analysis, detail, References(numbered=False))
     grid = _accuracy(sheet)
-    caption = msg("Table 1. Diagnostic accuracy")
-    if analysis.question.agreement:
-        caption = msg("Table 1. Agreement with the comparator")
+    caption = AGREEMENT if analysis.question.agreement else ACCURACY
     if sheet.sole_score:
         caption = msg("{name}: {text}", name=caption, text=sheet.sole_score)
     notes = [

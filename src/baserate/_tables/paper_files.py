@@ -2,50 +2,33 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from baserate._analysis import Analysis
-from baserate._tables import methods, paper
+from baserate._tables import latex, methods, paper
 from baserate._tables.blocks import Block, Grid, Heading, as_markdown
 from baserate._tables.paper import PaperTable
-from baserate._text import layout
-from baserate._text.messages import bad_input, current_language, msg
-from baserate._text.output import PathLike, check_destination, writing
+from baserate._text import layout, output
+from baserate._text.messages import LANGUAGES, bad_input, current_language, msg, speaking
+from baserate._text.output import OutputKind, PathLike
 
 Tables = Sequence[PaperTable]
 
-# In characters: an A4 page on its side at 8 points, and LaTeX's article at \footnotesize.
-_WORD_WIDTH, _LATEX_WIDTH = 190, 80
-# A float cannot break across pages.
-_LATEX_LINES = 48
+# In characters, on an A4 page on its side at 8 points.
+_WORD_WIDTH = 190
 _EXCEL_LINE = 15
-_LATEX = str.maketrans(
-    {char: f"\\{char}" for char in "&%$#_{}"}
-    | {char: f"{{{char}}}" for char in "[]*`"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": "$<$", ">": "$>$", "≥": r"$\geq$", "≤": r"$\leq$", "-": "{-}", "–": "--", "∞": r"$\infty$"}
-)
 
 
-def _widths(grid: Grid, longest_name: int = 32) -> list[int]:
-    """Headings and long names may wrap; numbers may not."""
-    heads, *rows = grid.cells
-    return [
-        max(
-            min(_longest(head.replace(" ", "\n")), 14),
-            min(max(map(_longest, cells)), longest_name if i < grid.names else _WORD_WIDTH),
-        )
-        for i, (head, *cells) in enumerate(zip(heads, *rows, strict=True))
-    ]
-
-
-def _wrapped(text: str, width: int) -> str:
-    return "\n".join(layout.wrap(line, limit=width) for line in text.split("\n"))
-
-
-def _longest(text: str) -> int:
-    return max(map(layout.width, text.split("\n")))
+def _is_caption(text: object) -> bool:
+    """Whether it starts as a file's first table does, in any language."""
+    for language in LANGUAGES:
+        with speaking(language):
+            if str(text).startswith((str(paper.ACCURACY), str(paper.AGREEMENT))):
+                return True
+    return False
 
 
 def _markdown(tables: Tables, _: Sequence[Block]) -> bytes:
@@ -56,46 +39,17 @@ def _markdown(tables: Tables, _: Sequence[Block]) -> bytes:
     return (as_markdown(blocks) + "\n").encode()
 
 
-def _latex_cell(text: str) -> str:
-    lines = [line.translate(_LATEX) for line in text.split("\n")]
-    return lines[0] if len(lines) == 1 else r"\begin{tabular}[t]{@{}l@{}}" + r"\\".join(lines) + r"\end{tabular}"
-
-
-def _floats(table: PaperTable) -> Iterator[str]:
-    from tabulate import tabulate
-
-    widths, lines = _widths(table.grid, longest_name=16), 0
-    pages: list[list[str]] = [[]]
-    for columns in layout.packed(widths, table.grid.names, _LATEX_WIDTH, gap=2, tied=table.tied):
-        heads, *rows = ([_wrapped(row[i], widths[i]) for i in columns] for row in table.grid.cells)
-        tall = max(cell.count("\n") + 1 for row in rows for cell in row)
-        for start in range(0, len(rows), step := _LATEX_LINES // tall - 1):
-            part = [heads, *rows[start : start + step]]
-            if lines + len(part) * tall > _LATEX_LINES:
-                pages.append([])
-                lines = 0
-            lines += len(part) * tall
-            head, *body = ([_latex_cell(cell) for cell in row] for row in part)
-            pages[-1].append(tabulate(body, head, "latex_raw", disable_numparse=True, stralign="left"))
-    # LaTeX numbers its tables itself.
-    caption = re.sub(r"^\D+\d\.\s*", "", table.caption).translate(_LATEX)
-    for page in pages:
-        top = rf"\caption{{{caption}}}" if page is pages[0] else str(msg("(continued)")) + r"\par\smallskip"
-        notes = [note.translate(_LATEX) for note in table.footnotes] if page is pages[-1] else []
-        inner = "\n\n\\medskip\n".join([*page, "\n\n".join(notes)])
-        yield "\n".join(
-            [
-                r"\begin{table}[htbp]",
-                r"\footnotesize\raggedright\setlength{\tabcolsep}{4pt}",
-                top,
-                inner,
-                r"\end{table}",
-            ]
-        )
+def _is_markdown(file: Path) -> bool:
+    return _is_caption(output.head(file).decode(errors="replace").removeprefix("## "))
 
 
 def _latex(tables: Tables, _: Sequence[Block]) -> bytes:
-    return ("\n\n".join(each for table in tables for each in _floats(table)) + "\n").encode()
+    return latex.written(tables).encode()
+
+
+def _is_latex(file: Path) -> bool:
+    lines = output.head(file).decode(errors="replace").splitlines()
+    return "\n".join(line for line in lines if not line.startswith("%")).startswith(latex.OPENING)
 
 
 def _excel(tables: Tables, _: Sequence[Block]) -> bytes:
@@ -107,13 +61,15 @@ def _excel(tables: Tables, _: Sequence[Block]) -> bytes:
         head, body = book.add_format(text | {"bold": True, "top": 1, "bottom": 1}), book.add_format(text)
         note = book.add_format({"text_wrap": True, "valign": "top"})
         for table in tables:
-            sheet, widths = book.add_worksheet(table.caption.partition(".")[0]), _widths(table.grid)
+            sheet, widths = book.add_worksheet(table.caption.partition(".")[0]), table.widths()
             sheet.write_string(0, 0, table.caption, book.add_format({"bold": True}))
             for i, row in enumerate(table.grid.cells):
                 for j, cell in enumerate(row):
                     sheet.write_string(i + 1, j, cell, body if i else head)
                 # Not every program fits a row to its wrapped text.
-                lines = (_wrapped(cell, width).count("\n") + 1 for cell, width in zip(row, widths, strict=True))
+                lines = (
+                    layout.wrap_lines(cell, width).count("\n") + 1 for cell, width in zip(row, widths, strict=True)
+                )
                 sheet.set_row(i + 1, _EXCEL_LINE * max(lines))
             for j, width in enumerate(widths):
                 sheet.set_column(j, j, width + 2)
@@ -127,13 +83,28 @@ def _excel(tables: Tables, _: Sequence[Block]) -> bytes:
     return file.getvalue()
 
 
+def _is_excel(file: Path) -> bool:
+    """Data have numbers, or lie on a sheet of their own."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(file) as book:
+            if not all(re.fullmatch(r"(Table |表)[12]", name) for name in book.sheet_names):
+                return False
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            cells = [cell for sheet in sheets for row in sheet.to_python() for cell in row]
+    except CalamineError:
+        return False
+    return bool(cells) and _is_caption(cells[0]) and all(isinstance(cell, str) for cell in cells)
+
+
 def _word(tables: Tables, text: Sequence[Block]) -> bytes:
     from baserate._tables.word import Document
 
     document = Document(current_language())
     for table in tables:
         document.caption(table.caption)
-        widths = _widths(table.grid)
+        widths = table.widths()
         for columns in layout.packed(widths, table.grid.names, _WORD_WIDTH, gap=3, tied=table.tied):
             document.table(table.grid.only(columns).cells, [widths[i] + 3 for i in columns], table.grid.names)
         document.footnotes(table.footnotes)
@@ -141,31 +112,49 @@ def _word(tables: Tables, text: Sequence[Block]) -> bytes:
     return document.saved()
 
 
-_WRITERS: dict[str, Callable[[Tables, Sequence[Block]], bytes]] = {
-    ".docx": _word,
-    ".xlsx": _excel,
-    ".md": _markdown,
-    ".tex": _latex,
+def _is_word(file: Path) -> bool:
+    try:
+        with zipfile.ZipFile(file) as archive, archive.open("word/document.xml") as document:
+            return _is_caption(re.sub(r"<[^>]*>", "", document.read(1 << 16).decode(errors="replace")).lstrip())
+    except (zipfile.BadZipFile, KeyError):
+        return False
+
+
+@dataclass(frozen=True)
+class _Format:
+    written: Callable[[Tables, Sequence[Block]], bytes]
+    recognises: Callable[[Path], bool]
+
+    @property
+    def kind(self) -> OutputKind:
+        return OutputKind(msg("a table of baserate's"), self.recognises)
+
+
+_FORMATS = {
+    ".docx": _Format(_word, _is_word),
+    ".xlsx": _Format(_excel, _is_excel),
+    ".md": _Format(_markdown, _is_markdown),
+    ".tex": _Format(_latex, _is_latex),
 }
 
 
-def check_format(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in _WRITERS:
+def _format(path: PathLike) -> _Format:
+    if (found := _FORMATS.get(Path(path).suffix.lower())) is None:
         raise bad_input(
             "Cannot tell a table's format from '{path}'. End its name with one of {endings:join}.",
             path=path,
-            endings=_WRITERS,
+            endings=_FORMATS,
         )
+    return found
+
+
+def check(path: PathLike) -> None:
+    output.check_destination(path, _format(path).kind)
 
 
 def write(analysis: Analysis, path: PathLike) -> None:
     """In the language being spoken."""
-    check_destination(path)
-    check_format(path)
+    check(path)
     paper.require_room(analysis)
-    detail = paper.detail_of(analysis)
-    content = _WRITERS[Path(path).suffix.lower()](
-        paper.tables(analysis, detail), list(methods.blocks(analysis, detail))
-    )
-    with writing(path) as temporary:
-        temporary.write_bytes(content)
+    form, detail = _format(path), paper.detail_of(analysis)
+    output.write(path, form.written(paper.tables(analysis, detail), list(methods.blocks(analysis, detail))), form.kind)

@@ -11,8 +11,8 @@ PAPERS = {
     "on paired data. J Educ Behav Stat 2012;37:479–488.",
     "chu": "Chu H, Cole SR. Bivariate meta-analysis of sensitivity and specificity with sparse data: a generalized "
     "linear mixed model approach. J Clin Epidemiol 2006;59:1331–1332.",
-    "chung": "Chung Y, Rabe-Hesketh S, Choi IH. Avoiding zero between-study variance estimates in random-effects "
-    "meta-analysis. Stat Med 2013;32:4071–4089.",
+    "chung": "Chung Y, Gelman A, Rabe-Hesketh S, Liu J, Dorie V. Weakly informative prior for point estimation of "
+    "covariance matrices in hierarchical models. J Educ Behav Stat 2015;40:136–157.",
     "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in the case of the "
     "binomial. Biometrika 1934;26:404–413.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more correlated receiver "

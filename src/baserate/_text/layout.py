@@ -59,6 +59,10 @@ def wrap(text: str, indent: str = "", limit: int = WIDTH) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
+def wrap_lines(text: str, limit: int) -> str:
+    return "\n".join(wrap(line, limit=limit) for line in text.split("\n"))
+
+
 def markdown(rows: Sequence[Sequence[str]], right: Sequence[bool]) -> str:
     from tabulate import tabulate
 

@@ -37,13 +37,14 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "pvalue": numbers.pvalue,
     "quote": quote,
 }
-# The arguments that keep scikit-learn's names in Python. Every other flag is its argument's name, with dashes.
+# A flag is its argument's name with dashes, but for scikit-learn's names and a list that is given one by one.
 _FLAGS = {
     "y_true": "label",
     "y_score": "score",
     "pos_label": "positive",
     "neg_label": "negative",
     "sample_weight": "weight",
+    "missing_values": "missing-value",
 }
 
 _language: ContextVar[str] = ContextVar("language", default="en")

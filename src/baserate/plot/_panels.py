@@ -305,7 +305,7 @@ def overview(
         _expect(result, Evaluation, ConfusionMatrix, Curve, Comparison)
         names = [checks.choice("panels", name, _overview.PANELS) for name in checks.several(panels)]
         if path is not None:
-            _save.check_format(path)
+            _save.check(path)
         question = question_of(result, confidence_level, seed, population, unit=unit)
         figure = _page.figure(_overview.page(analyse(result, question, prevalences, threshold), names))
         if path is not None:

@@ -4,7 +4,6 @@ from baserate._data.files.append import append_column
 from baserate._data.files.columnar import parquet_files, scan_parquet
 from baserate._data.files.frames import frame_columns
 from baserate._data.files.read import read_columns
-from baserate._data.files.request import Request
 from baserate._data.files.source import reading
 
-__all__ = ["Request", "append_column", "frame_columns", "parquet_files", "read_columns", "reading", "scan_parquet"]
+__all__ = ["append_column", "frame_columns", "parquet_files", "read_columns", "reading", "scan_parquet"]

@@ -1,10 +1,12 @@
 """A copy of a file with one more column."""
 
+import functools
 import gzip
 import io
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,19 +18,23 @@ from baserate._data.columns import Columns, FileOptions
 from baserate._data.files.append_text import append_delimited, append_json_lines
 from baserate._data.files.append_xlsx import append_xlsx
 from baserate._data.files.book import open_book
-from baserate._data.files.columnar import read_scan, scan_columnar, with_orders
+from baserate._data.files.columnar import is_interval, read_scan, scan_columnar, with_orders
 from baserate._data.files.delimited import Delimited
 from baserate._data.files.jsonl import read_json_lines
 from baserate._data.files.packages import package_frame, read_package
-from baserate._data.files.read import find_source, with_rows
-from baserate._data.files.request import Request, checked
+from baserate._data.files.read import find_source, read_columns, with_rows
 from baserate._data.files.source import COLUMNAR, Source, guarded, local
 from baserate._data.files.workbook import read_workbook
+from baserate._data.missing import NONE_MISSING, MissingValues
+from baserate._data.request import Request, checked
 from baserate._data.spelling import fold
+from baserate._text import output
 from baserate._text.messages import bad_input, msg
 from baserate._text.note import Note
-from baserate._text.output import PathLike, check_destination, writing
+from baserate._text.output import OutputKind, PathLike
 from baserate._text.progress import progress
+from baserate._text.safe import printable
+from baserate.errors import InputError
 
 _SUFFIXES = {
     "text": (".csv", ".tsv", ".txt"),
@@ -53,6 +59,7 @@ def append_column(
     name: str,
     compute: Callable[[Columns], NDArray[np.float64]],
     options: FileOptions,
+    missing: MissingValues = NONE_MISSING,
 ) -> tuple[Note, ...]:
     """Write `source` to `destination` with a column `name`, computed from the column `score`. NaN is left empty.
 
@@ -60,10 +67,15 @@ def append_column(
     """
     if os.fspath(destination) == "-":
         raise bad_input("The new file cannot go to standard output. Give a file name.")
-    check_destination(destination, [] if os.fspath(source) == "-" else [local(source)])
-    if not name.strip() or any(char < " " for char in name):
+    output.require_unused(destination, [] if os.fspath(source) == "-" else [local(source)])
+    if not name.strip() or printable(name) != name:
         raise bad_input("{name:quote} cannot be the name of a column. Choose another name.", name=name)
-    request = Request([score], [], checked(options))
+    request = Request([score], [], checked(options), missing)
+    missing.require_among([score])
+    kind = OutputKind(
+        msg("a table with a column {name:quote}", name=name), functools.cache(lambda file: _has(file, name, options))
+    )
+    output.check_destination(destination, kind)
     opened = find_source(source, request.options, held=True)
     if opened.is_folder and local(source).resolve() in Path(destination).resolve().parents:
         raise bad_input("'{path}' is inside the folder being read. Choose another place.", path=destination)
@@ -72,14 +84,25 @@ def append_column(
     with guarded(opened.name):
         by_kind = {"text": job.text, "jsonl": job.json_lines, "workbook": job.workbook}
         notes = by_kind.get(opened.kind, job.columnar if opened.kind in COLUMNAR else job.package)()
-    with progress(msg("Writing '{path}'", path=destination)), writing(destination) as temporary:
+    with progress(msg("Writing '{path}'", path=destination)):
         content = job.out.getbuffer()
-        temporary.write_bytes(gzip.compress(content, 6) if job.destination.suffix.lower() == ".gz" else content)
+        packed = job.destination.suffix.lower() == ".gz"
+        output.write(destination, gzip.compress(content, 6) if packed else content, kind)
     return notes
 
 
-def _is_too_wide(dtype: pl.DataType) -> bool:
-    return any(int(digits) > 38 for digits in re.findall(r"Decimal\(precision=([0-9]+)", str(dtype)))
+def _has(file: Path, column: str, options: FileOptions) -> bool:
+    """The input never has the new column, and an earlier output does. One made from SPSS takes none of the options."""
+    for each in dict.fromkeys([options, FileOptions()]):
+        with suppress(InputError):
+            return bool(read_columns(file.absolute(), numbers=[column], categories=[], options=each))
+    return False
+
+
+def _is_beyond_polars(dtype: pl.DataType) -> bool:
+    return is_interval(dtype) or any(
+        int(digits) > 38 for digits in re.findall(r"Decimal\(precision=([0-9]+)", str(dtype))
+    )
 
 
 def _is_saturated(column: pl.Series) -> bool:
@@ -131,8 +154,8 @@ class _Job:
 
     def columnar(self) -> tuple[Note, ...]:
         self._keep_format()
-        source, scan = self.source, scan_columnar(self.source)
-        self._refuse([name for name, dtype in scan.collect_schema().items() if _is_too_wide(dtype)])
+        source, scan = self.source, scan_columnar(self.source, None)
+        self._refuse([name for name, dtype in scan.collect_schema().items() if _is_beyond_polars(dtype)])
         frame = with_orders(scan.collect(), source)
         self._refuse([column.name for column in frame if _is_saturated(column)])
         frame = self._extended(frame, columns := read_scan(frame.lazy(), self.request, source))
@@ -148,8 +171,9 @@ class _Job:
     def _refuse(self, columns: list[str]) -> None:
         if columns:
             raise bad_input(
-                "{names:list} in {file} cannot be copied unchanged: a decimal has over 38 digits, or an INT96 time "
-                "lies outside the years 1677 to 2262. Drop or convert it, or call recalibrate() from Python.",
+                "{names:list} in {file} cannot be copied unchanged: it is an interval, a decimal has over 38 digits, "
+                "or an INT96 time lies outside the years 1677 to 2262. Drop or convert it, or call recalibrate() from "
+                "Python.",
                 names=columns,
                 file=self.source.name,
             )
@@ -176,7 +200,7 @@ class _Job:
             raise bad_input(
                 "{file} already has a column {name:quote}. Choose another name.", file=self.source.name, name=self.name
             )
-        return np.asarray(self.compute(with_rows(columns, self.source)), np.float64)
+        return np.asarray(self.compute(self.request.missing.applied(with_rows(columns, self.source))), np.float64)
 
     def _keep_format(self) -> None:
         name = self.destination.name.lower()

@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -13,8 +14,9 @@ import polars as pl
 from baserate._data.arrays import as_enum
 from baserate._data.columns import Columns
 from baserate._data.files.frames import frame_columns
-from baserate._data.files.request import Request
 from baserate._data.files.source import Listed, Source, damaged, encrypted, guarded, local, named, signature
+from baserate._data.request import Request
+from baserate._data.spelling import fold
 from baserate._text.messages import Message, bad_input, msg
 from baserate._text.output import PathLike
 
@@ -70,28 +72,39 @@ def _is_parquet(file: Path) -> bool:
         return signature(stream.read(8)) == "parquet"
 
 
-def scan_parquet(path: PathLike) -> pl.LazyFrame:
-    """The rows of `parquet_files(path)` in order. Folders such as `label=1` below `path` become columns."""
+def scan_parquet(path: PathLike, needed: Sequence[str] | None) -> pl.LazyFrame:
+    """The rows of `parquet_files(path)` in order. Folders such as `label=1` below `path` become columns.
+
+    A table gains columns over time. Those in which the files differ are left out, unless they are `needed`, as all are
+    with None.
+    """
     files, root = parquet_files(path) or [], local(path)
     schemas = [_schema(file, named(path if file == root else file)) for file in files]
     partitions = [_partition(file.relative_to(root), schema) for file, schema in zip(files, schemas, strict=True)]
+    uneven: set[str] = set()
     for file, schema, partition in zip(files, schemas, partitions, strict=True):
-        columns = {name for name, _ in schema.items() ^ schemas[0].items()}
-        if differing := columns | (partition.keys() ^ partitions[0].keys()):
+        differing = {name for name, _ in schema.items() ^ schemas[0].items()} | (
+            partition.keys() ^ partitions[0].keys()
+        )
+        if wanted := [name for name in differing if needed is None or fold(name) in map(fold, needed)]:
             raise bad_input(
                 "'{first}' and '{other}' differ in the columns {names:list}. "
                 "Give one file, or a folder whose files have the same columns and types.",
                 first=files[0],
                 other=file,
-                names=sorted(differing),
+                names=sorted(wanted),
             )
-    types = {key: _partition_type([partition[key] for partition in partitions]) for key in partitions[0]}
-    scans = [
-        _scan([file for file, _ in group]).with_columns(
-            pl.lit(partition[key], pl.String).cast(dtype).alias(key) for key, dtype in types.items()
-        )
-        for partition, group in itertools.groupby(zip(files, partitions, strict=True), key=lambda pair: pair[1])
-    ]
+        uneven |= differing
+    types = {key: _partition_type([each[key] for each in partitions]) for key in partitions[0] if key not in uneven}
+    scans = []
+    for (schema, partition), group in itertools.groupby(
+        zip(files, schemas, partitions, strict=True), key=lambda each: each[1:]
+    ):
+        scan = _scan([file for file, _, _ in group])
+        if uneven:
+            scan = scan.select(pl.nth([place for place, name in enumerate(schema) if name not in uneven]))
+        constants = (pl.lit(partition[key], pl.String).cast(dtype).alias(key) for key, dtype in types.items())
+        scans.append(scan.with_columns(constants))
     return pl.concat(scans, how="diagonal") if len(scans) > 1 else scans[0]
 
 
@@ -121,9 +134,9 @@ def _partition_type(values: list[str | None]) -> type[pl.DataType]:
     return pl.Int64 if whole else pl.String
 
 
-def scan_columnar(source: Source) -> pl.LazyFrame:
+def scan_columnar(source: Source, needed: Sequence[str] | None) -> pl.LazyFrame:
     if source.kind == "parquet" and isinstance(source.content, Path):
-        return scan_parquet(source.listed or source.content)
+        return scan_parquet(source.listed or source.content, needed)
     if source.head().startswith(b"PARE"):
         raise encrypted(source.name)
     content = source.content.read_bytes() if isinstance(source.content, Path) else source.content
@@ -133,6 +146,11 @@ def scan_columnar(source: Source) -> pl.LazyFrame:
     if not content.endswith(_END_OF_STREAM):
         raise damaged(source.name, "Arrow IPC")
     return pl.read_ipc_stream(content).lazy()
+
+
+def is_interval(dtype: pl.DataType) -> bool:
+    """polars shows one as a struct, and can neither read it from Parquet nor write it back."""
+    return re.search(r"Struct\(\{'months': \w+, 'days': \w+, '\w+seconds'", str(dtype)) is not None
 
 
 def at_row(row: int) -> Message:

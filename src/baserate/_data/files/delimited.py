@@ -17,9 +17,9 @@ from baserate._data.files.frames import columns_of
 from baserate._data.files.layout import find_layout
 from baserate._data.files.numerals import EXACT_INTEGERS, settles, whole_if_possible
 from baserate._data.files.records import Records
-from baserate._data.files.request import Request
 from baserate._data.files.source import Source
-from baserate._data.spelling import is_missing
+from baserate._data.request import Request
+from baserate._data.spelling import NoColumnError, find_column, is_missing
 from baserate._stats.blocks import Array, pipelined
 from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
@@ -70,13 +70,15 @@ class Delimited:
         self.text = Text(source, request.options.encoding, request.names)
         top = next(self.text.blocks(), "")
         self.layout = layout = find_layout(top, request, source.name)
-        self.positions = self._positions(top)
+        copies = self._copies(top)
+        self.positions = {name: places[0] for name, places in copies.items()}
         self.named = max(i + 1 for i, name in enumerate(layout.names) if name)
-        self._numbers = [self.positions[name] for name in request.numbers]
-        self._wanted, cells = sorted(set(self.positions.values())), [cell for row in layout.sample for cell in row]
+        self._numbers = [place for name in request.numbers for place in copies[name]]
+        self._wanted = sorted({place for places in copies.values() for place in places})
+        cells = [cell for row in layout.sample for cell in row]
         commas = any(settles(cell, ",") for cell in cells if "," in cell)
         self._points_only = layout.separator == "," and not commas
-        self._floats = set(filter(self._has_points, self._numbers)) - {self.positions[x] for x in request.categories}
+        self._floats = set(filter(self._has_points, self._numbers)) - {i for x in request.categories for i in copies[x]}
         self._usual = max(len(layout.names), min((len(row) for row in layout.sample if len(row) > 1), default=0))
         self._remarks = header.Remarks(layout.sample, self.positions, request)
         self.notes, first, lines = list(self.text.notes), layout.header.last + 1, layout.records.lines
@@ -97,21 +99,19 @@ class Delimited:
             self.notes.append(header.skipped_units(at_line(lines[first - 1])))
         self._first_line = int(lines[first])
 
-    def _positions(self, top: str) -> dict[str, int]:
+    def _copies(self, top: str) -> dict[str, list[int]]:
         """Where the wanted columns are. If one is not there, the likely cause is named too."""
         layout, request = self.layout, self.request
         try:
-            return request.positions(layout.names)
-        except InputError as error:
-            if layout.header.merit[0] == len(request.names):
-                raise
+            return request.copies(layout.names)
+        except NoColumnError as error:
             if "\0" in top:
                 raise not_text(self.source) from None
             if layout.ends_in_quotes and not layout.header.merit[0]:
                 raise _unclosed_quote(layout.records.lines[-1]) from None
             hint = msg("If these are several columns, set the option {option}.", option=Option("separator"))
             parts = [error, *self.text.notes, *([hint] if layout.header.merit[1] == 1 else [])]
-            raise type(error)(" ".join(map(str, parts))) from None
+            raise NoColumnError(" ".join(map(str, parts)), error.header) from None
 
     def _has_points(self, column: int) -> bool:
         if self.request.options.decimal or self._points_only:
@@ -249,7 +249,9 @@ class Delimited:
         parts = list(pipelined(self._part, self.blocks()))
         notes, lines = [*self.notes, *self._notes_on(parts)], [part.lines for part in parts]
         where = partial(_where, [0, *itertools.accumulate(map(len, lines))], lines)
-        series = {name: _joined([part.frame[str(i)] for part in parts]) for name, i in self.positions.items()}
+        read = {i: _joined([part.frame[str(i)] for part in parts]) for i in self._wanted}
+        names = self.layout.names
+        series = {name: read[find_column(name, names, lambda i, j: read[i].equals(read[j]))] for name in self.positions}
         columns, readers = columns_of(series, self.request, where, notes, has_points=self._points_only)
         floats = [name for name in columns.numbers if series[name].dtype.is_float()]
         numbers = {**columns.numbers, **{name: whole_if_possible(columns.numbers[name].values) for name in floats}}

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from baserate._data.columns import Categories, Columns, Numbers, at_index, hinting_at_encoding, shortest
 from baserate._data.files.numerals import NumberColumn, filled, whole_if_possible
-from baserate._data.files.request import Request
 from baserate._data.grades import in_declared_order, two_orders
+from baserate._data.request import Request
 from baserate._data.rows import absent
 from baserate._data.spelling import INVISIBLE, is_missing, label_key, usual_positive
 from baserate._text.messages import Message, bad_input
@@ -34,7 +34,7 @@ def columns_of(
     typed: bool = False,
 ) -> tuple[Columns, list[NumberColumn]]:
     """From series, or from lists in which each cell has a type of its own. The arrays may be read-only."""
-    readers = [NumberColumn(name, where, request.options.decimal, has_points) for name in request.numbers]
+    readers = [NumberColumn.of(request, name, where, has_points) for name in request.numbers]
     with hinting_at_encoding(notes):
         numbers = {reader.name: numbers_of(cells[reader.name], reader) for reader in readers}
     categories = {name: replace(categories_of(cells[name], name), typed=typed) for name in request.categories}
@@ -51,6 +51,9 @@ def frame_columns(frame: pl.DataFrame, request: Request, where: Callable[[int], 
 def numbers_of(series: Cells, reader: NumberColumn) -> Numbers:
     if not isinstance(series, pl.Series):
         return _cell_numbers(series, reader)
+    if isinstance(series.dtype, pl.Enum) and reader.missing:
+        grades = [grade for grade in series.dtype.categories if label_key(grade) not in reader.missing]
+        series = series.cast(pl.String).cast(pl.Enum(grades), strict=False)
     dtype = series.dtype
     if dtype.is_float() or dtype == pl.Null:
         return Numbers((series if dtype.is_float() else series.cast(pl.Float64)).to_numpy())

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from baserate._data.files import limits
-from baserate._data.files.request import Request
+from baserate._data.grades import grade_key
+from baserate._data.request import Request
 from baserate._data.spelling import INVISIBLE, fold, is_missing, label_key
 from baserate._text.messages import Message, msg
 from baserate._text.note import Note
@@ -69,7 +70,12 @@ class Remarks:
 
     def __init__(self, sample: Sequence[Row], positions: dict[str, int], request: Request) -> None:
         self._sample, self._wanted = sample, set(positions.values())
-        self._numbers = {positions[name] for name in request.numbers}
+        # A score's unit is one too where it also has grades, or results that are indeterminate.
+        self._numbers = {positions[name] for name in (*request.numbers, *request.graded)}
+        self._results = {
+            grade_key(each) for grading in request.graded.values() for each in (*grading.order, *grading.indeterminate)
+        }
+        self._results.update(*map(request.missing.keys, request.names))
 
     def _column(self, i: int, but: Row) -> set[object]:
         return {label_key(row[i]) for row in self._sample if i < len(row) and row is not but} - {None}
@@ -79,6 +85,9 @@ class Remarks:
         filled = {i: cell for i, cell in enumerate(row) if not is_missing(cell)}
         seen = set[object]().union(*(self._column(i, row) for i in self._wanted))
         if not filled or any(is_number(cell) or label_key(cell) in seen for cell in filled.values()):
+            return False
+        # What the user named is a subject's result, unless it is the dash that also stands for no unit.
+        if {grade_key(filled[i]) for i in self._wanted & filled.keys()} & self._results - {"-"}:
             return False
         if not (cells := {i: fold(str(filled[i])) for i in self._wanted & filled.keys()}):
             bare = is_blank([row[i] for i in self._wanted if i < len(row)]) and 0 not in filled

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from baserate._data.columns import Columns, at_line
 from baserate._data.files.decoding import Text
 from baserate._data.files.frames import columns_of
-from baserate._data.files.request import Request
 from baserate._data.files.source import Source, empty, unreadable
+from baserate._data.request import Request
 from baserate._data.spelling import find_column, fold
 from baserate._text.messages import msg
 from baserate._text.progress import progress
@@ -39,7 +39,7 @@ def read_json_lines(source: Source, request: Request) -> JsonLines:
                 spellings[key] = {} if fold(key) in wanted else None
             if (values := spellings[key]) is None:
                 continue
-            if row in values:
+            if values.get(row, value) != value:
                 find_column(key, [key for key, _ in pairs])
             values[row] = value
     if not lines:

@@ -9,8 +9,8 @@ import numpy as np
 from baserate._data.files import limits
 from baserate._data.files.header import SAMPLE_ROWS, Header, is_blank
 from baserate._data.files.records import Records
-from baserate._data.files.request import SEPARATORS, Request
 from baserate._data.files.source import empty, unreadable
+from baserate._data.request import SEPARATORS, Request
 from baserate._data.spelling import fold
 from baserate._text.messages import Message, msg
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from baserate._data.columns import Numbers
 from baserate._data.files.censored import BOUND, rank_censored
 from baserate._data.grades import not_a_number
+from baserate._data.request import Request
 from baserate._data.spelling import INVISIBLE, label_key, usual_positive
 from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
@@ -53,13 +54,22 @@ class NumberColumn:
 
     `decimal` is the mark to expect, and after `parse` the one that was used.
     `has_points` says that the source is known to have decimal points, so that `1.234` alone leaves no doubt.
+    `missing` has the keys of the values that the user says are. `is_count` says that the numbers must be whole.
     """
 
     name: str
     where: Callable[[int], Message]
     decimal: str | None = None
     has_points: bool = True
+    missing: frozenset[object] = frozenset()
+    is_count: bool = False
     notes: list[Note] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, request: Request, name: str, where: Callable[[int], Message], has_points: bool = True
+    ) -> "NumberColumn":
+        return cls(name, where, request.options.decimal, has_points, request.missing.keys(name), name in request.counts)
 
     def parse(self, written: pl.Series, floats: pl.Series | None = None) -> Numbers:
         """`floats` holds the cells that were stored as numbers; `written` is null there."""
@@ -69,6 +79,8 @@ class NumberColumn:
         fits = {mark: body.str.contains(grammar).fill_null(False) for mark, grammar in GRAMMARS.items()}
         numeric = fits["."] | fits[","]
         words = text.filter(~numeric).drop_nulls().unique(maintain_order=True)
+        if (named := self._named_missing(text, words, plain=not bounded.any())).any():
+            return self.parse(_where(~named, written), floats)
         if floats is None and (pair := self._pair(text, words)):
             return pair
         self._only_missing(written, text, words)
@@ -95,6 +107,17 @@ class NumberColumn:
         censored, notes = rank_censored(self.name, self.where, written, text, bounded.to_numpy(), values)
         self.notes += notes
         return Numbers(values, censored=censored)
+
+    def _named_missing(self, text: pl.Series, words: pl.Series, *, plain: bool) -> pl.Series:
+        """A code among plain numbers is taken out once they are read, when it can be seen to lie apart from them."""
+        if not self.missing:
+            return pl.Series([False])
+        keys = {word: label_key(word) for word in words}
+        named = text.is_in([word for word, key in keys.items() if key in self.missing])
+        if not plain or set(keys.values()) - {None, "-", *self.missing} or text.str.ends_with("%").any():
+            codes = [float(key) for key in self.missing if isinstance(key, int | float)]
+            named |= text.cast(pl.Float64, strict=False).is_in(codes)
+        return named.fill_null(False)
 
     def _pair(self, text: pl.Series, words: pl.Series) -> Numbers | None:
         """1 and 0, if the column is made of yes and no or the like."""
@@ -170,7 +193,12 @@ class NumberColumn:
         either = fits["."] & fits[","]
         commas, points = (either & body.str.contains(mark, literal=True) for mark in ",.")
         mark = "," if only[","].any() else "."
-        if not only[mark].any() and (commas.any() or (not self.has_points and points.any())):
+        in_doubt = not only[mark].any() and (commas.any() or (not self.has_points and points.any()))
+        # Counts that were given three decimals would all end in .000.
+        as_counts = in_doubt and self.is_count and not body.filter(either).str.contains(r"[.,]000$").all()
+        if as_counts and commas.any() != points.any():
+            return "." if commas.any() else ","
+        if in_doubt:
             raise bad_input(
                 "Column {name:quote} holds {value}, where the mark could be a decimal mark or a thousands "
                 "separator. Give {point} if the file has decimal points, or {comma} if it has decimal commas.",

@@ -15,18 +15,15 @@ from baserate._data.columns import Categories, Columns
 from baserate._data.files.columnar import at_row
 from baserate._data.files.frames import as_shown, categories_of, numbers_of
 from baserate._data.files.numerals import NumberColumn
-from baserate._data.files.request import Request
 from baserate._data.files.source import Source, damaged, unreadable
-from baserate._data.spelling import fold, label_key, usual_positive
+from baserate._data.request import Request
+from baserate._data.spelling import NO_ANSWER, fold, label_key, usual_positive
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.note import Note
 
 _SPECIAL = re.compile(r"-[0-9]+|9*[789]|7+|8+")
 # As `fold` spells them.
-_NO_RESULT = re.compile(
-    r"unknown|refused|don.?tknow|noanswer|not(done|tested|measured|applicable|available|recorded)|missing"
-    r"|indeterminate|invalid|不明|無回答|非該当|判定不能|測定不能"
-)
+_NO_RESULT = re.compile(f"{NO_ANSWER}|missing|indeterminate|invalid|判定不能|測定不能")
 
 
 def read_package(source: Source, request: Request) -> Columns:
@@ -40,7 +37,7 @@ def read_package(source: Source, request: Request) -> Columns:
     value_labels = {**metadata.variable_value_labels, **_catalogue_labels(source, metadata)}
     cells = {name: _as_written(data[column], column, metadata, source.kind) for name, column in stored_as.items()}
     labels = {name: value_labels.get(column, {}) for name, column in stored_as.items()}
-    readers = {name: NumberColumn(name, at_row, request.options.decimal) for name in request.numbers}
+    readers = {name: NumberColumn.of(request, name, at_row) for name in request.numbers}
     numbers = {name: numbers_of(_scores(cells[name], labels[name], each), each) for name, each in readers.items()}
     categories = {name: _labelled(cells[name], labels[name], name) for name in request.categories}
     notes = tuple(note for each in readers.values() for note in each.notes)
@@ -138,7 +135,8 @@ def _refuse_non_results(name: str, present: set[Any], labels: Mapping[Any, str])
         if (apart and not present <= labels.keys()) or _NO_RESULT.search(fold(text)):
             raise bad_input(
                 "Column {name:quote} holds the code {code} ({text:quote}), which seems to be no value on its scale. "
-                "Declare it missing in the file, or name it with {option}. If it is a value, remove its label.",
+                "Name it with {missing} or with {option}. If it is a value, remove its label.",
+                missing=Option("missing_values", as_shown(code)),
                 name=name,
                 code=as_shown(code),
                 text=text,
@@ -148,6 +146,10 @@ def _refuse_non_results(name: str, present: set[Any], labels: Mapping[Any, str])
 
 def _scores(cells: Sequence[object], labels: Mapping[object, str], reader: NumberColumn) -> Sequence[object]:
     """The stored codes, unless their labels say otherwise: 1 = positive and 2 = negative would rank backwards."""
+    if reader.missing:
+        # A code that has a label is plainly one.
+        named = {code for code, text in labels.items() if {label_key(code), label_key(text)} & reader.missing}
+        cells = [None if cell in named else cell for cell in cells]
     present = {cell for cell in set(cells) if label_key(cell) is not None} if labels else set()
     used = {code: text for code, text in labels.items() if code in present and text.strip()}
     if not used:

@@ -11,7 +11,7 @@ import polars as pl
 from baserate._data.columns import FileOptions
 from baserate._data.files import header, limits
 from baserate._data.files.book import Book, open_book
-from baserate._data.files.columnar import scan_columnar
+from baserate._data.files.columnar import is_interval, scan_columnar
 from baserate._data.files.decoding import Text, not_text
 from baserate._data.files.frames import Cells
 from baserate._data.files.header import Header, Row, is_blank, is_number
@@ -19,9 +19,9 @@ from baserate._data.files.jsonl import json_objects
 from baserate._data.files.layout import Layout, find_layout
 from baserate._data.files.packages import package_head
 from baserate._data.files.records import Records
-from baserate._data.files.request import SEPARATORS, Request
 from baserate._data.files.source import COLUMNAR, Source, empty
 from baserate._data.files.workbook import named_sheet, sheet_rows
+from baserate._data.request import SEPARATORS, Request
 from baserate._data.spelling import is_missing
 from baserate._text.messages import msg
 from baserate._text.note import Note
@@ -57,7 +57,7 @@ def previews(source: Source, options: FileOptions) -> Generator[Preview]:
     elif source.kind in ("text", "jsonl"):
         yield _text(source, options)
     elif source.kind in COLUMNAR:
-        yield _columnar(scan_columnar(source))
+        yield _columnar(scan_columnar(source, ()))
     else:
         columns = package_head(source, options.encoding, _room)
         yield Preview(list(columns.items()), all(len(cells) < _room(len(columns)) for cells in columns.values()))
@@ -69,6 +69,7 @@ def _room(width: int) -> int:
 
 
 def _columnar(scan: pl.LazyFrame) -> Preview:
+    scan = scan.select(pl.nth([i for i, dtype in enumerate(scan.collect_schema().dtypes()) if not is_interval(dtype)]))
     room = _room(scan.collect_schema().len())
     frame = scan.head(room + 1).collect()
     if not (whole := len(frame) <= room):

@@ -1,6 +1,7 @@
 """The one way in: from a path to the reader for its format."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from baserate._data.columns import Columns, FileOptions
 from baserate._data.files.book import open_book
@@ -8,9 +9,9 @@ from baserate._data.files.columnar import parquet_files, read_scan, scan_columna
 from baserate._data.files.delimited import Delimited
 from baserate._data.files.jsonl import read_json_lines
 from baserate._data.files.packages import read_package
-from baserate._data.files.request import Request, checked
 from baserate._data.files.source import COLUMNAR, Listed, Source, guarded, local, named, open_source
 from baserate._data.files.workbook import read_workbook
+from baserate._data.request import Request, checked
 from baserate._text.messages import Option, bad_input, msg
 from baserate._text.output import PathLike
 from baserate._text.progress import progress
@@ -19,7 +20,11 @@ from baserate.errors import InputError
 
 def read_columns(path: PathLike, *, numbers: Sequence[str], categories: Sequence[str], options: FileOptions) -> Columns:
     """The named columns of a file, of a folder of Parquet files, or of standard input if `path` is "-"."""
-    request = Request(numbers, categories, checked(options))
+    return read(path, Request(numbers, categories, options))
+
+
+def read(path: PathLike, request: Request) -> Columns:
+    request = replace(request, options=checked(request.options))
     source = find_source(path, request.options)
     with guarded(source.name):
         if source.kind == "text":
@@ -28,7 +33,7 @@ def read_columns(path: PathLike, *, numbers: Sequence[str], categories: Sequence
             return read_json_lines(source, request).columns
         with progress(msg("Reading {file}", file=source.name)):
             if source.kind in COLUMNAR:
-                return with_rows(read_scan(scan_columnar(source), request, source), source)
+                return with_rows(read_scan(scan_columnar(source, request.names), request, source), source)
             if source.kind != "workbook":
                 return with_rows(read_package(source, request), source)
             with open_book(source) as book:

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, cast
 
+import polars as pl
+
 from baserate._data.files import limits
 from baserate._data.forks import require_threads
 from baserate._text.messages import Message, bad_input, msg
@@ -35,8 +37,8 @@ _SIGNATURES: dict[Kind, bytes] = {
 }
 _JSON_START = rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*\{\s*["}]'
 _JSON_NAME = r"(?i)\.(jsonl|ndjson)(\.gz)?$"
-# polars refuses a time zone such as +05:30 without it, even in a column that is not read.
-_ANY_TIME_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+# Without these, polars refuses a time zone such as +05:30 and panics at an interval, even in a column that is not read.
+_TOLERANCES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
 _BEYOND_POLARS = {
     "rt64": msg('it has more than 4,294,967,295 rows. To raise that limit, run: pip install "polars[rt64]"'),
     "precision must be": msg("a column has decimals of more than 38 digits. Convert it to a float or to text."),
@@ -115,13 +117,25 @@ def local(path: PathLike) -> Path:
 
 
 @contextmanager
+def any_column_type() -> Iterator[None]:
+    unset = [name for name in _TOLERANCES if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "1"))
+    pl.Config.reload_env_vars()
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
+        pl.Config.reload_env_vars()
+
+
+@contextmanager
 def guarded(name: Message) -> Iterator[None]:
     """Turn whatever is raised while a file is read into an InputError."""
     require_threads()
-    was_set = _ANY_TIME_ZONE in os.environ
-    os.environ.setdefault(_ANY_TIME_ZONE, "1")
     try:
-        yield
+        with any_column_type():
+            yield
     except (InputError, MemoryError, Warning):
         raise
     except BaseException as error:
@@ -129,9 +143,6 @@ def guarded(name: Message) -> Iterator[None]:
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         raise _explained(name, error) from error
-    finally:
-        if not was_set:
-            os.environ.pop(_ANY_TIME_ZONE, None)
 
 
 def _explained(name: Message, error: BaseException) -> InputError:

@@ -14,10 +14,10 @@ from baserate._data.files import header, limits
 from baserate._data.files.book import Book
 from baserate._data.files.frames import columns_of
 from baserate._data.files.header import Header, is_blank
-from baserate._data.files.request import Request
 from baserate._data.files.sheet_xml import Flaws, Range
 from baserate._data.files.source import empty
-from baserate._data.spelling import fold
+from baserate._data.request import Request
+from baserate._data.spelling import NoColumnError, fold
 from baserate._text.messages import Message, Option, bad_input, msg
 from baserate._text.note import Note
 
@@ -47,7 +47,12 @@ class _Candidate:
 
 def read_workbook(book: Book, request: Request) -> SheetTable:
     found = _choose(book, request)
-    head, positions = found.header, request.positions(found.header.names)
+    head = found.header
+
+    def same(one: int, other: int) -> bool:
+        return all(row[one] == row[other] for row in itertools.islice(sheet_rows(found.sheet), head.last + 1, None))
+
+    positions = request.positions(head.names, same)
     notes = [] if all(map(is_blank, found.top[: head.first])) else [header.skipped_above(found.at(head.first))]
     if len(book.names) > 1 and request.options.sheet is None:
         text = msg(
@@ -134,7 +139,7 @@ def _choose(book: Book, request: Request) -> _Candidate:
             option=Option("sheet", fitting[0]),
         )
     if not fitting and len(book.names) > 1 and request.options.sheet is None:
-        raise bad_input(
+        text = msg(
             "None of the sheets {sheets:list} has the columns {names:list}. "
             "The closest is {sheet:quote}, with {header:list}.",
             sheets=book.names,
@@ -142,6 +147,7 @@ def _choose(book: Book, request: Request) -> _Candidate:
             sheet=best.name,
             header=[name for name in best.header.names if name],
         )
+        raise NoColumnError(text, best.header.names)
     return best
 
 

@@ -53,7 +53,7 @@ def counter(
 
         def located(ascending: Any, values: Any) -> Any:
             below = ascending.searchsorted(values)
-            return 2 * below + (ascending.take(below, mode="clip") == values)
+            return 2 * below + (ascending.take(below, mode="clip") == values) if len(ascending) else below
 
         def totals(table: Any) -> Iterator[Any]:
             sums = [table[name].to_numpy().sum() for name in checksums]
@@ -110,7 +110,7 @@ def keyer(
 
         def located(ascending: Any, values: Any) -> Any:
             below = ascending.searchsorted(values)
-            return 2 * below + (ascending.take(below, mode="clip") == values)
+            return 2 * below + (ascending.take(below, mode="clip") == values) if len(ascending) else below
 
         for batch in batches:
             cells, ids = located(np.frombuffer(packed, dtype), batch["score"].to_numpy()), 0

@@ -78,7 +78,8 @@ class GroupIds:
 
     def _categories(self, frame: pl.DataFrame) -> list[Categories]:
         named = zip(frame.iter_columns(), self.roles.by, strict=True)
-        return [replace(categories_of(series, name), typed=True) for series, (_, name) in named]
+        found = ((name, replace(categories_of(series, name), typed=True)) for series, (_, name) in named)
+        return [self.roles.missing.in_categories(name, column) for name, column in found]
 
     def _meet(self, frame: pl.DataFrame, spellings: Sequence[tuple[object, ...]]) -> None:
         if len(self._by_spelling) + len(spellings) > MOST_SPELLINGS:

@@ -15,9 +15,9 @@ from baserate._data.files.columnar import at_row
 from baserate._data.files.frames import categories_of, numbers_of
 from baserate._data.files.numerals import NumberColumn
 from baserate._data.files.read import find_source, with_rows
-from baserate._data.files.request import checked
 from baserate._data.forks import require_threads
 from baserate._data.large import refusals
+from baserate._data.request import checked
 from baserate._data.roles import Roles
 from baserate._data.spelling import find_column
 from baserate._stats.blocks import Array
@@ -80,7 +80,7 @@ class Scan:
         source = find_source(path, checked(options))
         with reading(path):
             stamps = {file: _stamp(file) for file in parquet_files(path) or ()}
-            frame = _usable(scan_parquet(path), roles)
+            frame = _usable(scan_parquet(path, [*roles.categories, *roles.numbers]), roles)
             rows = frame.select(pl.len()).collect().item()
         if not rows:
             with_rows(Columns({}, {}), source)
@@ -112,12 +112,13 @@ class Scan:
             return batch.to_series(find_column(name, batch.columns))
 
         label = self.roles.label
-        return Block(
+        block = Block(
             {name: numbers_of(_plain(series(name), name), NumberColumn(name, where)) for name in numbers},
             {label: _two_integers(series(label)) or categories_of(series(label), label)},
             where,
             by=list(map(series, by)),
         )
+        return self.roles.missing.applied(block)
 
     @contextmanager
     def _watched(self) -> Iterator[None]:

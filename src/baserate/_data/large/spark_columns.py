@@ -1,12 +1,16 @@
 """A Spark DataFrame's columns as expressions that mean what the same values mean in memory."""
 
-from dataclasses import dataclass
+import functools
+import itertools
+import operator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
+from baserate._data.missing import MissingValues
 from baserate._data.roles import Roles
 from baserate._data.spelling import find_column
 from baserate._text.messages import bad_input
@@ -62,8 +66,13 @@ def prepare(data: DataFrame, roles: Roles) -> Prepared:
     # Spark reads dots and backticks in a name as syntax, and ignores case, so columns are taken by position.
     frame = data.toDF(*(f"c{i}" for i in range(len(header))))
 
+    def same(one: int, other: int) -> bool:
+        """A join often leaves a column twice."""
+        alike = fields[one].dataType == fields[other].dataType and not isinstance(fields[one].dataType, _NESTED)
+        return alike and frame.filter(~sql.col(f"c{one}").eqNullSafe(sql.col(f"c{other}"))).isEmpty()
+
     def column(name: str) -> tuple[str, Column, types.DataType]:
-        position = find_column(name, header)
+        position = find_column(name, header, same)
         return name, sql.col(f"c{position}"), fields[position].dataType
 
     label, spelling = _label(*column(roles.label))
@@ -75,6 +84,8 @@ def prepare(data: DataFrame, roles: Roles) -> Prepared:
     }
     names = {role: name for role, name in parts.items() if name is not None}
     numbers = {role: _number(*column(name), vectors=role == "score") for role, name in names.items()}
+    for role, name in names.items():
+        numbers[role] = _without_codes(frame, name, numbers[role], roles.missing)
     chosen = [label.alias("label"), spelling.alias("spelling")]
     for role, number in numbers.items():
         value = number.value if role == "score" else number.value.cast("double")
@@ -127,6 +138,18 @@ def _number(name: str, column: Column, kind: types.DataType, *, vectors: bool) -
         name=name,
         type=kind.simpleString(),
     )
+
+
+def _without_codes(frame: DataFrame, name: str, number: Number, missing: MissingValues) -> Number:
+    if not (codes := missing.numbers(name)):
+        return number
+    # As in memory, a code is compared in the column's own type.
+    tests = [number.value == (float(np.float32(code)) if number.dtype is np.float32 else code) for code in codes]
+    others = sql.when(~functools.reduce(operator.or_, tests), number.value)
+    lowest, highest, *found = frame.select(sql.min(others), sql.max(others), *map(sql.bool_or, tests)).collect()[0]
+    for code in itertools.compress(codes, found) if lowest is not None else ():
+        missing.require_apart(name, code, lowest, highest)
+    return replace(number, value=others)
 
 
 def _without_nan(column: Column) -> Column:

@@ -135,7 +135,7 @@ def _sum(lines: list[Line], name: str) -> Any:
 def _by_class(lines: list[Line], roles: Roles) -> tuple[list[Line], list[Line], list[Line]]:
     """The positive, the negative and the unlabelled lines."""
     values = pl.DataFrame({"label": [line["label"] for line in lines]})
-    column = categories_of(values["label"], "label")
+    column = roles.missing.in_categories(roles.label, categories_of(values["label"], "label"))
     sizes = [0] * (len(column.values) + 1)
     for code, line in zip(column.codes.tolist(), lines, strict=True):
         sizes[code] += line["size"]

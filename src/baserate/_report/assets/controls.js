@@ -173,11 +173,12 @@ const Controls = (() => {
     byId("threshold-slider").max = test.cuts.thresholds.length - 1;
     set("threshold", table.written, row, cutOffText(view));
     const apart = view.groups.some((each) => each.table?.threshold !== table.threshold) && !table.byHand;
+    const heldByAll = view.groups.every(({ test: { cuts } }) => !cuts || Cuts.rowOf(cuts, table.threshold) >= 0);
     const text = (mark) => say("cutOff", { cut_off: mark.described, rule: mark.rule });
     chips("threshold-chips", [
       ...(refused.threshold?.ways ?? []).map((near) => [Cuts.described(test.cuts, near), { [key]: near }]),
       ...test.marks.map((mark, i) => [text(mark), { [key]: null, [rule]: i }, table.source === mark]),
-      ...(apart ? [[say("everyGroup"), { [key]: table.threshold }]] : []),
+      ...(apart && heldByAll ? [[say("everyGroup"), { [key]: table.threshold }]] : []),
     ]);
     byId("threshold-chips").classList.toggle("ways", Boolean(refused.threshold?.ways));
     const asChosen =
@@ -185,6 +186,7 @@ const Controls = (() => {
     const risk = DATA.trainingPrevalence ? Calibration.riskOf(view, view.p) : NaN;
     const said = [
       view.unheld && say("unheldHere", { threshold: view.unheld }),
+      (view.unheld || refused.threshold?.ways || DATA.allThresholds) && DATA.privacy,
       apart && say("ownCutOffs", { group: view.group.label }),
       table.byHand && view.groups.length > 1 && say("inEveryGroup"),
       asChosen && say("sameAsChosen"),

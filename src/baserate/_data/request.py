@@ -1,11 +1,13 @@
 """What a reader is asked for."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from baserate._data.columns import FileOptions, decimal_mark
-from baserate._data.spelling import find_column, fold
+from baserate._data.grades import Grading
+from baserate._data.missing import NONE_MISSING, MissingValues
+from baserate._data.spelling import find_column, find_columns, fold
 from baserate._text.messages import Option, bad_input
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|"}
@@ -14,16 +16,25 @@ _SEPARATOR_NAMES = SEPARATORS | {"\\t": "\t", "pipe": "|", "space": " "}
 
 @dataclass(frozen=True)
 class Request:
+    """Some of the categories may be scores, which are `graded` later. Some of the numbers may be `counts`."""
+
     numbers: Sequence[str]
     categories: Sequence[str]
     options: FileOptions = field(default_factory=FileOptions)
+    missing: MissingValues = NONE_MISSING
+    graded: Mapping[str, Grading] = field(default_factory=dict)
+    counts: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.categories, *self.numbers]))
 
-    def positions(self, header: Sequence[object]) -> dict[str, int]:
-        return {name: find_column(name, header) for name in self.names}
+    def positions(self, header: Sequence[object], same: Callable[[int, int], bool] | None = None) -> dict[str, int]:
+        return {name: find_column(name, header, same) for name in self.names}
+
+    def copies(self, header: Sequence[object]) -> dict[str, list[int]]:
+        """Every position of each name, for a reader that then checks with `find_column` that they are alike."""
+        return {name: find_columns(name, header) for name in self.names}
 
     def matches(self, row: Sequence[object]) -> int:
         """How many of the wanted names this row holds."""
