@@ -57,9 +57,11 @@ def test_unknown_is_not_healthy_for_want_of_another_label():
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_code_for_the_label_does_not_take_scores_with_it(stream):
-    data = pl.LazyFrame({"y": [1, 0, 9, 1, 0], "s": [12, 9, 5, 10, 3]})
-    options = {"data": data, "nan_policy": "omit", "stream": stream}
+@pytest.mark.parametrize("scores", [[12, 9, 5, 10, 3], [8, 9, 5, 7, 3]])
+def test_a_code_for_the_label_does_not_take_scores_with_it(stream, scores):
+    options = {"data": pl.LazyFrame({"y": [1, 0, 9, 1, 0], "s": scores}), "nan_policy": "omit", "stream": stream}
+    with pytest.raises(br.InputError, match=r"pass missing_values=\{'y': 9\}"):
+        br.from_scores("y", "s", pos_label=1, neg_label=0, **options)
     with pytest.raises(br.InputError, match="'s' has 9 among its ordinary values"):
         br.from_scores("y", "s", missing_values=[9], **options)
     assert br.from_scores("y", "s", missing_values={"y": 9}, **options).n_negative == 2
@@ -81,6 +83,12 @@ def test_a_code_for_the_label_does_not_take_scores_with_it(stream):
 def test_scores_of_every_kind(scores, options):
     curve = br.from_scores([0, 1, 0, 0], scores, missing_values=[-999, "n.d.", 99.9], nan_policy="omit", **options)
     assert (curve.n_negative, curve.roc_auc) == (2, 1)
+
+
+def test_a_value_is_missing_or_a_result():
+    for door in (br.from_scores, br.from_predictions):
+        with pytest.raises(br.InputError, match="both as missing and as a result"):
+            door([0, 1, 1], [0, 1, -9], missing_values=-9, indeterminate=-9)
 
 
 def test_a_labelled_code_of_a_package(tmp_path):
@@ -110,3 +118,18 @@ def test_the_other_doors(run, tmp_path):
 def test_a_scorer_advises_no_option_that_it_lacks(score, y, given):
     with pytest.raises(br.InputError, match=r"first at index 2\. Fill in or remove those rows first\.$"):
         score(y, given)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: br.metrics.roc_auc_score([0, 1, 1], ["1", "2", "unknown"]),
+        lambda: br.metrics.recall_score([0, 1, 2], [0, 1, 1]),
+        lambda: br.recalibrate(["0.5", "unknown"], training_prevalence=0.5, prevalence=0.1),
+        lambda: br.load(twins.ROOT / "tests" / "stored" / "decision_v1.json").predict("unknown"),
+    ],
+)
+def test_nor_does_another_function_of_bare_arrays(call):
+    with pytest.raises(br.InputError, match="Correct") as refusal:
+        call()
+    assert not any(name in str(refusal.value) for name in ("missing_values", "indeterminate", "order=", "neg_label"))

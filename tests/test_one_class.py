@@ -55,3 +55,21 @@ def test_a_file_of_one_class(run, run_json, tmp_path, label, rate, hits):
 def test_the_other_class_must_not_be_among_the_rows_left_out(y, scores):
     with pytest.raises(br.InputError, match="has no"):
         br.evaluate(y, scores, threshold=2, nan_policy="omit", unverified="omit")
+
+
+@pytest.mark.parametrize(("label", "named"), [("ill", "Illl"), (1, "yes")])
+def test_a_slip_in_the_label_does_not_turn_the_class_round(label, named):
+    with pytest.raises(br.InputError, match="If that is the other class"):
+        br.evaluate([label] * 3, [1, 2, 3], threshold=2, pos_label=named)
+    assert values(br.evaluate(["ok"] * 3, [1, 2, 3], threshold=2, pos_label="fraud"))["n_negative"]["value"] == 3
+
+
+@pytest.mark.parametrize(("label", "costs"), [(0, [6, 0, -6]), (1, [10 + 20 + 6, 100, 64])])
+def test_money_is_as_it_was_observed(label, costs):
+    money = {"miss_cost": [10, 20, 30, 40], "alert_cost": 3, "population": 4, "threshold": 3}
+    found = br.evaluate([label] * 4, [1, 2, 3, 4], require="expected_cost<=50", **money)
+    rows = [values(found)[f"expected_{name}"] for name in ("cost", "cost_flagging_nobody", "saving")]
+    assert (found.passed, [row["value"] for row in rows]) == (True, pytest.approx(costs))
+    assert all(math.isnan(row["high"]) for row in rows)
+    elsewhere = values(br.evaluate([label] * 4, [1, 2, 3, 4], prevalences=[0.1], **money))
+    assert math.isnan(elsewhere["expected_cost"]["value"])

@@ -67,6 +67,23 @@ def test_only_an_earlier_output_is_replaced(found, tmp_path, suffix):
         write(found, path)
 
 
+@pytest.mark.parametrize("suffix", ["docx", "xlsx", "md", "tex"])
+def test_a_table_that_was_written_on_is_kept(found, tmp_path, suffix):
+    write(found, path := tmp_path / f"a.{suffix}")
+    if suffix == "docx":
+        (document := docx.Document(path)).add_paragraph("Discussion")
+        document.save(path)
+    elif suffix == "xlsx":
+        (book := openpyxl.load_workbook(path)).active["Z1"] = "Check this"
+        book.save(path)
+    else:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+        write(found, path)
+        path.write_bytes(path.read_bytes() + b"Discussion\n")
+    with pytest.raises(br.InputError, match="not replaced"):
+        write(found, path)
+
+
 def test_an_input_that_no_name_shows_is_kept(run, tmp_path):
     book = shutil.copy(twins.WDBC.with_suffix(".xlsx"), tmp_path / "book.xlsx")
     content = book.read_bytes()

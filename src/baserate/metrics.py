@@ -14,7 +14,7 @@ from baserate._analysis import BaseRate, CurveAt, Point
 from baserate._api.folds import is_news
 from baserate._api.inputs import announce
 from baserate._api.panels import evidence_of
-from baserate._api.tables import of_predictions
+from baserate._api.tables import from_predictions
 from baserate._data import arrays, scores
 from baserate._data.columns import FileOptions
 from baserate._data.inputs import Inputs
@@ -30,7 +30,7 @@ from baserate._results.public import inner
 from baserate._stats import areas
 from baserate._stats.measures import Cells, as_fraction
 from baserate._text import checks
-from baserate._text.messages import Option, bad_input, msg
+from baserate._text.messages import Option, bad_input, msg, without_options
 from baserate._text.note import Note, warn
 from baserate.errors import SampleWarning
 
@@ -47,17 +47,15 @@ def _sorted_classes(y_true: Any, pos_label: Any) -> list[tuple[Any, bool]]:
     return sorted(found, key=lambda pair: (isinstance(pair[0], str), pair[0]))
 
 
-def _roles(inputs: Inputs, label: str, score: str, pos_label: Any, sample_weight: Any) -> Roles:
-    weights = inputs.optional_number("sample_weight", sample_weight)
-    return Roles(label, (score,), pos_label=pos_label, sample_weight=weights, can_omit=False)
-
-
+@without_options()
 def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, average: str | None) -> Curve:
     if average is not None:
         checks.choice("average", average, (*_AVERAGES, "samples"))
     inputs = Inputs(None, FileOptions())
     label, score = inputs.category("y_true", y_true), inputs.number("y_score", y_score)
-    roles = _roles(inputs, label, score, pos_label, sample_weight)
+    roles = Roles(
+        label, (score,), pos_label=pos_label, sample_weight=inputs.optional_number("sample_weight", sample_weight)
+    )
     counted = scores.count(inputs, roles)
     evidence = evidence_of(counted.whole[score], roles, score, counted.notes)
     curve = Curve(CurveAt(evidence, evidence.own_prevalence))
@@ -129,12 +127,11 @@ def average_precision_score(
     return inner(curve).area("average_precision")
 
 
+@without_options()
 def _matrix(
     y_true: Any, y_pred: Any, pos_label: Any, sample_weight: Any, prevalence: AnyPrevalence | None
 ) -> ConfusionMatrix:
-    inputs = Inputs(None, FileOptions())
-    label, name = inputs.category("y_true", y_true), inputs.category("y_pred", y_pred)
-    matrix = of_predictions(inputs, _roles(inputs, label, name, pos_label, sample_weight), None)
+    matrix = from_predictions(y_true, y_pred, pos_label=pos_label, sample_weight=sample_weight)
     return matrix if prevalence is None else matrix.at_prevalence(prevalence)
 
 

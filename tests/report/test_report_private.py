@@ -96,6 +96,18 @@ def test_a_value_that_many_share_is_a_cut_off_and_a_rare_one_joins_its_neighbour
         assert [row[card["keys"].index("result")] for row in card["rows"]] == bands
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_no_note_or_bin_holds_somebodys_score(tmp_path, seed):
+    y, scores = np.arange(16) % 2, np.sort(np.random.default_rng(seed).random(16)).round(6)
+    found = br.evaluate(y, scores, calibration=True, intervals=False)
+    assert "tied_thresholds" in [note.code for note in found.notes]
+    br.report(found, path := tmp_path / "r.html")
+    assert [score for score in scores if str(score) in path.read_text("utf-8")] == [scores[-1]]
+    (judged,) = data_of(path)["groups"][0]["calibration"]["sample"]["scores"]
+    means = np.frombuffer(base64.b64decode(judged["bins"]["predicted"]["$f8"]))
+    assert means == pytest.approx([scores[:8].mean(), scores[8:].mean()])
+
+
 def test_the_curve_is_exact_and_the_page_says_why_a_threshold_is_refused(visit, run, tmp_path):
     y, scores = scored(60)
     private, every = (visit(br.from_scores(y, scores), all_thresholds=each) for each in (False, True))

@@ -88,8 +88,12 @@ def _require_curves(data: CountedData, columns: Mapping[str, str], question: Que
         lost = score.flow.left_out if score.flow else LeftOut()
         # An empty label often means a negative.
         hidden = lost.negative + lost.unlabelled if positives else lost.positive
-        if not (positives and negatives) and (question.calibration or hidden or not fixed):
+        if positives and negatives:
+            continue
+        if hidden or not fixed:
             raise lacks_a_class(label, has_positives=bool(positives))
+        if question.calibration:
+            checks.unused({"calibration": True}, ["calibration"], msg("data of one class"))
 
 
 def _require_a_cut_off(analysis: Analysis) -> None:

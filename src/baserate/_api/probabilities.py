@@ -12,7 +12,7 @@ from baserate._data.rows import absent
 from baserate._results.prevalence import AnyPrevalence, base_rate
 from baserate._stats import calibration
 from baserate._text import checks
-from baserate._text.messages import bad_input, msg
+from baserate._text.messages import bad_input, msg, without_options
 from baserate._text.note import Note
 
 
@@ -55,7 +55,8 @@ def recalibrate(y_score: Any, *, training_prevalence: float, prevalence: AnyPrev
     """
     inputs = Inputs(None, FileOptions())
     name = inputs.number("y_score", y_score)
-    return _shifted(inputs.load(), name, training_prevalence, prevalence)
+    with without_options():
+        return _shifted(inputs.load(), name, training_prevalence, prevalence)
 
 
 def recalibrate_file(

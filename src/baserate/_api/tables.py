@@ -172,38 +172,39 @@ def from_predictions(
         gathering = Gathering(
             pos_label, neg_label, sample_weight, frequency, nan_policy, cluster, per_cluster, unverified
         )
-        return of_predictions(inputs, gathering.roles(inputs, label, {name: name}), indeterminate)
-
-
-def of_predictions(inputs: Inputs, roles: Roles, indeterminate: Any) -> ConfusionMatrix:
-    (name,) = roles.scores
-    columns = inputs.load()
-    undecided = Grading(indeterminate=tuple(checks.several(indeterminate))).indeterminate
-    results, marked = marking(columns.categories[name], undecided) if undecided else (columns.categories[name], None)
-    columns = replace(columns, categories={**columns.categories, name: results})
-    with hinting_at_encoding(columns.notes):
-        true_classes, called_classes = _classes_of_both(columns, roles)
-    called = labels.classes_of(results, called_classes)
-    calls = Numbers(called, called == labels.MISSING, indeterminate=marked)
-    columns = replace(columns, numbers={**columns.numbers, name: calls})
-    rows = clusters.linked(Rows.of(columns, roles, true_classes))
-    how = preparing.handling(rows)
-    try:
-        ((_, scored),) = preparing.scores_of(rows, how)
-    except NobodyVerifiedError as error:
-        assert how.plan is not None
-        queue = alerts.queue([(None, rows)], how.plan, alerts.cut_offs(rows, error, {name: labels.POSITIVE}), error)
-        table = table_of(queue.groups[None][name], queue, roles)
-        point = AlertPoint.of_table(table, remarks=columns.notes)
-        announce(point.notes)
-        return ConfusionMatrix(point)
-    linked, design = linked_rows(*scored.by_class), design_of(roles, scored.reweighted)
-    study = count_calls(*scored.by_class, *(side.scores == labels.POSITIVE for side in scored.by_class), rows=linked)
-    if not study.cells.total:
-        raise bad_input("There are no usable rows. Labels and predictions are needed.")
-    clustering = design.clustering(linked)
-    notes = (*columns.notes, *scored.notes, *(clustering.notes if clustering else ()))
-    announce(notes)
-    beside = scored.indeterminate and Indeterminate.of(scored.by_class, scored.indeterminate, labels.POSITIVE)
-    positives, negatives = (side.rows for side in scored.by_class)
-    return _observed(study, design, (positives, negatives), notes, scored.labels.fingerprints, beside)
+        roles = gathering.roles(inputs, label, {name: name})
+        columns = inputs.load()
+        undecided = Grading(indeterminate=tuple(checks.several(indeterminate))).indeterminate
+        inputs.missing.require_other_than(name, undecided)
+        results, marked = (
+            marking(columns.categories[name], undecided) if undecided else (columns.categories[name], None)
+        )
+        columns = replace(columns, categories={**columns.categories, name: results})
+        with hinting_at_encoding(columns.notes):
+            true_classes, called_classes = _classes_of_both(columns, roles)
+        called = labels.classes_of(results, called_classes)
+        calls = Numbers(called, called == labels.MISSING, indeterminate=marked)
+        columns = replace(columns, numbers={**columns.numbers, name: calls})
+        rows = clusters.linked(Rows.of(columns, roles, true_classes))
+        how = preparing.handling(rows)
+        try:
+            ((_, scored),) = preparing.scores_of(rows, how)
+        except NobodyVerifiedError as error:
+            assert how.plan is not None
+            queue = alerts.queue([(None, rows)], how.plan, alerts.cut_offs(rows, error, {name: labels.POSITIVE}), error)
+            table = table_of(queue.groups[None][name], queue, roles)
+            point = AlertPoint.of_table(table, remarks=columns.notes)
+            announce(point.notes)
+            return ConfusionMatrix(point)
+        linked, design = linked_rows(*scored.by_class), design_of(roles, scored.reweighted)
+        study = count_calls(
+            *scored.by_class, *(side.scores == labels.POSITIVE for side in scored.by_class), rows=linked
+        )
+        if not study.cells.total:
+            raise bad_input("There are no usable rows. Labels and predictions are needed.")
+        clustering = design.clustering(linked)
+        notes = (*columns.notes, *scored.notes, *(clustering.notes if clustering else ()))
+        announce(notes)
+        beside = scored.indeterminate and Indeterminate.of(scored.by_class, scored.indeterminate, labels.POSITIVE)
+        positives, negatives = (side.rows for side in scored.by_class)
+        return _observed(study, design, (positives, negatives), notes, scored.labels.fingerprints, beside)

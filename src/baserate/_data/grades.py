@@ -10,7 +10,7 @@ import numpy as np
 from baserate._data.columns import Categories, Columns, Numbers
 from baserate._data.spelling import is_missing, label_key, usual_positive
 from baserate._stats.blocks import Array
-from baserate._text.messages import ByInterface, Message, Option, bad_input, msg
+from baserate._text.messages import ByInterface, Message, Option, bad_input, msg, sentences, takes_options
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -54,9 +54,7 @@ def if_indeterminate(value: object) -> Message:
 def not_a_number(name: str, value: str, where: Message, found: Sequence[str]) -> NotANumberError:
     """`found` has the column's distinct texts, or the first of many."""
     fault = msg(
-        "Column {name:quote} holds {value:quote} at {where}, which is not a number. Correct it if it is a "
-        "mistake. Only if it means that the value is missing, pass {option}.",
-        option=Option("missing_values", value),
+        "Column {name:quote} holds {value:quote} at {where}, which is not a number. Correct it if it is a mistake.",
         name=name,
         value=value,
         where=where,
@@ -74,6 +72,11 @@ def not_a_number(name: str, value: str, where: Message, found: Sequence[str]) ->
     # An error of a spreadsheet's is no result, and nor is a unit such as mg/dL.
     if not re.match(r"#|[^+]*\w/\w|[(\[].*[)\]]$|%$", value):
         advice.append(if_indeterminate(odd or value))
+    if not takes_options():
+        advice = []
+    else:
+        missing = Option("missing_values", value)
+        fault = msg("{text} {more}", text=fault, more=msg("Only if it means missing, pass {option}.", option=missing))
     error = NotANumberError(fault)
     error.column, error.advice = name, advice[::-1] if odd else advice
     return error
@@ -151,16 +154,20 @@ class Grading:
         ]
         strays = [place < 0 and not is_missing(value) for place, value in zip(places, column.values, strict=True)]
         if len(rows := np.flatnonzero(np.array([*strays, False])[column.codes])):
-            raise bad_input(
-                "Column {name:quote} holds {value:quote} at {where}, which is not among the grades "
-                "{grades:list}. Add it to {order}, or name it with {other}.",
+            fault = msg(
+                "Column {name:quote} holds {value:quote} at {where}, which is not among the grades {grades:list}.",
                 name=name,
                 value=column.values[column.codes[rows[0]]],
                 where=columns.where(int(rows[0])),
                 grades=self.order,
+            )
+            way = msg(
+                "Add it to {order}, or name it with {other} or {missing}.",
                 order=Option("order"),
                 other=Option("indeterminate"),
+                missing=Option("missing_values"),
             )
+            raise InputError(sentences([fault, way if takes_options() else msg("Correct it.")]))
         return _ranked(column, places, self.order)
 
 

@@ -64,6 +64,8 @@ class Inputs:
 
     def _read(self, numbers: dict[str, Any], categories: dict[str, Any]) -> Columns:
         graded = {name: grading for name, grading in self.scores.items() if grading}
+        for name, grading in graded.items():
+            self.missing.require_other_than(name, (*grading.order, *grading.indeterminate))
         request = Request(list(numbers), list(categories), self.options, self.missing, graded, self.counts)
         if (source := self.source) is not None:
             return sources.load(source, request)

@@ -1,18 +1,25 @@
 """The label rule: which values mean the condition. It never guesses."""
 
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
 from baserate._data.columns import Categories
-from baserate._data.spelling import LIKELY_MISSING, label_key, usual_positive
+from baserate._data.roles import Roles
+from baserate._data.spelling import LIKELY_MISSING, PAIRS, fold, label_key, usual_positive
 from baserate._stats.blocks import Array
 from baserate._text import checks
-from baserate._text.messages import ByInterface, Message, Option, bad_input, msg
+from baserate._text.messages import ByInterface, Message, Option, bad_input, msg, takes_options
 from baserate.errors import InputError
 
 POSITIVE, NEGATIVE, MISSING = 1, 0, -1
+
+
+def _may_be_missing(keys: set[object]) -> bool:
+    """scikit-learn's form has no way to name the other class, so there it is taken as one."""
+    return takes_options() and any(LIKELY_MISSING.fullmatch(str(key)) for key in keys)
 
 
 def assign(
@@ -54,11 +61,43 @@ def assign(
     rest = found - positive - negative
     if not positive and not negative and (usual := usual_positive(found)) is not None:
         positive, rest = {usual}, set()
-    elif len(rest) == 1 and bool(positive) != bool(negative) and not LIKELY_MISSING.fullmatch(str(*rest)):
+    elif len(rest) == 1 and bool(positive) != bool(negative) and not _may_be_missing(rest):
         positive, rest = positive or rest, set()
     if not rest:
         return [MISSING if key is None else int(key in positive) for key in keys]
     raise InputError(_refusal(name, column, keys, sizes(), rest, (pos_label, neg_label), where))
+
+
+def of_roles(
+    roles: Roles,
+    column: Categories,
+    where: Callable[[int], Message] | None,
+    counts: Callable[[], Sequence[int]] | None = None,
+) -> list[int]:
+    """As `assign`. Where one class will do, a slip in the one label that is named would put every row in the other."""
+    classes = assign(roles.label, column, roles.pos_label, roles.neg_label, where, counts)
+    positive, negative = checks.several(roles.pos_label), checks.several(roles.neg_label)
+    lone = {kind: value for kind, value in zip(classes, column.values, strict=True) if kind != MISSING}
+    if roles.one_class_will_do and bool(positive) != bool(negative) and list(lone) == [int(bool(negative))]:
+        (value,), named = lone.values(), (positive or negative)[0]
+        reads_as_named = any(label_key(value) == pair[bool(negative)] for pair in PAIRS)
+        if reads_as_named or get_close_matches(fold(str(value)), [fold(str(named))], cutoff=0.8):
+            raise bad_input(
+                "{name:quote} has no value {named:quote}, and holds only {value:quote}. If that is the other class, "
+                "name it with {option}.",
+                name=roles.label,
+                named=named,
+                value=value,
+                option=Option("neg_label" if positive else "pos_label", value),
+            )
+    return classes
+
+
+def _as_missing(name: str, value: object) -> object:
+    """A number is a code of this column alone."""
+    if isinstance(label_key(value), str):
+        return Option("missing_values", value)
+    return ByInterface("missing_values=" + repr({name: value}), Option("missing_values", f"{name}={value}"))
 
 
 def _refusal(
@@ -79,7 +118,7 @@ def _refusal(
     order = sorted(totals, key=lambda key: -totals[key])
     listed = [msg("{value:quote} ({n:# row|# rows})", value=spelling[key], n=totals[key]) for key in order]
     named = checks.several(given[0]) or checks.several(given[1])
-    if named and len(rest) == 1 and LIKELY_MISSING.fullmatch(str(*rest)) and len(totals) <= 2:
+    if named and len(rest) == 1 and _may_be_missing(rest) and len(totals) <= 2:
         return msg(
             "{name:quote} holds {values:list}, and {value:quote} is not given a class unasked. If it means that the "
             "outcome is not known, pass {missing}. If it is a class, name both.",
@@ -97,7 +136,7 @@ def _refusal(
         )
     if len(totals) == 1 and not named:
         return msg(
-            "{name:quote} holds only {values:list}. Both classes are needed, and {option} says which is the condition.",
+            "{name:quote} holds only {values:list}. Say which label is the condition, with {option}.",
             name=name,
             values=listed,
             option=Option("pos_label"),
@@ -115,10 +154,17 @@ def _refusal(
     if where:
         row = int(np.isin(column.codes, [code for code, key in enumerate(keys) if key == rarest]).argmax())
         stray = msg("{value:quote} at {where}", value=spelling[rarest], where=where(row))
+    if not takes_options():
+        return msg(
+            "{name:quote} has a third label, {stray}. It holds {values:list}. Correct or remove such rows.",
+            name=name,
+            stray=stray,
+            values=listed,
+        )
     return msg(
         "{name:quote} has a third label, {stray}. It holds {values:list}. If it means that the outcome is not known, "
         "pass {missing}. Otherwise correct the data, or give every value a class {how}.",
-        missing=Option("missing_values", spelling[rarest]),
+        missing=_as_missing(name, spelling[rarest]),
         name=name,
         stray=stray,
         values=listed,

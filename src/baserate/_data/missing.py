@@ -48,6 +48,11 @@ class MissingValues:
                 columns=used,
             )
 
+    def require_other_than(self, column: str, results: Iterable[object]) -> None:
+        for result in results:
+            if label_key(result) in self.keys(column):
+                raise bad_input("{value:quote} is named both as missing and as a result. Choose one.", value=result)
+
     def keys(self, column: str) -> frozenset[object]:
         return frozenset(key for name, key in self.named if name in (None, fold(column)))
 
@@ -56,7 +61,11 @@ class MissingValues:
 
     def require_apart(self, column: str, code: float, lowest: float, highest: float) -> None:
         """A code such as 9 that was meant for the labels must not take every score of 9 with it."""
-        if lowest < code < highest and (fold(column), code) not in self.named:
+        lowest, highest = float(lowest), float(highest)
+        in_points = lowest.is_integer() and highest.is_integer() and highest - lowest > 1
+        # The code may as well be the end of the scale, unless it is negative where nothing else is.
+        margin = 0 if code < 0 <= lowest else max((highest - lowest) / 10, in_points)
+        if lowest - margin <= code <= highest + margin and (fold(column), code) not in self.named:
             raise bad_input(
                 "{name:quote} has {code:exact} among its ordinary values, so it may not mean missing there. Name each "
                 "column where it does, as in {example}.",
@@ -71,7 +80,7 @@ class MissingValues:
         with np.errstate(over="ignore"):
             found = {code: present & (values == code) for code in self.numbers(name)}
         coded = np.logical_or.reduce([np.zeros(len(values), bool), *found.values()])
-        if coded.any() and len(others := values[present & ~coded]):
+        if coded.any() and len(others := values[present & ~coded & np.isfinite(values)]):
             for code in (code for code, rows in found.items() if rows.any()):
                 self.require_apart(name, code, others.min(), others.max())
         return np.asarray(coded)

@@ -40,8 +40,6 @@ class Roles:
     reweights: bool = False
     # Whether rows of one class are counted all the same, since the cut-offs may be fixed.
     one_class_will_do: bool = False
-    # False for a function that has no `nan_policy`, which its errors must then not advise.
-    can_omit: bool = True
 
     @property
     def refuses_unlabelled(self) -> bool:

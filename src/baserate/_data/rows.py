@@ -14,7 +14,7 @@ from baserate._stats.blocks import BLOCK, Array, in_parallel
 from baserate._stats.counting import ClassRows
 from baserate._stats.losses import Losses
 from baserate._stats.tally import orient
-from baserate._text.messages import ByInterface, Message, Option, bad_input, msg
+from baserate._text.messages import ByInterface, Message, Option, bad_input, msg, takes_options
 from baserate._text.note import Note
 from baserate.errors import InputError
 
@@ -122,10 +122,8 @@ def absent(column: Numbers) -> Array | None:
     return missing if missing is not None and missing.any() else None
 
 
-def refuse_missing(
-    name: str, count: int, places: Sequence[Message], *, is_label: bool = False, can_omit: bool = True
-) -> InputError:
-    if not can_omit:
+def refuse_missing(name: str, count: int, places: Sequence[Message], *, is_label: bool = False) -> InputError:
+    if not takes_options():
         return bad_input(
             "{name:quote} is missing in {n:# row|# rows}, first at {places:join}. Fill in or remove those rows first.",
             name=name,
@@ -186,7 +184,7 @@ class Rows:
         column = columns.categories[roles.label]
         if classes is None:
             with hinting_at_encoding(columns.notes):
-                classes = labels.assign(roles.label, column, roles.pos_label, roles.neg_label, columns.where)
+                classes = labels.of_roles(roles, column, columns.where)
         rows = cls(columns, roles, labels.classes_of(column, classes))
         for name in (roles.frequency, roles.sample_weight):
             if name is not None and not (values := columns.numbers[name].values).all():
@@ -227,7 +225,7 @@ class Rows:
         if (self.roles.refuses_unlabelled if is_label else self.roles.nan_policy == "raise") and missing.any():
             rows = np.flatnonzero(missing)
             places = [self.columns.where(int(row)) for row in rows[:3]]
-            raise refuse_missing(name, len(rows), places, is_label=is_label, can_omit=self.roles.can_omit)
+            raise refuse_missing(name, len(rows), places, is_label=is_label)
         return missing
 
     def amounts(self, name: str | None, masks: Sequence[Array], role: str) -> list[Array | None]:

@@ -26,10 +26,23 @@ class Priced:
         scores = self.losses.rows.scores
         return np.zeros(len(scores), bool) if self.cut is None else scores >= self.cut
 
+    def _as_observed(self, study: Study, alert_cost: float, prevalence: Limits | None) -> list[float]:
+        """One class has costs only at its own prevalence, and nothing bounds what the other's would be."""
+        cells, amounts = study.cells, self.losses.amounts
+        if prevalence is not None:
+            return [np.nan] * len(COSTS)
+        if cells.positive:
+            cost, nobody = map(self.losses.mean, (np.where(self._flagged, alert_cost, amounts), amounts))
+        else:
+            cost, nobody = alert_cost * cells.fp / cells.negative, 0.0
+        return [cost, nobody, nobody - cost]
+
     def limits(
         self, design: Design, study: Study, alert_cost: float, prevalence: Limits | None, level: float
     ) -> list[Limits]:
         """For each of `COSTS`: MOVER on the positives' mean, the false positive rate and the prevalence."""
+        if not (study.cells.positive and study.cells.negative):
+            return [Limits(value, np.nan, np.nan) for value in self._as_observed(study, alert_cost, prevalence)]
         amounts, ceiling, table = self.losses.amounts, self.losses.ceiling, design.effective(study, level)
         fpr = table_intervals.rate(table, "fpr", level)
         # The three errors may go together, in either direction.

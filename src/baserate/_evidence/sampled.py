@@ -244,7 +244,7 @@ class Sampled(Evidence):
         if threshold is not None and undecided:
             undecided = replace(undecided, cut=self.scale.cut(threshold))
         priced = None
-        if threshold is not None and counted.losses and self.has_curve:
+        if threshold is not None and counted.losses and (self.has_curve or (any(self.sizes) and not undecided)):
             nobody = threshold == self.scale.nobody and not study.cells.flagged
             priced = Priced(counted.losses, None if nobody else self.scale.cut(threshold))
         return SampledTable(self.tally.own(study), self.design, self.sample, self.sizes, choice, undecided, priced)

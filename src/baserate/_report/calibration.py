@@ -35,14 +35,19 @@ class Calibrations:
 
     question: Question
     stops: Stops
+    all_thresholds: bool
     shared: dict[str, Json] = field(default_factory=dict)
 
     def of_group(self, sections: Sequence[Section]) -> Json | None:
         return {key: self._at(scores, fitted) for key, scores, fitted in _judged(sections, self.stops)} or None
 
+    def _bins(self, judged: Judged) -> int:
+        """The classes are balanced in the bins, so three of the smaller class for each bin give it five rows."""
+        return BINS if self.all_thresholds else min(max(min(judged.evidence.sizes) // 3, 1), BINS)
+
     def _at(self, scores: Scores, fitted: bool) -> Json:
         judged = {score: each for score, each in scores.items() if each}
-        bins = {score: each.reliability(BINS, self.question.confidence) for score, each in judged.items()}
+        bins = {score: each.reliability(self._bins(each), self.question.confidence) for score, each in judged.items()}
         first = next(iter(judged.values()))
         return {
             "scores": [self._score(each, bins[score], fitted) if each else None for score, each in scores.items()],

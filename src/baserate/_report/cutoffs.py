@@ -24,9 +24,12 @@ def _in_print(point: Point) -> str:
 
 def _placed(note: Note) -> str:
     """A note stays on the page as the slider moves, so one that holds at one prevalence names it."""
+    # Its own words list the cut-offs, each of which is somebody's score.
+    tied = note.code == "tied_thresholds"
+    text = str(msg("Other cut-offs are equally good. The strictest is used.")) if tied else note.message
     if note.prevalence is None:
-        return note.message
-    return str(msg("{name}: {text}", name=msg("At a prevalence of {p:percent}", p=note.prevalence), text=note.message))
+        return text
+    return str(msg("{name}: {text}", name=msg("At a prevalence of {p:percent}", p=note.prevalence), text=text))
 
 
 def mark(point: Point, finding: Finding, prevalences: Mapping[str, BaseRate]) -> Json:

@@ -129,7 +129,7 @@ def build(subject: Subject, room: int) -> Json:
         for test in tests:
             packed[test] = _test(test, subject, stops, corners)
             advance(1)
-    first, judged = tests[0].first, Calibrations(question, stops)
+    first, judged = tests[0].first, Calibrations(question, stops, subject.all_thresholds)
     data = {
         "adjustable": first.evidence is None and first.point is not None and not first.point.table.has_intervals,
         "level": question.confidence.level if question.intervals else None,

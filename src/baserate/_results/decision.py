@@ -18,7 +18,7 @@ from baserate._data.scale import Scale, as_given
 from baserate._results.matrix import Counts
 from baserate._results.public import Public
 from baserate._stats.tally import orient
-from baserate._text.messages import bad_input, speaking
+from baserate._text.messages import bad_input, speaking, without_options
 from baserate._text.note import Note, warn
 from baserate.errors import InputWarning
 
@@ -115,7 +115,7 @@ class Decision(Public[Document]):
         """
         if not isinstance(scores, Iterable) or isinstance(scores, str) or getattr(scores, "ndim", None) == 0:
             return bool(self.predict(np.reshape(scores, 1), language=language)[0])
-        with speaking(language):
+        with speaking(language), without_options():
             stored, inputs = scale_of(self._inner), Inputs(None, FileOptions())
             name = inputs.number("scores", scores)
             inputs.scores = {name: Grading(stored.grades)} if stored.grades else {}

@@ -14,7 +14,6 @@ from baserate._text.labels import is_rate
 from baserate._text.messages import ByInterface, Message, Option, bad_input, msg, sentences
 
 MOST_ROWS = 500
-ACCURACY, AGREEMENT = msg("Table 1. Diagnostic accuracy"), msg("Table 1. Agreement with the comparator")
 _WIDEST_NUMBERS = 190
 _ROWS_OF_DIFFERENCES = 100
 _ABBREVIATIONS = {
@@ -137,7 +136,9 @@ def _capitalised(grid: Grid) -> Grid:
 def tables(analysis: Analysis, detail: Detail) -> list[PaperTable]:
     sheet, methods = Sheet.of(analysis, detail), Methods(analysis, detail, References(numbered=False))
     grid = _accuracy(sheet)
-    caption = AGREEMENT if analysis.question.agreement else ACCURACY
+    caption = msg("Table 1. Diagnostic accuracy")
+    if analysis.question.agreement:
+        caption = msg("Table 1. Agreement with the comparator")
     if sheet.sole_score:
         caption = msg("{name}: {text}", name=caption, text=sheet.sole_score)
     notes = [

@@ -2,17 +2,15 @@
 
 import io
 import re
-import zipfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from baserate._analysis import Analysis
-from baserate._tables import latex, methods, paper
+from baserate._tables import latex, methods, paper, seal
 from baserate._tables.blocks import Block, Grid, Heading, as_markdown
 from baserate._tables.paper import PaperTable
 from baserate._text import layout, output
-from baserate._text.messages import LANGUAGES, bad_input, current_language, msg, speaking
+from baserate._text.messages import bad_input, current_language, msg
 from baserate._text.output import OutputKind, PathLike
 
 Tables = Sequence[PaperTable]
@@ -22,34 +20,16 @@ _WORD_WIDTH = 190
 _EXCEL_LINE = 15
 
 
-def _is_caption(text: object) -> bool:
-    """Whether it starts as a file's first table does, in any language."""
-    for language in LANGUAGES:
-        with speaking(language):
-            if str(text).startswith((str(paper.ACCURACY), str(paper.AGREEMENT))):
-                return True
-    return False
-
-
 def _markdown(tables: Tables, _: Sequence[Block]) -> bytes:
     blocks: list[Block] = []
     for table in tables:
         cells = [[re.sub(r"\n(?=[(\[])", " ", cell).replace("\n", ", ") for cell in row] for row in table.grid.cells]
         blocks += [Heading(table.caption), Grid(cells, table.grid.right), *table.footnotes]
-    return (as_markdown(blocks) + "\n").encode()
-
-
-def _is_markdown(file: Path) -> bool:
-    return _is_caption(output.head(file).decode(errors="replace").removeprefix("## "))
+    return seal.on_text(as_markdown(blocks) + "\n\n", "<!-- {} -->")
 
 
 def _latex(tables: Tables, _: Sequence[Block]) -> bytes:
-    return latex.written(tables).encode()
-
-
-def _is_latex(file: Path) -> bool:
-    lines = output.head(file).decode(errors="replace").splitlines()
-    return "\n".join(line for line in lines if not line.startswith("%")).startswith(latex.OPENING)
+    return seal.on_text(latex.written(tables), "% {}")
 
 
 def _excel(tables: Tables, _: Sequence[Block]) -> bytes:
@@ -80,22 +60,7 @@ def _excel(tables: Tables, _: Sequence[Block]) -> bytes:
                 sheet.set_row(i, _EXCEL_LINE * (1 + layout.width(footnote) // (sum(widths) + 2 * len(widths))))
             sheet.set_landscape()
             sheet.fit_to_pages(1, 0)
-    return file.getvalue()
-
-
-def _is_excel(file: Path) -> bool:
-    """Data have numbers, or lie on a sheet of their own."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with CalamineWorkbook.from_path(file) as book:
-            if not all(re.fullmatch(r"(Table |表)[12]", name) for name in book.sheet_names):
-                return False
-            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-            cells = [cell for sheet in sheets for row in sheet.to_python() for cell in row]
-    except CalamineError:
-        return False
-    return bool(cells) and _is_caption(cells[0]) and all(isinstance(cell, str) for cell in cells)
+    return seal.on_package(file.getvalue())
 
 
 def _word(tables: Tables, text: Sequence[Block]) -> bytes:
@@ -109,52 +74,31 @@ def _word(tables: Tables, text: Sequence[Block]) -> bytes:
             document.table(table.grid.only(columns).cells, [widths[i] + 3 for i in columns], table.grid.names)
         document.footnotes(table.footnotes)
     document.text(text)
-    return document.saved()
+    return seal.on_package(document.saved())
 
 
-def _is_word(file: Path) -> bool:
-    try:
-        with zipfile.ZipFile(file) as archive, archive.open("word/document.xml") as document:
-            return _is_caption(re.sub(r"<[^>]*>", "", document.read(1 << 16).decode(errors="replace")).lstrip())
-    except (zipfile.BadZipFile, KeyError):
-        return False
-
-
-@dataclass(frozen=True)
-class _Format:
-    written: Callable[[Tables, Sequence[Block]], bytes]
-    recognises: Callable[[Path], bool]
-
-    @property
-    def kind(self) -> OutputKind:
-        return OutputKind(msg("a table of baserate's"), self.recognises)
-
-
-_FORMATS = {
-    ".docx": _Format(_word, _is_word),
-    ".xlsx": _Format(_excel, _is_excel),
-    ".md": _Format(_markdown, _is_markdown),
-    ".tex": _Format(_latex, _is_latex),
+_WRITERS: dict[str, Callable[[Tables, Sequence[Block]], bytes]] = {
+    ".docx": _word,
+    ".xlsx": _excel,
+    ".md": _markdown,
+    ".tex": _latex,
 }
-
-
-def _format(path: PathLike) -> _Format:
-    if (found := _FORMATS.get(Path(path).suffix.lower())) is None:
-        raise bad_input(
-            "Cannot tell a table's format from '{path}'. End its name with one of {endings:join}.",
-            path=path,
-            endings=_FORMATS,
-        )
-    return found
+_TABLE = OutputKind(msg("a table as baserate wrote it"), seal.is_unbroken)
 
 
 def check(path: PathLike) -> None:
-    output.check_destination(path, _format(path).kind)
+    if Path(path).suffix.lower() not in _WRITERS:
+        raise bad_input(
+            "Cannot tell a table's format from '{path}'. End its name with one of {endings:join}.",
+            path=path,
+            endings=_WRITERS,
+        )
+    output.check_destination(path, _TABLE)
 
 
 def write(analysis: Analysis, path: PathLike) -> None:
     """In the language being spoken."""
     check(path)
     paper.require_room(analysis)
-    form, detail = _format(path), paper.detail_of(analysis)
-    output.write(path, form.written(paper.tables(analysis, detail), list(methods.blocks(analysis, detail))), form.kind)
+    writer, detail = _WRITERS[Path(path).suffix.lower()], paper.detail_of(analysis)
+    output.write(path, writer(paper.tables(analysis, detail), list(methods.blocks(analysis, detail))), _TABLE)

@@ -49,6 +49,7 @@ _FLAGS = {
 
 _language: ContextVar[str] = ContextVar("language", default="en")
 _command_line: ContextVar[bool] = ContextVar("command_line", default=False)
+_takes_options: ContextVar[bool] = ContextVar("takes_options", default=True)
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,21 @@ def translate(template: str) -> str:
 
 def current_language() -> str:
     return _language.get()
+
+
+@contextmanager
+def without_options() -> Iterator[None]:
+    """For a function that takes bare arrays, and none of the options that say how to read them."""
+    before = _takes_options.set(False)
+    try:
+        yield
+    finally:
+        _takes_options.reset(before)
+
+
+def takes_options() -> bool:
+    """Whether an error may advise such an option."""
+    return _takes_options.get()
 
 
 def sentences(parts: Iterable[object]) -> str:

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,7 @@ from baserate._data.files.columnar import is_interval, read_scan, scan_columnar,
 from baserate._data.files.delimited import Delimited
 from baserate._data.files.jsonl import read_json_lines
 from baserate._data.files.packages import package_frame, read_package
-from baserate._data.files.read import find_source, read_columns, with_rows
+from baserate._data.files.read import find_source, read, with_rows
 from baserate._data.files.source import COLUMNAR, Source, guarded, local
 from baserate._data.files.workbook import read_workbook
 from baserate._data.missing import NONE_MISSING, MissingValues
@@ -73,7 +73,8 @@ def append_column(
     request = Request([score], [], checked(options), missing)
     missing.require_among([score])
     kind = OutputKind(
-        msg("a table with a column {name:quote}", name=name), functools.cache(lambda file: _has(file, name, options))
+        msg("a table with the columns {names:list}", names=[score, name]),
+        functools.cache(lambda file: _has(file, [score, name], request)),
     )
     output.check_destination(destination, kind)
     opened = find_source(source, request.options, held=True)
@@ -91,11 +92,11 @@ def append_column(
     return notes
 
 
-def _has(file: Path, column: str, options: FileOptions) -> bool:
+def _has(file: Path, columns: list[str], request: Request) -> bool:
     """The input never has the new column, and an earlier output does. One made from SPSS takes none of the options."""
-    for each in dict.fromkeys([options, FileOptions()]):
+    for each in dict.fromkeys([request.options, FileOptions()]):
         with suppress(InputError):
-            return bool(read_columns(file.absolute(), numbers=[column], categories=[], options=each))
+            return bool(read(file.absolute(), replace(request, numbers=columns, options=each)))
     return False
 
 

@@ -139,7 +139,7 @@ def _by_class(lines: list[Line], roles: Roles) -> tuple[list[Line], list[Line], 
     sizes = [0] * (len(column.values) + 1)
     for code, line in zip(column.codes.tolist(), lines, strict=True):
         sizes[code] += line["size"]
-    classes = labels.assign(roles.label, column, roles.pos_label, roles.neg_label, None, lambda: sizes[:-1])
+    classes = labels.of_roles(roles, column, None, lambda: sizes[:-1])
     kinds = labels.classes_of(column, classes).tolist()
     positive, negative, unlabelled = (
         [line for line, kind in zip(lines, kinds, strict=True) if kind == wanted]

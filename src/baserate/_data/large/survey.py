@@ -66,7 +66,7 @@ def label(blocks: Iterable[Columns], roles: Roles) -> Labelling:
             raise refusals.too_many_labels(roles)
     # One row for each value stands in for the column, so that an error can say where a stray label first occurs.
     firsts, counts = Categories(np.arange(len(sizes)), list(sizes)), list(sizes.values())
-    classes = labels.assign(roles.label, firsts, roles.pos_label, roles.neg_label, places.__getitem__, lambda: counts)
+    classes = labels.of_roles(roles, firsts, places.__getitem__, lambda: counts)
     positives = sum(size for size, kind in zip(counts, classes, strict=True) if kind == labels.POSITIVE)
     labelled = sum(size for size, kind in zip(counts, classes, strict=True) if kind != labels.MISSING)
     return Labelling(roles, dict(zip(sizes, classes, strict=True)), positives, rows, rows - labelled)

@@ -188,7 +188,7 @@ const Controls = (() => {
       view.unheld && say("unheldHere", { threshold: view.unheld }),
       (view.unheld || refused.threshold?.ways || DATA.allThresholds) && DATA.privacy,
       apart && say("ownCutOffs", { group: view.group.label }),
-      table.byHand && view.groups.length > 1 && say("inEveryGroup"),
+      table.byHand && view.groups.length > 1 && heldByAll && say("inEveryGroup"),
       asChosen && say("sameAsChosen"),
       risk >= 0 && say("rawScale", { risk }),
     ];
