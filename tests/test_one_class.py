@@ -71,5 +71,6 @@ def test_money_is_as_it_was_observed(label, costs):
     rows = [values(found)[f"expected_{name}"] for name in ("cost", "cost_flagging_nobody", "saving")]
     assert (found.passed, [row["value"] for row in rows]) == (True, pytest.approx(costs))
     assert all(math.isnan(row["high"]) for row in rows)
+    assert f"cost per 4 {costs[0]}" in " ".join(str(found).split())
     elsewhere = values(br.evaluate([label] * 4, [1, 2, 3, 4], prevalences=[0.1], **money))
     assert math.isnan(elsewhere["expected_cost"]["value"])

@@ -17,6 +17,7 @@ from baserate._evidence.along import Reading
 from baserate._evidence.assumed import NO_SAMPLE
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.clustering import Clustering
+from baserate._evidence.costs import COSTS
 from baserate._evidence.estimate import Estimate, columns_of, notes_of
 from baserate._evidence.evidence import AREAS_THAT_MOVE, Evidence
 from baserate._evidence.memory import Memory
@@ -113,8 +114,9 @@ class Finding:
         return f"{self.score or label('score')} {cut_off}".rstrip()
 
     def has(self, measure: str) -> bool:
-        """A group with one class has only that class's rates, and as it happened, its predictive values."""
-        if not (self.one_class and self.sizes) or (self.prevalence.cohort and measure in ("ppv", "npv")):
+        """A group with one class has only that class's rates, and as it happened, its predictive values and costs."""
+        as_it_happened = self.prevalence.cohort and measure in ("ppv", "npv", "positive_rate", *COSTS)
+        if not (self.one_class and self.sizes) or as_it_happened:
             return True
         return measure in (("sensitivity", "fnr") if self.sizes[0] else ("specificity", "fpr"))
 
