@@ -13,7 +13,7 @@ import numpy as np
 from baserate._analysis import explore
 from baserate._analysis.analysis import Test
 from baserate._data import round_numbers
-from baserate._data.headcount import FEWEST_PEOPLE, Headcount, effective_rows
+from baserate._data.headcount import FEWEST_PEOPLE, Headcount, people_in
 from baserate._evidence.sampled import Sampled
 from baserate._stats.blocks import Array
 
@@ -100,7 +100,7 @@ def _leaving_enough(whole: _Offer, groups: list[_Offer], place: int) -> list[_Of
     groups = sorted(groups, key=lambda group: len(group.places))
     rest = whole.steps(place, whole.places) - sum(group.steps(place, whole.places) for group in groups)
     while groups:
-        people = effective_rows(rest, whole.count.total)
+        people = people_in(rest, whole.count.total)
         if not ((people > 0) & (people < FEWEST_PEOPLE)).any():
             break
         rest += groups.pop().steps(place, whole.places)

@@ -84,12 +84,12 @@ def _require_curves(data: CountedData, columns: Mapping[str, str], question: Que
     for name, column in columns.items():
         score = data.whole[column]
         positives, negatives = score.tally.n_positive, score.tally.n_negative
+        if positives and negatives:
+            continue
         fixed = name in question.thresholds or (score.is_yes_no and question.aim is None)
         lost = score.flow.left_out if score.flow else LeftOut()
         # An empty label often means a negative.
         hidden = lost.negative + lost.unlabelled if positives else lost.positive
-        if positives and negatives:
-            continue
         if hidden or not fixed:
             raise lacks_a_class(label, has_positives=bool(positives))
         if question.calibration:

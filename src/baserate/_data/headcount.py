@@ -7,6 +7,7 @@ import numpy as np
 
 from baserate._data.counted import CountedScore
 from baserate._stats.blocks import Array
+from baserate._stats.tally import effective_rows
 
 FEWEST_PEOPLE = 5
 # Running totals of weights are off by about this share of their sum.
@@ -14,12 +15,10 @@ _ROUNDING = 1e-10
 _FIRST_ROWS = 1_000
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def effective_rows(totals: Array, whole: Array) -> Array:
+def people_in(totals: Array, whole: Array) -> Array:
     """From sums of weights and of their squares, along the last axis. It is never more than the rows themselves."""
-    weights, squares = totals[..., 0], totals[..., 1]
-    rows = np.where(squares > _ROUNDING * whole[1], weights**2 / squares, 1).clip(1).round(6)
-    return np.where(weights > _ROUNDING * whole[0], rows, 0)
+    cleared = np.where(totals > _ROUNDING * whole, totals, 0)
+    return effective_rows(cleared[..., 0], cleared[..., 1])[0]
 
 
 class Headcount:
@@ -43,7 +42,7 @@ class Headcount:
     def between(self, one: int, other: int) -> float:
         """The people, counted as far as it matters. All the rows of a cluster may be one person's."""
         if self._links is None:
-            return float(effective_rows(abs(self.flagged[one] - self.flagged[other]), self.total))
+            return float(people_in(abs(self.flagged[one] - self.flagged[other]), self.total))
         links = self._links[slice(*sorted(int(self._stops[place]) for place in (one, other)))]
         first = len(np.unique(links[:_FIRST_ROWS]))
         return first if first >= FEWEST_PEOPLE else len(np.unique(links))

@@ -35,9 +35,6 @@ class MissingValues:
             )
         )
 
-    def __bool__(self) -> bool:
-        return bool(self.named)
-
     def require_among(self, columns: Iterable[str]) -> None:
         used = list(columns)
         for column in {column for column, _ in self.named} - {None, *map(fold, used)}:
@@ -95,10 +92,10 @@ class MissingValues:
     def in_categories(self, name: str, column: Categories) -> Categories:
         if not (keys := self.keys(name)):
             return column
-        numbers = np.array(
-            [key if isinstance(key := label_key(each), int | float) else np.nan for each in column.values], float
-        )
-        self._among(name, numbers, ~np.isnan(numbers))
+        if self.numbers(name):
+            found = map(label_key, column.values)
+            numbers = np.array([key if isinstance(key, int | float) else np.nan for key in found], float)
+            self._among(name, numbers, ~np.isnan(numbers))
         return marking(column, list(keys))[0]
 
     def applied(self, columns: AnyColumns) -> AnyColumns:

@@ -2,14 +2,12 @@
 
 import importlib.util
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
 
-from baserate._data.files.source import any_column_type
-from baserate._data.forks import require_threads
+from baserate._data.files.source import explaining
 from baserate._data.large.scan import narrowed, running_query
 from baserate._data.spelling import find_column
 from baserate._text.messages import bad_input
@@ -30,19 +28,11 @@ def spooled(frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
         return pl.scan_parquet(file)
 
 
-@contextmanager
-def _running_stream() -> Iterator[None]:
-    require_threads()
-    try:
-        with any_column_type():
-            yield
-    except (InputError, MemoryError, Warning):
-        raise
-    except (Exception, pl.exceptions.PanicException) as error:
-        raise bad_input(
-            "The query or Arrow stream failed: {reason}. Check that it runs by itself.",
-            reason=(str(error) or type(error).__name__).splitlines()[0][:300].rstrip("."),
-        ) from error
+def _stream_failed(error: BaseException) -> InputError:
+    return bad_input(
+        "The query or Arrow stream failed: {reason}. Check that it runs by itself.",
+        reason=(str(error) or type(error).__name__).splitlines()[0][:300].rstrip("."),
+    )
 
 
 def _places(names: Sequence[str] | None, header: Sequence[str], same: Callable[[int, int], bool] | None) -> list[int]:
@@ -69,7 +59,7 @@ def _through_pyarrow(stream: Any, names: Sequence[str] | None) -> pl.DataFrame:
 
 def collected(stream: Any, names: Sequence[str] | None) -> pl.DataFrame:
     """These columns of an Arrow stream, or else all."""
-    with _running_stream():
+    with explaining(_stream_failed):
         if type(stream).__name__ == "DuckDBPyRelation":
             return _of_duckdb(stream, names)
         return _through_pyarrow(stream, names) if importlib.util.find_spec("pyarrow") else pl.DataFrame(stream)

@@ -8,7 +8,7 @@ from baserate._tables.paper import PaperTable
 from baserate._text import layout
 from baserate._text.messages import msg
 
-_OPENING = "\\begin{table}[htbp]\n\\footnotesize\\raggedright"
+_OPENING = "\n".join([r"\begin{table}[htbp]", r"\footnotesize\raggedright\setlength{\tabcolsep}{4pt}"])
 # In characters and lines of \footnotesize, for an article of up to 12 points. A float cannot break across pages.
 _WIDTH, _LINES = 80, 42
 _CAPTION_WIDTH = 50
@@ -95,7 +95,7 @@ def _floats(table: PaperTable) -> Iterator[str]:
         pages[-1].append(piece)
         left -= lines
     for top, *pieces in pages:
-        yield "\n".join([_OPENING + r"\setlength{\tabcolsep}{4pt}", top, "\n\n".join(pieces), r"\end{table}"])
+        yield "\n".join([_OPENING, top, "\n\n".join(pieces), r"\end{table}"])
 
 
 def written(tables: Sequence[PaperTable]) -> str:

@@ -14,7 +14,8 @@ from baserate._text.labels import is_rate
 from baserate._text.messages import ByInterface, Message, Option, bad_input, msg, sentences
 
 MOST_ROWS = 500
-_WIDEST_NUMBERS = 190
+# In characters, on an A4 page on its side at 8 points.
+PAGE_WIDTH = 190
 _ROWS_OF_DIFFERENCES = 100
 _ABBREVIATIONS = {
     "roc_auc": msg("ROC, receiver operating characteristic"),
@@ -44,7 +45,7 @@ class PaperTable:
         return [
             max(
                 min(longest(head.replace(" ", "\n")), 14),
-                min(max(map(longest, cells)), longest_name if i < self.grid.names else _WIDEST_NUMBERS),
+                min(max(map(longest, cells)), longest_name if i < self.grid.names else PAGE_WIDTH),
             )
             for i, (head, *cells) in enumerate(zip(*self.grid.cells, strict=True))
         ]

@@ -15,8 +15,6 @@ from baserate._text.output import OutputKind, PathLike
 
 Tables = Sequence[PaperTable]
 
-# In characters, on an A4 page on its side at 8 points.
-_WORD_WIDTH = 190
 _EXCEL_LINE = 15
 
 
@@ -70,7 +68,7 @@ def _word(tables: Tables, text: Sequence[Block]) -> bytes:
     for table in tables:
         document.caption(table.caption)
         widths = table.widths()
-        for columns in layout.packed(widths, table.grid.names, _WORD_WIDTH, gap=3, tied=table.tied):
+        for columns in layout.packed(widths, table.grid.names, paper.PAGE_WIDTH, gap=3, tied=table.tied):
             document.table(table.grid.only(columns).cells, [widths[i] + 3 for i in columns], table.grid.names)
         document.footnotes(table.footnotes)
     document.text(text)

@@ -39,7 +39,7 @@ def read_json_lines(source: Source, request: Request) -> JsonLines:
                 spellings[key] = {} if fold(key) in wanted else None
             if (values := spellings[key]) is None:
                 continue
-            if values.get(row, value) != value:
+            if row in values and values[row] != value:
                 find_column(key, [key for key, _ in pairs])
             values[row] = value
     if not lines:

@@ -6,9 +6,10 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Literal, cast
 
@@ -117,8 +118,11 @@ def local(path: PathLike) -> Path:
 
 
 @contextmanager
-def any_column_type() -> Iterator[None]:
-    unset = [name for name in _TOLERANCES if name not in os.environ]
+def _any_column_type() -> Iterator[None]:
+    """Each file of a folder is guarded within the folder's own guard, and then there is nothing to do."""
+    if not (unset := [name for name in _TOLERANCES if name not in os.environ]):
+        yield
+        return
     os.environ.update(dict.fromkeys(unset, "1"))
     pl.Config.reload_env_vars()
     try:
@@ -130,11 +134,11 @@ def any_column_type() -> Iterator[None]:
 
 
 @contextmanager
-def guarded(name: Message) -> Iterator[None]:
-    """Turn whatever is raised while a file is read into an InputError."""
+def explaining(explained: Callable[[BaseException], InputError]) -> Iterator[None]:
+    """Turn whatever is raised while a source is read into an InputError."""
     require_threads()
     try:
-        with any_column_type():
+        with _any_column_type():
             yield
     except (InputError, MemoryError, Warning):
         raise
@@ -142,7 +146,12 @@ def guarded(name: Message) -> Iterator[None]:
         # A panic in Rust is not an Exception, and each library has a class of its own for it.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
-        raise _explained(name, error) from error
+        raise explained(error) from error
+
+
+def guarded(name: Message) -> AbstractContextManager[None]:
+    """For a file."""
+    return explaining(partial(_explained, name))
 
 
 def _explained(name: Message, error: BaseException) -> InputError:
