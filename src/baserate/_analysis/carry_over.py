@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate._analysis.finding import Finding
+from baserate._evidence.at_cut_off import Table
 from baserate._evidence.base_rate import EVEN
-from baserate._evidence.evidence import Table
 from baserate._evidence.pooled import FEWEST, RATES
 from baserate._stats import homogeneity
 from baserate._text.labels import short_label

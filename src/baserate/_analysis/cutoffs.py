@@ -8,9 +8,10 @@ from typing import Any
 from baserate._analysis.curve import CurveAt
 from baserate._analysis.point import FIXED, Point
 from baserate._evidence.along import Reading
+from baserate._evidence.at_cut_off import Table
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Chosen, Evidence, Table
+from baserate._evidence.evidence import Chosen, Evidence
 from baserate._evidence.goals import READINGS, goal_text, moves_with_prevalence
 from baserate._stats.measures import MEASURES, as_fraction
 from baserate._stats.thresholds import BUDGET, CRITERIA, Rule

@@ -12,9 +12,10 @@ from baserate._analysis.curve import CurveAt
 from baserate._analysis.detail import Detail
 from baserate._analysis.finding import Finding, pointing_to_rows
 from baserate._analysis.point import Point
+from baserate._evidence.at_cut_off import Interval, Rates, Table
 from baserate._evidence.base_rate import EVEN, BaseRate
 from baserate._evidence.estimate import Confidence, notes_of
-from baserate._evidence.evidence import AREAS_THAT_MOVE, Evidence, Interval, Rates, Table
+from baserate._evidence.evidence import AREAS_THAT_MOVE, Evidence
 from baserate._stats.measures import MEASURES, Cells
 
 MOVING_AREAS = Detail((), tuple(AREAS_THAT_MOVE))

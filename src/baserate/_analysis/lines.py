@@ -9,9 +9,10 @@ import numpy as np
 from baserate._analysis.curve import CurveAt
 from baserate._analysis.point import Point
 from baserate._evidence.assumed import Assumed
+from baserate._evidence.at_cut_off import Band
 from baserate._evidence.base_rate import UNKNOWN, BaseRate
 from baserate._evidence.estimate import Confidence, Estimate
-from baserate._evidence.evidence import Area, Band, Shelf
+from baserate._evidence.evidence import Area, Shelf
 from baserate._stats.binormal import Binormal
 from baserate._stats.blocks import Array
 from baserate._stats.measures import MEASURES, Cells, precision, reweight

@@ -9,10 +9,11 @@ from typing import Self
 
 from baserate._data.scale import Scale
 from baserate._evidence.assumed import NO_COUNTS
+from baserate._evidence.at_cut_off import Table
 from baserate._evidence.base_rate import BaseRate
 from baserate._evidence.costs import COSTS
 from baserate._evidence.estimate import Confidence, Estimate, notes_of
-from baserate._evidence.evidence import Evidence, Table
+from baserate._evidence.evidence import Evidence
 from baserate._evidence.goals import rule_text
 from baserate._stats.measures import MEASURES, Cells, Undecided, as_fraction, reweight
 from baserate._stats.thresholds import Rule

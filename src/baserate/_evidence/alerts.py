@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import NoReturn
 
 from baserate._data.alerts import Alerts
+from baserate._evidence.at_cut_off import Interval, Table
 from baserate._evidence.base_rate import NOBODY, BaseRate
 from baserate._evidence.clustering import Clustering
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Interval, Table
 from baserate._evidence.table import SampledTable
 from baserate._stats.measures import Cells
 from baserate._stats.proportions import Limits

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from baserate._evidence.at_cut_off import Band
 from baserate._evidence.base_rate import UNKNOWN, BaseRate, SampleId
 from baserate._evidence.estimate import Confidence, Estimate, takes_prevalence_as_exact
-from baserate._evidence.evidence import Band
 from baserate._evidence.goals import READINGS
 from baserate._stats import resampling
 from baserate._stats.blocks import Array

@@ -8,9 +8,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from baserate._data.scale import Scale
+from baserate._evidence.at_cut_off import Band, Rates, Table
 from baserate._evidence.base_rate import UNKNOWN, BaseRate
 from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Area, Band, Chosen, Evidence, Rates, Table
+from baserate._evidence.evidence import Area, Chosen, Evidence
 from baserate._evidence.goals import NO_AMOUNTS, UnreachableError, goal_text
 from baserate._evidence.independent import Independent
 from baserate._evidence.uncounted import Uncounted

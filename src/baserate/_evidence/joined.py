@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from baserate._evidence.at_cut_off import Band, Rates, Table
 from baserate._evidence.base_rate import EVEN, BaseRate, SampleId
 from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Band, Rates, Table
 from baserate._evidence.uncounted import Inferred
 from baserate._stats import table_intervals
 from baserate._stats.blocks import Array

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from baserate._evidence.at_cut_off import Band, Rates
 from baserate._evidence.base_rate import EVEN, BaseRate
 from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Band, Rates
 from baserate._evidence.uncounted import Inferred
 from baserate._stats import bivariate
 from baserate._stats.bivariate import Fit

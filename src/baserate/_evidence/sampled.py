@@ -13,12 +13,13 @@ from baserate._data.counted import CountedScore
 from baserate._data.rows import Flow
 from baserate._data.scale import Scale
 from baserate._evidence import along, area_intervals
+from baserate._evidence.at_cut_off import Band
 from baserate._evidence.base_rate import BaseRate, SampleId
 from baserate._evidence.clustering import ONE_CLUSTER, Clustering
 from baserate._evidence.costs import Priced
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, Estimate
-from baserate._evidence.evidence import AREAS_THAT_MOVE, Area, Band, Chosen, Evidence, Shelf
+from baserate._evidence.evidence import AREAS_THAT_MOVE, Area, Chosen, Evidence, Shelf
 from baserate._evidence.goals import NO_AMOUNTS, UnreachableError, goal_text
 from baserate._evidence.indeterminate import Indeterminate
 from baserate._evidence.memory import Memory

@@ -5,12 +5,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from baserate._evidence.at_cut_off import Band, IndeterminateTables, Interval, Rates, Table
 from baserate._evidence.base_rate import EVEN, BaseRate, Measurement, SampleId
 from baserate._evidence.clustering import Clustering
 from baserate._evidence.costs import Priced
 from baserate._evidence.design import Design
 from baserate._evidence.estimate import Confidence, takes_prevalence_as_exact
-from baserate._evidence.evidence import Band, IndeterminateTables, Interval, Rates, Table
 from baserate._evidence.goals import READINGS
 from baserate._evidence.indeterminate import ESTIMATING, Indeterminate, refuse_undecided
 from baserate._evidence.memory import Memory

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baserate._evidence.evidence import Table
+from baserate._evidence.at_cut_off import Table
 from baserate._evidence.joined import Joined, Part
 from baserate._evidence.panel import Pair, Panel
 from baserate._evidence.sampled import Sampled

@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
+from baserate._evidence.at_cut_off import Interval, Table
 from baserate._evidence.base_rate import UNKNOWN, BaseRate, Measurement
 from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Interval, Table
 from baserate._stats.measures import Cells
 from baserate._stats.prevalence import Surveyed
 from baserate._stats.proportions import Limits

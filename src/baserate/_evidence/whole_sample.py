@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 from baserate._evidence.assumed import NO_SAMPLE
+from baserate._evidence.at_cut_off import Table
 from baserate._evidence.base_rate import BaseRate, Measurement
 from baserate._evidence.estimate import Confidence, Estimate
-from baserate._evidence.evidence import Evidence, Table
+from baserate._evidence.evidence import Evidence
 from baserate._stats.prevalence import Counted
 from baserate._text.messages import Message, msg
 
