@@ -6,6 +6,8 @@ TEST_EXTRAS ?= test
 # The versions to install. With LOCK= pip takes the newest.
 LOCK ?= requirements.lock
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(LOCK),--constraint $(LOCK)) --editable
+# Without bytecode, every process that a test starts would compile the package again.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 .PHONY: demo test lint docs figures bench lock
 
@@ -15,7 +17,7 @@ demo: $(VENV)/.installed
 		--prevalence 1% --plot demo/wdbc.png --report demo/wdbc.html
 
 test: $(VENV)/.installed-$(TEST_EXTRAS)
-	$(BIN)/python -m pytest $(TESTS)
+	$(PYTEST) $(TESTS)
 
 lint: $(VENV)/.installed-dev,spark,stats
 	$(BIN)/ruff check .

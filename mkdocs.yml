@@ -20,7 +20,6 @@ plugins:
           paths: [src]
           options:
             filters: ["!^_"]
-            inherited_members: true
             members_order: source
             show_bases: false
             show_root_heading: true

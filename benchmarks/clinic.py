@@ -15,9 +15,8 @@ from populations import Population, measures
 from scipy.special import expit, logit, ndtr, ndtri
 
 import baserate as br
-from baserate._evidence.estimate import Confidence
-from baserate._results.public import inner
-from baserate._stats import homogeneity
+from baserate._core.estimate import Confidence
+from baserate._formulas import differences
 
 PREVALENCE = 0.1
 OF_A_BAND = {"post_test_probability": "Post-test probability", "lr": "Likelihood ratio", "share": "Share of people"}
@@ -141,7 +140,7 @@ def two_tests(rng, case, seed):
                     found.at_prevalence(given), ill, well, p, "separate and independent", (rule, p)
                 )
         flagged = [1, 0, 0, 0] if rule == "and" else [1, 1, 1, 0]
-        truths, there = measures(ill @ flagged, well @ flagged, 0.01), inner(found.at_prevalence(0.01))
+        truths, there = measures(ill @ flagged, well @ flagged, 0.01), found.at_prevalence(0.01)
         for name in ("sensitivity", "specificity", "ppv", "npv"):
             ends = there.outer_limits(name, Confidence())
             yield "Two tests, worst to best case", "mover", (rule, name), truths[name], *ends
@@ -182,7 +181,7 @@ def pooled(rng, case, seed):
         yield f"Refused, {state}", "no errors*" if "exactly" in str(error) else "no fit*", None, 0, 0, 0
         return
     places = {"Mean": field[0], "New setting": settings(rng, field, 1)[:, 0]}
-    regions = inner(found).regions(Confidence())[::-1]
+    regions = found.regions(Confidence())[::-1]
     asks = found.interval, found.prediction_interval
     for (what, (se, sp)), ask, region in zip(places.items(), asks, regions, strict=True):
         truths = measures(se, 1 - sp, PREVALENCE)
@@ -197,7 +196,7 @@ def differing(rng, case, seed):
     groups, size, rate, spread = case
     sizes = np.ceil(size * rng.lognormal(0, 0.7, (2, groups)))
     hits = rng.binomial(sizes.astype(int), ndtr(ndtri(rate) + spread * rng.standard_normal(sizes.shape)))
-    quiet = min(map(homogeneity.pvalue, hits, sizes - hits)) >= 0.025
+    quiet = min(map(differences.homogeneity_pvalue, hits, sizes - hits)) >= 0.025
     yield ("Power", "pearson*", None, 1 - quiet, 1, 1) if spread else ("No false note", "pearson", None, quiet, 1, 1)
 
 

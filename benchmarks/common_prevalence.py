@@ -11,8 +11,7 @@ from populations import measures
 from scipy.special import expit, logit
 
 import baserate as br
-from baserate._analysis import Detail
-from baserate._results.public import inner
+from baserate._core.analysis.question import Detail
 
 THRESHOLD, CLUSTER = 1.0, 10
 NAMES = {"ppv": "PPV", "npv": "NPV", "accuracy": "Accuracy", "average_precision": "Average precision"}
@@ -59,12 +58,11 @@ def study(rng, design, scenario, true, seed):
     own = np.average(labels, weights=options.get("sample_weight"))
     for method, asked in (("estimated", None), ("taken as exact*", [own])):
         found = br.evaluate(labels, scores, by=groups, threshold=THRESHOLD, prevalences=asked, seed=seed, **options)
-        analysis = inner(found).analysis
-        for group, test in enumerate(analysis.tests[1:]):
+        for group, test in enumerate(found.tests[1:]):
             for name, each in (test.asked[0].measures(SHOWN) | test.asked[0].areas(SHOWN)).items():
                 if not np.isnan(each.low):
                     yield f"{NAMES[name]}: {design}", method, group, true[group][name], each.low, each.high
-        for contrast in analysis.between(SHOWN):
+        for contrast in found.between(SHOWN):
             name, each = contrast.measure, contrast.difference
             if not np.isnan(each.low):
                 gap = true[0][name] - true[1][name]

@@ -8,9 +8,9 @@ import timeit
 
 import numpy as np
 
-from baserate._stats import counting
-from baserate._stats.counting import ClassRows
-from baserate._stats.ordering import distinct
+from baserate._formulas import counting
+from baserate._formulas.counting import ClassRows
+from baserate._formulas.ordering import distinct
 
 ROWS = 10**7
 WAYS = {

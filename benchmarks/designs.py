@@ -14,8 +14,7 @@ from populations import Population, measures
 from studies import Clustered, Thinned, Uneven, Verified
 
 import baserate as br
-from baserate._evidence.estimate import Confidence
-from baserate._results.public import inner
+from baserate._core.estimate import Confidence
 
 WIDEST = 1.25
 POPULATIONS = [Population("equal", 0.85), Population("wide", 0.8), Population("five", 0.85)]
@@ -59,7 +58,7 @@ def one_score(curve, population, cohort, seed, state=""):
 
 def along_and_chosen(curve, population, seed):
     rare, fprs = curve.at_prevalence(0.01), np.array([0.05, 0.3])
-    band = inner(curve).evidence.roc_band(fprs, Confidence(seed=seed))
+    band = curve.evidence.roc_band(fprs, Confidence(seed=seed))
     for each in zip(fprs, np.interp(fprs, *population.curve), *band, strict=True):
         yield "ROC band, pointwise", "dirichlet", *each
     found = curve.interval("sensitivity", at_specificity=0.9, seed=seed)
@@ -154,8 +153,14 @@ def unverified(rng, study, population, seed):
 def unseen(rng, study, population, seed):
     ids, y, scores = study.sample(rng)
     curve = br.from_scores(y, scores, cluster=ids)
-    yield f"ROC area: {study.name}", "newcombe", None, study.truths[0], *limits(curve, "roc_auc")
-    yield f"Specificity: {study.name}", "exact", None, study.truths[1], *limits(curve.at_threshold(1.25), "specificity")
+    yield f"ROC area: {study.name}", "modified_newcombe", None, study.truths[0], *limits(curve, "roc_auc")
+    yield (
+        f"Specificity: {study.name}",
+        "exact_effective",
+        None,
+        study.truths[1],
+        *limits(curve.at_threshold(1.25), "specificity"),
+    )
     yield f"Average precision: {study.name}", "dirichlet", None, study.truths[2], *limits(curve, "average_precision")
 
 
@@ -188,7 +193,7 @@ def thinned(rng, study, population, seed):
 def few_cases(rng, sizes, population, seed):
     for roc_auc in (0.75, 0.9, 0.97):
         curve = br.from_scores(*Population("wide", roc_auc).sample(rng, *sizes))
-        yield "ROC area: few cases", "newcombe", roc_auc, roc_auc, *limits(curve, "roc_auc")
+        yield "ROC area: few cases", "modified_newcombe", roc_auc, roc_auc, *limits(curve, "roc_auc")
 
 
 def limits(result, name):

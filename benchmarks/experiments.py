@@ -9,14 +9,12 @@ import numpy as np
 from populations import Population, correlated, measures
 
 import baserate as br
-from baserate._evidence.estimate import Confidence
-from baserate._evidence.evidence import Area, Span
-from baserate._evidence.hypothesis import Hypothesis
-from baserate._results.prevalence import base_rate
-from baserate._results.public import inner
-from baserate._stats import proportions, table_intervals
-from baserate._stats.measures import MEASURES, Cells
-from baserate._stats.tally import Study
+from baserate._core.base_rate import as_base_rate
+from baserate._core.estimate import Confidence, Hypothesis
+from baserate._core.evidence.score import Area, RocRange
+from baserate._formulas import proportions, table_intervals
+from baserate._formulas.measures import MEASURES, Cells
+from baserate._formulas.tally import Study
 
 PREVALENCES = (0.5, 0.1, 0.01, 0.001)
 WEIGHTINGS = ((1, 4), (4, 1))
@@ -51,13 +49,13 @@ def cohort_sizes(rng, sizes, studies=None):
 def _table_limits(study, truths, prevalence, state, case):
     """All studies at once, through the function behind `ConfusionMatrix.interval`."""
     for name, truth in truths.items():
-        moves = MEASURES[name].moves
+        moves = MEASURES[name].depends_on_prevalence
         if moves or state in ("given", "weights"):
             quantity = GROUPS[name] + (f": {state}" if moves or state == "weights" else "")
             default, *others = table_intervals.methods(name, prevalence is None)
             for method in [default, *(others[:1] if state in ("given", "cohort") else [])]:
                 value, low, high = table_intervals.interval(
-                    table_intervals.Effective.of(study), name, prevalence, 0.95, method
+                    table_intervals.EffectiveTable.of(study), name, prevalence, 0.95, method
                 )
                 defined = ~np.isnan(value) if method == default else slice(None)
                 label = method + "*" * (method != default)
@@ -104,9 +102,9 @@ def weighted_tables(rng, population, sizes, studies):
 
 def area_limits(curve, wanted, seed, methods=()):
     """`wanted` lists (area, prevalence, state, truth, case). They share their draws, as in `summary`."""
-    own = inner(curve).prevalence
-    areas = [Area.of(name, own if p is None else base_rate(p), Span(least=0.9)) for name, p, *_ in wanted]
-    found = inner(curve).evidence.area_estimates(areas, Confidence(seed=seed, methods=methods))
+    own = curve.base_rate
+    areas = [Area.of(name, own if p is None else as_base_rate(p), RocRange(least=0.9)) for name, p, *_ in wanted]
+    found = curve.evidence.area_estimates(areas, Confidence(seed=seed, methods=methods))
     for (name, _, state, truth, case), estimate in zip(wanted, found, strict=True):
         if not np.isnan(estimate.value):
             yield AREAS[name] + state, estimate.method + "*" * bool(methods), case, truth, estimate.low, estimate.high
@@ -148,9 +146,9 @@ def bands(rng, population, sizes, studies):
     heights, precisions = np.interp(fprs, *population.curve), population.precision(recalls, 0.01)
     for seed in range(studies):
         curve, confidence = br.from_scores(*population.sample(rng, *sizes)).at_prevalence(0.01), Confidence(seed=seed)
-        for each in zip(fprs, heights, *inner(curve).evidence.roc_band(fprs, confidence), strict=True):
+        for each in zip(fprs, heights, *curve.evidence.roc_band(fprs, confidence), strict=True):
             yield "ROC band, pointwise", "dirichlet", *each
-        (band,) = inner(curve).evidence.pr_bands(recalls, [base_rate(0.01)], confidence)
+        (band,) = curve.evidence.pr_bands(recalls, [as_base_rate(0.01)], confidence)
         for each in zip(recalls, precisions, *band, strict=True):
             yield "Precision-recall band, pointwise", "dirichlet", *each
 
@@ -196,8 +194,8 @@ def assured(rng, population, sizes, studies):
 
 def average_precision_gains(both, prevalences, seed):
     """The first score minus the second. The prevalences share their draws, as in `evaluate`."""
-    wanted = [(tuple(both.curves), "average_precision", base_rate(p)) for p in prevalences]
-    found = inner(both).panel.compare(wanted, Hypothesis(), Confidence(seed=seed))
+    wanted = [(tuple(both.curves), "average_precision", as_base_rate(p)) for p in prevalences]
+    found = both.panel.compare(wanted, Hypothesis(), Confidence(seed=seed))
     return zip(prevalences, (each.difference for each in found), strict=True)
 
 

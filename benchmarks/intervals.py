@@ -17,8 +17,8 @@ from experiments import EXPERIMENTS
 from populations import Population
 from scipy.stats import binom
 
-from baserate._evidence import table
-from baserate._stats import joint, paired_tables, prevalence, reference, resampling
+from baserate._core.evidence import sampled_table
+from baserate._formulas import differences, joint, prevalence, resampling
 
 TARGET = 0.93
 HEADER = "| Quantity | Method | Lowest | Mean | Median width | Cases | Short of 93% |\n|:--|:--|--:|--:|--:|--:|--:|"
@@ -29,9 +29,9 @@ FEWER_DRAWS = (
     (resampling, "BOOTSTRAP_DRAWS", 200),
     (joint, "DRAWS", 1000),
     (prevalence, "JOINT_DRAWS", 2000),
-    (table, "JOINT_DRAWS", 2000),
-    (reference, "DRAWS", 2000),
-    (paired_tables, "DRAWS", 2000),
+    (sampled_table, "JOINT_DRAWS", 2000),
+    (prevalence, "DRAWS", 2000),
+    (differences, "DRAWS", 2000),
 )
 
 

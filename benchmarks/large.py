@@ -53,7 +53,7 @@ def write(path: Path, rows: int, share: float, kind: str) -> None:
 
 
 def with_baserate(path: str) -> dict:
-    import baserate._data.large.streamed  # noqa: F401
+    import baserate._reading.large.streamed  # noqa: F401
     from baserate import from_scores
 
     start = time.perf_counter()

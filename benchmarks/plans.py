@@ -14,7 +14,7 @@ from estimates import table
 from scipy import stats
 
 import baserate as br
-from baserate._stats import paired, score_tests
+from baserate._formulas import differences
 
 POWER = 0.8
 # Of false claims, in the one direction that is claimed. An approximate test's matches a coverage of 93%.
@@ -61,8 +61,8 @@ def paired_wins(rng, studies, total, gain, discordant, margin):
     cells = np.maximum([(discordant + gain) / 2, (discordant - gain) / 2, 1 - discordant], 0)
     first, second, _ = rng.multinomial(total, cells, studies).T
     if margin:
-        return np.mean(score_tests.tango(first, second, total, -margin) > stats.norm.ppf(0.975))
-    return np.mean([2 * paired.mcnemar_tails(*pair)[1] <= 0.05 for pair in zip(first, second, strict=True)])
+        return np.mean(differences.tango(first, second, total, -margin) > stats.norm.ppf(0.975))
+    return np.mean([2 * differences.mcnemar_tails(*pair)[1] <= 0.05 for pair in zip(first, second, strict=True)])
 
 
 def paired_rows(rng, studies):

@@ -20,8 +20,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from baserate._data.columns import FileOptions
-from baserate._data.files import limits, read_columns
+from baserate._reading.files import source
+from baserate._reading.files.read import read_file
+from baserate._reading.request import Request
 from baserate.errors import InputError
 
 TARGET = 2.0
@@ -40,7 +41,7 @@ def run_once(reader: str, path: str) -> None:
         if reader == "polars":
             pl.read_csv(path)
         else:
-            read_columns(path, numbers=["score"], categories=["label"], options=FileOptions())
+            read_file(path, Request(["score"], ["label"]))
     except InputError as error:
         refused = str(error)
     print(json.dumps([time.perf_counter() - start, peak_mib() - before, refused]))
@@ -85,7 +86,7 @@ def growth(folder: Path, rows: int) -> None:
 
 
 def refusals(folder: Path) -> None:
-    packed_mib = gzip.compress(b"1" * limits.MIB)
+    packed_mib = gzip.compress(b"1" * source.MIB)
     files = {
         "a line of 4 GiB, gzipped": gzip.compress(b"label,score\n") + packed_mib * 4096,
         "a million columns": b"label,score" + b",x" * 10**6 + b"\n1,0.5\n",
@@ -99,8 +100,8 @@ def refusals(folder: Path) -> None:
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
         book.open("xl/workbook.xml", "w") as xml,
     ):
-        for _ in range(limits.WORKBOOK_BYTES // limits.MIB + 1):
-            xml.write(b" " * limits.MIB)
+        for _ in range(source.WORKBOOK_BYTES // source.MIB + 1):
+            xml.write(b" " * source.MIB)
     report_refusal("a workbook of over 1 GiB unpacked", path)
 
 

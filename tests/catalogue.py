@@ -6,8 +6,8 @@ import string
 from pathlib import Path
 
 import baserate
-from baserate._cli import main
-from baserate._cli.help import prose
+from baserate._commands import main
+from baserate._outputs.terminal.program import prose
 
 PACKAGE = Path(baserate.__file__).parent
 

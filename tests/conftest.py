@@ -6,7 +6,7 @@ import matplotlib
 import pytest
 from click.testing import CliRunner
 
-from baserate._cli import main
+from baserate._commands import main
 
 matplotlib.use("Agg")
 
@@ -32,6 +32,31 @@ def english_locale(monkeypatch):
     for name in ("LC_ALL", "LC_MESSAGES"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("LANG", "C.UTF-8")
+
+
+# Most tests ask that two ways to a number agree, which they must with any number of draws.
+SMALLER = {
+    "_formulas.resampling.DIRICHLET_DRAWS": 400,
+    "_formulas.joint.DRAWS": 800,
+    "_outputs.report.packing._GRID": (0.0001, 0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5),
+    "_outputs.figures.canvas._PNG_DPI": 50,
+    "_outputs.figures.canvas._TIFF_DPI": 50,
+}
+
+
+@pytest.fixture(autouse=True)
+def smaller(request, monkeypatch):
+    """Fewer draws, slider stops and pixels, but for those that the mark `full_size` names."""
+    kept = tuple(word for mark in request.node.iter_markers("full_size") for word in mark.args)
+    for name, value in SMALLER.items():
+        if not name.endswith(kept):
+            monkeypatch.setattr(f"baserate.{name}", value)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since a test that drives a browser or a process mostly waits."""
+    return min((os.cpu_count() or 1) + 1, 8)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import polars as pl
 from click.testing import CliRunner
 from twins import ROOT
 
-from baserate._cli import main
+from baserate._commands import main
 
 PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").rglob("*.md")])
 BLOCK = re.compile(r"^```(console|pycon|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

@@ -15,8 +15,8 @@ import twins
 from twins import WDBC
 
 import baserate as br
-from baserate._cli import main
-from baserate._text.layout import width
+from baserate._commands import main
+from baserate._wording.blocks import width
 
 RATES = "--sensitivity 0.9 --specificity 0.8"
 CELLS = "--tp 26 --fp 14 --fn 15 --tn 58"
@@ -141,12 +141,12 @@ def test_several_scores(run_json, study):
         *study[0], "--score s --score call --score p --lower-is-positive p --threshold s=0 --alternative greater"
     )
     both = br.compare("y", ["s", "call"], data=study[1], threshold={"s": 0})
-    row = pick(found, "sensitivity", score="s", versus="call")
+    row = pick(found, "sensitivity_difference", score="s", versus="call")
     assert (row["method"], row["pvalue"]) == (
         "tango",
         both.difference("sensitivity", "s", "call", alternative="greater").pvalue,
     )
-    assert pick(found, "roc_auc", score="s", versus="p")["pvalue_adjusted"] is not None
+    assert pick(found, "roc_auc_difference", score="s", versus="p")["pvalue_adjusted"] is not None
     assert pick(found, "ppv", score="call")["threshold_rule"] == "fixed"
     assert [note["score"] for note in found["notes"] if note["code"] == "low_roc_auc"] == ["p"]
 
@@ -313,7 +313,7 @@ def test_a_closed_pipe_is_quiet():
     "code",
     [
         "import baserate as br; br.from_scores([0, 1], [1, 2]).roc_auc",
-        f"from baserate._cli import main; main('sweep {RATES}'.split())",
+        f"from baserate._commands import main; main('sweep {RATES}'.split())",
     ],
 )
 def test_nothing_heavy_is_loaded_at_start_up(code):
@@ -322,3 +322,13 @@ def test_nothing_heavy_is_loaded_at_start_up(code):
         subprocess.run([sys.executable, "-c", watch + code], capture_output=True, text=True, check=True).stderr.split()
     )
     assert loaded & {"numpy", "scipy", "matplotlib", "jinja2", "polars", "pandas", "pyarrow"} == {"numpy"}
+
+
+def test_a_full_width_equals_sign_names_a_column_or_a_measure(run):
+    def answer(equals):
+        options = f"--threshold radius{equals}13 --threshold texture{equals}20 --margin sensitivity{equals}5%"
+        return run(
+            "evaluate", twins.WDBC, "--label diagnosis --positive malignant --score radius --score texture", options
+        ).stdout
+
+    assert answer("＝") == answer("=")

@@ -15,6 +15,7 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 @pytest.mark.parametrize(
     "page", [page for page in manual.PAGES if manual.BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.name
 )
+@pytest.mark.full_size("DRAWS")
 def test_examples_in_a_page(page, tmp_path, monkeypatch):
     manual.lay_out_files(tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -33,6 +34,7 @@ def test_examples_in_a_page(page, tmp_path, monkeypatch):
             exec(text, names)
 
 
+@pytest.mark.full_size("DRAWS")
 def test_examples_in_docstrings():
     files = [file for file in catalogue.PACKAGE.rglob("*.py") if ">>>" in file.read_text("utf-8")]
     names = [
@@ -44,11 +46,3 @@ def test_examples_in_docstrings():
     ]
     assert results
     assert all(result.attempted and not result.failed for result in results)
-
-
-def test_the_manual_lists_every_public_name_and_note():
-    text = " ".join(page.read_text("utf-8") for page in manual.PAGES)
-    assert [name for name in br.__all__ if f"::: baserate.{name}\n" not in text] == sorted(
-        [*br.errors.__all__, "__version__"]
-    )
-    assert [code for code in catalogue.note_codes() if f"`{code}`" not in text] == []

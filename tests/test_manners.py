@@ -9,9 +9,11 @@ import twins
 from sklearn.metrics import recall_score
 
 import baserate as br
-from baserate._analysis import ALTERNATIVES, AREAS, CRITERIA
-from baserate._results import literals
-from baserate._stats.measures import ALIASES, MEASURES
+from baserate._core.evidence.score import AREAS
+from baserate._core.results import names
+from baserate._formulas.differences import ALTERNATIVES
+from baserate._formulas.measures import ALIASES, MEASURES
+from baserate._formulas.thresholds import CRITERIA
 
 
 def test_an_estimate_acts_as_its_value():
@@ -20,10 +22,10 @@ def test_an_estimate_acts_as_its_value():
 
 
 def test_the_declared_names_are_the_real_ones():
-    assert set(typing.get_args(literals.MeasureName)) == {*MEASURES, *ALIASES}
-    assert set(typing.get_args(literals.AreaName)) == set(AREAS)
-    assert set(typing.get_args(literals.Criterion)) == set(CRITERIA)
-    assert set(typing.get_args(literals.Alternative)) == set(ALTERNATIVES)
+    assert set(typing.get_args(names.MeasureName)) == {*MEASURES, *ALIASES}
+    assert set(typing.get_args(names.AreaName)) == set(AREAS)
+    assert set(typing.get_args(names.Criterion)) == set(CRITERIA)
+    assert set(typing.get_args(names.Alternative)) == set(ALTERNATIVES)
 
 
 def test_a_type_checker_rejects_misspelt_names(tmp_path):
@@ -38,6 +40,11 @@ def test_a_type_checker_rejects_misspelt_names(tmp_path):
         "c.interval('auc')",
     ]
     (tmp_path / "user.py").write_text("\n".join(lines))
+    # Checking the libraries too would take three times as long.
+    libraries = ",".join(f"{name}.*" for name in ("numpy", "scipy", "matplotlib", "polars", "pandas", "pyspark"))
+    (tmp_path / "mypy.ini").write_text(
+        f"[mypy]\n[mypy-{libraries}]\nfollow_imports = skip\nfollow_imports_for_stubs = True\n"
+    )
     command = [sys.executable, "-m", "mypy", "--no-error-summary", "user.py"]
     errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False).stdout.splitlines()
     assert [line.split(":")[1] for line in errors if ": error:" in line] == ["5", "6", "7", "8"]

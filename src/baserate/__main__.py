@@ -16,7 +16,7 @@ def run() -> None:
     # Until the command runs there is nothing to tidy up, so Ctrl-C simply ends the process.
     usual = signal.signal(signal.SIGINT, lambda *_: os._exit(130))
     try:
-        from baserate._cli import main
+        from baserate._commands import main
     except Exception:
         # A broken installation is no failed requirement either.
         sys.excepthook(*sys.exc_info())

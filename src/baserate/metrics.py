@@ -5,38 +5,50 @@ reweighted to it first. Labels follow the rule of `from_scores`, and 0/0 is NaN 
 """
 
 import math
+import multiprocessing
+import traceback
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from baserate._analysis import BaseRate, CurveAt, Point
-from baserate._api.folds import is_news
-from baserate._api.inputs import announce
-from baserate._api.panels import evidence_of
-from baserate._api.tables import from_predictions
-from baserate._data import arrays, scores
-from baserate._data.columns import FileOptions
-from baserate._data.inputs import Inputs
-from baserate._data.labels import POSITIVE, assign
-from baserate._data.roles import Roles
-from baserate._data.spelling import label_key
-from baserate._evidence.assumed import AssumedTable
-from baserate._evidence.evidence import Span
-from baserate._results.curve import Curve
-from baserate._results.matrix import ConfusionMatrix
-from baserate._results.prevalence import AnyPrevalence
-from baserate._results.public import inner
-from baserate._stats import areas
-from baserate._stats.measures import Cells, as_fraction
-from baserate._text import checks
-from baserate._text.messages import Option, bad_input, msg, without_options
-from baserate._text.note import Note, warn
+from baserate._core.base_rate import AnyPrevalence, BaseRate
+from baserate._core.entry_points import from_predictions
+from baserate._core.evidence.score import RocRange
+from baserate._core.evidence.two_by_two import AssumedTable
+from baserate._core.from_rows import evidence_of, warn_of_notes
+from baserate._core.results.curve import Curve
+from baserate._core.results.matrix import ConfusionMatrix
+from baserate._formulas import areas
+from baserate._formulas.measures import Cells, as_fraction
+from baserate._reading import arrays, scores
+from baserate._reading.labels import POSITIVE, assign
+from baserate._reading.request import FileOptions, Roles
+from baserate._reading.sources import Inputs
+from baserate._reading.spelling import label_key
+from baserate._wording import checks
+from baserate._wording.messages import Note, Option, bad_input, msg, warn, without_options
 from baserate.errors import SampleWarning
 
 __all__ = ["accuracy_score", "average_precision_score", "f1_score", "precision_score", "recall_score", "roc_auc_score"]
 
 _AVERAGES = ("micro", "macro", "weighted")
+# The prevalences that each scikit-learn scorer has warned about.
+_warned: weakref.WeakKeyDictionary[object, set[float]] = weakref.WeakKeyDictionary()
+
+
+def _is_first_warning(prevalence: float) -> bool:
+    """Whether the calling scikit-learn scorer, if there is one, has yet to warn about this prevalence."""
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    caller = next((frame for frame in frames if frame.f_globals.get("__name__") == "sklearn.metrics._scorer"), None)
+    if caller is None or (scorer := caller.f_locals.get("self")) is None:
+        return True
+    # A worker process gets a new copy of the scorer with every fold.
+    warned = _warned.setdefault(type(scorer) if multiprocessing.parent_process() else scorer, set())
+    is_first = prevalence not in warned
+    warned.add(prevalence)
+    return is_first
 
 
 def _sorted_classes(y_true: Any, pos_label: Any) -> list[tuple[Any, bool]]:
@@ -58,7 +70,7 @@ def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, averag
     )
     counted = scores.count(inputs, roles)
     evidence = evidence_of(counted.whole[score], roles, score, counted.notes)
-    curve = Curve(CurveAt(evidence, evidence.own_prevalence))
+    curve = Curve(evidence, evidence.own_prevalence)
     if pos_label is None and not (classes := _sorted_classes(y_true, None))[-1][1]:
         # A scorer hands over the probabilities of the label that sorts last, so this would silently flip them.
         raise bad_input(
@@ -68,7 +80,7 @@ def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, averag
             option=Option("pos_label", next(value for value, positive in classes if positive)),
         )
     # The usual advice on direction names an argument that these functions lack.
-    announce(tuple(note for note in evidence.notes if note.code != "low_roc_auc"))
+    warn_of_notes(tuple(note for note in evidence.notes if note.code != "low_roc_auc"))
     if curve.roc_auc < 0.5:
         text = msg(
             "The ROC area is {area:number}, below one half, so these may be the other class's scores. In a scoring "
@@ -76,7 +88,7 @@ def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, averag
             "Recode y_true so that the condition is 1, or run this scorer alone.",
             area=curve.roc_auc,
         )
-        announce((Note("low_roc_auc", text),))
+        warn_of_notes((Note("low_roc_auc", text),))
     return curve
 
 
@@ -99,7 +111,7 @@ def roc_auc_score(
     if max_fpr is None or checks.number("max_fpr", max_fpr) == 1:
         return curve.roc_auc
     limit = checks.share("max_fpr", max_fpr, ends=False)
-    return float(areas.mcclish(inner(curve).area("partial_auc", Span("specificity", 1 - as_fraction(limit))), limit))
+    return float(areas.mcclish(curve.area("partial_auc", RocRange("specificity", 1 - as_fraction(limit))), limit))
 
 
 def average_precision_score(
@@ -114,9 +126,9 @@ def average_precision_score(
     """`Curve.average_precision`, at `prevalence` if it is given. Where negatives are too few, a scorer warns once."""
     curve = _curve(y_true, y_score, pos_label, sample_weight, average)
     curve = curve if prevalence is None else curve.at_prevalence(prevalence)
-    if inner(curve).doubt is None:
+    if curve.too_few_negatives is None:
         return curve.average_precision
-    if is_news(curve.prevalence):
+    if _is_first_warning(curve.prevalence):
         text = msg(
             "There are too few negatives to resolve a prevalence of {p:percent}: average precision is extrapolated, "
             "and the less sure the smaller the fold. Rather than average it over folds, pool the out-of-fold scores "
@@ -124,7 +136,7 @@ def average_precision_score(
             p=curve.prevalence,
         )
         warn(Note("unresolved", text), SampleWarning)
-    return inner(curve).area("average_precision")
+    return curve.area("average_precision")
 
 
 @without_options()
@@ -148,8 +160,7 @@ def accuracy_score(
     matrix = _matrix(y_true, y_pred, pos_label, sample_weight, prevalence)
     if normalize or math.isnan(matrix.accuracy):
         return matrix.accuracy
-    point = inner(matrix)
-    return float((point.shares.tp + point.shares.tn) * point.cells.total)
+    return float((matrix.shares.tp + matrix.shares.tn) * matrix.cells.total)
 
 
 def _averaged(
@@ -162,20 +173,17 @@ def _averaged(
     def value(table: ConfusionMatrix) -> float:
         if zero_division == "warn":
             return float(getattr(table, name))
-        found = inner(table).value(name)
-        return float(zero_division) if math.isnan(found) and inner(table).has_shares else found
+        found = table.value(name)
+        return float(zero_division) if math.isnan(found) and table.has_shares else found
 
-    if average == "binary" or not inner(matrix).has_shares:
+    if average == "binary" or not matrix.has_shares:
         return value(matrix)
-    shares = inner(matrix).shares
+    shares = matrix.shares
     views = [shares if positive else Cells(*reversed(shares)) for positive in classes]
     if average == "micro":
         views = [Cells(*map(sum, zip(*views, strict=True)))]
     values = np.array(
-        [
-            value(ConfusionMatrix(Point(AssumedTable(view), BaseRate.of_sample(view.positive, view.negative))))
-            for view in views
-        ]
+        [value(ConfusionMatrix(AssumedTable(view), BaseRate.of_sample(view.positive, view.negative))) for view in views]
     )
     if average is None:
         return values

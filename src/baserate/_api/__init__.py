@@ -1,1 +1,0 @@
-"""The entry points: from what users have to a result."""

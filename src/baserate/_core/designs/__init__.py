@@ -1,0 +1,1 @@
+"""How the rows were gathered, which decides every interval and test. Each design is one file."""

@@ -1,0 +1,1 @@
+"""The objects that users get back. They are frozen, and supply their own rows, cards and methods text."""

@@ -1,1 +1,0 @@
-"""Arrays, frames, files and Spark, turned into checked rows or straight into a tally."""

@@ -1,0 +1,235 @@
+"""A Bayesian bootstrap of several scores on the same subjects. Each subject's weight is drawn once, for every score.
+
+As in `resampling`, a fair coin puts each class's extra subject above or below all the data.
+"""
+
+import math
+import zlib
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from baserate._formulas import areas, resampling
+from baserate._formulas.caches import DrawCache, RandomStream
+from baserate._formulas.differences import RankedScore
+from baserate._formulas.measures import ratio
+from baserate._formulas.parallel import Array
+from baserate._formulas.tally import Tally
+
+DRAWS = 10_000
+# Each score's curve is merged to about this many levels.
+_MOST_LEVELS = 100
+# With up to this many negatives, scores toss independent coins. Sharing sooner lost coverage for near-identical scores.
+_FEW_NEGATIVES = 2_000
+# In a class larger than this, only the subjects that some score puts in a small cell get weights of their own.
+_MOST_OWN_WEIGHTS, _SMALL_CELL = 12_000, 25
+# The other subjects share this many normal draws.
+_BUCKETS = 2048
+_DRAWS_AT_ONCE = 250
+
+# Takes a slice of the draws, and yields each score's cumulative weights in the form of `resampling.running_weights`.
+WeightSampler = Callable[[slice], Iterator[list[Array]]]
+
+
+@dataclass(frozen=True, eq=False)
+class JointScore:
+    """One score in a joint bootstrap. Scores with equal `rows` keys have the same subjects, and share their weights.
+
+    The curve is merged to the corners `near` if they are given, and otherwise to its key corners.
+    """
+
+    ranked: RankedScore
+    rows: Hashable
+    near: Array | None = None
+
+    @cached_property
+    def corners(self) -> Array:
+        return self.ranked.tally.key_corners(_MOST_LEVELS) if self.near is None else self.near
+
+    @cached_property
+    def merged(self) -> Tally:
+        return self.ranked.tally.merged(self.corners)
+
+    @property
+    def coin_seed(self) -> int:
+        """The seed of this score's own coins: a checksum of its values, so that its name and position do not matter."""
+        return sum(zlib.crc32(side.scores.astype(float).data) for side in self.ranked.by_class)
+
+
+def tail_independence(tally: Tally, prevalence: float) -> float:
+    """Return how independently two scores' extra subjects are placed, from 0 (a shared coin) to 1 (a coin each).
+
+    A shared coin misses a difference in tails that the sample has not reached. That matters more when negatives are
+    few, and when one more of them on top would lower the average precision by much.
+    """
+    negatives = tally.effective_sizes()[1]
+    if negatives <= _FEW_NEGATIVES or not 0 < prevalence < 1:
+        return 1.0
+    apparent, with_extra = (
+        areas.average_precisions(tally.steps, [prevalence], extra)[0] for extra in (0, 1 / negatives)
+    )
+    return min(1.0, max(math.sqrt(_FEW_NEGATIVES / negatives), float(ratio(apparent, with_extra)) - 1))
+
+
+def _merged_cells(member: JointScore, side: int) -> Array:
+    """Return the cell in the merged tally of each subject of one class, counted from 1."""
+    score, corners = member.ranked, member.corners
+    groups = np.arange(len(corners) - 1)
+    # A merged level keeps the gap above its highest original level. All rows from there to its lowest are tied on it.
+    negative = np.r_[np.repeat(2 * groups + 1, 2 * np.diff(corners)), 2 * len(groups)]
+    negative[2 * corners[:-1]] -= 1
+    return score.look_up(side, 1 + (negative if side else np.repeat(groups, np.diff(corners))))
+
+
+class _BatchRandomNumbers:
+    """One class's random numbers for one batch of draws. A subject's do not depend on how many subjects follow."""
+
+    def __init__(self, draw_cache: DrawCache, side: int, batch: slice, most: int) -> None:
+        self._dice, self._place, self._draws, self._most = (
+            draw_cache,
+            (side, batch.start),
+            batch.stop - batch.start,
+            most,
+        )
+        self._cached: dict[RandomStream, Array] = {}
+
+    def weights(self, frequencies: Array) -> Array:
+        """Return a row of weights for each subject: exponential, or gamma with its frequency as the shape."""
+        rng = self._dice.generator(RandomStream.SUBJECTS, *self._place)
+        if (frequencies != 1).any():
+            return rng.standard_gamma(frequencies[:, None], (len(frequencies), self._draws)).astype(np.float32)
+        if RandomStream.SUBJECTS not in self._cached:
+            self._cached[RandomStream.SUBJECTS] = rng.standard_exponential((self._most, self._draws), np.float32)
+        return self._cached[RandomStream.SUBJECTS][: len(frequencies)]
+
+    def normals(self) -> Array:
+        """Return a row of standard normal draws for each bucket, and a last row of ones to multiply the means."""
+        if RandomStream.BUCKETS not in self._cached:
+            rng = self._dice.generator(RandomStream.BUCKETS, *self._place)
+            rows = rng.standard_normal((_BUCKETS + 1, self._draws), np.float32)
+            rows[-1] = 1
+            self._cached[RandomStream.BUCKETS] = rows
+        return self._cached[RandomStream.BUCKETS]
+
+
+class _ClassMatrices:
+    """For one class of subjects, the matrices that turn random numbers into each score's cell totals.
+
+    The total of a large cell is nearly normal. So in a large class, most subjects share a few thousand normal draws,
+    each with a random sign. That keeps every variance and covariance to within about 3%.
+    """
+
+    def __init__(self, side: int, members: Sequence[JointScore], draw_cache: DrawCache) -> None:
+        rows = members[0].ranked.by_class[side]
+        ones = np.ones(len(rows.scores))
+        frequencies = ones if rows.frequencies is None else rows.frequencies.astype(float)
+        weights = ones if rows.sampling_weights is None else rows.sampling_weights
+        # Weights are scaled so that the heaviest is 1, which keeps the totals from overflowing a float32.
+        self.unit = float(weights.max())
+        weights = weights / self.unit
+        cells = [_merged_cells(member, side) for member in members]
+        own = np.full(len(ones), len(ones) <= _MOST_OWN_WEIGHTS)
+        if not own.all():
+            for each in cells:
+                totals, squares = (np.bincount(each, frequencies * weights**power) for power in (1, 2))
+                own |= (totals**2 < _SMALL_CELL * squares)[each]
+        self.frequencies = frequencies[own]
+        # After a leading zero, positives have a cell for each level, and negatives one for each gap too.
+        heights = [(side + 1) * (member.merged.steps.size + 1) for member in members]
+        self._own = [_sum_matrix(each[own], weights[own], height) for each, height in zip(cells, heights, strict=True)]
+        self._bulk: list[Array] = []
+        if not own.all():
+            buckets, signs = divmod(
+                draw_cache.generator(RandomStream.SIGNS, side).integers(2 * _BUCKETS, size=(~own).sum()), 2
+            )
+            means, spreads = (frequencies * weights)[~own], (np.sqrt(frequencies) * weights)[~own] * (2 * signs - 1)
+            for each, height in zip(cells, heights, strict=True):
+                spread = np.bincount(each[~own] * _BUCKETS + buckets, spreads, height * _BUCKETS).reshape(height, -1)
+                self._bulk.append(np.column_stack([spread, np.bincount(each[~own], means, height)]).astype(np.float32))
+
+    def totals(self, source: _BatchRandomNumbers) -> list[Array]:
+        """Return each score's cell totals, with a row for each cell and a column for each draw."""
+        weights = source.weights(self.frequencies)
+        totals = [matrix @ weights for matrix in self._own]
+        for total, matrix in zip(totals, self._bulk, strict=False):
+            np.maximum(total + matrix @ source.normals(), 0, out=total)
+        return totals
+
+
+def _sum_matrix(cells: Array, weights: Array, height: int) -> Any:
+    """Return the sparse matrix that sums weighted subjects into their cells."""
+    from scipy.sparse import csr_array
+
+    return csr_array((weights.astype(np.float32), (cells, np.arange(len(cells)))), shape=(height, len(cells)))
+
+
+def _own_coins(seed: int, draws: int, draw_cache: DrawCache) -> Array:
+    def toss() -> Array:
+        return draw_cache.generator(RandomStream.COINS, seed).integers(2, size=(2, draws), dtype=np.int8)
+
+    return draw_cache.get_or_make((RandomStream.COINS, seed, draws), toss, 2 * draws)
+
+
+def subject_weights(members: Sequence[JointScore], draws: int, draw_cache: DrawCache) -> WeightSampler:
+    """Return a sampler that gives each subject an independent weight, the same for every score."""
+    by_subjects: dict[Hashable, list[JointScore]] = {}
+    for member in members:
+        by_subjects.setdefault(member.rows, []).append(member)
+    classes = {
+        rows: [_ClassMatrices(side, group, draw_cache) for side in (0, 1)] for rows, group in by_subjects.items()
+    }
+    most = [max(len(both[side].frequencies) for both in classes.values()) for side in (0, 1)]
+    cells = sum(3 * member.merged.steps.size + 3 for member in members)
+
+    def totals(batch: slice) -> dict[JointScore, tuple[Array, Array]]:
+        sources = [_BatchRandomNumbers(draw_cache, side, batch, most[side]) for side in (0, 1)]
+        by_member = {}
+        for rows, group in by_subjects.items():
+            positives, negatives = (classes[rows][side].totals(sources[side]) for side in (0, 1))
+            for member, positive, negative in zip(group, positives, negatives, strict=True):
+                by_member[member] = positive, negative
+        return by_member
+
+    def draw(batch: slice) -> Iterator[list[Array]]:
+        size = 4 * cells * (batch.stop - batch.start)
+        drawn = draw_cache.get_or_make((tuple(members), draws, batch.start), lambda: totals(batch), size)
+        for member in members:
+            sides = zip(drawn[member], classes[member.rows], strict=True)
+            yield [own.cumsum(axis=0, dtype=float) * each.unit for own, each in sides]
+
+    return draw
+
+
+def dirichlet(
+    members: Sequence[JointScore],
+    draw: WeightSampler,
+    ends: Sequence[Array],
+    statistics: Sequence[resampling.Statistic],
+    draws: int,
+    draw_cache: DrawCache,
+    advance: resampling.ProgressCallback,
+) -> list[list[Array]]:
+    """Return, for each score, the draws of each statistic. `ends` holds each score's weights for `scale_extras`.
+
+    A draw has two columns: one where all the scores share the coins that place the extra subjects, and one where the
+    score tosses its own.
+    """
+    lone = [resampling.untied_positives(member.merged) for member in members]
+    extras, shared_coins = resampling.extra_subjects(draw_cache, draws)
+    coins = [_own_coins(member.coin_seed, draws, draw_cache) for member in members]
+
+    def work(batch: slice) -> list[Array]:
+        results = []
+        for (positive, negative), end_weights, untied, own_coins in zip(draw(batch), ends, lone, coins, strict=True):
+            curves = []
+            for tossed in (shared_coins[:, batch], own_coins[:, batch]):
+                scaled = resampling.scale_extras(extras[:, batch], tossed, end_weights)
+                curves.append(resampling.with_extras(positive, negative, scaled, tossed, untied, batch))
+            results += [np.column_stack([statistic(each) for each in curves]) for statistic in statistics]
+        return results
+
+    joined = iter(resampling.in_batches(work, draws, _DRAWS_AT_ONCE, advance))
+    return [[next(joined) for _ in statistics] for _ in members]

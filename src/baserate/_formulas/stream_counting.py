@@ -1,0 +1,170 @@
+"""Counting a stream of rows in one pass, without sorting.
+
+`TieCounter` counts heavily tied scores by hashing. For a sample in groups, `BandTotals` counts every group at fixed
+cut-offs, and `GroupLevels` lets one `TallyBuilder` count every group's whole curve.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from baserate._formulas.counting import ClassRows, TallyBuilder
+from baserate._formulas.measures import Cells
+from baserate._formulas.ordering import distinct
+from baserate._formulas.parallel import Array, raw_bits, spans
+from baserate._formulas.tally import Study, Tally
+
+# Each hash table's bits and multiplier. The first fits the CPU cache; together they hold about 100,000 scores.
+TABLES = ((16, 0x9E3779B97F4A7C15), (17, 0xC2B2AE3D27D4EB4F), (18, 0xD6E8FEB86659FD93), (18, 0xFF51AFD7ED558CCD))
+# Each slot counts this many label codes: one for a missing label, and three for label values.
+LABEL_CODES = 4
+
+
+class _HashTable:
+    """Counts of each label code by score. A slot belongs to the first score that hashes to it.
+
+    A row is counted only in a slot that holds its own score, so a collision never merges two scores.
+    """
+
+    def __init__(self, bits: int, multiplier: int) -> None:
+        self._multiplier, self._shift = np.uint64(multiplier), np.uint64(64 - bits)
+        self._keys = np.zeros(1 << bits, np.uint64)
+        self._taken = np.zeros(1 << bits, bool)
+        # Zero hashes to the first slot and to no other, so it can also mark the empty ones.
+        self._taken[0] = True
+        self._counts = np.zeros((LABEL_CODES << bits) + 1, np.int64)
+        # Reused, because fresh arrays of a block's size cost more in page faults than the counting does.
+        self._scratch = np.empty((2, 0), np.uint64)
+
+    def add(self, keys: Array, kinds: Array) -> Array:
+        """Count the rows whose slot is free or their own, and return the positions of those that collided."""
+        if self._scratch.shape[1] < len(keys):
+            self._scratch = np.empty((2, len(keys)), np.uint64)
+        hashes, owners = self._scratch[:, : len(keys)]
+        np.multiply(keys, self._multiplier, out=hashes)
+        hashes >>= self._shift
+        slots = hashes.view(np.int64)
+        rest = np.flatnonzero(self._keys.take(slots, mode="clip", out=owners) != keys)
+        if len(new := rest[~self._taken[slots[rest]]]):
+            self._keys[slots[new]], self._taken[slots[new]] = keys[new], True
+            rest = rest[self._keys[slots[rest]] != keys[rest]]
+        slots *= LABEL_CODES
+        slots += kinds
+        slots[rest] = len(self._counts) - 1
+        np.add.at(self._counts, slots, 1)
+        return rest
+
+    def rows(self) -> tuple[Array, Array, Array]:
+        """Return the key, the label code and the frequency of every pair that was counted."""
+        cells = np.flatnonzero(self._counts[:-1])
+        return self._keys[cells // LABEL_CODES], cells % LABEL_CODES, self._counts[cells]
+
+
+class TieCounter:
+    """Counts each pair of score and label code, where few scores are distinct. All the scores must have one dtype.
+
+    Rows that collide in one hash table go on to the next.
+    """
+
+    def __init__(self) -> None:
+        self._tables = [_HashTable(*table) for table in TABLES]
+
+    def add(self, scores: Array, kinds: Array) -> bool:
+        """Count a non-empty block. Return False if there are too many distinct scores, which voids all the counts."""
+        self._dtype = scores.dtype
+        keys = raw_bits(scores)
+        for table in self._tables:
+            rest = np.concatenate([part.start + table.add(keys[part], kinds[part]) for part in spans(len(keys))])
+            if not len(rest):
+                return True
+            keys, kinds = keys[rest], kinds[rest]
+        return False
+
+    def rows(self) -> tuple[Array, Array, Array]:
+        """Return the score, the label code and the frequency of every pair that was counted, in no order."""
+        keys, kinds, sizes = map(np.concatenate, zip(*(table.rows() for table in self._tables), strict=True))
+        return keys.astype(f"u{self._dtype.itemsize}").view(self._dtype), kinds, sizes
+
+
+def padded_sum(first: Array, second: Array) -> Array:
+    """Add two arrays with a row for each group, where one may lack the last groups of the other."""
+    longer, shorter = (first, second) if len(first) > len(second) else (second, first)
+    total = longer.copy()
+    total[: len(shorter)] += shorter
+    return total
+
+
+@dataclass(frozen=True, eq=False)
+class BandTotals:
+    """Each group's totals in the bands of score between the ascending `cuts`.
+
+    The axes of `totals` are the group; the class, positives first; the band, lowest first; and the quantity. That is
+    the number of rows and, with sampling weights, also the sum of the weights and the sum of their squares.
+    """
+
+    cuts: Sequence[float]
+    totals: Array
+
+    @classmethod
+    def of(cls, by_class: Sequence[ClassRows], cuts: Sequence[float], groups: int) -> "BandTotals":
+        """Count one block of rows, whose `links` are their groups."""
+        bands, sides = len(cuts) + 1, []
+        for side in by_class:
+            assert side.links is not None
+            places = np.multiply(side.links, bands, dtype=np.intp)
+            for cut in cuts:
+                places += side.scores >= cut
+            amounts = [side.frequencies, *([] if side.sampling_weights is None else [side.weights, side.squares])]
+            sides.append([np.bincount(places, each, groups * bands).reshape(groups, bands) for each in amounts])
+        return cls(cuts, np.array(sides, float).transpose(2, 0, 3, 1))
+
+    def __add__(self, other: "BandTotals") -> "BandTotals":
+        return BandTotals(self.cuts, padded_sum(self.totals, other.totals))
+
+    def sizes(self, group: int) -> tuple[int, int]:
+        positives, negatives = self.totals[group, :, :, 0].sum(axis=1)
+        return int(positives), int(negatives)
+
+    def tables_at_cuts(self, group: int | None) -> dict[float, Study]:
+        """Return a group's 2x2 table at each cut. A group of None is all the groups together."""
+        positive, negative = self.totals.sum(axis=0) if group is None else self.totals[group]
+        tables = {}
+        for i, cut in enumerate(self.cuts, 1):
+            parts = positive[i:], negative[i:], positive[:i], negative[:i]
+            rows, *weights = (Cells(*cells) for cells in np.transpose([part.sum(axis=0) for part in parts]).tolist())
+            tables[cut] = Study(*weights) if weights else Study(rows.map(int))
+        return tables
+
+
+class GroupLevels:
+    """All the groups' levels as one ascending array of integer `keys`, so that one lookup serves every group.
+
+    A row's key encodes its group and its cell among the whole sample's `levels`. Each group's range starts with a key
+    that no row has, which keeps its negatives apart from the previous group's.
+    """
+
+    def __init__(self, levels: Array, groups: Array, scores: Array) -> None:
+        """`groups` and `scores` describe the positive rows only."""
+        self._levels, self.width = levels, 2 * len(levels) + 2
+        starts = np.arange(int(groups.max(initial=-1)) + 2) * self.width
+        self.keys = distinct(np.concatenate([starts, self.key(groups, 2 * levels.searchsorted(scores) + 1)]))
+        self._starts = self.keys.searchsorted(starts)
+
+    def key(self, groups: Array, cells: Array) -> Array:
+        keys = np.multiply(groups, self.width, dtype=np.int64)
+        keys += cells
+        keys += 1
+        return keys
+
+    def tally(self, counter: TallyBuilder, bands: BandTotals, group: int) -> Tally:
+        """Extract one group's tally from a builder whose levels are the `keys`."""
+        positives, negatives = bands.sizes(group)
+        if positives:
+            own = slice(self._starts[group] + 1, self._starts[group + 1])
+            tally = counter.part(own, positives + negatives).tally(positives, negatives)
+            return replace(tally, levels=self._levels[tally.levels % self.width // 2 - 1])
+        rows, *weights = bands.totals[group, 1].sum(axis=0)[:, None]
+        alone = TallyBuilder(self._levels[:0], negatives, weighted=bool(weights))
+        alone.add(False, np.zeros(1, int), *(weights or [rows]))
+        return alone.tally(0, negatives)

@@ -1,0 +1,1 @@
+"""One folder for each job. No job imports another."""

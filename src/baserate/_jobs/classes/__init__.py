@@ -1,0 +1,1 @@
+"""A classifier of more than two classes, at any mix of them."""

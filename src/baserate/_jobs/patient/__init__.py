@@ -1,0 +1,1 @@
+"""One patient's probability after each result. Its arithmetic is in the core, since results offer `post_test`."""

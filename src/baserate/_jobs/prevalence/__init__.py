@@ -1,0 +1,1 @@
+"""The true prevalence, from a count of positive tests or from unlabelled scores."""

@@ -1,0 +1,1 @@
+"""Shifting probabilities to another prevalence, in memory or in a copy of a file."""

@@ -1,0 +1,188 @@
+"""What the page's script is handed: unrounded numbers, the measures' formulas, and the slider's prevalences."""
+
+import base64
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from baserate._core.analysis.analysis import Analysis
+from baserate._core.base_rate import BaseRate
+from baserate._core.estimate import Estimate, columns_of
+from baserate._core.results.display import Card, CardContent
+from baserate._formulas.measures import MEASURES, Cells
+from baserate._wording import numbers
+from baserate._wording.blocks import Block, Grid
+from baserate._wording.messages import sentences
+from baserate._wording.safe import printable
+
+Json = dict[str, Any]
+BYTES_PER_NUMBER = 8 * 4 / 3
+
+SAMPLE = "sample"
+_GRID = (
+    *(float(f"{digits}e{power}") for power in (-4, -3, -2) for digits in (1, 1.5, 2, 3, 5, 7)),
+    *(0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9, 0.99),
+)
+_USUAL_START = "0.01"
+
+
+def column(values: Any, *, for_drawing: bool = False) -> Json:
+    """Encode an array of floats in base 64, as float32 if it is only for drawing."""
+    kind = "f4" if for_drawing else "f8"
+    return {f"${kind}": base64.b64encode(np.asarray(values, f"<{kind}").tobytes()).decode()}
+
+
+def fraction(value: Any) -> Json:
+    return {"$fraction": [str(part) for part in Fraction(value).as_integer_ratio()]}
+
+
+def number(value: float | None) -> Any:
+    """Encode a float for JSON, which has no NaN or infinity."""
+    if value is None:
+        return None
+    return float(value) if math.isfinite(value) else {"$number": json.dumps(float(value))}
+
+
+def estimate(found: Estimate | float) -> Json:
+    if not isinstance(found, Estimate):
+        return {"value": number(found)}
+    columns = columns_of(found)
+    return {key: number(columns[key]) for key in ("value", "low", "high")} | {"method": found.method}
+
+
+def dumps(data: Any) -> str:
+    """JSON in which no name from the data can end the script element around it."""
+    text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return text.replace("<", "\\u003c")
+
+
+def _operator(sign: str, reflected: bool = False) -> Callable[["_Term", Any], "_Term"]:
+    def apply(self: "_Term", other: Any) -> "_Term":
+        operands = [self.tree, other.tree if isinstance(other, _Term) else other]
+        return _Term([sign, *(reversed(operands) if reflected else operands)])
+
+    return apply
+
+
+@dataclass(frozen=True)
+class _Term:
+    """Records the arithmetic done to it. A tree is a cell's name, a number, or [sign, left, right]."""
+
+    tree: Any
+
+    __add__, __radd__ = _operator("+"), _operator("+", reflected=True)
+    __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
+    __mul__, __rmul__ = _operator("*"), _operator("*", reflected=True)
+    __truediv__, __rtruediv__ = _operator("/"), _operator("/", reflected=True)
+    __pow__ = _operator("^")
+
+
+_CELLS = Cells(*map(_Term, Cells._fields))
+
+
+def measure_formulas() -> dict[str, Any]:
+    return {
+        name: {
+            "tree": ["/", *(part.tree for part in measure.parts(_CELLS))],
+            "moves": measure.depends_on_prevalence,
+            "result": measure.result,
+        }
+        for name, measure in MEASURES.items()
+    }
+
+
+def margin_formulas() -> dict[str, Any]:
+    return {name: getattr(_CELLS, name).tree for name in ("positive", "negative", "flagged", "cleared", "total")}
+
+
+@dataclass(frozen=True)
+class SliderStops:
+    """The prevalences on the slider, by their keys in the page's address. A sample's own is not among them."""
+
+    asked: dict[str, BaseRate]
+    grid: dict[str, BaseRate]
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> "SliderStops":
+        asked: dict[str, BaseRate] = {}
+        for prevalence in dict.fromkeys(finding.prevalence for finding in analysis.findings):
+            if prevalence.measured:
+                asked[f"measured{1 + sum(bool(each.measured) for each in asked.values())}"] = prevalence
+            elif prevalence.known and not prevalence.from_sample:
+                asked.setdefault(numbers.exact(prevalence.value), prevalence)
+        return cls(asked, {key: BaseRate.given(p) for p in _GRID if (key := numbers.exact(p)) not in asked})
+
+    @property
+    def measured(self) -> dict[str, BaseRate]:
+        return {key: prevalence for key, prevalence in self.asked.items() if prevalence.measured}
+
+    def uncertain(self, own: BaseRate) -> dict[str, BaseRate]:
+        """The prevalences that are not exact. The script cannot reweight an interval to them."""
+        return ({SAMPLE: own} if own.from_sample else {}) | self.measured
+
+    def key(self, prevalence: BaseRate) -> str | None:
+        if not prevalence.known:
+            return None
+        if prevalence.measured:
+            return next(key for key, each in self.asked.items() if each == prevalence)
+        return SAMPLE if prevalence.from_sample else numbers.exact(prevalence.value)
+
+    def start(self, has_sample: bool) -> str:
+        """Return the key of the stop that the page opens at, avoiding 0 and 100% if it can."""
+        inner = [key for key, prevalence in self.asked.items() if 0 < prevalence.value < 1]
+        return next(iter(inner or self.asked), SAMPLE if has_sample else _USUAL_START)
+
+    def packed(self) -> list[Json]:
+        return [
+            {
+                "key": key,
+                "share": fraction(prevalence.exact),
+                "source": prevalence.source,
+                "asked": key in self.asked,
+                "described": str(prevalence.describe()),
+                "notes": [note.message for note in prevalence.notes],
+            }
+            for key, prevalence in {**self.asked, **self.grid}.items()
+        ]
+
+
+def _packed(content: CardContent) -> Json:
+    blocks, rows = content
+    keys = [
+        key for key in dict.fromkeys(key for row in rows for key in row) if any(r.get(key) is not None for r in rows)
+    ]
+
+    def cell(value: Any) -> Any:
+        return number(value) if isinstance(value, float) else value
+
+    def block(each: Block) -> Any:
+        return {"cells": each.cells, "names": each.names} if isinstance(each, Grid) else printable(str(each))
+
+    return {
+        "blocks": list(map(block, blocks)),
+        "keys": keys,
+        "rows": [[cell(row.get(key)) for key in keys] for row in rows],
+    }
+
+
+def packed_card(card: Card, stops: SliderStops, own: BaseRate) -> Json:
+    """Encode a card. Content that depends on the prevalence is laid out for every stop of the slider."""
+    found: Json = {
+        "key": card.key,
+        "title": str(card.title),
+        "about": [printable(str(each)) for each in card.about if each],
+    }
+    if card.cut_off:
+        score, threshold = card.cut_off
+        found |= {"score": score and printable(score), "threshold": numbers.exact(threshold)}
+    if card.at is None:
+        assert card.content is not None
+        return found | {"content": _packed(card.content), "methods": sentences(card.methods)}
+    there = ({SAMPLE: own} if own.from_sample else {}) | stops.asked | stops.grid
+    each = {key: _packed(card.at(prevalence)) for key, prevalence in there.items()}
+    return found | {"stops": each, "methods": sentences(card.methods)}

@@ -1,0 +1,1 @@
+"""A journal's tables, as Word, Excel, Markdown or LaTeX."""

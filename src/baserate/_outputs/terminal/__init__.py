@@ -1,0 +1,1 @@
+"""What every command shares: its options, help, streams, files and exit status."""

@@ -1,0 +1,1 @@
+"""The tables and sentences about an analysis that all the outputs share."""

@@ -1,0 +1,381 @@
+"""The methods text: what became of every row, and how the numbers that an output shows were made."""
+
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from baserate._core.analysis.analysis import Analysis
+from baserate._core.analysis.finding import Finding
+from baserate._core.analysis.question import Detail
+from baserate._core.estimate import Estimate
+from baserate._core.results.names import depends_on_prevalence
+from baserate._formulas.table_intervals import WIDENED
+from baserate._outputs.text import differences, phrases, references
+from baserate._outputs.text.phrases import generalise_notes, split
+from baserate._outputs.text.references import MethodNames, References, interval_methods
+from baserate._outputs.text.sheet import measure_heading
+from baserate._reading.rows import Flow
+from baserate._version import __version__
+from baserate._wording import numbers
+from baserate._wording.blocks import Block, Heading
+from baserate._wording.messages import Message, msg, sentences
+
+_MOST_GROUPS_LISTED = 30
+
+# The codes of the notes that the paragraph on the data includes.
+_ROW_NOTES = ("censored_values", "indeterminate", "reweighted", "partial_verification", "partly_labelled")
+# The codes of those that a paper's table includes as footnotes, since it would mislead without them.
+TABLE_NOTES = ("small_class", "few_clusters", "low_roc_auc", "reweighted", "partial_verification", "indeterminate")
+_REWORDED = {
+    "partial_verification": msg(
+        "Whether there was a reference result depended on the test's result, which may bias the estimates."
+    ),
+    "small_class": msg("With so few in one class, the ROC area's interval is only a rough guide."),
+    "low_roc_auc": msg("The ROC area is below one half, since the direction was not taken from the data."),
+}
+
+# A method, the measure that it was used for, and whether that was in the sample as it stands.
+Use = tuple[str, str, bool]
+# Templates that the report's script fills in too.
+SENTENCES = {
+    "cutOffs": msg("A positive result was {cut_offs:semicolons} ({rule})."),
+    "asked": msg(
+        "Measures that depend on prevalence were calculated at {prevalences:and}, by reweighting the two classes "
+        "(Bayes' theorem)."
+    ),
+    "own": msg("Predictive values in the sample hold only at its own prevalence, {p:percent}."),
+    "carryOver": msg(
+        "Moving to another prevalence assumes that sensitivity and specificity carry over, which spectrum bias, "
+        "matched controls or partial verification can break."
+    ),
+    "use": msg("{method} for {what}"),
+    "intervals": msg("{level:percent} confidence intervals used {methods:semicolons}."),
+    "widened": msg("At a cut-off that was chosen in the same data, they were widened to allow for the choice."),
+    "extrapolated": msg(
+        "Below the sample's own prevalence, average precision was corrected by extrapolating the ROC curve above the "
+        "highest negative on normal-deviate axes."
+    ),
+    "paired": msg("Tests were compared on the observations that had both results, using {tests:semicolons}."),
+}
+
+
+def _by_cluster(finding: Finding) -> bool:
+    return finding.clustering is not None and finding.clustering.as_units
+
+
+def _read(flow: Flow, analysed: int) -> Message:
+    lost = flow.left_out
+    rows = analysed + lost.positive + lost.negative + lost.unlabelled if flow.rows is None else flow.rows
+    if flow.lines in (None, rows):
+        return msg("The data held {n:# observation|# observations}.", n=rows)
+    return msg(
+        "The data held {n:# observation|# observations}, as {lines:# line|# lines} with counts.",
+        n=rows,
+        lines=flow.lines,
+    )
+
+
+def _left_out(flow: Flow, unassigned: int, finding: Finding) -> Message:
+    lost, reasons = flow.left_out, []
+    if lost.unlabelled:
+        reasons.append(msg("{n:count} with no reference result", n=lost.unlabelled))
+    if missing := lost.positive + lost.negative:
+        by_class = split((lost.positive, lost.negative), finding)
+        reasons.append(msg("{n:count} with a missing value ({split})", n=missing, split=by_class))
+    if undecided := sum(flow.indeterminate):
+        by_class = split(flow.indeterminate, finding)
+        reasons.append(msg("{n:count} with an indeterminate result ({split})", n=undecided, split=by_class))
+    if flow.weightless:
+        reasons.append(msg("{n:count} with a weight of 0", n=flow.weightless))
+    if unassigned:
+        amount = msg("{n:# cluster|# clusters}", n=unassigned) if _by_cluster(finding) else numbers.count(unassigned)
+        reasons.append(msg("{amount} assigned to neither derivation nor validation", amount=amount))
+    return msg("We left out {reasons:and}.", reasons=reasons) if reasons else msg("None was left out.")
+
+
+def _derived(whole: Finding, derivation: Finding) -> Message:
+    assert whole.sizes and derivation.sizes
+    return msg(
+        "Of these, {n:count} were for derivation ({split}), and {m:count} for validation ({others}).",
+        n=sum(derivation.sizes),
+        split=split(derivation.sizes, whole),
+        m=sum(whole.sizes),
+        others=split(whole.sizes, whole),
+    )
+
+
+def _grouped(groups: Sequence[Finding], whole: Finding | None) -> Iterator[Message]:
+    sizes = {finding.group: finding.sizes for finding in groups if finding.sizes}
+    if len(sizes) > _MOST_GROUPS_LISTED:
+        yield msg("They fell in {n:count} groups.", n=len(sizes))
+    else:
+        each = [msg("{name} {n:count} ({positive:count})", name=g, n=sum(s), positive=s[0]) for g, s in sizes.items()]
+        yield msg("The groups had these numbers (and positives): {groups:semicolons}.", groups=each)
+    if whole and whole.sizes and (rest := sum(whole.sizes) - sum(map(sum, sizes.values()))) > 0:
+        yield msg("The other {n:count} had no group.", n=rest)
+
+
+def _row_account(findings: dict[str | None, Finding], analysis: Analysis) -> Iterator[Message]:
+    whole, derivation = findings.get(None), analysis.question.derivation
+    if whole and whole.sizes and (every := whole.all_rows or whole.evidence) and every.sizes:
+        parts = [
+            whole.sizes,
+            *(part.sizes for name, part in findings.items() if derivation and name == derivation and part.sizes),
+        ]
+        sizes = [sum(side) for side in zip(*parts, strict=True)]
+        if every.flow:
+            yield _read(every.flow, sum(every.sizes))
+            yield _left_out(every.flow, sum(every.sizes) - sum(sizes), whole)
+        if _by_cluster(whole):
+            yield msg("We analysed {n:# cluster|# clusters}: {split}.", n=sum(sizes), split=split(sizes, whole))
+        else:
+            yield msg("We analysed {n:count}: {split}.", n=sum(sizes), split=split(sizes, whole))
+        if derivation:
+            yield _derived(whole, findings[derivation])
+    if groups := [findings[group] for group in analysis.subgroups if group in findings]:
+        yield from _grouped(groups, whole)
+
+
+def _row_accounts(analysis: Analysis) -> list[Sequence[object]]:
+    """Say what became of the rows, in a paragraph for each set of scores that lose the same ones."""
+    by_score: dict[str | None, dict[str | None, Finding]] = {}
+    for test in analysis.tests:
+        by_score.setdefault(test.first.score, {})[test.first.group] = test.first
+    told: dict[tuple[str, ...], list[str | None]] = {}
+    for score, findings in by_score.items():
+        told.setdefault(tuple(map(str, _row_account(findings, analysis))), []).append(score)
+    if len(told) == 1:
+        return [list(said) for said in told]
+    # The first sentence, on what was read, is usually every score's.
+    shared = 1 if len({said[0] for said in told}) == 1 else 0
+    own = [[msg("{names:and}: {text}", names=scores, text=sentences(said[shared:]))] for said, scores in told.items()]
+    return [next(iter(told))[:1], *own] if shared else list(own)
+
+
+def note_sentences(analysis: Analysis, detail: Detail, codes: Collection[str], *, of_groups: bool) -> Iterator[object]:
+    """Word the notes with these codes, each once, after the names of the scores and groups that it is about."""
+    # The whole sample's note on reweighting speaks for its groups.
+    notes = [
+        note
+        for note in analysis.notes_for(detail)
+        if note.code in codes and (note.group is None or (of_groups and note.code != "reweighted"))
+    ]
+    about: dict[str, list[str]] = {}
+    for note in generalise_notes(notes, analysis):
+        names = filter(None, (note.score, note.group and analysis.name_of(note.group)))
+        about.setdefault(str(_REWORDED.get(note.code, note)), []).append(" / ".join(names))
+    for text, whom in about.items():
+        yield msg("{names:and}: {text}", names=dict.fromkeys(whom), text=text) if all(whom) else text
+
+
+@dataclass(frozen=True, eq=False)
+class Methods:
+    """Writes the methods text for what an output shows. Most members give the sentences on one topic."""
+
+    analysis: Analysis
+    detail: Detail
+    references: References = field(default_factory=References)
+
+    @property
+    def _findings(self) -> list[Finding]:
+        return self.analysis.shown(self.detail)
+
+    @property
+    def clustered(self) -> bool:
+        clustering = self.analysis.tests[0].first.clustering
+        return clustering is not None and not clustering.as_units
+
+    def gathering(self) -> Iterator[object]:
+        """How the rows were gathered, and what the estimates and intervals do about it."""
+        test = self.analysis.tests[0]
+        for text in test.describe():
+            counted = test.first.clustering and text == test.first.clustering.sentence
+            yield self.analysis.of_whole_sample(text) if counted else text
+
+    def new_setting(self) -> Iterator[Message]:
+        for point in (each.matrix for each in self._findings if each.matrix and each.prevalence.known):
+            yield from point.predictions(self.analysis.question.confidence)
+
+    def design(self) -> Iterator[object]:
+        analysis = self.analysis
+        yield from note_sentences(analysis, self.detail, _ROW_NOTES, of_groups=False)
+        yield from self.gathering()
+        if any(note.code == "reweighted" for note in analysis.notes_for(self.detail)):
+            yield msg("The weights follow {method}.", method=self.references.cite(msg("Begg and Greenes"), "begg"))
+        if analysis.question.agreement:
+            yield msg(
+                "The comparator is no gold standard, so results are given as percent agreement with its positive "
+                "(PPA), negative (NPA) and all (OPA) results, and there are no predictive values."
+            )
+
+    def cut_offs(self) -> Iterator[object]:
+        for how, findings in (rules := phrases.findings_by_rule(self.analysis, self.detail)).items():
+            youden = any(each.matrix and each.matrix.threshold_rule == "youden" for each in findings)
+            rule = self.references.cite(how, *(["youden"] if youden else []))
+            cut_offs = dict.fromkeys(each.cut_off_text_in_print for each in findings)
+            yield SENTENCES["cutOffs"].with_values(rule=rule, cut_offs=cut_offs)
+        if rules:
+            yield from phrases.group_cut_offs(self.analysis)
+        yield from self.refusals()
+        yield from self.optimism()
+
+    def refusals(self) -> Iterator[Message]:
+        for finding in (each for each in self._findings if each.unmet_goal and each.group is None):
+            text = msg("No cut-off met the goal at a prevalence of {p:percent}.", p=finding.prevalence.value)
+            yield text if finding.score is None else msg("{name}: {text}", name=finding.score, text=text)
+
+    def optimism(self) -> list[Message]:
+        return [self.correction()] if any(each.corrected_matrix for each in self._findings) else []
+
+    def correction(self) -> Message:
+        return msg(
+            "Estimates are optimistic in the data that a cut-off was chosen in. Those given here were corrected "
+            "for that by {method}, unless they are marked as apparent.",
+            method=self.references.cite(msg("Harrell's bootstrap"), "harrell"),
+        )
+
+    def prevalences(self) -> Iterator[Message]:
+        question = self.analysis.question
+        if question.agreement:
+            return
+        if asked := dict.fromkeys(str(prevalence.describe()) for prevalence in question.prevalences):
+            yield SENTENCES["asked"].with_values(prevalences=asked)
+        own = {finding.prevalence.value for finding in self._findings if finding.prevalence.from_sample}
+        if len(own) == 1:
+            yield SENTENCES["own"].with_values(p=own.pop())
+        elif own:
+            yield msg("Predictive values in the sample hold only at its own prevalence.")
+        if asked:
+            yield SENTENCES["carryOver"]
+
+    def _by_method(self, uses: Iterable[Use], names: MethodNames) -> list[Message]:
+        """Say which measures each method was used for. One with two methods is qualified by its prevalence."""
+        methods: dict[str, dict[str, set[bool]]] = {}
+        for method, measure, cohort in uses:
+            methods.setdefault(method, {}).setdefault(measure, set()).add(cohort)
+
+        def used(method: str, measures: dict[str, set[bool]]) -> Message:
+            anywhere: list[object] = []
+            in_sample: list[object] = []
+            reweighted: list[object] = []
+            for measure, cohorts in measures.items():
+                name = measure_heading(measure, self.analysis.question)
+                if (
+                    len(cohorts) == 1
+                    and depends_on_prevalence(measure)
+                    and sum(measure in each for each in methods.values()) > 1
+                ):
+                    (in_sample if True in cohorts else reweighted).append(name)
+                else:
+                    anywhere.append(name)
+            parts = [
+                msg("{parts:and}", parts=anywhere),
+                msg("{names:and} in the sample", names=in_sample),
+                msg("{names:and} at a set prevalence", names=reweighted),
+            ]
+            what, *others = itertools.compress(parts, (anywhere, in_sample, reweighted))
+            for other in others:
+                what = msg("{first}, and for {second}", first=what, second=other)
+            return SENTENCES["use"].with_values(method=self.references.cite(*names.get(method, [method])), what=what)
+
+        return [used(*each) for each in methods.items()]
+
+    def _estimates(self) -> Iterator[Use]:
+        for finding in self._findings:
+            found = {
+                **finding.measures(self.detail),
+                **finding.areas(self.detail),
+                **finding.fixed_rate_estimates(self.detail),
+            }
+            for name, each in found.items():
+                if isinstance(each, Estimate) and finding.has(name):
+                    yield each.method, name, finding.prevalence.from_sample
+
+    def intervals(self) -> Iterator[Message]:
+        uses, question = list(self._estimates()), self.analysis.question
+        if uses:
+            plain = ((method.removesuffix(WIDENED), name, cohort) for method, name, cohort in uses)
+            methods = self._by_method(plain, interval_methods(clustered=self.clustered))
+            yield SENTENCES["intervals"].with_values(level=question.confidence.level, methods=methods)
+            if any(method.endswith(WIDENED) for method, *_ in uses):
+                yield SENTENCES["widened"]
+            yield from self.analysis.tests[0].assumptions
+
+    def extrapolation(self) -> list[Message]:
+        shown = (each.curve for each in self._findings if "average_precision" in each.area_names(self.detail))
+        return [SENTENCES["extrapolated"]] if any(curve and curve.extrapolation_weight for curve in shown) else []
+
+    def curves(self) -> Iterator[Message]:
+        question = self.analysis.question
+        if "partial_auc" in self.detail.areas and any(each.curve for each in self._findings):
+            yield msg(
+                "The partial area is not standardized: a perfect test has {most:exact}.", most=question.span.width
+            )
+        if self.detail.extras and question.fixed_rate_measures:
+            yield msg(
+                "The {measure} was read off the ROC curve, whatever the cut-off.",
+                measure=question.fixed_rate_measures[0].label,
+            )
+        if question.alert_cost is not None:
+            yield msg(
+                "A missed case cost its own amount, and every alert {cost:exact}. The costs' intervals combined the "
+                "limits of the positives' mean, the false positive rate and the prevalence by MOVER.",
+                cost=question.alert_cost,
+            )
+        if not (self.detail.extras and any(finding.calibration for finding in self._findings)):
+            return
+        if question.training_prevalence is None:
+            yield msg("Calibration was judged on the probabilities as given.")
+        else:
+            yield msg(
+                "Calibration was judged after shifting the probabilities from a prevalence of {source:percent}.",
+                source=question.training_prevalence,
+            )
+
+    def _tested(self, *, paired: bool) -> list[Use]:
+        contrasts = (each for each in self.analysis.differences(self.detail) if (each.versus_group is None) == paired)
+        return [(each.difference.method, each.measure, each.prevalence.from_sample) for each in contrasts]
+
+    def differences(self) -> Iterator[Message]:
+        if paired := self._tested(paired=True):
+            tests = self._by_method(paired, references.paired_methods(clustered=self.clustered))
+            yield SENTENCES["paired"].with_values(tests=tests)
+        yield from self.between_and_sides()
+
+    def between_and_sides(self) -> Iterator[Message]:
+        contrasts = self.analysis.differences(self.detail)
+        if apart := self._tested(paired=False):
+            tests = self._by_method(apart, references.BETWEEN_GROUPS_METHODS)
+            yield msg("Groups were compared as independent samples, using {tests:semicolons}.", tests=tests)
+        yield from differences.p_value_sentences(contrasts, self.analysis)
+        if any(contrast.pvalue_adjusted is not None for contrast in contrasts):
+            yield msg(
+                "For each measure, {method} adjusted p for the number of pairs; the intervals are not adjusted.",
+                method=self.references.cite(msg("Holm's method"), "holm"),
+            )
+
+    def software(self) -> Iterator[Message]:
+        yield msg("Calculations used baserate {version}.", version=__version__)
+        used = {method for method, *_ in self._estimates()}
+        used |= {contrast.difference.method for contrast in self.analysis.differences(self.detail)}
+        if used & references.RANDOM_METHODS or any(finding.corrected_matrix for finding in self._findings):
+            yield msg("The random seed was {seed}.", seed=self.analysis.question.confidence.seed)
+
+    def data(self) -> list[str]:
+        accounts, design = _row_accounts(self.analysis), list(self.design())
+        return _paragraphs([[*accounts[0], *design]] if len(accounts) == 1 else [*accounts, design])
+
+    def paragraphs(self) -> list[str]:
+        estimates = itertools.chain(self.intervals(), self.new_setting(), self.extrapolation(), self.curves())
+        rest = [self.cut_offs(), self.prevalences(), estimates, self.differences(), self.software()]
+        return [*self.data(), *_paragraphs(rest)]
+
+
+def _paragraphs(parts: Iterable[Iterable[object]]) -> list[str]:
+    return [text for part in parts if (text := sentences(dict.fromkeys(map(str, part))))]
+
+
+def blocks(analysis: Analysis, detail: Detail) -> Iterator[Block]:
+    methods = Methods(analysis, detail)
+    yield from (Heading(msg("Methods")), *methods.paragraphs())
+    yield from methods.references.blocks()

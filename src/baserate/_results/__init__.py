@@ -1,1 +1,0 @@
-"""The objects that users get back: frozen, with named fields, and without their data source."""

@@ -1,1 +1,0 @@
-"""Formulas on counts. Nothing here reads, writes or words anything."""

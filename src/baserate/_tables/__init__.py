@@ -1,1 +1,0 @@
-"""Finished records, laid out for a terminal, Markdown or a notebook."""

@@ -1,1 +1,0 @@
-"""Wording: messages, their translations, and how numbers and tables are written."""

@@ -1,0 +1,1 @@
+"""Messages and their translations, the checks that word errors, and how numbers and tables are written."""
