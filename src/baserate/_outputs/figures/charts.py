@@ -326,11 +326,20 @@ def of_several(
     first = next(iter(points.values()))
     if name == "cells":
         chart = cells(first, question.population, question.unit, marks, log)
-        return replace(chart, title=str(CELLS.topic), series=series + prevalence_lines(marks, question.population, log))
+        return replace(
+            chart,
+            title=str(msg("Errors against prevalence")),
+            series=series + prevalence_lines(marks, question.population, log),
+        )
     chart = predictive_values(first, None, marks, log).with_remarks(
         contents.interval_remark(banded, bands=has_bands(series))
     )
-    return replace(chart, title=str(msg("Predictive values")), series=series + prevalence_lines(marks, 1, log))
+    return replace(
+        chart,
+        title=str(msg("Predictive values")),
+        y_label=str(msg("PPV and NPV")),
+        series=series + prevalence_lines(marks, 1, log),
+    )
 
 
 def shift_remark(calibration: Calibration) -> str:
