@@ -1,8 +1,10 @@
 """The message templates in the source, and their fields."""
 
 import ast
+import inspect
 import re
 import string
+from collections import defaultdict
 from pathlib import Path
 
 import baserate
@@ -12,17 +14,33 @@ from baserate._outputs.terminal.program import prose
 PACKAGE = Path(baserate.__file__).parent
 
 
+def _folder(file):
+    """The job or the layer that a source file belongs to."""
+    parts = file.relative_to(PACKAGE).parts
+    return "/".join(parts[: 2 if parts[0] == "_jobs" else 1])
+
+
 def templates():
-    """Each template, with a file that uses it. A template that is not a literal could not be translated."""
-    found = {}
-    for file in sorted(PACKAGE.rglob("*.py")):
+    """Each template, with the folders that use it. A template that is not a literal could not be translated."""
+    found, literals = defaultdict(set), defaultdict(set)
+    for file in PACKAGE.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", None) in ("msg", "bad_input"):
-                found.setdefault(ast.literal_eval(node.args[0]), file.relative_to(PACKAGE).as_posix())
+                found[ast.literal_eval(node.args[0])].add(_folder(file))
+            elif isinstance(node, ast.Constant):
+                literals[node.value].add(_folder(file))
     for command in (main, *main.commands.values()):
-        texts = [*prose(command), *(option.help for option in command.params if getattr(option, "help", None))]
-        found |= {text: "help" for text in texts if text not in found}
-    return found
+        for text in prose(command):
+            found[text].add(_folder(Path(inspect.getfile(command.callback))))
+        for text in filter(None, (getattr(option, "help", None) for option in command.params)):
+            found[text] |= literals[text]
+    return dict(found)
+
+
+def catalogue_for(folders):
+    """The catalogue of the one folder that uses a template, or else the shared one."""
+    own = [f"{folder}/ja.po" for folder in folders if (PACKAGE / folder).is_dir()]
+    return own[0] if len(own) == len(folders) == 1 else "_wording/ja.po"
 
 
 def fields(template):

@@ -12,12 +12,16 @@ from baserate._formulas.measures import MEASURES
 from baserate._wording import blocks, labels, numbers
 
 
-def test_the_japanese_catalogue_is_complete_and_has_nothing_spare():
+def test_each_folder_has_the_japanese_of_its_own_messages_and_nothing_spare():
     entries = [
-        entry for file in (catalogue.PACKAGE / "_wording" / "ja").glob("*.po") for entry in polib.pofile(str(file))
+        (file.relative_to(catalogue.PACKAGE).as_posix(), entry)
+        for file in catalogue.PACKAGE.rglob("ja.po")
+        for entry in polib.pofile(str(file))
     ]
-    assert sorted(entry.msgid for entry in entries) == sorted(catalogue.templates())
-    for entry in entries:
+    wanted = {(catalogue.catalogue_for(folders), template) for template, folders in catalogue.templates().items()}
+    assert {(file, entry.msgid) for file, entry in entries} == wanted
+    assert len(entries) == len(wanted)
+    for _, entry in entries:
         assert entry.translated(), entry.msgid
         assert catalogue.fields(entry.msgstr) == catalogue.fields(entry.msgid), entry.msgid
 

@@ -1,7 +1,7 @@
 """Messages that are worded late, once the language and the interface are known, and the notes that carry them.
 
-English stands in the code, as the literal first argument of `msg` or `bad_input`. Japanese stands in the gettext
-catalogues under `ja/`. A template's fields may name a format:
+English stands in the code, as the literal first argument of `msg` or `bad_input`. Japanese stands in gettext
+catalogues named `ja.po`: one in each job's folder, and one in each layer's. A template's fields may name a format:
 
     {x:number} {x:percent} {x:count} {x:whole} {x:exact} {x:pvalue}    as in `numbers`
     {x:quote}                a user's value, in quotes
@@ -134,7 +134,7 @@ def _catalogue(language: str) -> dict[str, str]:
 
     import polib
 
-    files = sorted((Path(__file__).parent / language).glob("*.po"))
+    files = Path(__file__).parent.parent.rglob(f"{language}.po")
     return {entry.msgid: entry.msgstr for file in files for entry in polib.pofile(str(file), encoding="utf-8")}
 
 

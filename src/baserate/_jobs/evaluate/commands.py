@@ -188,10 +188,7 @@ def _budget(budget: values.Budget | None, population: float | None) -> float | N
     "--criterion", type=values.choice(CRITERIA), help="Choose the best cut-off by this.", show_default="youden"
 )
 @CUT_OFF.option("--cost-ratio", type=values.POSITIVE, help="The cost of a missed case over that of a false alarm.")
-@CUT_OFF.option("--at-sensitivity", type=values.SHARE, help="Choose the cut-off for at least this sensitivity.")
-@CUT_OFF.option("--at-specificity", type=values.SHARE, help="Choose the cut-off for at least this specificity.")
-@CUT_OFF.option("--at-ppv", type=values.SHARE, help="Choose the cut-off for at least this PPV, at each prevalence.")
-@CUT_OFF.option("--at-npv", type=values.SHARE, help="Choose the cut-off for at least this NPV, at each prevalence.")
+@options.goals
 @CUT_OFF.option(
     "--at-positive-rate",
     type=values.BUDGET,

@@ -125,10 +125,7 @@ def _of_numbers(given: Given, prevalences: list[Any]) -> list[_Answer]:
 @options.prevalence_counts
 @options.fixed_thresholds
 @CUT_OFF.option("--strata", metavar="T,T,...", multiple=True, help="The cut-offs between bands of the score.")
-@CUT_OFF.option("--at-npv", type=values.SHARE, help="Rule out with at least this NPV.")
-@CUT_OFF.option("--at-sensitivity", type=values.SHARE, help="Or with this sensitivity.")
-@CUT_OFF.option("--at-ppv", type=values.SHARE, help="Rule in with at least this PPV.")
-@CUT_OFF.option("--at-specificity", type=values.SHARE, help="Or with this specificity.")
+@options.goals
 @CUT_OFF.option(
     "--bound", type=values.choice(("estimate", "lower")), help="Ask that of the estimate, or of its lower limit."
 )
@@ -144,7 +141,8 @@ def patient(**given: Any) -> None:
     """One patient's probability, before the test and after each result.
 
     Describe the test by its rates, its four cells, or a FILE of labels and scores. Each grade of a score is a result
-    of its own. A goal for ruling out and one for ruling in give a grey zone.
+    of its own. A goal for ruling out (--at-npv or --at-sensitivity) and one for ruling in (--at-ppv or
+    --at-specificity) give a grey zone.
 
     \b
     Examples:

@@ -133,6 +133,12 @@ def training_prevalence(*, required: bool = False) -> Decorator:
     return MORE_MEASURES.option("--training-prevalence", type=values.ONE_PREVALENCE, required=required, help=text)
 
 
+goals = together(
+    CUT_OFF.option("--at-sensitivity", type=values.SHARE, help="Choose the cut-off for at least this sensitivity."),
+    CUT_OFF.option("--at-specificity", type=values.SHARE, help="Choose the cut-off for at least this specificity."),
+    CUT_OFF.option("--at-ppv", type=values.SHARE, help="Choose the cut-off for at least this PPV, at each prevalence."),
+    CUT_OFF.option("--at-npv", type=values.SHARE, help="Choose the cut-off for at least this NPV, at each prevalence."),
+)
 output = together(
     OUTPUT.option(
         "--format",
