@@ -34,11 +34,13 @@ nav:
   - Guides:
       - guides/study.md
       - guides/design.md
+      - guides/follow-up.md
       - guides/cut-off.md
       - guides/compare.md
       - guides/clinic.md
       - guides/models.md
       - guides/probabilities.md
+      - guides/few-labels.md
       - guides/ship.md
   - Figures and report:
       - figures.md
@@ -50,6 +52,7 @@ nav:
       - input-formats.md
       - reference/output.md
       - reference/decision.md
+      - reference/sample.md
       - reference/api.md
       - reference/commands.md
       - reference/other-tools.md

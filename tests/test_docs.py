@@ -17,7 +17,7 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 )
 @pytest.mark.full_size("DRAWS")
 def test_examples_in_a_page(page, tmp_path, monkeypatch):
-    manual.lay_out_files(tmp_path)
+    manual.lay_out_files(tmp_path, page.read_text("utf-8"))
     monkeypatch.chdir(tmp_path)
     names = {}
     for kind, text in manual.BLOCK.findall(page.read_text("utf-8")):

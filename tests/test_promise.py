@@ -70,10 +70,12 @@ def test_only_a_cut_off_on_a_score_can_be_saved():
         ("combine", "--first tp=9,fp=2,fn=1,tn=8 --second sensitivity=0.9,specificity=0.8 --rule or --prevalence 1%"),
         ("pool", WDBC.with_name("studies.csv")),
         ("plan", "--roc-auc 0.8"),
+        ("sample", WDBC, "--score radius --labels 50 --output todo.csv"),
     ],
     ids=lambda command: command[0],
 )
-def test_the_keys_of_a_row_are_those_in_the_manual(run_json, command):
+def test_the_keys_of_a_row_are_those_in_the_manual(run_json, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs/reference/output.md").read_text("utf-8")
 
     def listed(name):

@@ -40,6 +40,9 @@ from ._jobs.prevalence.estimate import PrevalenceEstimate as PrevalenceEstimate
 from ._jobs.prevalence.estimate import estimate_prevalence as estimate_prevalence
 from ._jobs.prevalence.estimate import estimate_prevalence_from_scores as estimate_prevalence_from_scores
 from ._jobs.recalibration.recalibrate import recalibrate as recalibrate
+from ._jobs.sampling.forecast import Forecast as Forecast
+from ._jobs.sampling.sample import Sample as Sample
+from ._jobs.sampling.sample import sample as sample
 from ._outputs.report.page import report as report
 from ._outputs.tables.table_files import write_table as write_table
 from ._version import __version__ as __version__

@@ -10,6 +10,7 @@ from baserate._jobs.planning.command import plan
 from baserate._jobs.pooling.command import pool_command
 from baserate._jobs.prevalence.command import estimate
 from baserate._jobs.recalibration.command import recalibrate_command
+from baserate._jobs.sampling.command import sample_command
 from baserate._outputs.terminal.program import Program
 from baserate._version import __version__
 
@@ -27,6 +28,7 @@ from baserate._version import __version__
         classes,
         explore,
         plan,
+        sample_command,
         recalibrate_command,
         estimate,
     ],

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ from baserate._formulas.binormal import Binormal
 from baserate._formulas.counting import count_flagged, linked_rows
 from baserate._formulas.measures import Cells, as_fraction, rate_cells
 from baserate._formulas.tally import Study
-from baserate._reading import alerts, groups, labels
+from baserate._reading import alerts, groups, labels, strata
 from baserate._reading.columns import Categories, Columns, Numbers, hinting_at_encoding
 from baserate._reading.request import FileOptions, Roles
 from baserate._reading.rows import Rows
@@ -189,7 +190,7 @@ def from_predictions(
             unverified=unverified,
             nan_policy=nan_policy,
         )
-        columns = inputs.load()
+        columns = inputs.load(tickets=True)
         undecided = Grading(indeterminate=tuple(checks.several(indeterminate))).indeterminate
         inputs.missing.require_other_than(name, undecided)
         predicted = columns.categories[name]
@@ -200,8 +201,8 @@ def from_predictions(
         called = labels.classes_of(results, called_classes)
         calls = Numbers(called, called == labels.MISSING, indeterminate=marked)
         columns = replace(columns, numbers={**columns.numbers, name: calls})
-        rows = groups.with_clusters(Rows.of(columns, roles, true_classes))
-        how = choose_handling(rows)
+        rows = strata.weighted(groups.with_clusters(Rows.of(columns, roles, true_classes)))
+        roles, how = rows.roles, choose_handling(rows)
         try:
             ((_, scored),) = usable_rows(rows, how)
         except NobodyVerifiedError as error:
@@ -212,7 +213,7 @@ def from_predictions(
             matrix = FlaggedOnlyMatrix.of_table(table, remarks=columns.notes)
             warn_of_notes(matrix.notes)
             return matrix
-        linked, design = linked_rows(*scored.by_class), design_of(roles, scored.reweighted)
+        linked, design = linked_rows(*scored.by_class), design_of(roles, scored.reweighted, name)
         flagged = (side.scores == labels.POSITIVE for side in scored.by_class)
         study = count_flagged(*scored.by_class, *flagged, rows=linked)
         if not study.cells.total:
@@ -237,6 +238,10 @@ def from_scores(
     frequency: Any = None,
     cluster: Any = None,
     per_cluster: bool = False,
+    time: Any = None,
+    horizon: float | timedelta | None = None,
+    competing: Any = None,
+    censoring: str | None = None,
     unverified: str | None = None,
     order: Any = None,
     indeterminate: Any = None,
@@ -257,7 +262,7 @@ def from_scores(
         y_true: The labels: a list, or a NumPy, pandas, polars or Arrow array. With `data`, a column's name.
         y_score: The scores, likewise. They are compared exactly as given.
         data: A data frame, a mapping of columns, the path of a file or of a folder of Parquet files, a polars
-            LazyFrame or a Spark DataFrame.
+            LazyFrame or a Spark DataFrame. Rows that `sample` drew are weighted to stand for all.
         pos_label: The label, or list of labels, that means the condition. Not needed for 0/1, -1/1, booleans and
             pairs such as yes/no.
         neg_label: The label or labels that mean its absence. Needed only to give a third label a class.
@@ -268,6 +273,13 @@ def from_scores(
         cluster: The patient, card or site that each row belongs to. Estimates stay the same, and every interval and
             test allows for rows of one cluster being alike.
         per_cluster: Count each cluster once: positive if any of its rows is, and scored by its most positive row.
+        time: For an outcome that takes time: how long each row was followed, until its event or without one. Or a
+            pair of columns of dates, the start and the end. The label is then whether the event happened.
+        horizon: With `time`, the condition is an event by this time, which for dates is in days. Rows that were
+            followed less long are allowed for, by inverse probability of censoring weights.
+        competing: The label, or list of labels, of an event that rules out the one of interest. It counts as negative.
+        censoring: "marginal" takes follow-up not to depend on the score, as R's timeROC does. By default, that is
+            tested, and allowed for.
         unverified: For rows that have a score but no label. By default they are corrected for, by Begg and Greenes's
             method, if having a label plainly depends on the score. "reweight" always corrects, and "omit" never.
         order: The grades that the score is written in, lowest first, such as ["-", "±", "1+"]. An ordered categorical
@@ -310,6 +322,10 @@ def from_scores(
             frequency=frequency,
             cluster=cluster,
             per_cluster=per_cluster,
+            time=time,
+            horizon=horizon,
+            competing=competing,
+            censoring=censoring,
             unverified=unverified,
             order=order,
             indeterminate=indeterminate,
@@ -318,7 +334,9 @@ def from_scores(
         )
         named = [checks.number("thresholds", threshold) for threshold in checks.several(thresholds)]
         counted = count(inputs, roles, named, stream)
-        evidence = evidence_of(counted.whole[score], roles, score, counted.notes, name=own_name(y_score, inputs))
+        evidence = evidence_of(
+            counted.whole[score], counted.roles, score, counted.notes, name=own_name(y_score, inputs)
+        )
         warn_of_notes(evidence.notes)
         return Curve(evidence, evidence.own_prevalence)
 
@@ -336,6 +354,10 @@ def compare(
     frequency: Any = None,
     cluster: Any = None,
     per_cluster: bool = False,
+    time: Any = None,
+    horizon: float | timedelta | None = None,
+    competing: Any = None,
+    censoring: str | None = None,
     unverified: str | None = None,
     order: Any = None,
     indeterminate: Any = None,
@@ -379,6 +401,10 @@ def compare(
             frequency=frequency,
             cluster=cluster,
             per_cluster=per_cluster,
+            time=time,
+            horizon=horizon,
+            competing=competing,
+            censoring=censoring,
             unverified=unverified,
             order=order,
             indeterminate=indeterminate,
@@ -387,6 +413,6 @@ def compare(
         )
         fixed = per_score("threshold", threshold, list(scores))
         counted = count(inputs, roles, stream=stream)
-        panel = panel_of(scores_of(counted, None, roles, columns, counted.notes), fixed)
+        panel = panel_of(scores_of(counted, None, columns, counted.notes), fixed)
         warn_of_notes(note for score in panel.scores.values() for note in score.notes)
         return Comparison(panel)

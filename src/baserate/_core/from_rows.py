@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 
 from baserate._core.designs.clustered import Clustered
 from baserate._core.designs.design import Design
+from baserate._core.designs.follow_up import Censored
 from baserate._core.designs.independent import Independent
+from baserate._core.designs.stratified import Stratified
 from baserate._core.designs.weighted import Reweighted, Weighted
 from baserate._core.evidence.panel import PairedScores
 from baserate._core.evidence.sampled import SampledScore
@@ -18,7 +21,7 @@ from baserate._core.results.flagged_only import FlaggedOnlyTable
 from baserate._reading.alerts import AlertCounts, AlertQueue
 from baserate._reading.columns import Columns, missing_mask
 from baserate._reading.counted import CountedScore
-from baserate._reading.request import IF_NEEDED, NAN_POLICIES, Roles
+from baserate._reading.request import IF_NEEDED, NAN_POLICIES, FollowUp, Roles
 from baserate._reading.scale import Grading
 from baserate._reading.scores import CountedData
 from baserate._reading.sources import Inputs
@@ -28,13 +31,15 @@ from baserate._wording import checks
 from baserate._wording.messages import ByInterface, Note, Option, bad_input, msg, warn
 from baserate.errors import InputWarning
 
-UNVERIFIED = ("reweight", "omit")
+UNVERIFIED, CENSORING = ("reweight", "omit"), ("marginal",)
 # These notes raise no warning: they say what was done on request, or go with the intervals.
 _INFORMATIONAL_NOTES = (
     "groups_not_compared",
     "clusters",
     "few_clusters",
     "reweighted",
+    "follow_up",
+    "drawn_by_rank",
     "declared_order",
     "indeterminate",
     "common_prevalence",
@@ -42,11 +47,15 @@ _INFORMATIONAL_NOTES = (
 )
 
 
-def design_of(roles: Roles, reweighted: bool) -> Design:
-    """Return the design of the rows. `reweighted` is whether verified rows stand for the unverified ones."""
+def design_of(roles: Roles, reweighted: bool, column: str | None = None) -> Design:
+    """Return the design for a score's column. `reweighted` is whether verified rows stand for the unverified ones."""
     design = Independent() if roles.sample_weight is None else Weighted()
     if reweighted:
         design = Reweighted(totals_known=roles.sample_weight is None and roles.cluster is None)
+    elif roles.drawn:
+        design = Stratified(roles.drawn, linked=roles.cluster is None, ranking=column in roles.drawn.ranking)
+    elif roles.follow_up and roles.follow_up.censors:
+        design = Censored()
     return design if roles.cluster is None else Clustered(design, roles.per_cluster)
 
 
@@ -105,6 +114,31 @@ def _read_as_grades(inputs: Inputs, columns: Mapping[str, str], order: Any, inde
     inputs.scores = {column: Grading(orders[name], undecided[name]) for name, column in columns.items()}
 
 
+def _follow_up(inputs: Inputs, time: Any, horizon: Any, competing: Any, censoring: str | None) -> FollowUp | None:
+    if time is None:
+        given = {"horizon": horizon, "competing": competing, "censoring": censoring}
+        for name in (name for name, value in given.items() if value is not None):
+            raise bad_input("{option} needs {other}.", option=Option(name), other=Option("time"))
+        return None
+    if horizon is None:
+        raise bad_input("{option} needs {other}.", option=Option("time"), other=Option("horizon"))
+    listed = isinstance(time, list | tuple) and time and (inputs.data is not None or np.ndim(time[0]))
+    match list(time) if listed else [time]:
+        case [lengths]:
+            columns: tuple[str, ...] = (inputs.number("time", lengths),)
+            text = msg("For dates, give {option} two columns: the start, then the end.", option=Option("time"))
+            inputs.advice[columns[0]] = [text]
+        case [start, end]:
+            columns = inputs.date("time[0]", start), inputs.date("time[1]", end)
+            horizon = horizon / timedelta(days=1) if isinstance(horizon, timedelta) else horizon
+        case _:
+            raise bad_input(
+                "{option} takes one column of times, or two of dates: the start, then the end.", option=Option("time")
+            )
+    marginal = censoring is not None and bool(checks.choice("censoring", censoring, CENSORING))
+    return FollowUp(columns, checks.positive("horizon", horizon), tuple(checks.several(competing)), marginal)
+
+
 def roles_of(
     inputs: Inputs,
     label: str,
@@ -122,6 +156,10 @@ def roles_of(
     order: Any = None,
     indeterminate: Any = None,
     miss_cost: Any = None,
+    time: Any = None,
+    horizon: Any = None,
+    competing: Any = None,
+    censoring: str | None = None,
     nan_policy: str | None = None,
 ) -> Roles:
     """Check the options of `from_scores` that describe the rows. `columns` gives each score's column, by its name."""
@@ -139,6 +177,9 @@ def roles_of(
         checks.unused({"miss_cost": miss_cost}, ["miss_cost"], Option("per_cluster", True))
     if unverified is not None:
         checks.choice("unverified", unverified, UNVERIFIED)
+    if follow_up := _follow_up(inputs, time, horizon, competing, censoring):
+        clashes = {"per_cluster": per_cluster or None, "unverified": unverified == "reweight" or None}
+        checks.unused(clashes, clashes, Option("time"))
     _read_as_grades(inputs, columns, order, indeterminate)
     return Roles(
         label,
@@ -156,6 +197,7 @@ def roles_of(
         undirected=frozenset(columns.values()) - {columns[name] for name in directions},
         miss_cost=inputs.optional_number("miss_cost", miss_cost),
         missing=inputs.missing,
+        follow_up=follow_up,
     )
 
 
@@ -208,7 +250,9 @@ def evidence_of(
     companions: frozenset[Hashable] = frozenset(),
     name: str | None = None,
 ) -> SampledScore:
-    evidence = SampledScore(counted, design_of(roles, counted.reweighted), (*notes, *counted.notes), companions, name)
+    evidence = SampledScore(
+        counted, design_of(roles, counted.reweighted, column), (*notes, *counted.notes), companions, name
+    )
     if not evidence.has_curve:
         return evidence
     doubts = _direction_notes(counted, evidence.area(Area("roc_auc")), roles, column)
@@ -227,12 +271,12 @@ def panel_of(scores: Mapping[str, SampledScore], thresholds: Mapping[str, float]
 
 
 def scores_of(
-    data: CountedData, group: str | None, roles: Roles, columns: Mapping[str, str], notes: Sequence[Note] = ()
+    data: CountedData, group: str | None, columns: Mapping[str, str], notes: Sequence[Note] = ()
 ) -> dict[str, SampledScore]:
     """Build each score's evidence in one group. `columns` maps each score's name to its column."""
     counted = data.whole if group is None else data.groups[group]
     # A group may happen to hold only two values of a score that has more.
-    roles = roles if group is None else replace(roles, undirected=frozenset())
+    roles = data.roles if group is None else replace(data.roles, undirected=frozenset())
     return {
         name: evidence_of(counted[column], roles, column, notes, data.sample, name) for name, column in columns.items()
     }

@@ -126,13 +126,14 @@ class Study:
 
     With sampling weights, `squares` sums the squared weights in each cell, and `relative` holds
     `Tally.relative_weights` if the table came from a score. With clusters or verification bands, `flagged_rows` says
-    which rows it flags.
+    which rows it flags. `heaviest` has the least weights of an unseen flagged and cleared row, if known.
     """
 
     cells: Cells
     squares: Cells | None = None
     flagged_rows: FlaggedRows | None = field(default=None, compare=False, kw_only=True)
     relative: tuple[float, float] | None = field(default=None, compare=False, kw_only=True)
+    heaviest: tuple[float, float] | None = field(default=None, compare=False, kw_only=True)
 
     def with_flagged_rows(self, rows: LinkedRows, start: Any, stop: Any) -> "Study":
         """Return the table with a record that it flags `rows[start:stop]`."""
@@ -175,7 +176,15 @@ class Study:
         tp, fp, fn, tn = np.nan_to_num(np.array(np.broadcast_arrays(*map(np.divide, squares, cells))), posinf=0)
         sides = np.array([tp, fn]), np.array([fp, tn])
         positive, negative = self.relative or (_weight_ratio(*sides), _weight_ratio(*sides[::-1]))
-        weights = Cells(*np.maximum([tp, fp, fn, tn], [positive * fp, negative * tp, positive * tn, negative * fn]))
+        implied = [positive * fp, negative * tp, positive * tn, negative * fn]
+        if self.heaviest:
+            # The label had no say in who was drawn, so an unseen row of either class weighs the same.
+            flagged, cleared = (
+                np.maximum(least, np.maximum(*side))
+                for least, side in zip(self.heaviest, ((tp, fp), (fn, tn)), strict=True)
+            )
+            implied = [flagged, flagged, cleared, cleared]
+        weights = Cells(*np.maximum([tp, fp, fn, tn], implied))
         # If one side of the cut-off has no rows, take the weights of the other side.
         return Cells(*np.where(np.array(weights) > 0, weights, [weights.fn, weights.tn, weights.tp, weights.fp]))
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def library(value: object) -> str:
     return next((package for package in packages if package in ("pandas", "polars", "pyarrow", "pyspark")), "")
 
 
-def _one_dimensional(name: str, values: Any) -> Array:
+def one_dimensional(name: str, values: Any) -> Array:
     try:
         array: Array = np.asanyarray(values)
     except (ValueError, TypeError, RuntimeError) as error:
@@ -76,20 +77,22 @@ def _through_polars(name: str, values: Any, request: Request | None) -> Columns:
     if str(getattr(values, "type", "")).startswith("decimal"):
         values = values.cast("string")
     frame = pl.Series(name, values).to_frame()
-    return frame_columns(frame, replace(request, numbers=[name], categories=[]) if request else Request([], [name]))
+    return frame_columns(
+        frame, replace(request, numbers=[name], categories=[], dates=[]) if request else Request([], [name])
+    )
 
 
 def _is_series(values: Any) -> bool:
     return library(values) in ("polars", "pyarrow") and not hasattr(values, "columns")
 
 
-def _is_absent(value: Any) -> bool:
+def is_absent(value: Any) -> bool:
     return value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType")
 
 
 def _from_objects(name: str, items: list[Any], request: Request) -> tuple[Numbers, tuple[Note, ...]]:
     """Convert Python objects to the narrowest numeric type that keeps them all apart. Text is parsed."""
-    absent = [_is_absent(item) or (isinstance(item, float) and math.isnan(item)) for item in items]
+    absent = [is_absent(item) or (isinstance(item, float) and math.isnan(item)) for item in items]
     present = [0 if gone else item for item, gone in zip(items, absent, strict=True)]
     if not all(isinstance(item, numbers.Real | Decimal | np.bool_) for item in present):
         texts = [None if gone else str(item) for item, gone in zip(items, absent, strict=True)]
@@ -117,7 +120,22 @@ def _from_objects(name: str, items: list[Any], request: Request) -> tuple[Number
     return Numbers(np.array(present, float), np.array(absent, bool)), ()
 
 
+def _to_dates(name: str, values: Any) -> Numbers:
+    import polars as pl
+
+    from baserate._reading.dates import dates_of
+
+    if _is_series(values):
+        return dates_of(name, pl.Series(values), at_index)
+    if library(values) == "pandas" and values.dtype.kind == "M":
+        # This gives dates with a time zone in UTC, and not as objects.
+        values = values.to_numpy("datetime64[us]", na_value=np.datetime64("NaT", "us"))
+    return dates_of(name, one_dimensional(name, values), at_index)
+
+
 def to_numbers(name: str, values: Any, request: Request) -> tuple[Numbers, tuple[Note, ...]]:
+    if name in request.dates:
+        return _to_dates(name, values), ()
     if type(values) is not np.ndarray:
         values = enum if (enum := as_enum(name, values)) is not None else values
         if _is_series(values):
@@ -128,7 +146,7 @@ def to_numbers(name: str, values: Any, request: Request) -> tuple[Numbers, tuple
         if library(values) == "pandas" and plain is not None and plain.kind in "biuf":
             kept = values.to_numpy(dtype=plain, na_value=plain.type(0))
             return Numbers(kept.view(np.int8) if plain.kind == "b" else kept, np.asarray(values.isna())), ()
-    array = _one_dimensional(name, values)
+    array = one_dimensional(name, values)
     kind = array.dtype.kind
     if kind in "OUST":
         return _from_objects(name, array.tolist(), request)
@@ -151,7 +169,7 @@ def _factorize(array: Array) -> Categories:
     if array.dtype.kind == "O":
         index: dict[Any, int] = {}
         codes = [
-            -1 if _is_absent(item) or item != item else index.setdefault(item, len(index)) for item in array.tolist()
+            -1 if is_absent(item) or item != item else index.setdefault(item, len(index)) for item in array.tolist()
         ]
         return Categories(np.array(codes, np.intp), list(index))
     if len(array):
@@ -173,7 +191,7 @@ def to_categories(name: str, values: Any) -> Categories:
             ordered = getattr(values.dtype, "ordered", None) is True
             codes, uniques = sys.modules["pandas"].factorize(values, sort=ordered)
             return Categories(codes, uniques.tolist(), ordered=ordered)
-    array = _one_dimensional(name, values)
+    array = one_dimensional(name, values)
     try:
         found = _factorize(np.asarray(array))
     except (TypeError, ValueError) as error:
@@ -235,22 +253,25 @@ def from_arrays(numbers: Mapping[str, Any], categories: Mapping[str, Any], reque
     return Columns({name: found for name, (found, _) in converted.items()}, labelled, notes=notes)
 
 
+def header_of(frame: Any) -> list[Any]:
+    names = getattr(frame, "column_names", None) or getattr(getattr(frame, "dtype", None), "names", None)
+    return list(names or getattr(frame, "columns", frame))
+
+
+def column_at(frame: Any, header: list[Any], place: int) -> Any:
+    if hasattr(frame, "iloc"):
+        return frame.iloc[:, place]
+    return frame.column(place) if library(frame) == "pyarrow" else frame[header[place]]
+
+
 def from_frame(frame: Any, request: Request) -> Columns:
     """Read the named columns of a pandas, polars or Arrow table, a structured array, or a mapping of columns."""
-    header = list(
-        getattr(frame, "column_names", None)
-        or getattr(getattr(frame, "dtype", None), "names", None)
-        or getattr(frame, "columns", frame)
-    )
-
-    def at(place: int) -> Any:
-        if hasattr(frame, "iloc"):
-            return frame.iloc[:, place]
-        return frame.column(place) if library(frame) == "pyarrow" else frame[header[place]]
+    at = partial(column_at, frame, header := header_of(frame))
 
     def same(one: int, other: int) -> bool:
         return bool(library(frame) and at(one).equals(at(other)))
 
-    numbers = {name: at(find_column(name, header, same)) for name in request.numbers}
+    request = request.given(header)
+    numbers = {name: at(find_column(name, header, same)) for name in (*request.numbers, *request.dates)}
     categories = {name: at(find_column(name, header, same)) for name in request.categories}
     return replace(from_arrays(numbers, categories, request), header=header)

@@ -17,6 +17,7 @@ from baserate._reading.columns import (
     missing_mask,
     python_values,
 )
+from baserate._reading.dates import dates_of
 from baserate._reading.numerals import NumberParser, integer_numbers, whole_if_possible
 from baserate._reading.request import Request
 from baserate._reading.scale import in_declared_order
@@ -43,6 +44,7 @@ def columns_of(
     parsers = [NumberParser.of(request, name, where, has_points) for name in request.numbers]
     with hinting_at_encoding(notes):
         numbers = {parser.name: numbers_of(cells[parser.name], parser) for parser in parsers}
+    numbers |= {name: dates_of(name, cells[name], where) for name in request.dates}
     categories = {name: replace(categories_of(cells[name], name), typed=typed) for name in request.categories}
     notes = (*notes, *(note for parser in parsers for note in parser.notes))
     return Columns(numbers, categories, where, notes, has_points), parsers

@@ -149,7 +149,7 @@ def with_clusters(rows: Rows) -> Rows:
 
 def with_clusters_renumbered(rows: Rows) -> Rows:
     """Number a group's clusters from 0, so that its work does not grow with the whole sample's clusters."""
-    if rows.links is None:
+    if rows.roles.cluster is None or rows.links is None:
         return rows
     return replace(rows, links=np.unique(np.r_[-1, rows.links], return_inverse=True)[1][1:] - 1)
 

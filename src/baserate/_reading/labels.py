@@ -1,6 +1,7 @@
 """Deciding which label values mean the condition. Unless they are a well-known pair, the user has to say."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -15,6 +16,8 @@ from baserate._wording.messages import ByInterface, Message, Option, bad_input, 
 from baserate.errors import InputError
 
 POSITIVE, NEGATIVE, MISSING = 1, 0, -1
+# An event that rules out the one of interest. Such a row is negative at any horizon.
+COMPETING = 2
 
 
 def _may_be_missing(keys: set[object]) -> bool:
@@ -64,6 +67,36 @@ def assign(
     raise InputError(_refusal(name, column, keys, sizes or column.sizes(), rest, (pos_label, neg_label), where))
 
 
+def _with_competing_events(roles: Roles, column: Categories, where: Callable[[int], Message] | None) -> list[int]:
+    """Assign the classes of events: the competing ones as named, and the others as any label's."""
+    assert roles.follow_up is not None
+    spellings = [{label_key(value), label_key(column.stored.get(value))} for value in column.values]
+    for value in roles.follow_up.competing:
+        named = {label_key(each) for each in (*checks.several(roles.pos_label), *checks.several(roles.neg_label))}
+        if label_key(value) in named | {None} or not any(label_key(value) in each for each in spellings):
+            raise bad_input(
+                "{option} must be a value of {name:quote} that has no other class. It holds {values:list}.",
+                option=Option("competing", value),
+                name=roles.label,
+                values=column.values,
+            )
+    competing = [any(label_key(value) in each for value in roles.follow_up.competing) for each in spellings]
+    others = replace(
+        column, values=[None if gone else each for each, gone in zip(column.values, competing, strict=True)]
+    )
+    try:
+        classes = assign(roles.label, others, roles.pos_label, roles.neg_label, where)
+    except InputError as error:
+        if len(set(map(label_key, others.values)) - {None}) <= 2:
+            raise
+        raise bad_input(
+            "{text} Name an event that rules out the one of interest with {option}.",
+            text=str(error),
+            option=Option("competing"),
+        ) from None
+    return [COMPETING if gone else kind for kind, gone in zip(classes, competing, strict=True)]
+
+
 def assign_by_roles(
     roles: Roles,
     column: Categories,
@@ -75,7 +108,10 @@ def assign_by_roles(
     Where data of one class are accepted, a typing mistake in the named label would silently put every row in the other
     class, so a close miss is refused.
     """
-    classes = assign(roles.label, column, roles.pos_label, roles.neg_label, where, sizes)
+    if roles.follow_up:
+        classes = _with_competing_events(roles, column, where)
+    else:
+        classes = assign(roles.label, column, roles.pos_label, roles.neg_label, where, sizes)
     positive, negative = checks.several(roles.pos_label), checks.several(roles.neg_label)
     lone = {kind: value for kind, value in zip(classes, column.values, strict=True) if kind != MISSING}
     if roles.one_class_will_do and bool(positive) != bool(negative) and list(lone) == [int(bool(negative))]:

@@ -17,6 +17,10 @@ from baserate._wording.messages import ByInterface, Option, bad_input
 NAN_POLICIES = ("raise", "omit")
 # The default for `unverified`: reweight if having a label depends on a score, or else follow `nan_policy`.
 IF_NEEDED = "if_needed"
+# The label of rows that have none yet. No column can have this name.
+NO_LABEL = "\0"
+# The column in which `sample` records how each row was drawn. Wherever it is found, it is read too.
+TICKETS = "baserate_sample"
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|"}
 _SEPARATOR_NAMES = SEPARATORS | {"\\t": "\t", "pipe": "|", "space": " "}
@@ -180,6 +184,10 @@ class MissingValues:
 NONE_MISSING = MissingValues()
 
 
+def has_tickets(header: Iterable[object]) -> bool:
+    return any(fold(str(name)) == TICKETS for name in header)
+
+
 @dataclass(frozen=True)
 class Request:
     """The columns to read, and how.
@@ -194,10 +202,15 @@ class Request:
     missing: MissingValues = NONE_MISSING
     graded: Mapping[str, Grading] = field(default_factory=dict)
     counts: Sequence[str] = ()
+    dates: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.categories, *self.numbers]))
+        return list(dict.fromkeys([*self.categories, *self.numbers, *self.dates]))
+
+    def given(self, header: Iterable[object]) -> "Request":
+        """Ask for the tickets too, if a source with this header has them."""
+        return replace(self, categories=[*self.categories, TICKETS]) if has_tickets(header) else self
 
     def positions(self, header: Sequence[object], same: Callable[[int, int], bool] | None = None) -> dict[str, int]:
         return {name: find_column(name, header, same) for name in self.names}
@@ -206,6 +219,36 @@ class Request:
         """Count the requested names that a row holds."""
         cells = {fold(str(cell)) for cell in row if cell != ""}
         return sum(fold(str(name)) in cells for name in self.names)
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """The column of times or the two of dates, the horizon, and the labels that mean a competing event.
+
+    With `marginal`, follow-up is taken not to depend on a score.
+    """
+
+    columns: tuple[str, ...]
+    horizon: float
+    competing: tuple[Any, ...]
+    marginal: bool
+    # Whether any row's follow-up ended before the horizon. It is set once the data are seen.
+    censors: bool = False
+
+
+@dataclass(frozen=True)
+class DrawnByRank:
+    """What the tickets of a sample say: the `total` that it stands for, and how many `labels` each stratum has.
+
+    `heaviest` is the largest weight. `cut_offs` has the cut-off that it was drawn for, under its score's column.
+    `ranking` has the columns whose order is that of the strata.
+    """
+
+    total: int
+    labels: tuple[int, ...]
+    heaviest: float
+    cut_offs: Mapping[str, Any] = field(default_factory=dict)
+    ranking: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -238,6 +281,9 @@ class Roles:
     reweights: bool = False
     # Whether data with only one class are accepted, as they are when the cut-offs are fixed.
     one_class_will_do: bool = False
+    follow_up: FollowUp | None = None
+    # Set once the data are seen, if they have tickets.
+    drawn: DrawnByRank | None = None
 
     @property
     def refuses_unlabelled(self) -> bool:
@@ -252,5 +298,9 @@ class Roles:
         )
 
     @property
+    def labels(self) -> list[str]:
+        return [] if self.label == NO_LABEL else [self.label]
+
+    @property
     def categories(self) -> list[str]:
-        return list(dict.fromkeys([self.label, *(column for _, column in self.by)]))
+        return list(dict.fromkeys([*self.labels, *(column for _, column in self.by)]))

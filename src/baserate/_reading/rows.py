@@ -1,8 +1,8 @@
 """Checking the rows of typed columns, and splitting each score's usable rows by class."""
 
 import zlib
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from baserate._formulas.losses import MissCosts
 from baserate._formulas.parallel import BLOCK, Array, in_parallel
 from baserate._formulas.tally import orient
 from baserate._reading import labels
-from baserate._reading.columns import Columns, hinting_at_encoding, missing_mask
+from baserate._reading.columns import Columns, Numbers, hinting_at_encoding, missing_mask
 from baserate._reading.request import Roles
 from baserate._reading.scale import Scale
 from baserate._wording.messages import ByInterface, Message, Note, Option, bad_input, msg, takes_options
@@ -20,6 +20,8 @@ from baserate.errors import InputError
 # Within these, the squares and products of sampling weights neither overflow nor vanish.
 LARGEST_WEIGHT, _SMALLEST_TOTAL = 1e100, 1e-100
 MOST_ROWS = 2**53
+# The name of the weights that are computed here, which no column of a user's can have.
+_OWN_WEIGHTS = "\0weights"
 # Labels whose runs have at least this many different lengths are neither sorted nor alternating.
 _IRREGULAR_RUNS = 4
 _UNVERIFIED_ADVICE = msg(
@@ -60,6 +62,7 @@ class Flow:
 
     `lines` counts stored rows, and the rest count frequencies. `weightless` rows have a weight of 0. `unverified` rows
     have no label and are stood for by the verified, on the assumption that the `deciding` scores chose those.
+    `set_aside` counts the rows of `Rows.set_aside`.
     """
 
     left_out: LeftOut
@@ -69,6 +72,7 @@ class Flow:
     weightless: int = 0
     unverified: int = 0
     deciding: tuple[str, ...] = ()
+    set_aside: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +167,8 @@ class Rows:
     """Columns with each row's class.
 
     `kept` marks the rows in use, or is None for all; a row of weight 0 is never in use. `links` numbers each row's
-    cluster, or is -1. `weights`, if set, replace the column of sampling weights.
+    cluster, or is -1. `weights`, if set, replace the column of sampling weights. `set_aside` marks the rows that are
+    out of use for being "censored" or "repeated", and `notes` say how the design weighted the others.
     """
 
     columns: Columns
@@ -172,6 +177,8 @@ class Rows:
     kept: Array | None = None
     links: Array | None = None
     weights: Array | None = None
+    set_aside: Mapping[str, Array] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
 
     @classmethod
     def of(cls, columns: Columns, roles: Roles, classes: Sequence[int] | None = None) -> "Rows":
@@ -216,6 +223,17 @@ class Rows:
         """Keep in use only the rows that a mask marks."""
         return replace(self, kept=self.in_use(chosen))
 
+    def setting_aside(self, reason: str, chosen: Array) -> "Rows":
+        return replace(self.within(~chosen), set_aside={**self.set_aside, reason: chosen})
+
+    def weighted_by(self, factors: Array) -> "Rows":
+        """Multiply the sampling weights, or give the rows some."""
+        labelled = self.in_use(self.classes != labels.MISSING)
+        if (given := self.amounts(self.roles.sample_weight, [labelled], "weight")[0]) is not None:
+            factors[labelled] *= given
+        columns = replace(self.columns, numbers={**self.columns.numbers, _OWN_WEIGHTS: Numbers(factors)})
+        return replace(self, columns=columns, roles=replace(self.roles, sample_weight=_OWN_WEIGHTS))
+
     def in_use(self, chosen: Array) -> Array:
         """Narrow a mask to the rows in use."""
         return chosen if self.kept is None else chosen & self.kept
@@ -235,7 +253,9 @@ class Rows:
             )
             for name, column in self.columns.numbers.items()
         }
-        return Rows(Columns(numbers, {}), self.roles, self.classes[chosen], taken(self.kept), taken(self.links))
+        set_aside = {reason: mask[chosen] for reason, mask in self.set_aside.items()}
+        masks = self.classes[chosen], taken(self.kept), taken(self.links)
+        return Rows(Columns(numbers, {}), self.roles, *masks, set_aside=set_aside, notes=self.notes)
 
     def checked_missing(self, name: str, missing: Array, *, is_label: bool = False) -> Array:
         """Narrow a mask of missing values to the rows in use, and refuse those unless they may be left out."""
@@ -244,7 +264,9 @@ class Rows:
         if refused and missing.any():
             rows = np.flatnonzero(missing)
             places = [self.columns.where(int(row)) for row in rows[:3]]
-            raise refuse_missing(name, len(rows), places, is_label=is_label)
+            raise refuse_missing(
+                name, len(rows), places, is_label=is_label and not (self.roles.follow_up or self.roles.drawn)
+            )
         return missing
 
     def amounts(self, name: str | None, masks: Sequence[Array], role: str) -> list[Array | None]:
@@ -336,7 +358,7 @@ class Rows:
         return np.where((frequencies >= 1) & (frequencies <= MOST_ROWS), frequencies, 1)
 
     def count(self, chosen: Array) -> int:
-        return int(self.frequencies(chosen).sum())
+        return int(np.count_nonzero(chosen) if self.roles.frequency is None else self.frequencies(chosen).sum())
 
 
 def too_many_rows(name: str | None) -> InputError:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from baserate._formulas.parallel import Array
-from baserate._reading import alerts, groups, sources, unverified
+from baserate._reading import alerts, follow_up, groups, sources, strata, unverified
 from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts, needs_rows
 from baserate._reading.request import IF_NEEDED, Roles
 from baserate._reading.rows import Rows, ScoredRows, require_both_classes
@@ -27,9 +27,10 @@ class CountedData:
 
     If some rows are for `derivation`, they are the last group, `whole` has the others, and `all_rows` has both. If only
     flagged rows have labels, there is a `queue` and no score. If that is so only in some groups, each of those is among
-    the `queues` and not the `groups`.
+    the `queues` and not the `groups`. `roles` are those asked for, with what the data themselves add to them.
     """
 
+    roles: Roles
     whole: Mapping[str, CountedScore]
     groups: Mapping[str, Mapping[str, CountedScore]]
     notes: tuple[Note, ...]
@@ -72,11 +73,12 @@ def _require_classes_in(scores: Mapping[str, CountedScore], part: Message) -> No
             )
 
 
-def _from_streamed(found: StreamedCounts, score: str, lent: SharedCutOffs | None) -> CountedData:
-    whole, within = CountedData({score: found.whole}, {}, ()), found.groups
+def _from_streamed(found: StreamedCounts, roles: Roles, lent: SharedCutOffs | None) -> CountedData:
+    (score,) = roles.scores
+    whole, within = CountedData(roles, {score: found.whole}, {}, ()), found.groups
     if lent and found.recount and not all(each.tally.n_positive for each in within.values()):
         within = {**within, **found.recount(lent(whole))}
-    return CountedData(whole.whole, {name: {score: each} for name, each in within.items()}, found.notes)
+    return CountedData(roles, whole.whole, {name: {score: each} for name, each in within.items()}, found.notes)
 
 
 def _in_group(group: str, error: InputError) -> InputError:
@@ -135,14 +137,16 @@ def _from_condensed(
     except NobodyVerifiedError as error:
         cut_offs = alerts.cut_offs(rows, error, fixed)
         members, notes = found.groups(list(cut_offs.values()), how.plan)
-        return CountedData({}, {}, notes, queue=alerts.count_queue([(None, rows), *members], how.plan, cut_offs, error))
+        return CountedData(
+            roles, {}, {}, notes, queue=alerts.count_queue([(None, rows), *members], how.plan, cut_offs, error)
+        )
     whole = {name: _count_whole(scored, name, roles).without_rows(thresholds)}
     if lent and roles.by:
-        thresholds = [*thresholds, *lent(CountedData(whole, {}, ()))]
+        thresholds = [*thresholds, *lent(CountedData(roles, whole, {}, ()))]
     members, notes = found.groups(thresholds, how.plan)
     within, queues, lost = _count_groups(members, how, whole, fixed, lambda: None)
     streamed = {group: {name: each[name].without_rows(thresholds)} for group, each in within.items()}
-    return CountedData(whole, streamed, (*notes, *lost), queues=queues)
+    return CountedData(roles, whole, streamed, (*notes, *lost), queues=queues)
 
 
 def count(
@@ -159,7 +163,9 @@ def count(
     which only flagged rows have labels are refused, unless `fixed` has the scores' cut-offs.
     """
     if not sources.should_stream(inputs.source, stream):
-        return _from_rows(groups.with_clusters(Rows.of(inputs.load(), roles)), fixed)
+        return _from_rows(strata.weighted(groups.with_clusters(Rows.of(inputs.load(tickets=True), roles))), fixed)
+    if roles.follow_up:
+        raise needs_rows(Option("time"))
     if roles.cluster is not None:
         raise needs_rows(Option("cluster"))
     if inputs.graded:
@@ -170,8 +176,25 @@ def count(
         raise needs_rows(msg("A paired test"))
     found = sources.count_streamed(inputs.source, roles, thresholds, inputs.options)
     if isinstance(found, StreamedCounts):
-        return _from_streamed(found, roles.scores[0], lent)
+        return _from_streamed(found, roles, lent)
     return _from_condensed(found, roles, thresholds, lent, fixed)
+
+
+def _at_horizon(
+    rows: Rows, members: Mapping[str, Array], parts: groups.DerivationSplit | None
+) -> tuple[Rows, dict[str, Array], list[Note]]:
+    """Weight the rows for their follow-up, and leave out the groups that were not followed for long enough."""
+    halves = {} if parts is None else {"": parts.validation, parts.name: parts.derivation}
+    rows, unanswered = follow_up.at_horizon(
+        rows, {name: np.flatnonzero(mask) for name, mask in halves.items()} | {**members}
+    )
+    for name in halves.keys() & unanswered.keys():
+        raise bad_input("{name}: {text}", name=name or msg("validation"), text=unanswered[name])
+    notes = [
+        Note("one_class", msg("This group has no results. {fact}", fact=fact), group=name)
+        for name, fact in unanswered.items()
+    ]
+    return rows, {name: positions for name, positions in members.items() if name not in unanswered}, notes
 
 
 def _from_rows(rows: Rows, fixed: Mapping[str, Any] | None) -> CountedData:
@@ -179,6 +202,9 @@ def _from_rows(rows: Rows, fixed: Mapping[str, Any] | None) -> CountedData:
     roles = rows.roles
     parts = groups.split_for_derivation(rows) if roles.derive_on else None
     members, ungrouped = groups.split(rows, parts.validation if parts else None) if roles.by else ({}, [])
+    if roles.follow_up:
+        rows, members, unanswered = _at_horizon(rows, members, parts)
+        roles, ungrouped = rows.roles, [*ungrouped, *unanswered]
     remarks, linked = (*rows.columns.notes, *ungrouped), groups.count_shared_clusters(rows, members.values()) > 0
     names, how = dict.fromkeys(roles.scores), unverified.choose_handling(rows, members.values())
     whole: dict[str, CountedScore] = {}
@@ -197,10 +223,10 @@ def _from_rows(rows: Rows, fixed: Mapping[str, Any] | None) -> CountedData:
             assert how.plan is not None
             cut_offs = alerts.cut_offs(rows, error, fixed)
             queue = alerts.count_queue(itertools.chain([(None, rows)], each_group), how.plan, cut_offs, error)
-            return CountedData({}, {}, remarks, linked, queue=queue)
+            return CountedData(roles, {}, {}, remarks, linked, queue=queue)
         within, queues, lost = _count_groups(each_group, how, whole, fixed, lambda: advance(len(names) / len(members)))
     if parts is None:
-        return CountedData(whole, within, (*remarks, *lost), linked, queues=queues)
+        return CountedData(roles, whole, within, (*remarks, *lost), linked, queues=queues)
     try:
         derived = _count_part(subset(np.flatnonzero(parts.derivation)), how, whole)
     except NobodyVerifiedError as error:
@@ -209,4 +235,4 @@ def _from_rows(rows: Rows, fixed: Mapping[str, Any] | None) -> CountedData:
     _require_classes_in(derived, msg("derivation"))
     _require_classes_in(validated, msg("validation"))
     remarks = (*remarks, *lost, *parts.notes)
-    return CountedData(validated, {**within, parts.name: derived}, remarks, linked, parts.name, whole)
+    return CountedData(roles, validated, {**within, parts.name: derived}, remarks, linked, parts.name, whole)

@@ -8,10 +8,10 @@ from typing import Any
 from baserate._reading import arrays
 from baserate._reading.columns import Columns, NotANumberError, hinting_at_encoding
 from baserate._reading.counted import CondensedRows, StreamedCounts
-from baserate._reading.request import FileOptions, MissingValues, Request, Roles, decimal_mark
+from baserate._reading.request import TICKETS, FileOptions, MissingValues, Request, Roles, decimal_mark
 from baserate._reading.scale import Grading, without_values
 from baserate._wording import checks
-from baserate._wording.messages import Option, bad_input, sentences
+from baserate._wording.messages import Message, Option, bad_input, sentences
 from baserate.errors import InputError
 
 # Up to this many rows are loaded, which keeps every feature available. More are streamed.
@@ -26,7 +26,7 @@ def is_lazy_frame(data: Any) -> bool:
     return arrays.library(data) == "polars" and hasattr(data, "collect_batches")
 
 
-def _is_spark(data: Any) -> bool:
+def is_spark(data: Any) -> bool:
     return arrays.library(data) == "pyspark"
 
 
@@ -66,7 +66,7 @@ def rereadable(data: Any, names: Sequence[str]) -> Any:
 def should_stream(data: Any, stream: bool | None) -> bool:
     """Decide whether `data` is counted block by block rather than loaded. `stream` is the user's choice, if any."""
     wanted = None if stream is None else checks.flag("stream", stream)
-    if _is_spark(data):
+    if is_spark(data):
         if wanted is False:
             raise _refuse_loading_spark()
         return True
@@ -93,7 +93,7 @@ def count_streamed(
     """Count one score without loading it. The counts at the `thresholds` are exact."""
     if not is_path(data):
         refuse_file_options(options)
-    if _is_spark(data):
+    if is_spark(data):
         from baserate._reading.large import spark
 
         return spark.count(data, roles, thresholds)
@@ -115,7 +115,7 @@ def _read(data: Any, request: Request) -> Columns:
 
         return read_file(data, request)
     refuse_file_options(request.options)
-    if _is_spark(data):
+    if is_spark(data):
         raise _refuse_loading_spark()
     if is_lazy_frame(data):
         from baserate._reading.large.scan import narrowed, running_query
@@ -148,10 +148,15 @@ class Inputs:
     def __init__(self, data: Any, options: FileOptions, missing_values: Any = None) -> None:
         self.data, self.options, self.missing = data, options, MissingValues.of(missing_values)
         self._opened: Any = None
+        # What was last asked of the source.
+        self.request = Request((), ())
         self._numbers: dict[str, Any] = {}
         self._categories: dict[str, Any] = {}
+        self._dates: dict[str, Any] = {}
         self.scores: dict[str, Grading] = {}
         self.counts: list[str] = []
+        # What to add to the error if a column of other numbers holds text.
+        self.advice: dict[str, list[Message]] = {}
 
     def _add(self, kind: dict[str, Any], argument: str, value: Any) -> str:
         if self.data is not None and not isinstance(value, str):
@@ -180,6 +185,9 @@ class Inputs:
     def category(self, argument: str, value: Any) -> str:
         return self._add(self._categories, argument, value)
 
+    def date(self, argument: str, value: Any) -> str:
+        return self._add(self._dates, argument, value)
+
     @property
     def graded(self) -> bool:
         return any(self.scores.values())
@@ -187,23 +195,28 @@ class Inputs:
     @property
     def source(self) -> Any:
         """The data, ready to be read. Add every column first."""
-        self.missing.require_among([*self._categories, *self._numbers])
+        self.missing.require_among(names := [*self._categories, *self._numbers, *self._dates])
         if self._opened is None:
-            self._opened = rereadable(self.data, [*self._categories, *self._numbers])
+            self._opened = rereadable(self.data, names)
         return self._opened
 
     def _read(self, numbers: dict[str, Any], categories: dict[str, Any]) -> Columns:
         graded = {name: grading for name, grading in self.scores.items() if grading}
         for name, grading in graded.items():
             self.missing.require_other_than(name, (*grading.order, *grading.indeterminate))
-        request = Request(list(numbers), list(categories), self.options, self.missing, graded, self.counts)
+        self.request = request = Request(
+            list(numbers), list(categories), self.options, self.missing, graded, self.counts, list(self._dates)
+        )
         if (source := self.source) is not None:
             return load(source, request)
         refuse_file_options(self.options)
-        return self.missing.applied(arrays.from_arrays(numbers, categories, request))
+        return self.missing.applied(arrays.from_arrays(numbers | self._dates, categories, request))
 
-    def load(self) -> Columns:
-        """Load every column that was added. Only those in `scores` may hold grades."""
+    def load(self, *, tickets: bool = False) -> Columns:
+        """Load every column that was added. Only those in `scores` may hold grades.
+
+        A sample that was drawn by rank is refused, unless the caller will weight it by its `tickets`.
+        """
         graded = {name: values for name, values in self._numbers.items() if self.scores.get(name)}
         plain = {name: values for name, values in self._numbers.items() if name not in graded}
         try:
@@ -212,8 +225,14 @@ class Inputs:
                 with hinting_at_encoding(columns.notes):
                     columns = self._with_graded_score(columns, name)
         except NotANumberError as error:
-            advice = error.advice if error.column in self.scores else []
+            advice = error.advice if error.column in self.scores else self.advice.get(error.column, [])
             raise InputError(sentences([error, *advice])) from None
+        if TICKETS in columns.categories and not tickets:
+            raise bad_input(
+                "These rows were drawn by rank, as their column {name:quote} says, so they mislead unless they are "
+                "weighted. That cannot be done here. Use the data that they were drawn from.",
+                name=TICKETS,
+            )
         for name, column in columns.numbers.items():
             if column.grades and name not in self.scores:
                 raise bad_input("{name:quote} holds grades, but numbers are needed here.", name=name)

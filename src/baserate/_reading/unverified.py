@@ -265,6 +265,8 @@ def choose_handling(
     rows: Rows, groups: Collection[Array] = (), verdict: DependenceVerdict | None = None
 ) -> UnverifiedHandling:
     """Decide from the whole sample and its groups' positions, unless a `verdict` was already reached on those."""
+    if rows.roles.drawn:
+        return UnverifiedHandling(DependenceVerdict(), None)
     if verdict is None and rows.roles.per_cluster and rows.has_unlabelled:
         verdict = selection.check_dependence(one_row_per_cluster(rows.reweighting(True)))
         verdict = replace(verdict, reweights=verdict.reweights or rows.roles.unverified == "reweight")
@@ -284,7 +286,9 @@ def _flow(read: Rows, scored: ScoredRows, stood_for: int, deciding: tuple[str, .
         stands = True if read.roles.frequency is None else read.columns.numbers[read.roles.frequency].values != 0
         weightless = read.count(~read.kept & stands)
     positive, negative = (side.rows for side in scored.indeterminate) if scored.indeterminate else (0, 0)
-    return Flow(scored.left_out, (positive, negative), lines, rows + weightless, weightless, stood_for, deciding)
+    set_aside = {reason: read.count(mask) for reason, mask in read.set_aside.items()}
+    rows, weightless = rows + weightless, weightless - sum(set_aside.values())
+    return Flow(scored.left_out, (positive, negative), lines, rows, weightless, stood_for, deciding, set_aside)
 
 
 def usable_rows(read: Rows, how: UnverifiedHandling, *, is_group: bool = False) -> Iterator[tuple[str, ScoredRows]]:
@@ -300,6 +304,6 @@ def usable_rows(read: Rows, how: UnverifiedHandling, *, is_group: bool = False) 
         _require_no_sampling_weights(rows)
         rows = weighted
     for name in names:
-        scored, cautions = rows.scored(name), () if is_group else how.verdict.cautions.get(name, ())
+        scored, cautions = rows.scored(name), () if is_group else (*read.notes, *how.verdict.cautions.get(name, ()))
         scored = replace(scored, left_out=left_out.get(name, scored.left_out), remarks=(*notes, *cautions))
         yield name, replace(scored, flow=_flow(read, scored, stood_for, how.plan.deciding if how.plan else ()))

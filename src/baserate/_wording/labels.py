@@ -74,6 +74,7 @@ LABELS: dict[str, Message] = {
     "n_negative": msg("controls (negatives)"),
     "n_clusters": msg("clusters"),
     "n_unverified": msg("unverified rows corrected for"),
+    "n_censored": msg("rows censored before the horizon"),
     "total": msg("total"),
     "unrounded_total": msg("unrounded"),
     # Other headings
@@ -120,6 +121,7 @@ _COUNTS = {
     "n_negative",
     "n_clusters",
     "n_unverified",
+    "n_censored",
     "total",
     "unrounded_total",
     "first_size",

@@ -57,10 +57,14 @@ def quote(value: object) -> str:
     return f"'{text}'" if isinstance(value, str) else text
 
 
+def is_formula(text: str) -> bool:
+    return unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
+
+
 def for_spreadsheet(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
     text = printable(text)
-    return "'" + text if unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@")) else text
+    return "'" + text if is_formula(text) else text
 
 
 def for_markdown(text: str) -> str:

@@ -331,3 +331,35 @@ def test_a_day_with_no_positives(spark):
         "0": 0.8,
         "1": 0.6,
     }
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_rows_to_label_are_drawn_from_the_same_strata(lower, spark):
+    rng = np.random.default_rng(0)
+    scores = pl.Series(rng.standard_normal(2000), dtype=pl.Float32).scatter(3, None)
+    frame = pl.DataFrame({"id": np.arange(2000), "a.`b": scores, "row": ["=x"] * 2000})
+    options = {"threshold": -2 if lower else 2, "lower_is_positive": lower, "nan_policy": "omit"}
+
+    def strata(todo):
+        return todo["baserate_sample"].str.extract(r"(ranks=.*)").sort().to_list()
+
+    data = on(spark, frame)
+    todo = br.sample("a.`b", data=data, labels=200, **options)
+    assert strata(todo) == strata(br.sample("a.`b", data=frame, labels=200, **options))
+    assert todo.drop("label", "baserate_sample").rows() == frame[todo["id"]].rows()
+    more = br.sample("a.`b", data=on(spark, frame.reverse(), 2), labels=100, add_to=todo, **options).with_columns(
+        label=pl.col("id") % 2
+    )
+    assert more["id"].n_unique() == 300
+    assert br.from_scores("label", "a.`b", data=more).at_threshold(options["threshold"]).positive_rate == pytest.approx(
+        (scores <= -2 if lower else scores >= 2).mean()
+    )
+    with pytest.raises(br.InputError, match="drawn by rank needs the rows"):
+        br.from_scores("label", "a.`b", data=on(spark, more))
+
+
+def test_equal_rows_are_drawn_one_by_one(spark):
+    data = spark.sql("select cast(id < 100 as int) as s, map('a', 1) as m from range(1000)")
+    done = br.sample("s", data=data, labels=60, threshold=1).with_columns(label="s")
+    assert done["baserate_sample"].n_unique() == 60
+    assert br.from_scores("label", "s", data=done).prevalence == pytest.approx(0.1)

@@ -148,7 +148,7 @@ def _shares_a_prevalence(unasked: Analysis) -> bool:
         return False
     if not any(evidence.has_curve for evidence in unasked.groups[None].scores.values()):
         return False
-    judged = question.judges_decision or not all(each.of_difference for each in question.requirements)
+    judged = question.as_observed or not all(each.of_difference for each in question.requirements)
     return not (judged or unasked.is_series)
 
 
@@ -248,19 +248,19 @@ def _one_class_note(score: SampledScore, name: str, group: str | None) -> Note:
 
 
 def _groups_of(
-    data: CountedData, roles: Roles, columns: Mapping[str, str], thresholds: Mapping[str, float]
+    data: CountedData, columns: Mapping[str, str], thresholds: Mapping[str, float]
 ) -> tuple[dict[str | None, Group], list[Note]]:
     """The whole sample's scores, under None, then each subgroup's."""
     groups: dict[str | None, Group] = {}
     notes: list[Note] = []
     every = data.all_rows
     all_rows = {
-        name: SampledScore(every[column], design_of(roles, every[column].reweighted))
+        name: SampledScore(every[column], design_of(data.roles, every[column].reweighted, column))
         for name, column in columns.items()
         if every
     }
     for group in (None, *data.groups):
-        scores = scores_of(data, group, roles, columns)
+        scores = scores_of(data, group, columns)
         notes += (_one_class_note(score, name, group) for name, score in scores.items() if not score.has_curve)
         curves = {name: score for name, score in scores.items() if score.has_curve}
         if with_rows := {name: score for name, score in scores.items() if any(score.sizes)}:
@@ -268,9 +268,9 @@ def _groups_of(
     return groups, notes
 
 
-def _chosen_thresholds(roles: Roles, columns: Mapping[str, str], question: Question, whole: CountedData) -> list[float]:
+def _chosen_thresholds(columns: Mapping[str, str], question: Question, whole: CountedData) -> list[float]:
     """Return the thresholds that the question leads to in the whole sample."""
-    groups = _groups_of(whole, roles, columns, question.thresholds)[0]
+    groups = _groups_of(whole, columns, question.thresholds)[0]
     if not all(score.has_curve for score in groups[None].scores.values()):
         return []
     found = of_scores(groups, question).findings
@@ -307,12 +307,16 @@ def of_rows(
     `thresholds` are further cut-offs to count while streaming.
     """
     fixed = question.thresholds
-    chosen, by_column = partial(_chosen_thresholds, roles, columns, question), {columns[k]: t for k, t in fixed.items()}
+    chosen, by_column = partial(_chosen_thresholds, columns, question), {columns[k]: t for k, t in fixed.items()}
     counted = count(inputs, roles, [*fixed.values(), *thresholds], stream, chosen, by_column)
     question = replace(question, derivation=counted.derivation, groups_share_clusters=counted.groups_share_clusters)
     if counted.queue:
         return _of_flagged_only([counted.queue], roles, columns, question, counted.notes)
+    if drawn := counted.roles.drawn:
+        cut_offs = {} if question.rule or counted.derivation else drawn.cut_offs
+        own = {name: cut_offs[column] for name, column in columns.items() if column in cut_offs}
+        question = replace(question, thresholds={**own, **fixed}, as_observed=True)
     _require_curves(counted, columns, question, roles.label)
-    groups, notes = _groups_of(counted, roles, columns, fixed)
+    groups, notes = _groups_of(counted, columns, question.thresholds)
     analysis = of_scores(groups, question, [*counted.notes, *notes])
     return _with_flagged_only_groups(analysis, counted.queues, roles, columns, question)

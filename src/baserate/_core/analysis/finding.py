@@ -231,6 +231,8 @@ class Finding:
             yield from each({"n_clusters": self.clustering.total})
         if self.evidence and self.evidence.flow and self.evidence.flow.unverified:
             yield from each({"n_unverified": self.evidence.flow.unverified})
+        if self.evidence and self.evidence.flow and "censored" in self.evidence.flow.set_aside:
+            yield from each({"n_censored": self.evidence.flow.set_aside["censored"]})
         yield from each(self.areas(detail), estimate="apparent")
         yield from each(self.curve.apparent(self.areas(detail)) if self.curve else {}, estimate="apparent")
         for reading, found in self.at_fixed_rates.items():

@@ -167,8 +167,8 @@ class Question:
     training_prevalence: float | None = None
     # The comparator is not a gold standard, so rates are agreements and there are no predictive values.
     agreement: bool = False
-    # The rows are new data for a stored decision.
-    judges_decision: bool = False
+    # Whether groups are shown at their own prevalences, as for a decision or a sample of production data.
+    as_observed: bool = False
     groups_share_clusters: bool = False
     # The group in which the cut-offs are chosen. All others keep them.
     derivation: str | None = None

@@ -54,7 +54,7 @@ class Clustered(Independent):
         self._base, self._as_units, self._memory = base, as_units, Memo()
         self.counts_are_exact, self.cells_heading = base.counts_are_exact, base.cells_heading
         self.weighting = base.weighting
-        self.area_methods = dict(base.area_methods if as_units else Weighted.area_methods)
+        self.area_methods = dict(base.area_methods if as_units or not base.counts_are_exact else Weighted.area_methods)
         self.description = base.description if as_units else (*base.description, _DESCRIPTION, _UNSEEN)
         self.paired_roc_methods = base.paired_roc_methods if as_units else ("delong" + WIDENED, "delong")
         self.paired_rate_methods = base.paired_rate_methods if as_units else ("tango" + WIDENED, "mcnemar")
@@ -169,9 +169,10 @@ class Clustered(Independent):
 
     def single_score_extra_weights(self, tally: Tally, level: float) -> Array:
         """Make a misranked extra subject heavy enough to stand for a rare cluster that was not sampled."""
-        ends, found = self.extra_weights(tally, level), self._clusters(tally.placed)
+        ends, found = self._base.single_score_extra_weights(tally, level), self._clusters(tally.placed)
         if found is None:
             return ends
+        ends = ends * np.c_[found.class_effects(found.ranks, level)]
         area, totals = areas.roc_auc(tally.steps), (tally.steps.positive, tally.steps.negative)
         # The extra subject is misranked in half the draws and weighs Exp(1), so at a limit it weighs this multiple.
         reach = max(-math.log(1 - level), 1)

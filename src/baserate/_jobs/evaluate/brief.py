@@ -10,6 +10,7 @@ from baserate._core.evidence.sampled_table import COSTS
 from baserate._core.results import display
 from baserate._core.results.names import CALIBRATION_MEASURES
 from baserate._outputs.text import differences, phrases
+from baserate._outputs.text.methods import LEADING_NOTES
 from baserate._outputs.text.phrases import generalise_notes
 from baserate._outputs.text.sheet import Sheet, SheetColumn, first_group, two_by_two
 from baserate._wording import numbers
@@ -23,6 +24,12 @@ _MOST_NAMED = 8
 _IN_THE_TABLES = ("unresolved", "paired_rows", "along_the_curve", "at_this_threshold")
 
 
+def leading_notes(analysis: Analysis) -> list[Note]:
+    """Return the notes that say what the numbers are of: a sample by rank, or an outcome by a horizon."""
+    evidence = analysis.tests[0].first.evidence
+    return [note for note in (evidence.notes if evidence else ()) if note.code in LEADING_NOTES]
+
+
 def detail_of(analysis: Analysis) -> Detail:
     question, yes_no = analysis.question, all(test.first.yes_no or not test.first.evidence for test in analysis.tests)
     measures = ["ppv", "npv", "sensitivity", "specificity"]
@@ -30,6 +37,9 @@ def detail_of(analysis: Analysis) -> Detail:
         measures = ["sensitivity", "specificity", "accuracy", "kappa"]
     elif len(analysis.scores) == 1 and not analysis.subgroups:
         measures += ["lr_pos", "lr_neg", "accuracy"] if yes_no else ["lr_pos", "lr_neg"]
+    # There the prevalence is itself a result, which the numbers of rows do not show.
+    if leading_notes(analysis) and not (question.prevalences or question.agreement):
+        measures.append("prevalence")
     if question.rule and question.rule.name == "positive_rate":
         measures.append("positive_rate")
     areas = [] if yes_no else ["roc_auc"]

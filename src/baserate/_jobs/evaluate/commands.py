@@ -29,7 +29,6 @@ from baserate._outputs.terminal.printing import emit, print_stderr
 from baserate._outputs.terminal.program import (
     COMPARISONS,
     CUT_OFF,
-    FILE_READING,
     MONEY,
     MORE_MEASURES,
     OUTPUT,
@@ -238,11 +237,7 @@ def _budget(budget: values.Budget | None, population: float | None) -> float | N
 @options.intervals
 @options.nan_policy
 @options.reading
-@FILE_READING.option(
-    "--stream/--no-stream",
-    default=None,
-    help="Count Parquet block by block, or load it. By default, large data are streamed.",
-)
+@options.stream
 @_paper
 @options.plot
 @_panels

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -318,6 +319,10 @@ def evaluate(
     frequency: Any = None,
     cluster: Any = None,
     per_cluster: bool = False,
+    time: Any = None,
+    horizon: float | timedelta | None = None,
+    competing: Any = None,
+    censoring: str | None = None,
     unverified: str | None = None,
     order: Any = None,
     indeterminate: Any = None,
@@ -406,6 +411,10 @@ def evaluate(
             frequency=frequency,
             cluster=cluster,
             per_cluster=per_cluster,
+            time=time,
+            horizon=horizon,
+            competing=competing,
+            censoring=censoring,
             unverified=unverified,
             order=order,
             indeterminate=indeterminate,
@@ -456,7 +465,7 @@ def evaluate(
             calibration=checks.flag("calibration", calibration) or training_prevalence is not None,
             training_prevalence=training_prevalence,
             agreement=checks.flag("agreement", agreement),
-            judges_decision=decision is not None,
+            as_observed=decision is not None,
         )
         if population is None:
             _require_population(question)

@@ -241,6 +241,7 @@ class Evaluation(Analysis, Result):
             yield from _flagged_only_blocks(self, with_methods=with_methods)
             return
         yield from _correction_for_verification(self)
+        yield from () if with_methods else dict.fromkeys(map(str, brief.leading_notes(self)))
         yield from full.blocks(self) if self.full else brief.blocks(self, self._detail)
         yield from _flagged_only_groups(self)
         if with_methods:
@@ -250,7 +251,11 @@ class Evaluation(Analysis, Result):
 
     def printed_notes(self) -> list[Note]:
         found = self.notes_for(self._detail) if self.full else brief.brief_notes(self, self._detail)
-        return [replace(note, _text=_CORRECTED) if note.code == "chosen_threshold" else note for note in found]
+        return [
+            replace(note, _text=_CORRECTED) if note.code == "chosen_threshold" else note
+            for note in found
+            if note.code not in methods.LEADING_NOTES
+        ]
 
     def _shown(self, most: int | None) -> tuple[list[Block], list[Note]]:
         shown, notes = list(itertools.islice(self.blocks(), most)), self.printed_notes()

@@ -16,6 +16,7 @@ from baserate._core.results.names import CALIBRATION_MEASURES, depends_on_preval
 from baserate._outputs.figures import charts
 from baserate._outputs.report import cut_offs, packing
 from baserate._outputs.report.packing import Json, SliderStops, column
+from baserate._outputs.text.methods import LEADING_NOTES
 from baserate._outputs.text.sheet import measure_heading
 from baserate._wording import numbers
 from baserate._wording.messages import msg
@@ -26,7 +27,14 @@ DETAIL = replace(EVERYTHING, between=("roc_auc", "sensitivity", "specificity"), 
 _ON_THE_GRID = replace(DETAIL, differences=("average_precision", "ppv", "npv"))
 _MOVING_AREAS = Detail((), tuple(PRECISION_RECALL_AREAS))
 # The codes of the notes that are shown beside the headline numbers.
-_WARNING_NOTES = ("reweighted", "partial_verification", "few_clusters", "partly_labelled", "low_roc_auc")
+_WARNING_NOTES = (
+    *LEADING_NOTES,
+    "reweighted",
+    "partial_verification",
+    "few_clusters",
+    "partly_labelled",
+    "low_roc_auc",
+)
 
 Scores = Mapping[str | None, Calibration | None]
 # Fitting the calibration line passes over every distinct score many times.

@@ -8,7 +8,7 @@ import click
 
 from baserate._core.entry_points import from_counts, from_rates, from_scores
 from baserate._core.estimate import Confidence
-from baserate._core.from_rows import UNVERIFIED
+from baserate._core.from_rows import CENSORING, UNVERIFIED
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._core.results.names import POPULATION, RATES
 from baserate._outputs.terminal import program, values
@@ -37,6 +37,7 @@ READING = (*FILE_OPTIONS, "missing_values")
 ROW_OPTION_NAMES = (
     *("label", "positive", "negative", "score", "threshold", "lower_is_positive", "higher_is_positive", "order"),
     *("indeterminate", "weight", "frequency", "cluster", "per_cluster", "unverified", "nan_policy"),
+    *("time", "horizon", "competing", "censoring"),
 )
 FORMATS = ("table", "json", "csv", "markdown")
 CELLS = {
@@ -80,6 +81,11 @@ nan_policy = GATHERING.option(
     type=values.choice(NAN_POLICIES),
     help="Leave out rows with a missing value, or refuse them.",
     show_default="omit",
+)
+stream = FILE_READING.option(
+    "--stream/--no-stream",
+    default=None,
+    help="Count Parquet block by block, or load it. By default, large data are streamed.",
 )
 fixed_thresholds = CUT_OFF.option(
     "--threshold", metavar="[COLUMN=]T", multiple=True, help="A cut-off that was fixed in advance."
@@ -231,6 +237,23 @@ row_options = together(
         "--per-cluster", is_flag=True, help="Count each cluster once, by its most positive label and score."
     ),
     GATHERING.option(
+        "--time",
+        metavar="COLUMN",
+        multiple=True,
+        help="How long each row was followed; the label is then its event. For dates, give the start, then the end.",
+    ),
+    GATHERING.option(
+        "--horizon", type=values.POSITIVE, help="The condition is an event by this time. For dates, it is in days."
+    ),
+    GATHERING.option(
+        "--competing", metavar="VALUE", multiple=True, help="The label of an event that rules out the one of interest."
+    ),
+    GATHERING.option(
+        "--censoring",
+        type=values.choice(CENSORING),
+        help="Take follow-up not to depend on the score, without testing that.",
+    ),
+    GATHERING.option(
         "--unverified",
         type=values.choice(UNVERIFIED),
         help="Correct for rows that have a score but no label, or leave them out. By default they are corrected for if "
@@ -280,7 +303,7 @@ def matrix_of(given: Given) -> ConfusionMatrix:
     return from_rates(**present(given, *RATES))
 
 
-def _score_named(option: str, name: str, scores: Sequence[str]) -> str:
+def score_named(option: str, name: str, scores: Sequence[str]) -> str:
     alike = [score for score in scores if fold(score) == fold(name)]
     return alike[0] if len(alike) == 1 else checks.choice(option, name, scores)
 
@@ -292,7 +315,7 @@ def _for_score(option: str, text: str, scores: Sequence[str]) -> tuple[str | Non
     if not known and (not splits or "," in splits[0][0]):
         return None, text
     name, value = (known or splits)[-1]
-    return _score_named(option, name, scores), value
+    return score_named(option, name, scores), value
 
 
 def _lists(option: str, texts: Sequence[str], scores: Sequence[str]) -> dict[str, list[str]]:
@@ -334,9 +357,9 @@ def thresholds_of(given: Given, scores: Sequence[str]) -> dict[str, float | str]
     return checks.once_each("threshold", map(read, given["threshold"]))
 
 
-def _directions(given: Given, scores: Sequence[str]) -> dict[str, bool]:
+def directions(given: Given, scores: Sequence[str]) -> dict[str, bool]:
     lower, higher = (
-        [_score_named(option, name, scores) for name in given[option]]
+        [score_named(option, name, scores) for name in given[option]]
         for option in ("lower_is_positive", "higher_is_positive")
     )
     if both := [name for name in lower if name in higher]:
@@ -351,7 +374,7 @@ def row_arguments(given: Given, scores: Sequence[str]) -> dict[str, Any]:
         "neg_label": given["negative"] or None,
         "order": grades_of(given, scores),
         "indeterminate": _lists("indeterminate", given.get("indeterminate", ()), scores),
-        "lower_is_positive": _directions(given, scores),
+        "lower_is_positive": directions(given, scores),
         "sample_weight": given.get("weight"),
         "nan_policy": given["nan_policy"] or "omit",
     }

@@ -22,10 +22,27 @@ from baserate._wording.messages import Message, msg, sentences
 
 _MOST_GROUPS_LISTED = 30
 
+# The codes of the notes that say what the numbers are of, and so come before them.
+LEADING_NOTES = ("drawn_by_rank", "follow_up")
 # The codes of the notes that the paragraph on the data includes.
-_ROW_NOTES = ("censored_values", "indeterminate", "reweighted", "partial_verification", "partly_labelled")
+_ROW_NOTES = (
+    *LEADING_NOTES,
+    "censored_values",
+    "indeterminate",
+    "reweighted",
+    "partial_verification",
+    "partly_labelled",
+)
 # The codes of those that a paper's table includes as footnotes, since it would mislead without them.
-TABLE_NOTES = ("small_class", "few_clusters", "low_roc_auc", "reweighted", "partial_verification", "indeterminate")
+TABLE_NOTES = (
+    *LEADING_NOTES,
+    "small_class",
+    "few_clusters",
+    "low_roc_auc",
+    "reweighted",
+    "partial_verification",
+    "indeterminate",
+)
 _REWORDED = {
     "partial_verification": msg(
         "Whether there was a reference result depended on the test's result, which may bias the estimates."
@@ -87,6 +104,10 @@ def _left_out(flow: Flow, unassigned: int, finding: Finding) -> Message:
         reasons.append(msg("{n:count} with an indeterminate result ({split})", n=undecided, split=by_class))
     if flow.weightless:
         reasons.append(msg("{n:count} with a weight of 0", n=flow.weightless))
+    if repeated := flow.set_aside.get("repeated"):
+        reasons.append(msg("{n:count} that repeated another", n=repeated))
+    if censored := flow.set_aside.get("censored"):
+        reasons.append(msg("{n:count} censored before the horizon, except in estimating the weights", n=censored))
     if unassigned:
         amount = msg("{n:# cluster|# clusters}", n=unassigned) if _by_cluster(finding) else numbers.count(unassigned)
         reasons.append(msg("{amount} assigned to neither derivation nor validation", amount=amount))
@@ -202,6 +223,9 @@ class Methods:
         yield from self.gathering()
         if any(note.code == "reweighted" for note in analysis.notes_for(self.detail)):
             yield msg("The weights follow {method}.", method=self.references.cite(msg("Begg and Greenes"), "begg"))
+        if (evidence := analysis.tests[0].first.evidence) and evidence.flow and "censored" in evidence.flow.set_aside:
+            method = msg("the inverse of the Kaplan-Meier probability of remaining uncensored")
+            yield msg("The weights were {method}.", method=self.references.cite(method, "uno", "blanche"))
         if analysis.question.agreement:
             yield msg(
                 "The comparator is no gold standard, so results are given as percent agreement with its positive "

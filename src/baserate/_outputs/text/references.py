@@ -11,6 +11,8 @@ from baserate._wording.messages import Message, msg
 PAPERS = {
     "begg": "Begg CB, Greenes RA. Assessment of diagnostic tests when disease verification is subject to selection "
     "bias. Biometrics 1983;39:207–215.",
+    "blanche": "Blanche P, Dartigues JF, Jacqmin-Gadda H. Estimating and comparing time-dependent areas under receiver "
+    "operating characteristic curves for censored event times with competing risks. Stat Med 2013;32:5381–5397.",
     "bonett": "Bonett DG, Price RM. Adjusted Wald confidence interval for a difference of binomial proportions based "
     "on paired data. J Educ Behav Stat 2012;37:479–488.",
     "chu": "Chu H, Cole SR. Bivariate meta-analysis of sensitivity and specificity with sparse data: a generalized "
@@ -45,6 +47,8 @@ PAPERS = {
     "test studies. J Clin Epidemiol 1991;44:763–770.",
     "tango": "Tango T. Equivalence test and confidence interval for the difference in proportions for the "
     "paired-sample design. Stat Med 1998;17:891–908.",
+    "uno": "Uno H, Cai T, Tian L, Wei LJ. Evaluating prediction rules for t-year survivors with censored regression "
+    "models. J Am Stat Assoc 2007;102:527–537.",
     "vickers": "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction models. Med "
     "Decis Making 2006;26:565–574.",
     "wilson": "Wilson EB. Probable inference, the law of succession, and statistical inference. J Am Stat Assoc "

@@ -25,7 +25,7 @@ from baserate._reading.files.source import (
     open_source,
 )
 from baserate._reading.frames import frame_columns
-from baserate._reading.request import Request
+from baserate._reading.request import TICKETS, Request
 from baserate._reading.spelling import fold
 from baserate._wording.messages import Message, bad_input, msg
 from baserate._writing import PathLike
@@ -120,7 +120,7 @@ def scan_parquet(path: PathLike, needed: Sequence[str] | None) -> pl.LazyFrame:
     for file, schema, partition in zip(files, schemas, partitions, strict=True):
         differing = {name for name, _ in schema.items() ^ schemas[0].items()}
         differing |= partition.keys() ^ partitions[0].keys()
-        if wanted := [name for name in differing if needed is None or fold(name) in map(fold, needed)]:
+        if wanted := [name for name in differing if needed is None or fold(name) in map(fold, [*needed, TICKETS])]:
             raise bad_input(
                 "'{first}' and '{other}' differ in the columns {names:list}. "
                 "Give one file, or a folder whose files have the same columns and types.",
@@ -185,7 +185,8 @@ def scan_columnar(source: FileSource, needed: Sequence[str] | None) -> pl.LazyFr
 
 
 def read_scan(scan: pl.LazyFrame, request: Request, source: FileSource) -> Columns:
-    positions = request.positions(header := scan.collect_schema().names())
+    request = request.given(header := scan.collect_schema().names())
+    positions = request.positions(header)
     frame = scan.select(pl.nth(sorted(set(positions.values())))).collect()
     return replace(frame_columns(with_declared_orders(frame, source), request, at_row), header=header)
 

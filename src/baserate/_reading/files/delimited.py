@@ -166,10 +166,11 @@ class DelimitedFile:
     """A delimited file whose layout has been found. `width` counts its columns up to the last that has a name."""
 
     def __init__(self, source: FileSource, request: Request) -> None:
-        self.source, self.request = source, request
+        self.source = source
         self.text = TextFile(source, request.options.encoding)
         top = next(self.text.blocks(), "")
         self.layout = layout = find_layout(top, request, source.name)
+        self.request = request = request.given(layout.names)
         copies = self._find_columns(top)
         self.positions = {name: places[0] for name, places in copies.items()}
         self.width = max(i + 1 for i, name in enumerate(layout.names) if name)

@@ -9,7 +9,7 @@ from baserate._reading.columns import Columns, at_line
 from baserate._reading.files.source import empty_file, unreadable
 from baserate._reading.files.text import TextFile
 from baserate._reading.frames import columns_of
-from baserate._reading.request import Request
+from baserate._reading.request import TICKETS, Request
 from baserate._reading.spelling import NoColumnError, find_column, fold
 from baserate._wording.messages import msg, sentences
 from baserate._wording.progress import progress
@@ -20,7 +20,7 @@ JsonPairs = tuple[tuple[str, object], ...]
 
 def read_json_lines(text: TextFile, request: Request) -> tuple[Columns, Sequence[int]]:
     """Return the requested columns, and the line of each row."""
-    wanted = {fold(name) for name in request.names}
+    wanted = {fold(name) for name in (*request.names, TICKETS)}
     # For each key in the file: its values by row if it is a spelling of a requested name, or else None.
     spellings: dict[str, dict[int, object] | None] = {}
     lines = array("q")
@@ -36,6 +36,7 @@ def read_json_lines(text: TextFile, request: Request) -> tuple[Columns, Sequence
             values[row] = value
     if not lines:
         raise empty_file(text.source.name)
+    request = request.given(spellings)
     try:
         cells = {name: _column(name, spellings, lines) for name in request.names}
     except NoColumnError as error:

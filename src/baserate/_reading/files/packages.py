@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from baserate._reading.columns import Categories, Columns
+from baserate._reading.dates import dates_of
 from baserate._reading.files.columnar import at_row
 from baserate._reading.files.source import FileSource, corrupt_file, unreadable
 from baserate._reading.frames import as_shown, categories_of, numbers_of
@@ -31,7 +32,7 @@ def read_package(source: FileSource, request: Request) -> Columns:
     if source.kind == "xport" and source.size % 80:
         raise corrupt_file(source.name, "SAS XPORT")
     load = functools.partial(_load, source, request.options.encoding)
-    header = load(metadataonly=True)[1].column_names
+    request = request.given(header := load(metadataonly=True)[1].column_names)
     stored_as = {name: header[i] for name, i in request.positions(header).items()}
     data, metadata = load(usecols=list(set(stored_as.values())))
     value_labels = _value_labels(source, metadata)
@@ -39,6 +40,7 @@ def read_package(source: FileSource, request: Request) -> Columns:
     labels = {name: value_labels.get(column, {}) for name, column in stored_as.items()}
     parsers = {name: NumberParser.of(request, name, at_row) for name in request.numbers}
     numbers = {name: numbers_of(_score_cells(cells[name], labels[name], each), each) for name, each in parsers.items()}
+    numbers |= {name: dates_of(name, cells[name], at_row) for name in request.dates}
     categories = {name: _labelled_categories(cells[name], labels[name], name) for name in request.categories}
     notes = tuple(note for each in parsers.values() for note in each.notes)
     return Columns(numbers, categories, at_row, notes, header=header)

@@ -79,12 +79,13 @@ class ParquetFileList(os.PathLike[str]):
 
 @dataclass
 class BufferedStdin(os.PathLike[str]):
-    """A path for standard input that keeps its content, so that it can be read a second time."""
+    """A path for standard input, or another pipe, that keeps its content, so that it can be read a second time."""
 
     content: bytes | None = None
+    origin: str = "-"
 
     def __fspath__(self) -> str:
-        return "-"
+        return self.origin
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,7 @@ def open_source(path: PathLike, *, in_memory: bool = False) -> FileSource:
 def _content(path: PathLike, name: Message) -> Path | bytes:
     """Return the path of a regular file, or the bytes of standard input or another pipe."""
     if isinstance(path, BufferedStdin):
-        path.content = path.content or cast(bytes, _content("-", name))
+        path.content = path.content or cast(bytes, _content(path.origin, name))
         return path.content
     if os.fspath(path) == "-":
         if sys.stdin is None or sys.stdin.isatty():

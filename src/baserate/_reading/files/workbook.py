@@ -46,7 +46,7 @@ class _SheetTop:
 
 def read_workbook(book: Workbook, request: Request) -> SheetTable:
     found = _choose_sheet(book, request)
-    head = found.header
+    head, request = found.header, request.given(found.header.names)
 
     def same(one: int, other: int) -> bool:
         return all(row[one] == row[other] for row in itertools.islice(sheet_rows(found.sheet), head.last + 1, None))

@@ -3,9 +3,12 @@
 This file has the errors that the two share. It imports neither, so that polars' users do not load PySpark.
 """
 
-from baserate._reading.request import Roles
+from collections.abc import Iterable
+
+from baserate._reading.counted import needs_rows
+from baserate._reading.request import Roles, has_tickets
 from baserate._wording import checks
-from baserate._wording.messages import bad_input
+from baserate._wording.messages import bad_input, msg
 from baserate.errors import InputError
 
 # A score given as the label must not fill the memory before it is refused.
@@ -17,6 +20,11 @@ def data_changed() -> InputError:
         "The data changed while they were being counted. They are read more than once, so they must give the same "
         "rows each time. Save them to Parquet files that nothing else writes to, and count those."
     )
+
+
+def refuse_tickets(header: Iterable[str]) -> None:
+    if has_tickets(header):
+        raise needs_rows(msg("Weighting a sample that was drawn by rank"))
 
 
 def most_labels(roles: Roles) -> int:

@@ -19,7 +19,7 @@ from baserate._reading.files.read import find_source, no_rows
 from baserate._reading.files.source import display_name, file_errors, require_working_polars, translating_errors
 from baserate._reading.frames import categories_of, numbers_of
 from baserate._reading.numerals import NumberParser
-from baserate._reading.request import FileOptions, Roles, normalised_options
+from baserate._reading.request import FileOptions, Request, Roles, normalised_options
 from baserate._reading.spelling import find_column
 from baserate._wording.messages import Message, Option, bad_input
 from baserate._writing import PathLike
@@ -42,7 +42,7 @@ def running_query() -> Iterator[None]:
         ) from error
 
 
-def narrowed(frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
+def narrowed(frame: pl.LazyFrame, names: Sequence[str] | None) -> pl.LazyFrame:
     """Select the named columns. They are picked by position, since polars reads some names as patterns."""
     return frame.select(pl.nth(_positions(names, frame.collect_schema().names())))
 
@@ -50,7 +50,9 @@ def narrowed(frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
 def _positions(
     names: Sequence[str] | None, header: Sequence[str], same: Callable[[int, int], bool] | None = None
 ) -> list[int]:
-    return sorted(range(len(header)) if names is None else {find_column(name, header, same) for name in names})
+    if names is None:
+        return list(range(len(header)))
+    return sorted({find_column(name, header, same) for name in Request(names, ()).given(header).names})
 
 
 def has_more_rows(data: pl.LazyFrame | PathLike, than: int) -> bool:
@@ -59,7 +61,7 @@ def has_more_rows(data: pl.LazyFrame | PathLike, than: int) -> bool:
         return bool(frame.head(than + 1).select(pl.len()).collect(engine="streaming").item() > than)
 
 
-def repeatable_query(frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
+def repeatable_query(frame: pl.LazyFrame, names: Sequence[str] | None) -> pl.LazyFrame:
     """Return a query that can be run again. One that is fed by Python code may not be, so its rows are saved."""
     with running_query():
         if "PYTHON SCAN" not in frame.explain(optimized=False):
@@ -154,8 +156,8 @@ class Scan:
         """Make one pass over the rows, in order. `advance` is called with the number of rows read."""
         numbers, start = [] if labels_only else self.roles.numbers, 0
         by = [] if labels_only else [column for _, column in self.roles.by]
-        with self._guarded_pass():
-            batches = narrowed(self.frame, [self.roles.label, *numbers, *by]).collect_batches(engine="streaming")
+        with self.guarded_pass():
+            batches = narrowed(self.frame, [*self.roles.labels, *numbers, *by]).collect_batches(engine="streaming")
             for batch in _resized(batches):
                 yield self.converted(batch, numbers, by, start)
                 start += len(batch)
@@ -168,17 +170,16 @@ class Scan:
         def series(name: str) -> pl.Series:
             return batch.to_series(find_column(name, batch.columns))
 
-        label = self.roles.label
         block = ScanBlock(
             {name: numbers_of(_as_native_type(series(name), name), NumberParser(name, where)) for name in numbers},
-            {label: _two_integers(series(label)) or categories_of(series(label), label)},
+            {name: _two_integers(series(name)) or categories_of(series(name), name) for name in self.roles.labels},
             where,
             by=list(map(series, by)),
         )
         return self.roles.missing.applied(block)
 
     @contextmanager
-    def _guarded_pass(self) -> Iterator[None]:
+    def guarded_pass(self) -> Iterator[None]:
         """Word the errors of a pass, and refuse it if a file was rewritten meanwhile, whether or not that broke it."""
         try:
             with self.guard():
@@ -229,6 +230,7 @@ def _stamp(file: Path) -> object:
 def _checked_columns(frame: pl.LazyFrame, roles: Roles) -> pl.LazyFrame:
     """Select the columns that have a role, and refuse any type that could be read differently in each block."""
     frame = narrowed(frame, [*roles.categories, *roles.numbers])
+    large.refuse_tickets(frame.collect_schema())
     empty = pl.DataFrame(schema=frame.collect_schema())
     for name in roles.numbers:
         # Decimal marks and limits of measurement are decided from a whole column.

@@ -58,7 +58,7 @@ class _GroupLookup:
 
 
 def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> StreamedCounts | CondensedRows:
-    _require_usable(data)
+    require_usable(data)
     prepared = prepare(data, roles)
     scale = Scale(prepared.dtype, roles.scores[0] in roles.lower_is_positive)
     cuts, ids, groups = sorted(set(map(scale.cut, thresholds))), GroupIds(roles), None
@@ -92,7 +92,7 @@ def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> StreamedCount
     return ids.finish(whole, groups.levels, counter, bands, left_out, recount).with_notes(found)
 
 
-def _require_usable(data: Any) -> None:
+def require_usable(data: Any) -> None:
     if not hasattr(type(data), "mapInArrow"):
         raise bad_input(
             "data is a {kind}. Pass a pyspark.sql.DataFrame; pandas-on-Spark gives one with to_spark().",

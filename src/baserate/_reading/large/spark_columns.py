@@ -31,7 +31,7 @@ CHECKSUMS = ["checksum_low", "checksum_high"]
 # Short enough that the sums of a million million rows do not overflow, which ANSI mode would refuse.
 _CHECKSUM_BITS = 22
 _VECTORS = ("pyspark.ml.linalg.VectorUDT", "pyspark.mllib.linalg.VectorUDT")
-_NESTED = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType, types.VariantType)
+NESTED = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType, types.VariantType)
 
 _LARGEST = {"frequency": float(MOST_ROWS), "weight": LARGEST_WEIGHT, "miss_cost": LARGEST_WEIGHT}
 
@@ -40,7 +40,7 @@ SpellingTotals = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class _NumberExpression:
+class NumberExpression:
     """A numeric column. `unfit` marks the rows whose number `value` cannot represent."""
 
     value: Column
@@ -79,13 +79,13 @@ class PreparedFrame:
 
 def prepare(data: DataFrame, roles: Roles) -> PreparedFrame:
     fields = data.schema.fields
-    header = [field.name for field in fields]
+    large.refuse_tickets(header := [field.name for field in fields])
     # Spark reads dots and backticks in a name as syntax, and ignores case, so columns are taken by position.
     frame = data.toDF(*(f"c{i}" for i in range(len(header))))
 
     def same(one: int, other: int) -> bool:
         """Tell whether two columns are equal, as when a join has left one twice."""
-        alike = fields[one].dataType == fields[other].dataType and not isinstance(fields[one].dataType, _NESTED)
+        alike = fields[one].dataType == fields[other].dataType and not isinstance(fields[one].dataType, NESTED)
         return alike and frame.filter(~sql.col(f"c{one}").eqNullSafe(sql.col(f"c{other}"))).isEmpty()
 
     def column(name: str) -> tuple[str, Column, types.DataType]:
@@ -100,9 +100,9 @@ def prepare(data: DataFrame, roles: Roles) -> PreparedFrame:
         "miss_cost": roles.miss_cost,
     }
     names = {role: name for role, name in parts.items() if name is not None}
-    numbers = {role: _number_expression(*column(name), vectors=role == "score") for role, name in names.items()}
+    numbers = {role: number_expression(*column(name), vectors=role == "score") for role, name in names.items()}
     for role, name in names.items():
-        numbers[role] = _without_codes(frame, name, numbers[role], roles.missing)
+        numbers[role] = without_codes(frame, name, numbers[role], roles.missing)
     chosen = [label.alias("label"), spelling.alias("spelling")]
     for role, number in numbers.items():
         value = number.value if role == "score" else number.value.cast("double")
@@ -123,7 +123,7 @@ def prepare(data: DataFrame, roles: Roles) -> PreparedFrame:
 
 def _label_expressions(name: str, column: Column, kind: types.DataType) -> tuple[Column, Column]:
     """Return a label or group column, and the text by which its values are matched."""
-    if isinstance(kind, _NESTED):
+    if isinstance(kind, NESTED):
         raise bad_input(
             "Column {name:quote} is of type {type}, not labels. Choose another column, or convert this one.",
             name=name,
@@ -136,19 +136,19 @@ def _label_expressions(name: str, column: Column, kind: types.DataType) -> tuple
     return label, sql.hex(label)
 
 
-def _number_expression(name: str, column: Column, kind: types.DataType, *, vectors: bool) -> _NumberExpression:
+def number_expression(name: str, column: Column, kind: types.DataType, *, vectors: bool) -> NumberExpression:
     if isinstance(kind, types.FloatType | types.DoubleType):
         dtype = np.float32 if isinstance(kind, types.FloatType) else np.float64
-        return _NumberExpression(_without_nan(column), dtype, sql.lit(False))
+        return NumberExpression(_without_nan(column), dtype, sql.lit(False))
     if isinstance(kind, types.IntegralType | types.BooleanType | types.NullType):
-        return _NumberExpression(column.cast("long"), np.int64, sql.lit(False))
+        return NumberExpression(column.cast("long"), np.int64, sql.lit(False))
     if isinstance(kind, types.DecimalType) and not kind.scale:
         whole = column.try_cast("long")
-        return _NumberExpression(whole, np.int64, whole.isNull() & column.isNotNull())
+        return NumberExpression(whole, np.int64, whole.isNull() & column.isNotNull())
     if isinstance(kind, types.DecimalType):
         # Going through text rounds only once.
         rounded = column.cast("string").cast("double")
-        return _NumberExpression(rounded, np.float64, sql.abs(rounded) >= 2.0**53)
+        return NumberExpression(rounded, np.float64, sql.abs(rounded) >= 2.0**53)
     if vectors and f"{type(kind).__module__}.{type(kind).__name__}" in _VECTORS:
         return _second_entry(column)
     raise bad_input(
@@ -158,7 +158,7 @@ def _number_expression(name: str, column: Column, kind: types.DataType, *, vecto
     )
 
 
-def _without_codes(frame: DataFrame, name: str, number: _NumberExpression, missing: MissingValues) -> _NumberExpression:
+def without_codes(frame: DataFrame, name: str, number: NumberExpression, missing: MissingValues) -> NumberExpression:
     """Make null the numbers that the user named as missing."""
     if not (codes := missing.numbers(name)):
         return number
@@ -175,14 +175,14 @@ def _without_nan(column: Column) -> Column:
     return sql.when(~sql.isnan(column), column)
 
 
-def _second_entry(column: Column) -> _NumberExpression:
+def _second_entry(column: Column) -> NumberExpression:
     """Take the probability of class 1 from the struct that stores a dense or a sparse vector."""
     vector = sql.unwrap_udt(column)
     dense, values = vector["type"] == 1, vector["values"]
     place = sql.when(dense, 1).otherwise(sql.array_position(vector["indices"], 1).cast("int") - 1)
     entry = sql.when(place >= 0, sql.get(values, place)).when(place < 0, 0.0)
     size = sql.when(dense, sql.array_size(values)).otherwise(vector["size"])
-    return _NumberExpression(_without_nan(entry), np.float64, size != 2, from_vector=True)
+    return NumberExpression(_without_nan(entry), np.float64, size != 2, from_vector=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,6 +203,10 @@ class FirstPass:
     sizes: tuple[int, int]
 
 
+def unfit_number(name: str, *, from_vector: bool) -> InputError:
+    return _not_two_entries(name) if from_vector else large.too_large(name)
+
+
 def first_pass(prepared: PreparedFrame, roles: Roles) -> FirstPass:
     """Total the rows by the spelling of their label, and assign the classes."""
     most = large.most_labels(roles)
@@ -212,7 +216,7 @@ def first_pass(prepared: PreparedFrame, roles: Roles) -> FirstPass:
         raise large.too_many_labels(roles)
     for role, name in prepared.names.items():
         if any(line[f"unfit_{role}"] for line in lines):
-            raise _not_two_entries(name) if role == "score" and prepared.from_vector else large.too_large(name)
+            raise unfit_number(name, from_vector=role == "score" and prepared.from_vector)
     positive, negative, unlabelled = _by_class(sorted(lines, key=lambda line: line["spelling"] or ""), roles)
     unscored = [int(_sum(part, "unscored_rows")) for part in (positive, negative)]
     scored, spelling = sql.col("score").isNotNull(), sql.col("spelling")

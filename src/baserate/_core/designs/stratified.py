@@ -1,0 +1,85 @@
+"""The design of `sample`: rows drawn at random within strata of rank, whose sizes are known."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from baserate._core.designs.weighted import Weighted
+from baserate._formulas import table_intervals
+from baserate._formulas.caches import Memo
+from baserate._formulas.linked import CellProducts
+from baserate._formulas.parallel import Array
+from baserate._formulas.proportions import Limits
+from baserate._formulas.table_intervals import EffectiveTable, bilinear, deviations
+from baserate._formulas.tally import Study, Tally
+from baserate._reading.request import DrawnByRank
+from baserate._wording.messages import Message, msg
+
+# Other measures are combined from these as if their errors were independent, which holds only if strata are ignored.
+_NOT_NARROWED = ("sensitivity", "fnr", "specificity", "fpr", "prevalence")
+# Strata whose labels happen to be all alike would promise a variance of zero.
+_LEAST_EFFECT = 0.5
+# A row that was not drawn is taken to weigh, at the top of a score, as the heaviest of this many highest rows.
+_TOP_ROWS = 20
+
+
+class Stratified(Weighted):
+    """Rows weighted by their stratum's size. With `linked`, their links number the strata, and not clusters.
+
+    Unless the score is the `ranking` one, it may flag rows of the heaviest stratum, none of which was drawn.
+    """
+
+    cells_heading = msg("reweighted")
+    weighting = msg("Drawn by rank, and weighted")
+    description: tuple[Message, ...] = (
+        msg("Intervals allow for the strata, and for a positive among the lowest ranks that was not drawn."),
+    )
+    # Newcombe's model has no place for a few positives that weigh hundreds of times as much as the rest.
+    area_methods = MappingProxyType({**Weighted.area_methods, "roc_auc": ("dirichlet", "delong", "bootstrap")})
+
+    def __init__(self, drawn: DrawnByRank, *, linked: bool, ranking: bool) -> None:
+        self._drawn, self._linked, self._ranking, self._memory = drawn, linked, ranking, Memo()
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def _design_effect(self, study: Study) -> Callable[[str], Any]:
+        """Return, for a named proportion, its stratified variance over that of rows drawn one by one."""
+        run = study.flagged_rows
+        assert run is not None
+
+        def products() -> CellProducts:
+            return CellProducts(run.rows, 1 / np.array(self._drawn.labels[: run.rows.size]))
+
+        def effect(name: str) -> Any:
+            if name in _NOT_NARROWED or not (self._linked and self._ranking):
+                return 1.0
+            u, between = deviations(run.cells, name), run.cell_products(self._memory.get_or_make(run.rows, products))
+            total = bilinear(u, table_intervals.diagonal_matrix(run.squares), u)
+            return np.where(total > 0, 1 - bilinear(u, between, u) / np.maximum(total, 1e-300), 1).clip(_LEAST_EFFECT)
+
+        return effect
+
+    def effective(self, study: Study, level: float) -> EffectiveTable:
+        heaviest = self._drawn.heaviest
+        plain = EffectiveTable.of(replace(study, heaviest=(0 if self._ranking else heaviest, heaviest)))
+        if study.flagged_rows is None:
+            return plain
+        effect = self._design_effect(study)
+
+        def limits(name: str, level: float, further: Any) -> Limits:
+            return table_intervals.rate(plain.with_design_effect(further * effect(name)), name, level)
+
+        return EffectiveTable(lambda name: plain.with_design_effect(effect(name)).counts(name), limits=limits)
+
+    def heaviest_rows(self, tally: Tally) -> tuple[float, float]:
+        return self._drawn.heaviest, self._drawn.heaviest
+
+    def extra_weights(self, tally: Tally, level: float) -> Array:
+        return np.full((2, 2), self._drawn.heaviest)
+
+    def single_score_extra_weights(self, tally: Tally, level: float) -> Array:
+        assert tally.placed is not None
+        top = tally.placed.rows.weights[:_TOP_ROWS].max() if self._ranking else self._drawn.heaviest
+        return np.array([[self._drawn.heaviest, top]] * 2)

@@ -1,0 +1,1 @@
+"""Choosing the rows to label, when only a few can be."""
