@@ -115,6 +115,9 @@ def intervals_of(scored, studies):
     frame, cuts = scored.frame()
     known = {(score, None): truths(frame, score, cuts[score]) for score in "ab"}
     known["a", "x"] = truths(frame.filter(region="x"), "a", cuts["a"])
+    frame = frame.with_columns(amount=np.random.default_rng(2).lognormal(3, 1, len(frame)))
+    flags, losses = (frame["a"] >= cuts["a"]).to_numpy(), (frame["y"] * frame["amount"]).to_numpy()
+    money = {"cost": np.where(flags, 1, losses).mean(), "saving": (flags * (losses - 1)).mean()}
     about = {("a", None): "", ("a", "x"): ": a fifth of the rows", ("b", None): ": another score"}
     for seed in range(studies):
         todo = br.sample("a", data=frame, labels=scored.labels, threshold=cuts["a"], seed=seed)
@@ -132,6 +135,13 @@ def intervals_of(scored, studies):
         curve = br.from_scores("label", "a", data=done)
         each = curve.at_threshold(cuts["a"]).at_prevalence(0.1).interval("ppv")
         yield "ppv at 10%", each.method, None, known["a", None]["ppv at 10%"], each.low, each.high
+        costs = (
+            br.from_scores("label", "a", data=done, miss_cost="amount")
+            .at_threshold(cuts["a"])
+            .expected_costs(1, alert_cost=1)
+        )
+        for name, truth in money.items():
+            yield name, "mover", None, truth, getattr(costs, name).low, getattr(costs, name).high
         best = curve.best_threshold("f1")
         flagged = frame["y"].filter(frame["a"] >= best.threshold)
         for name, truth in (("ppv", flagged.mean()), ("sensitivity", flagged.sum() / frame["y"].sum())):
@@ -148,7 +158,7 @@ def intervals_of(scored, studies):
                 each.low,
                 each.high,
             )
-        # The ratio of the actual width to the forecast is shown as a width.
+        # Here the "width" is the actual one over the forecast, and the "coverage" how often it was the wider.
         matrix = br.from_scores("y", "a", data=todo).at_threshold(cuts["a"])
         for name in ("ppv", "sensitivity"):
             each = matrix.interval(name)

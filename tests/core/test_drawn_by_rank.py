@@ -192,7 +192,11 @@ LABEL, TICKET = pl.col("label"), pl.col(TICKETS)
             "Which rows have a label depends on 's'",
         ),
         (lambda done: done.with_columns(TICKET.reverse()), "only some columns were sorted"),
-        (lambda done: done.with_columns(pl.col("s").round(0)), "were rounded or replaced"),
+        (lambda done: done.with_columns(pl.col("s").round(0)), "were rounded, replaced or emptied"),
+        (lambda done: done.with_columns(pl.when(pl.col("s") > 0).then("s")), "were rounded, replaced or emptied"),
+        (lambda done: done.rename({TICKETS: "meta"}), "was renamed or moved"),
+        (lambda done: done.rename({TICKETS: "baserate_sample_x"}).to_arrow(), "was renamed or moved"),
+        (lambda done: done.to_pandas().set_index(TICKETS), "was renamed or moved"),
         (lambda done: done.with_columns(TICKET.str.head(20)), "which baserate did not write"),
         (lambda done: done.with_columns(TICKET.shift()), "at index 0, which baserate did not write"),
         (lambda done: done.with_columns(TICKET.str.replace("v1", "v2")), "Upgrade baserate"),
@@ -203,6 +207,27 @@ LABEL, TICKET = pl.col("label"), pl.col(TICKETS)
 def test_a_sample_that_can_no_longer_be_weighted_is_refused(spoil, message):
     with pytest.raises(br.InputError, match=message):
         br.evaluate("label", "s", data=spoil(labelled()))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_tickets_are_recognised_under_another_name(suffix, tmp_path):
+    done = labelled().rename({TICKETS: "抽出"})
+    (done.write_csv if suffix == "csv" else done.write_excel)(path := tmp_path / f"done.{suffix}")
+    with pytest.raises(br.InputError, match="was renamed or moved"):
+        br.evaluate("label", "s", data=path)
+
+
+def test_delong_is_refused():
+    with pytest.raises(br.InputError, match="far too narrow"):
+        br.from_scores("label", "s", data=labelled()).interval("roc_auc", method="delong")
+
+
+def test_an_unseen_miss_does_not_raise_the_saving():
+    done = labelled(scored(rows=200_000), 1500)
+    saving = (
+        br.from_scores("label", "s", data=done, miss_cost="w").at_threshold(2).expected_costs(alert_cost=0.1).saving
+    )
+    assert saving.value < saving.high < 1.5 * saving.value
 
 
 def test_a_sample_of_version_1_opens():

@@ -100,9 +100,6 @@ def test_rows_without_the_score_do_not_count_in_the_follow_up():
     frame = frame.with_columns(new=pl.when(site="south").then("risk"))
     alone = br.from_scores("outcome", "new", data=frame.drop_nulls(), **options).prevalence
     assert br.from_scores("outcome", "new", data=frame, **options).prevalence == pytest.approx(alone)
-    assert br.compare("outcome", ["risk", "new"], data=frame, **options).curves["new"].prevalence == pytest.approx(
-        alone
-    )
 
 
 def test_follow_up_that_depends_on_the_score_is_allowed_for():
@@ -124,6 +121,20 @@ def test_a_group_that_is_too_young_has_no_results():
     assert any(note.group == "True" and "The last horizon" in note.message for note in found.notes)
     whole = br.from_scores("outcome", "risk", data=frame, time="years", horizon=5, **RELAPSE)
     assert values(found, "prevalence")[0] == pytest.approx(whole.prevalence)
+    early = br.from_scores("outcome", "risk", data=frame.filter(~pl.col("late")), time="years", horizon=5, **RELAPSE)
+    assert values(found, "prevalence", group="False")[0] == pytest.approx(early.prevalence)
+
+
+@pytest.mark.parametrize(("since", "sign", "dropped"), [("2021", 1, True), ("2017", 1, False), ("2017", -1, False)])
+def test_a_score_that_some_years_lack_is_weighted_as_it_is_alone(since, sign, dropped):
+    lacking = pl.col("enrolled") > since if sign > 0 else pl.col("enrolled") < since
+    frame = pl.read_csv(COHORT).with_columns(new=pl.when(~lacking).then("risk"))
+    options = {"time": "years", "horizon": 5, "nan_policy": "omit", **RELAPSE}
+    both = br.compare("outcome", ["new", "risk"], data=frame, **options).curves
+    alone = br.from_scores("outcome", "new", data=frame, **options)
+    assert (both["new"].prevalence, both["new"].roc_auc) == pytest.approx((alone.prevalence, alone.roc_auc))
+    assert any("left out of every score" in note.message for note in both["risk"].notes) == dropped
+    assert (both["risk"].roc_auc == pytest.approx(alone.roc_auc)) == dropped
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -187,6 +198,21 @@ def test_dates_can_be_arrays_and_the_horizon_a_span():
     end = start + pd.to_timedelta([10, 90, 91, 100], "D")
     curve = br.from_scores([1, 1, 1, 0], [4, 3, 2, 1], time=(start, end), horizon=dt.timedelta(days=90))
     assert curve.prevalence == 0.5
+    assert (
+        br.from_scores([1, 1, 1, 0], [4, 3, 2, 1], time=(start, end), horizon=np.timedelta64(91, "D")).prevalence
+        == 0.75
+    )
+
+
+def test_a_competing_event_need_not_have_happened():
+    assert br.from_scores([1, 0, 1, 0], [4, 3, 2, 1], time=[1, 9, 7, 9], horizon=5, competing=2).prevalence == 0.25
+
+
+def test_a_decision_says_which_outcome_it_was_for(tmp_path):
+    options = {"data": COHORT, "time": "years", **RELAPSE}
+    br.from_scores("outcome", "risk", horizon=5, **options).at_threshold(0.3).save(tmp_path / "d.json")
+    said = " ".join(str(br.evaluate("outcome", "risk", decision=tmp_path / "d.json", horizon=1, **options)).split())
+    assert "Those figures were for this outcome: The condition is an event within 5" in said
 
 
 ROWS = {"e": [1, 0, 1, 0], "s": [4, 3, 2, 1], "t": [1, 9, 2, 9], "a": ["2024-01-02"] * 4, "b": ["2024-02-01"] * 4}
@@ -212,10 +238,12 @@ ROWS = {"e": [1, 0, 1, 0], "s": [4, 3, 2, 1], "t": [1, 9, 2, 9], "a": ["2024-01-
         ({}, {"time": None}, "horizon needs time"),
         ({}, {"horizon": 0}, "a finite number above 0"),
         ({}, {"horizon": 0.5}, "No event happened within 0.5"),
-        ({"e": [1, 0, 2, 0]}, {}, "rules out the one of interest with competing"),
-        ({}, {"competing": 2}, "competing=2 must be a value of 'e'"),
-        ({}, {"competing": 1, "pos_label": 1}, "that has no other class"),
-        ({"e": [1, 0, None, 0]}, {}, "'e' is missing in 1 row"),
+        ({"e": [1, 0, 2, 0]}, {}, "which includes being lost to follow-up, with neg_label"),
+        ({"e": ["ill", "dead"] * 2}, {"pos_label": "ill", "competing": "daed"}, "Give each value one class"),
+        ({"t": np.array([1, 9, 2, 9], "timedelta64[D]")}, {}, "Convert durations to days"),
+        ({}, {"horizon": np.timedelta64(5, "D")}, "it must be a number"),
+        ({}, {"competing": 1, "pos_label": 1}, "Give each value one class"),
+        ({"e": [1, 0, None, 0]}, {"nan_policy": "omit"}, "'e' is missing in 1 row.*needs a label too"),
         ({}, {"unverified": "reweight"}, "unverified cannot be used with time"),
         ({}, {"cluster": "a", "per_cluster": True}, "per_cluster cannot be used with time"),
     ],

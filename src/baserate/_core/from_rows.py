@@ -53,9 +53,9 @@ def design_of(roles: Roles, reweighted: bool, column: str | None = None) -> Desi
     if reweighted:
         design = Reweighted(totals_known=roles.sample_weight is None and roles.cluster is None)
     elif roles.drawn:
-        design = Stratified(roles.drawn, linked=roles.cluster is None, ranking=column in roles.drawn.ranking)
-    elif roles.follow_up and roles.follow_up.censors:
-        design = Censored()
+        design = Stratified(roles.drawn, linked=roles.cluster is None, in_order=column in roles.drawn.in_order)
+    elif roles.follow_up and roles.follow_up.model:
+        design = Censored(roles.follow_up.horizon)
     return design if roles.cluster is None else Clustered(design, roles.per_cluster)
 
 
@@ -122,11 +122,16 @@ def _follow_up(inputs: Inputs, time: Any, horizon: Any, competing: Any, censorin
         return None
     if horizon is None:
         raise bad_input("{option} needs {other}.", option=Option("time"), other=Option("horizon"))
+    if isinstance(horizon, np.timedelta64):
+        horizon = horizon.astype("timedelta64[us]").item()
     listed = isinstance(time, list | tuple) and time and (inputs.data is not None or np.ndim(time[0]))
     match list(time) if listed else [time]:
         case [lengths]:
             columns: tuple[str, ...] = (inputs.number("time", lengths),)
-            text = msg("For dates, give {option} two columns: the start, then the end.", option=Option("time"))
+            text = msg(
+                "For dates, give {option} two columns: the start, then the end. Convert durations to days.",
+                option=Option("time"),
+            )
             inputs.advice[columns[0]] = [text]
         case [start, end]:
             columns = inputs.date("time[0]", start), inputs.date("time[1]", end)

@@ -137,23 +137,24 @@ def bands_wanted(censored: int) -> int:
     return min(max(censored // _CENSORED_PER_BAND, 3), _MOST_BANDS)
 
 
-def strongest_dependence(trends: Sequence[Sequence[tuple[float, float]]]) -> int | None:
-    """From each score's `trend` in every stratum, return the score on which censoring plainly depends most, if any."""
+def dependences(trends: Sequence[Sequence[tuple[float, float]]]) -> list[int]:
+    """From each variable's `trend` in every stratum, list those on which censoring depends, the strongest first."""
     sums = (np.sum(each, axis=0) for each in trends)
-    z = [abs(statistic) / math.sqrt(variance) if variance else 0 for statistic, variance in sums]
-    return int(np.argmax(z)) if z and max(z) > z_for(1 - _ALPHA / len(z)) else None
+    z = np.array([abs(statistic) / math.sqrt(variance) if variance else 0 for statistic, variance in sums])
+    return [place for place in np.argsort(-z).tolist() if z[place] > z_for(1 - _ALPHA / len(z))]
 
 
 def answerable_strata(rows: FollowedRows, strata: Sequence[Array]) -> list[Array]:
     """Merge neighbouring strata, each given by its rows' positions, until all are `answerable`."""
     merged: list[Array] = []
-    waiting = np.zeros(0, np.intp)
+    waiting: list[Array] = []
     for stratum in strata:
-        waiting = np.concatenate([waiting, stratum])
-        if rows.take(waiting).answerable:
-            merged, waiting = [*merged, waiting], waiting[:0]
-    while len(waiting):
-        waiting = np.concatenate([merged.pop(), waiting]) if merged else waiting
-        if not merged or rows.take(waiting).answerable:
-            return [*merged, waiting]
-    return merged
+        waiting.append(stratum)
+        # Only a row that reaches the horizon can help, which keeps the number of trials small.
+        hopeful = len(waiting) == 1 or rows.times[stratum].max() >= rows.horizon
+        if hopeful and rows.take(joined := np.concatenate(waiting)).answerable:
+            merged.append(joined)
+            waiting = []
+    while waiting and merged and not rows.take(np.concatenate(waiting)).answerable:
+        waiting.append(merged.pop())
+    return [*merged, np.concatenate(waiting)] if waiting else merged

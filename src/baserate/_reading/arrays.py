@@ -3,7 +3,7 @@
 import math
 import numbers
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from baserate._formulas.parallel import Array
-from baserate._reading.columns import Categories, Columns, Numbers, at_index, python_values
+from baserate._reading.columns import Categories, Columns, Numbers, at_index, not_numbers, python_values
 from baserate._reading.request import Request
 from baserate._reading.spelling import find_column
 from baserate._wording.messages import Note, bad_input, msg
@@ -154,7 +154,9 @@ def to_numbers(name: str, values: Any, request: Request) -> tuple[Numbers, tuple
     if isinstance(values, list | tuple) and kind == "f" and (np.abs(array[np.isfinite(array)]) >= 2.0**53).any():
         return _from_objects(name, np.ravel(np.array(values, object)).tolist(), request)
     if kind not in "biuf":
-        raise bad_input("{name} holds values of type {kind}. Pass real numbers.", name=name, kind=array.dtype)
+        raise not_numbers(
+            name, msg("{name} holds values of type {kind}. Pass real numbers.", name=name, kind=array.dtype)
+        )
     missing = None if type(array) is np.ndarray else np.ma.getmaskarray(array)
     array = np.asarray(array, array.dtype.type)  # in this machine's byte order
     return Numbers(array.view(np.int8) if kind == "b" else array, missing), ()
@@ -264,6 +266,16 @@ def column_at(frame: Any, header: list[Any], place: int) -> Any:
     return frame.column(place) if library(frame) == "pyarrow" else frame[header[place]]
 
 
+def _first_row(frame: Any) -> Sequence[object]:
+    if isinstance(frame, Mapping):
+        return [cells[0] for cells in frame.values() if isinstance(cells, list) and cells]
+    if hasattr(frame, "iloc"):
+        return list(frame.iloc[0]) if len(frame) else []
+    if library(frame) == "polars" and len(frame):
+        return [column[0] for column in frame if str(column.dtype) == "String"]
+    return []
+
+
 def from_frame(frame: Any, request: Request) -> Columns:
     """Read the named columns of a pandas, polars or Arrow table, a structured array, or a mapping of columns."""
     at = partial(column_at, frame, header := header_of(frame))
@@ -271,7 +283,9 @@ def from_frame(frame: Any, request: Request) -> Columns:
     def same(one: int, other: int) -> bool:
         return bool(library(frame) and at(one).equals(at(other)))
 
-    request = request.given(header)
+    # pandas may hold the tickets in its index, and a renamed column still shows them in its first row.
+    index = frame.index.names if hasattr(frame, "iloc") else []
+    request = request.with_tickets(header, [*index, *_first_row(frame)])
     numbers = {name: at(find_column(name, header, same)) for name in (*request.numbers, *request.dates)}
     categories = {name: at(find_column(name, header, same)) for name in request.categories}
     return replace(from_arrays(numbers, categories, request), header=header)

@@ -64,6 +64,12 @@ class NotANumberError(InputError):
     advice: list[Message]
 
 
+def not_numbers(column: str, text: Message) -> NotANumberError:
+    error = NotANumberError(text)
+    error.column, error.advice = column, []
+    return error
+
+
 @dataclass(frozen=True)
 class Categories:
     """A column of labels or groups. `codes` index `values`, and a missing value has the code -1.

@@ -1,6 +1,9 @@
-"""Outcomes that take time: from each row's event and length of follow-up to its class and weight at a horizon."""
+"""Outcomes that take time: from each row's event and length of follow-up to its class and weight at a horizon.
 
-from collections.abc import Collection, Mapping, Sequence
+Weights hold only for the rows that they were estimated in, so the whole sample and each group get their own.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_FLOOR, Context
 
@@ -10,13 +13,22 @@ from baserate._formulas import censoring
 from baserate._formulas.censoring import FollowedRows
 from baserate._formulas.parallel import Array
 from baserate._reading import labels
-from baserate._reading.columns import missing_mask
-from baserate._reading.request import FollowUp
+from baserate._reading.columns import Numbers, missing_mask
+from baserate._reading.request import CensoringModel, FollowUp
 from baserate._reading.rows import Rows
 from baserate._wording.messages import Message, Note, Option, bad_input, msg
+from baserate.errors import InputError
 
+# The columns that `with_times` adds. No column of a user's can have these names.
+_TIMES, _PARTS = "\0times", "\0parts"
 # Rows in this many bands are enough to show a trend.
 _BANDS_TESTED = 5
+
+
+class TooShortError(InputError):
+    """Too few rows were followed to the horizon, as `fact` says."""
+
+    fact: Message
 
 
 def _times(rows: Rows, follow_up: FollowUp, used: Array) -> Array:
@@ -60,22 +72,59 @@ def _times(rows: Rows, follow_up: FollowUp, used: Array) -> Array:
     return np.asarray(times)
 
 
-def _span(follow_up: FollowUp, length: float) -> Message:
+def _span(follow_up: FollowUp) -> Message:
     if len(follow_up.columns) > 1:
-        return msg("{n:exact} days", n=length)
-    return msg("{n:exact} (in the unit of {name:quote})", n=length, name=follow_up.columns[0])
+        return msg("{n:exact} days", n=follow_up.horizon)
+    return msg("{n:exact} (in the unit of {name:quote})", n=follow_up.horizon, name=follow_up.columns[0])
 
 
-def too_short(followed: FollowedRows, follow_up: FollowUp) -> Message:
-    """Say that too few rows reach the horizon, and which is the last that can be answered."""
-    last = Context(6, ROUND_FLOOR).create_decimal(str(followed.times.dtype.type(followed.last_horizon())))
-    return msg(
+def with_times(rows: Rows, parts: Iterable[Array]) -> Rows:
+    """Check the events and times, and add the columns for `at_horizon`. Each of the `parts` has its own follow-up."""
+    roles, follow_up = rows.roles, rows.roles.follow_up
+    assert follow_up is not None
+    if rows.has_unlabelled and roles.unverified != "omit":
+        unlabelled = rows.of_class(labels.MISSING)
+        raise bad_input(
+            "{name:quote} is missing in {n:# row|# rows}, first at {where}. A row that had no event while it was "
+            "followed needs a label too, such as 0: leaving those out makes the risk too high. If the rows were never "
+            "looked up, pass {option}.",
+            name=roles.label,
+            n=np.count_nonzero(unlabelled),
+            where=rows.columns.where(int(unlabelled.argmax())),
+            option=Option("unverified", "omit"),
+        )
+    times = _times(rows, follow_up, rows.in_use(rows.classes != labels.MISSING))
+    if (events := rows.of_class(labels.POSITIVE)).any() and not (events & (times <= follow_up.horizon)).any():
+        raise bad_input(
+            "No event happened within {span}, though there are later ones. Check {option} and its unit.",
+            span=_span(follow_up),
+            option=Option("horizon"),
+        )
+    keys = np.zeros(len(times), np.int16)
+    for number, chosen in enumerate(parts, 1):
+        keys[chosen] = number
+    numbers = {**rows.columns.numbers, _TIMES: Numbers(times), _PARTS: Numbers(keys)}
+    return replace(rows, columns=replace(rows.columns, numbers=numbers))
+
+
+def _followed(rows: Rows, follow_up: FollowUp, used: Array) -> FollowedRows:
+    """Return the follow-up of the rows that are `used`, and refuse it if it is too short."""
+    roles, chosen = rows.roles, slice(None) if used.all() else used
+    (frequencies,) = rows.amounts(roles.frequency, [used], "frequency")
+    (weights,) = rows.amounts(roles.sample_weight, [used], "weight")
+    times, censored = rows.columns.numbers[_TIMES].values[chosen], (rows.classes == labels.NEGATIVE)[chosen]
+    if (followed := FollowedRows(times, censored, follow_up.horizon, frequencies, weights)).answerable:
+        return followed
+    fact = msg(
         "Too few rows were followed for {span}: it takes {least}. The last horizon that can be answered is "
         "{last:exact}.",
-        span=_span(follow_up, follow_up.horizon),
+        span=_span(follow_up),
         least=censoring.FEWEST_REACHING,
-        last=float(last),
+        last=float(Context(6, ROUND_FLOOR).create_decimal(str(times.dtype.type(followed.last_horizon())))),
     )
+    error = TooShortError(msg("{text} Lower {option}.", text=fact, option=Option("horizon")))
+    error.fact = fact
+    raise error
 
 
 def _split(keys: Array) -> list[Array]:
@@ -84,55 +133,80 @@ def _split(keys: Array) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
 
-def _strata(followed: FollowedRows, keys: Array) -> Sequence[Array | slice]:
-    """Divide the rows by their keys. One that too few rows stay in joins those whose follow-up is most like its own."""
-    if keys.min() == keys.max():
-        return [slice(None)]
-    shortest_first = sorted(_split(keys), key=lambda rows: followed.take(rows).share_followed)
-    return censoring.answerable_strata(followed, shortest_first)
+Stratum = tuple[Array | slice, FollowedRows]
 
 
-def _stratum_keys(rows: Rows, parts: Collection[Array]) -> Array:
-    """Number the rows that may have been followed differently: those of each part, and those that lack other scores."""
-    keys: Array = np.zeros(len(rows.classes), np.int16)
-    for number, positions in enumerate(parts, 1):
-        keys[positions] = number
-    for name in rows.roles.scores if len(rows.roles.scores) > 1 else ():
-        if (untested := rows.untested(name)).any():
-            keys = np.unique(2 * keys.astype(np.intp) + untested, return_inverse=True)[1]
-    return keys
+def _by_part(followed: FollowedRows, parts: Array) -> list[Stratum]:
+    """Divide the rows into their parts. One that too few stay in joins those whose follow-up is most like its own."""
+    if parts.min() == parts.max():
+        return [(slice(None), followed)]
+    shortest_first = sorted(_split(parts), key=lambda rows: followed.take(rows).share_followed)
+    return [(rows, followed.take(rows)) for rows in censoring.answerable_strata(followed, shortest_first)]
 
 
-def _weights(
-    followed: FollowedRows, keys: Array, scores: Mapping[str, Array], cases: Array
-) -> tuple[Array, str | None]:
-    """Return each row's weight, and the score in whose bands follow-up was estimated, if it depends on one."""
-    strata = _strata(followed, keys)
-    members = [followed] if len(strata) == 1 else list(map(followed.take, strata))
-    if len(strata) == 1:
-        strata = [slice(None)]
-    tested = (censoring.score_bands(each, cases, _BANDS_TESTED) for each in scores.values())
-    trends = [[own.trend(bands[rows]) for own, rows in zip(members, strata, strict=True)] for bands in tested]
-    deciding = None if (place := censoring.strongest_dependence(trends)) is None else list(scores)[place]
+def _scores(rows: Rows, used: Array) -> Iterator[tuple[str, Array]]:
+    """Yield each score in the rows that are `used`. A missing one takes the median."""
+    for name in dict.fromkeys(rows.roles.scores):
+        values, missing = rows.columns.numbers[name].values, rows.missing(name)
+        if missing.any():
+            present = values[~missing]
+            values = np.where(missing, np.quantile(present, 0.5, method="lower") if len(present) else 0, values)
+        yield name, values if used.all() else values[used]
+
+
+def _by_missing_scores(rows: Rows, used: Array, strata: list[Stratum], names: Sequence[str]) -> list[Stratum]:
+    """Divide the strata by which of these scores their rows lack.
+
+    Such rows cannot borrow the others' follow-up, which would spoil that score's weights. So where their own is too
+    short, they are in no stratum.
+    """
+    if not names:
+        return strata
+    patterns = np.unique([rows.untested(name)[used] for name in names], axis=1, return_inverse=True)[1].ravel()
+    every = np.arange(len(patterns))
+    apart = ((every[chosen][part], own.take(part)) for chosen, own in strata for part in _split(patterns[chosen]))
+    return [(chosen, own) for chosen, own in apart if own.answerable] or strata
+
+
+def _model(rows: Rows, used: Array, strata: list[Stratum], cases: Array, *, marginal: bool) -> CensoringModel:
+    """Test on which scores' being missing follow-up depends, and then on which score's value."""
+
+    def dependent(bands: Mapping[str, Array], within: list[Stratum]) -> list[str]:
+        trends = [[own.trend(each[chosen]) for chosen, own in within] for each in bands.values()]
+        return [list(bands)[place] for place in censoring.dependences(trends)]
+
+    untested = {name: rows.untested(name)[used] for name in rows.roles.scores}
+    lacking = dependent({name: each.view(np.int8) for name, each in untested.items() if each.any()}, strata)
+    scores = () if marginal else _scores(rows, used)
+    bands = {name: censoring.score_bands(values, cases, _BANDS_TESTED) for name, values in scores}
+    by_value = dependent(bands, _by_missing_scores(rows, used, strata, lacking))
+    return CensoringModel(by_value[0] if by_value else None, tuple(lacking))
+
+
+def _in_bands(followed: FollowedRows, scores: Array | None, cases: Array) -> Array:
+    """Return the rows' weights, estimated within bands of the scores if there are any."""
+    if scores is None:
+        return followed.weights()
+    bands = censoring.score_bands(scores, cases, censoring.bands_wanted(int(followed.lost.sum())))
     weights = np.empty(len(cases))
-    for own, rows in zip(members, strata, strict=True):
-        if deciding is None:
-            weights[rows] = own.weights()
-            continue
-        wanted, banded = censoring.bands_wanted(int(own.lost.sum())), np.empty(len(own.times))
-        for band in censoring.answerable_strata(
-            own, _split(censoring.score_bands(scores[deciding][rows], cases[rows], wanted))
-        ):
-            banded[band] = own.take(band).weights()
-        weights[rows] = banded
-    return weights, deciding
+    for band in censoring.answerable_strata(followed, _split(bands)):
+        weights[band] = followed.take(band).weights()
+    return weights
 
 
-def _note(rows: Rows, follow_up: FollowUp, lost: int, *, by_part: bool, deciding: str | None) -> Note:
-    text = msg("The condition is an event within {span}.", span=_span(follow_up, follow_up.horizon))
+def _weights(rows: Rows, used: Array, strata: list[Stratum], cases: Array, model: CensoringModel) -> Array:
+    """Return the weights of the rows that are `used`. One that is in no stratum has a weight of 0."""
+    weights, scores = np.zeros(len(cases)), dict(_scores(rows, used))[model.score] if model.score else None
+    for chosen, own in _by_missing_scores(rows, used, strata, model.lacking):
+        weights[chosen] = _in_bands(own, None if scores is None else scores[chosen], cases[chosen])
+    return weights
+
+
+def _note(follow_up: FollowUp, lost: int, dropped: int, *, by_part: bool) -> Note:
+    text = msg("The condition is an event within {span}.", span=_span(follow_up))
     if follow_up.competing:
         text = msg("{text} A competing event before it counts as negative.", text=text)
-    if not lost:
+    if follow_up.model is None:
         return Note("follow_up", text)
     text = msg(
         "{text} Follow-up ended earlier in {n:# row|# rows}, and the others were weighted to stand for those, assuming "
@@ -141,57 +215,37 @@ def _note(rows: Rows, follow_up: FollowUp, lost: int, *, by_part: bool, deciding
         n=lost,
     )
     within = [msg("each group")] if by_part else []
-    within += [msg("bands of {name:quote}, on which it depends", name=deciding)] if deciding else []
+    if follow_up.model.score:
+        within.append(msg("bands of {name:quote}, on which it depends", name=follow_up.model.score))
     if within:
         text = msg("{text} Follow-up was estimated within {within:and}.", text=text, within=within)
+    if dropped:
+        text = msg(
+            "{text} The rows that lack {names:list} were not followed for long enough, so {n:count} more were left out "
+            "of every score.",
+            text=text,
+            names=follow_up.model.lacking,
+            n=dropped,
+        )
     return Note("follow_up", text)
 
 
-def at_horizon(rows: Rows, parts: Mapping[str, Array]) -> tuple[Rows, dict[str, Message]]:
-    """Classify and weight the rows at the horizon. `parts` has the positions of each group, for its own follow-up.
-
-    Also return why the horizon cannot be answered, for each part in which it cannot.
-    """
-    roles, follow_up = rows.roles, rows.roles.follow_up
+def at_horizon(rows: Rows, model: CensoringModel | None = None) -> Rows:
+    """Classify and weight rows from `with_times`. A part of the sample takes the whole's `model`."""
+    follow_up, labelled = rows.roles.follow_up, rows.in_use(rows.classes != labels.MISSING)
     assert follow_up is not None
-    known = rows.in_use(rows.classes != labels.MISSING)
-    times = _times(rows, follow_up, known)
-    (frequencies,), (given,) = (
-        rows.amounts(name, [known], role)
-        for name, role in ((roles.frequency, "frequency"), (roles.sample_weight, "weight"))
-    )
-    # A row with no score is left out later, so it must not count in the follow-up of the others.
-    used = known & ~np.logical_and.reduce([rows.untested(name) for name in roles.scores])
-    if not used.any():
-        return rows, {}
-    among, chosen = (slice(None), slice(None)) if used.all() else (used[known], used)
-    amounts = (None if each is None else each[among] for each in (frequencies, given))
-    followed = FollowedRows(times[chosen], (rows.classes == labels.NEGATIVE)[chosen], follow_up.horizon, *amounts)
-    if not followed.answerable:
-        raise bad_input("{text} Lower {option}.", text=too_short(followed, follow_up), option=Option("horizon"))
+    times = rows.columns.numbers[_TIMES].values
+    lost = labelled & (rows.classes == labels.NEGATIVE) & (times < follow_up.horizon)
     cases = (rows.classes == labels.POSITIVE) & (times <= follow_up.horizon)
-    if not cases[chosen].any() and (rows.classes == labels.POSITIVE)[chosen].any():
-        raise bad_input(
-            "No event happened within {span}, though there are later ones. Check {option} and its unit.",
-            span=_span(follow_up, follow_up.horizon),
-            option=Option("horizon"),
-        )
-    weights, lost, deciding = np.ones(len(used)), np.zeros(len(used), bool), None
-    lost[chosen] = followed.lost
+    # A row with no score is left out later, so it must not count in the follow-up of the others.
+    used = labelled & ~np.logical_and.reduce([rows.untested(name) for name in rows.roles.scores])
+    weights, parts = np.ones(len(used)), rows.columns.numbers[_PARTS].values[used]
+    if (lost & used).any():
+        strata = _by_part(_followed(rows, follow_up, used), parts)
+        model = model or _model(rows, used, strata, cases[used], marginal=follow_up.marginal)
+        weights[used] = _weights(rows, used, strata, cases[used], model)
+    follow_up, dropped = replace(follow_up, model=model), (weights == 0) & ~lost
+    note = _note(follow_up, rows.count(lost), rows.count(dropped), by_part=bool(parts.any()))
     classes = np.where(rows.classes == labels.MISSING, rows.classes, cases.view(np.int8))
-    unanswered = {}
-    if lost.any():
-        scores = {
-            name: np.nan_to_num(rows.columns.numbers[name].values[chosen])
-            for name in roles.scores
-            if not follow_up.marginal
-        }
-        keys = _stratum_keys(rows, parts.values())[chosen]
-        weights[chosen], deciding = _weights(followed, keys, scores, cases[chosen])
-        places = used.cumsum() - 1 if parts else used
-        own = ((name, followed.take(places[positions[used[positions]]])) for name, positions in parts.items())
-        unanswered = {name: too_short(each, follow_up) for name, each in own if not each.answerable}
-        rows = rows.weighted_by(weights).setting_aside("censored", lost)
-    note = _note(rows, follow_up, rows.count(lost), by_part=bool(parts), deciding=deciding)
-    roles = replace(rows.roles, follow_up=replace(follow_up, censors=bool(lost.any())))
-    return replace(rows, roles=roles, classes=classes, notes=(*rows.notes, note)), unanswered
+    rows = replace(rows, roles=replace(rows.roles, follow_up=follow_up), classes=classes, notes=(*rows.notes, note))
+    return (rows.weighted_by(weights).within(~dropped) if model else rows).setting_aside("censored", lost)

@@ -15,6 +15,7 @@ from baserate._reading.columns import (
     at_index,
     hinting_at_encoding,
     missing_mask,
+    not_numbers,
     python_values,
 )
 from baserate._reading.dates import dates_of
@@ -22,7 +23,7 @@ from baserate._reading.numerals import NumberParser, integer_numbers, whole_if_p
 from baserate._reading.request import Request
 from baserate._reading.scale import in_declared_order
 from baserate._reading.spelling import INVISIBLE, is_missing, label_key, usual_positive
-from baserate._wording.messages import Message, Note, Option, bad_input
+from baserate._wording.messages import Message, Note, Option, bad_input, msg
 from baserate.errors import InputError
 
 # Up to this many distinct values, comparing a column with each is several times faster than hashing it.
@@ -74,11 +75,12 @@ def numbers_of(series: ColumnCells, parser: NumberParser) -> Numbers:
         return integer_numbers(series if dtype == pl.UInt64 else series.cast(pl.Int64))
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         return parser.parse(series.cast(pl.String))
-    raise bad_input(
+    text = msg(
         "Column {name:quote} is of type {type}, not numbers. Choose another column, or convert this one.",
         name=parser.name,
         type=str(dtype),
     )
+    raise not_numbers(parser.name, text)
 
 
 def numbers_from_categories(column: Categories, parser: NumberParser) -> Numbers:

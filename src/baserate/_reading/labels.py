@@ -67,34 +67,32 @@ def assign(
     raise InputError(_refusal(name, column, keys, sizes or column.sizes(), rest, (pos_label, neg_label), where))
 
 
-def _with_competing_events(roles: Roles, column: Categories, where: Callable[[int], Message] | None) -> list[int]:
+def _event_classes(roles: Roles, column: Categories, where: Callable[[int], Message] | None) -> list[int]:
     """Assign the classes of events: the competing ones as named, and the others as any label's."""
     assert roles.follow_up is not None
-    spellings = [{label_key(value), label_key(column.stored.get(value))} for value in column.values]
-    for value in roles.follow_up.competing:
-        named = {label_key(each) for each in (*checks.several(roles.pos_label), *checks.several(roles.neg_label))}
-        if label_key(value) in named | {None} or not any(label_key(value) in each for each in spellings):
-            raise bad_input(
-                "{option} must be a value of {name:quote} that has no other class. It holds {values:list}.",
-                option=Option("competing", value),
-                name=roles.label,
-                values=column.values,
-            )
-    competing = [any(label_key(value) in each for value in roles.follow_up.competing) for each in spellings]
-    others = replace(
-        column, values=[None if gone else each for each, gone in zip(column.values, competing, strict=True)]
+    wanted = set(map(label_key, roles.follow_up.competing))
+    spellings = [{label_key(value), label_key(column.stored.get(value))} - {None} for value in column.values]
+    others = [None if keys & wanted else value for keys, value in zip(spellings, column.values, strict=True)]
+    rest = set(map(label_key, others)) - {None}
+    named = set(map(label_key, [*checks.several(roles.pos_label), *checks.several(roles.neg_label)]))
+    # A competing event may not have happened. But if its name is mistyped, it must not be taken for no event.
+    doubtful = not wanted <= set[object]().union(*spellings) and not rest <= named and usual_positive(rest) is None
+    if not doubtful and not wanted & named:
+        try:
+            classes = assign(roles.label, replace(column, values=others), roles.pos_label, roles.neg_label, where)
+            return [COMPETING if keys & wanted else kind for keys, kind in zip(spellings, classes, strict=True)]
+        except InputError:
+            if len(rest) <= 2 and not _may_be_missing(rest):
+                raise
+    raise bad_input(
+        "{name:quote} holds {values:list}. Give each value one class: the event with {positive}; no event, which "
+        "includes being lost to follow-up, with {negative}; and an event that rules out the first with {competing}.",
+        name=roles.label,
+        values=column.values,
+        positive=Option("pos_label"),
+        negative=Option("neg_label"),
+        competing=Option("competing"),
     )
-    try:
-        classes = assign(roles.label, others, roles.pos_label, roles.neg_label, where)
-    except InputError as error:
-        if len(set(map(label_key, others.values)) - {None}) <= 2:
-            raise
-        raise bad_input(
-            "{text} Name an event that rules out the one of interest with {option}.",
-            text=str(error),
-            option=Option("competing"),
-        ) from None
-    return [COMPETING if gone else kind for kind, gone in zip(classes, competing, strict=True)]
 
 
 def assign_by_roles(
@@ -109,7 +107,7 @@ def assign_by_roles(
     class, so a close miss is refused.
     """
     if roles.follow_up:
-        classes = _with_competing_events(roles, column, where)
+        classes = _event_classes(roles, column, where)
     else:
         classes = assign(roles.label, column, roles.pos_label, roles.neg_label, where, sizes)
     positive, negative = checks.several(roles.pos_label), checks.several(roles.neg_label)

@@ -1,6 +1,8 @@
 """What the user asks of the data: the columns and their roles, the file's format, and what means missing."""
 
 import codecs
+import itertools
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -21,6 +23,7 @@ IF_NEEDED = "if_needed"
 NO_LABEL = "\0"
 # The column in which `sample` records how each row was drawn. Wherever it is found, it is read too.
 TICKETS = "baserate_sample"
+_MOVED_TICKETS = re.compile("baserate[_.]?sample|v[0-9]+ data=[0-9a-f]{8} row=")
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|"}
 _SEPARATOR_NAMES = SEPARATORS | {"\\t": "\t", "pipe": "|", "space": " "}
@@ -184,8 +187,17 @@ class MissingValues:
 NONE_MISSING = MissingValues()
 
 
-def has_tickets(header: Iterable[object]) -> bool:
-    return any(fold(str(name)) == TICKETS for name in header)
+def has_tickets(header: Iterable[object], elsewhere: Iterable[object] = ()) -> bool:
+    """Tell whether a source has tickets. Refuse it if its header, or text from `elsewhere`, shows they moved."""
+    if TICKETS in (names := [fold(str(name)) for name in header]):
+        return True
+    if any(isinstance(text, str) and _MOVED_TICKETS.match(text) for text in itertools.chain(names, elsewhere)):
+        raise bad_input(
+            "These rows were drawn by rank, but their column {name:quote} was renamed or moved, and without it they "
+            "cannot be weighted. Make it a column of that name again.",
+            name=TICKETS,
+        )
+    return False
 
 
 @dataclass(frozen=True)
@@ -208,9 +220,9 @@ class Request:
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.categories, *self.numbers, *self.dates]))
 
-    def given(self, header: Iterable[object]) -> "Request":
+    def with_tickets(self, header: Iterable[object], elsewhere: Iterable[object] = ()) -> "Request":
         """Ask for the tickets too, if a source with this header has them."""
-        return replace(self, categories=[*self.categories, TICKETS]) if has_tickets(header) else self
+        return replace(self, categories=[*self.categories, TICKETS]) if has_tickets(header, elsewhere) else self
 
     def positions(self, header: Sequence[object], same: Callable[[int, int], bool] | None = None) -> dict[str, int]:
         return {name: find_column(name, header, same) for name in self.names}
@@ -219,6 +231,14 @@ class Request:
         """Count the requested names that a row holds."""
         cells = {fold(str(cell)) for cell in row if cell != ""}
         return sum(fold(str(name)) in cells for name in self.names)
+
+
+@dataclass(frozen=True)
+class CensoringModel:
+    """What follow-up was found to depend on: the value of one `score`, if any, and which of these are `lacking`."""
+
+    score: str | None
+    lacking: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -232,23 +252,22 @@ class FollowUp:
     horizon: float
     competing: tuple[Any, ...]
     marginal: bool
-    # Whether any row's follow-up ended before the horizon. It is set once the data are seen.
-    censors: bool = False
+    # Set once the data are seen, if any row's follow-up ended before the horizon.
+    model: CensoringModel | None = None
 
 
 @dataclass(frozen=True)
 class DrawnByRank:
-    """What the tickets of a sample say: the `total` that it stands for, and how many `labels` each stratum has.
+    """What the tickets of a sample say: how many rows of each stratum are `labelled`.
 
     `heaviest` is the largest weight. `cut_offs` has the cut-off that it was drawn for, under its score's column.
-    `ranking` has the columns whose order is that of the strata.
+    `in_order` has the columns whose order is that of the strata.
     """
 
-    total: int
-    labels: tuple[int, ...]
+    labelled: tuple[int, ...]
     heaviest: float
     cut_offs: Mapping[str, Any] = field(default_factory=dict)
-    ranking: frozenset[str] = frozenset()
+    in_order: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -298,9 +317,9 @@ class Roles:
         )
 
     @property
-    def labels(self) -> list[str]:
+    def label_columns(self) -> list[str]:
         return [] if self.label == NO_LABEL else [self.label]
 
     @property
     def categories(self) -> list[str]:
-        return list(dict.fromkeys([*self.labels, *(column for _, column in self.by)]))
+        return list(dict.fromkeys([*self.label_columns, *(column for _, column in self.by)]))

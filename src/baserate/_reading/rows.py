@@ -224,12 +224,13 @@ class Rows:
         return replace(self, kept=self.in_use(chosen))
 
     def setting_aside(self, reason: str, chosen: Array) -> "Rows":
-        return replace(self.within(~chosen), set_aside={**self.set_aside, reason: chosen})
+        return replace(self.within(~chosen), set_aside={**self.set_aside, reason: chosen}) if chosen.any() else self
 
     def weighted_by(self, factors: Array) -> "Rows":
         """Multiply the sampling weights, or give the rows some."""
         labelled = self.in_use(self.classes != labels.MISSING)
         if (given := self.amounts(self.roles.sample_weight, [labelled], "weight")[0]) is not None:
+            factors = factors.copy()
             factors[labelled] *= given
         columns = replace(self.columns, numbers={**self.columns.numbers, _OWN_WEIGHTS: Numbers(factors)})
         return replace(self, columns=columns, roles=replace(self.roles, sample_weight=_OWN_WEIGHTS))
@@ -264,9 +265,7 @@ class Rows:
         if refused and missing.any():
             rows = np.flatnonzero(missing)
             places = [self.columns.where(int(row)) for row in rows[:3]]
-            raise refuse_missing(
-                name, len(rows), places, is_label=is_label and not (self.roles.follow_up or self.roles.drawn)
-            )
+            raise refuse_missing(name, len(rows), places, is_label=is_label and not self.roles.drawn)
         return missing
 
     def amounts(self, name: str | None, masks: Sequence[Array], role: str) -> list[Array | None]:

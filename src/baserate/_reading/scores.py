@@ -1,7 +1,7 @@
 """Counting the scores of any source, in the whole sample and in each group. This is where streaming is decided."""
 
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from baserate._formulas.parallel import Array
 from baserate._reading import alerts, follow_up, groups, sources, strata, unverified
 from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts, needs_rows
+from baserate._reading.follow_up import TooShortError
 from baserate._reading.request import IF_NEEDED, Roles
 from baserate._reading.rows import Rows, ScoredRows, require_both_classes
 from baserate._reading.selection import DependenceVerdict
@@ -85,6 +86,10 @@ def _in_group(group: str, error: InputError) -> InputError:
     return bad_input("{name}: {text}", name=group, text=str(error))
 
 
+def _no_results(group: str, fact: Message) -> Note:
+    return Note("one_class", msg("This group has no results. {fact}", fact=fact), group=group)
+
+
 def _count_part(
     rows: Rows, how: UnverifiedHandling, whole: Mapping[str, CountedScore], *, is_group: bool = True
 ) -> dict[str, CountedScore]:
@@ -114,7 +119,7 @@ def _count_groups(
                 cut_offs = {score: fixed.get(score, each.yes) for score, each in whole.items()}
                 queues.append(alerts.count_queue([(name, rows)], how.plan, cut_offs, error))
             elif rows.roles.unverified == IF_NEEDED:
-                notes.append(Note("one_class", msg("This group has no results. {fact}", fact=error.fact), group=name))
+                notes.append(_no_results(name, error.fact))
             else:
                 raise _in_group(name, error) from error
         advance()
@@ -180,40 +185,32 @@ def count(
     return _from_condensed(found, roles, thresholds, lent, fixed)
 
 
-def _at_horizon(
-    rows: Rows, members: Mapping[str, Array], parts: groups.DerivationSplit | None
-) -> tuple[Rows, dict[str, Array], list[Note]]:
-    """Weight the rows for their follow-up, and leave out the groups that were not followed for long enough."""
-    halves = {} if parts is None else {"": parts.validation, parts.name: parts.derivation}
-    rows, unanswered = follow_up.at_horizon(
-        rows, {name: np.flatnonzero(mask) for name, mask in halves.items()} | {**members}
-    )
-    for name in halves.keys() & unanswered.keys():
-        raise bad_input("{name}: {text}", name=name or msg("validation"), text=unanswered[name])
-    notes = [
-        Note("one_class", msg("This group has no results. {fact}", fact=fact), group=name)
-        for name, fact in unanswered.items()
-    ]
-    return rows, {name: positions for name, positions in members.items() if name not in unanswered}, notes
-
-
 def _from_rows(rows: Rows, fixed: Mapping[str, Any] | None) -> CountedData:
     """Count data that are in memory."""
     roles = rows.roles
     parts = groups.split_for_derivation(rows) if roles.derive_on else None
     members, ungrouped = groups.split(rows, parts.validation if parts else None) if roles.by else ({}, [])
+    read, too_short = rows, list[Note]()
     if roles.follow_up:
-        rows, members, unanswered = _at_horizon(rows, members, parts)
-        roles, ungrouped = rows.roles, [*ungrouped, *unanswered]
+        read = follow_up.with_times(rows, [*([parts.derivation] if parts else []), *members.values()])
+        rows = follow_up.at_horizon(read)
+        roles = rows.roles
     remarks, linked = (*rows.columns.notes, *ungrouped), groups.count_shared_clusters(rows, members.values()) > 0
     names, how = dict.fromkeys(roles.scores), unverified.choose_handling(rows, members.values())
     whole: dict[str, CountedScore] = {}
     fixed = None if parts else fixed
 
     def subset(positions: Array) -> Rows:
-        return groups.with_clusters_renumbered(rows.take(positions))
+        part = groups.with_clusters_renumbered(read.take(positions))
+        return follow_up.at_horizon(part, roles.follow_up.model) if roles.follow_up else part
 
-    each_group = ((group, subset(positions)) for group, positions in members.items())
+    def each_group() -> Iterator[tuple[str, Rows]]:
+        for group, positions in members.items():
+            try:
+                yield group, subset(positions)
+            except TooShortError as error:
+                too_short.append(_no_results(group, error.fact))
+
     with progress(msg("Counting the rows"), len(names) * (2 if members else 1)) as advance:
         try:
             for name, scored in unverified.usable_rows(rows, how):
@@ -222,14 +219,17 @@ def _from_rows(rows: Rows, fixed: Mapping[str, Any] | None) -> CountedData:
         except NobodyVerifiedError as error:
             assert how.plan is not None
             cut_offs = alerts.cut_offs(rows, error, fixed)
-            queue = alerts.count_queue(itertools.chain([(None, rows)], each_group), how.plan, cut_offs, error)
+            queue = alerts.count_queue(itertools.chain([(None, rows)], each_group()), how.plan, cut_offs, error)
             return CountedData(roles, {}, {}, remarks, linked, queue=queue)
-        within, queues, lost = _count_groups(each_group, how, whole, fixed, lambda: advance(len(names) / len(members)))
+        within, queues, lost = _count_groups(
+            each_group(), how, whole, fixed, lambda: advance(len(names) / len(members))
+        )
+    lost += too_short
     if parts is None:
         return CountedData(roles, whole, within, (*remarks, *lost), linked, queues=queues)
     try:
         derived = _count_part(subset(np.flatnonzero(parts.derivation)), how, whole)
-    except NobodyVerifiedError as error:
+    except (NobodyVerifiedError, TooShortError) as error:
         raise _in_group(parts.name, error) from error
     validated = _count_part(subset(np.flatnonzero(parts.validation)), how, whole, is_group=False)
     _require_classes_in(derived, msg("derivation"))

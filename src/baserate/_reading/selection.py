@@ -110,7 +110,7 @@ def check_dependence(rows: Rows, groups: Collection[Array] = (), marks: Array | 
     originals.
     """
     roles = rows.roles
-    if roles.unverified is None or roles.follow_up or not rows.has_unlabelled:
+    if roles.unverified is None or not rows.has_unlabelled:
         return DependenceVerdict()
     if roles.unverified == "reweight":
         return DependenceVerdict(reweights=True)

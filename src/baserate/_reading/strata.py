@@ -1,21 +1,19 @@
 """Weighting a sample that was drawn by rank: each labelled row stands for an equal share of its stratum."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from baserate._formulas.parallel import Array
 from baserate._reading import labels
+from baserate._reading.ranking_score import follows_ranks, with_ranking_score
 from baserate._reading.request import TICKETS, DrawnByRank
 from baserate._reading.rows import Rows
-from baserate._reading.spelling import fold
 from baserate._reading.tickets import Ranking, Ticket, tickets_in
 from baserate._wording import checks
 from baserate._wording.messages import Note, Option, bad_input, msg
-from baserate.errors import InputError
 
 # A rank test beyond this z, which chance gives once in 16,000 samples, shows that the score decided who got a label.
 _CRITICAL_Z = 4
@@ -37,7 +35,7 @@ def _without_repeats(rows: Rows, tickets: Sequence[Ticket]) -> Rows:
                 first=rows.columns.where(first),
                 second=rows.columns.where(row),
             )
-    return rows.setting_aside("repeated", repeated) if repeated.any() else rows
+    return rows.setting_aside("repeated", repeated)
 
 
 def _require_labels(rows: Rows, labelled: Array) -> None:
@@ -75,6 +73,24 @@ def _require_whole_ranking(every: Sequence[Stratum], labelled: set[Stratum], tot
             covered = last
 
 
+def _strata(tickets: Sequence[Ticket], labelled: Array) -> tuple[Array, Array, Array]:
+    """Return the number of each row's stratum, and each stratum's size and count of labels."""
+    own = [(ticket.ranking.data, ticket.first, ticket.last) for ticket in tickets]
+    strata = {stratum: link for link, stratum in enumerate(sorted(set(own)))}
+    links = np.array([strata[stratum] for stratum in own])
+    counts = np.bincount(links[labelled], minlength=len(strata))
+    totals = {ticket.ranking.data: ticket.ranking.total for ticket in tickets}
+    _require_whole_ranking(list(strata), {stratum for stratum, link in strata.items() if counts[link]}, totals)
+    return links, np.array([last - first + 1 for _, first, last in strata]), counts
+
+
+def _by_ranking(tickets: Sequence[Ticket]) -> dict[Ranking, Array]:
+    """Mark the rows that were drawn from each ranking."""
+    numbers: dict[Ranking, int] = {}
+    own = np.array([numbers.setdefault(ticket.ranking, len(numbers)) for ticket in tickets])
+    return {ranking: own == number for ranking, number in numbers.items()}
+
+
 def _require_labels_at_random(rows: Rows, name: str, links: Array, labelled: Array) -> None:
     """Refuse labels that follow a score within the strata, by van Elteren's rank test."""
     statistic, variance, scored = 0.0, 0.0, rows.in_use(~rows.missing(name))
@@ -94,62 +110,11 @@ def _require_labels_at_random(rows: Rows, name: str, links: Array, labelled: Arr
         )
 
 
-def _scores_changed(name: str) -> InputError:
-    return bad_input(
-        "{name:quote} no longer agrees with the ranks in {tickets:quote}. The scores were rounded or replaced, or only "
-        "some columns were sorted. Restore them; give new scores a column of another name.",
-        name=name,
-        tickets=TICKETS,
-    )
-
-
-def _follows_ranks(rows: Rows, name: str, lasts: Array, own: Array) -> bool:
-    """Tell whether a score puts these `own` rows in the order of their strata, whose last ranks are `lasts`."""
-    own = own & ~rows.missing(name)
-    return not (np.diff(lasts[own][np.lexsort([-lasts[own], rows.oriented(name)[own]])]) > 0).any()
-
-
-def _directed(rows: Rows, name: str, *, lower: bool) -> Rows:
-    roles = rows.roles
-    directions = roles.lower_is_positive | {name} if lower else roles.lower_is_positive - {name}
-    return replace(rows, roles=replace(roles, lower_is_positive=directions, undirected=roles.undirected - {name}))
-
-
-def _checked_cut_off(rows: Rows, name: str, ranking: Ranking, lasts: Array, own: Array) -> Any:
-    """Check the score that ranked these `own` rows, and return the cut-off that still flags the same ones, if any."""
-    rows, own = _directed(rows, name, lower=ranking.lower_is_positive), own & ~rows.missing(name)
-    if not _follows_ranks(rows, name, lasts, own):
-        raise _scores_changed(name)
-    scores, scale = rows.oriented(name)[own], rows.scale(name)
-    if not ranking.cut or not (flagged := lasts[own] <= ranking.flagged).any():
-        return None
-    # A spreadsheet keeps about 15 digits, which may take a score that was on the cut-off to just below it.
-    lowest = scale.at(scale.thresholds(scores[flagged].min(keepdims=True)).item())
-    for threshold in (ranking.threshold(scale), lowest):
-        if threshold is not None and np.array_equal(scores >= scale.cut(threshold), flagged):
-            return threshold
-    raise _scores_changed(name)
-
-
-def _with_ranking_score(rows: Rows, rankings: Mapping[Ranking, Array], lasts: Array) -> tuple[Rows, dict[str, Any]]:
-    """If the score that ranked the rows is in use, check it, give it its direction, and return its cut-off."""
-    cut_offs = {}
-    for name in rows.roles.scores:
-        if any(fold(ranking.score) != fold(name) for ranking in rankings):
-            continue
-        found = {_checked_cut_off(rows, name, ranking, lasts, own) for ranking, own in rankings.items()}
-        directions = {ranking.lower_is_positive for ranking in rankings}
-        if name in rows.roles.undirected and len(directions) == 1:
-            rows = _directed(rows, name, lower=True in directions)
-        if len(found) == 1 and None not in found and directions == {name in rows.roles.lower_is_positive}:
-            (cut_offs[name],) = found
-    return rows, cut_offs
-
-
 def _note(tickets: Sequence[Ticket], labelled: int, repeated: int, total: int) -> Note:
     drawn = {ticket.ranking.data: ticket.drawn for ticket in sorted(tickets, key=lambda ticket: ticket.drawn)}
     text = msg(
-        "The {n:# labelled row was|# labelled rows were} drawn by rank, and weighted to stand for all {total:count}.",
+        "The {n:# labelled row was|# labelled rows were} drawn by rank, and weighted to stand for all {total:count}. "
+        "So the prevalence is that of all.",
         n=labelled,
         total=total,
     )
@@ -175,30 +140,23 @@ def weighted(rows: Rows) -> Rows:
     checks.unused(given, given, msg("a sample that was drawn by rank"))
     tickets = tickets_in(rows.columns)
     # A row of weight 0 was drawn like any other, so it counts among its stratum's labels.
-    every = _without_repeats(replace(rows, kept=None), tickets)
-    labelled = every.in_use(rows.classes != labels.MISSING)
-    _require_labels(every, labelled)
-    each = [(ticket.ranking.data, ticket.first, ticket.last) for ticket in tickets]
-    strata = {stratum: link for link, stratum in enumerate(sorted(set(each)))}
-    links = np.array([strata[stratum] for stratum in each])
-    counts = np.bincount(links[labelled], minlength=len(strata))
-    totals = {ticket.ranking.data: ticket.ranking.total for ticket in tickets}
-    _require_whole_ranking(list(strata), {stratum for stratum, link in strata.items() if counts[link]}, totals)
-    numbers: dict[Ranking, int] = {}
-    owners = np.array([numbers.setdefault(ticket.ranking, len(numbers)) for ticket in tickets])
-    rankings, lasts = {each: owners == number for each, number in numbers.items()}, np.array([t.last for t in tickets])
-    rows, cut_offs = _with_ranking_score(every if rows.kept is None else every.within(rows.kept), rankings, lasts)
-    ranking = (
-        name for name in rows.roles.scores if all(_follows_ranks(rows, name, lasts, own) for own in rankings.values())
+    distinct = _without_repeats(replace(rows, kept=None), tickets)
+    labelled = distinct.in_use(rows.classes != labels.MISSING)
+    _require_labels(distinct, labelled)
+    links, sizes, counts = _strata(tickets, labelled)
+    sources, lasts = _by_ranking(tickets), np.array([ticket.last for ticket in tickets])
+    rows, cut_offs = with_ranking_score(distinct if rows.kept is None else distinct.within(rows.kept), sources, lasts)
+    scores = rows.roles.scores
+    in_order = frozenset(
+        name for name in scores if all(follows_ranks(rows, name, lasts, own) for own in sources.values())
     )
-    for name in rows.roles.scores if rows.roles.unverified != "omit" else ():
+    for name in scores if rows.roles.unverified != "omit" else ():
         _require_labels_at_random(rows, name, links, labelled)
-    weights = np.array([last - first + 1 for _, first, last in strata]) / counts
-    rows = rows.weighted_by(weights[links])
+    rows = rows.weighted_by((sizes / counts)[links])
     assert rows.roles.sample_weight is not None
     heaviest = rows.columns.numbers[rows.roles.sample_weight].values[labelled].max()
-    drawn = DrawnByRank(sum(totals.values()), tuple(counts.tolist()), float(heaviest), cut_offs, frozenset(ranking))
+    drawn = DrawnByRank(tuple(counts.tolist()), float(heaviest), cut_offs, in_order)
     roles = replace(rows.roles, drawn=drawn, unverified=rows.roles.unverified and "omit")
     repeated = int(np.count_nonzero(rows.set_aside.get("repeated", ())))
-    note = _note(tickets, int(labelled.sum()), repeated, drawn.total)
+    note = _note(tickets, int(labelled.sum()), repeated, int(sizes.sum()))
     return replace(rows, roles=roles, links=links if rows.links is None else rows.links, notes=(*rows.notes, note))

@@ -175,10 +175,18 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
 
 
 def test_ids_in_a_text_file_are_not_taken_for_numbers(tmp_path):
-    lines = (f"{i:03},{10**17 + i},1.{i + 1},{i},{i}.5" for i in range(40))
+    lines = (f"{i:03},{10**17 + i},{i}.{i + 1},{i},{i}.50" for i in range(40))
     (tmp_path / "in.csv").write_text("\n".join(["zip,card,version,n,s", *lines]))
     todo = br.sample("s", data=tmp_path / "in.csv", labels=40).sort("s")
-    assert todo.row(9)[:5] == ("009", str(10**17 + 9), "1.10", 9, 9.5)
+    assert todo.row(9)[:5] == ("009", str(10**17 + 9), "9.10", 9, 9.5)
+
+
+def test_a_second_round_undoes_what_the_file_did_to_the_first(tmp_path):
+    frame = scored().with_columns(phone=pl.lit("+81-3-1234"), rival=pl.col("s") / 3)
+    br.sample("s", data=frame, labels=100, output=(path := tmp_path / "first.csv"))
+    pl.read_csv(path).with_columns(label="truth").write_csv(path, separator=";", decimal_comma=True)
+    both = br.sample("s", data=frame, labels=50, add_to=path)
+    assert both.drop("label", TICKETS).equals(frame[both["id"]])
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
@@ -269,6 +277,7 @@ def test_a_second_round_keeps_the_first_and_adds_new_rows(suffix, tmp_path):
         ({"data": {"s": [1.0, None] * 40}}, "'s' is missing in 40 rows, first at index 1"),
         ({"data": {"s": [None] * 40}}, "has no scores"),
         ({"data": {"s": range(40), "x": [1]}}, "differ in length"),
+        ({"data": {"s": [3] * 40}}, "All the scores, or nearly all, are equal"),
         ({"data": "sample"}, "drawn by rank"),
         ({"add_to": "sample", "threshold": 1}, "by another score or cut-off"),
         ({"add_to": "sample", "data": scored().reverse()}, "in the same order"),

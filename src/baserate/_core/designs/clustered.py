@@ -108,6 +108,9 @@ class Clustered(Independent):
             return Limits(value, value * np.nan, value * np.nan)
         return limits
 
+    def unseen_positives(self, study: Study) -> tuple[float, float]:
+        return self._base.unseen_positives(study)
+
     def heaviest_rows(self, tally: Tally) -> tuple[float, float]:
         return self._base.heaviest_rows(tally)
 

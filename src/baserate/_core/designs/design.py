@@ -166,6 +166,11 @@ class Design(ABC):
     ) -> list[list[Array]]:
         """Resample several scores with shared weights, and return the draws as `joint.dirichlet` does."""
 
+    def unseen_positives(self, study: Study) -> tuple[float, float]:
+        """Return the weights of a flagged and a cleared positive that the sample may have missed."""
+        heaviest = max(study.unseen_weights()[::2]) if study.squares else 1.0
+        return heaviest, heaviest
+
     def rank_design_effects(self, tally: Tally) -> tuple[float, float]:
         """Return each class's design effect on its mean rank, as a point estimate with no safety margin."""
         return 1.0, 1.0

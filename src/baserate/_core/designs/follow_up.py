@@ -11,7 +11,9 @@ class Censored(Weighted):
     """Rows weighted by the inverse of their chance of being followed for long enough."""
 
     cells_heading = msg("reweighted")
-    weighting = msg("Weighted for incomplete follow-up")
     description: tuple[Message, ...] = (
         msg("Intervals use effective sample sizes, and take the weights for follow-up as known."),
     )
+
+    def __init__(self, horizon: float) -> None:
+        self.weighting = msg("Events by time {horizon:exact}, weighted for incomplete follow-up", horizon=horizon)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from baserate._core.designs.weighted import Weighted
+from baserate._core.estimate import Confidence
 from baserate._formulas import table_intervals
 from baserate._formulas.caches import Memo
 from baserate._formulas.linked import CellProducts
@@ -16,7 +17,7 @@ from baserate._formulas.proportions import Limits
 from baserate._formulas.table_intervals import EffectiveTable, bilinear, deviations
 from baserate._formulas.tally import Study, Tally
 from baserate._reading.request import DrawnByRank
-from baserate._wording.messages import Message, msg
+from baserate._wording.messages import Message, Option, bad_input, msg
 
 # Other measures are combined from these as if their errors were independent, which holds only if strata are ignored.
 _NOT_NARROWED = ("sensitivity", "fnr", "specificity", "fpr", "prevalence")
@@ -29,7 +30,7 @@ _TOP_ROWS = 20
 class Stratified(Weighted):
     """Rows weighted by their stratum's size. With `linked`, their links number the strata, and not clusters.
 
-    Unless the score is the `ranking` one, it may flag rows of the heaviest stratum, none of which was drawn.
+    Unless the score is `in_order` with the strata, it may flag rows of the heaviest stratum, none of which was drawn.
     """
 
     cells_heading = msg("reweighted")
@@ -39,9 +40,19 @@ class Stratified(Weighted):
     )
     # Newcombe's model has no place for a few positives that weigh hundreds of times as much as the rest.
     area_methods = MappingProxyType({**Weighted.area_methods, "roc_auc": ("dirichlet", "delong", "bootstrap")})
+    paired_roc_methods = Weighted.paired_roc_methods[:1]
 
-    def __init__(self, drawn: DrawnByRank, *, linked: bool, ranking: bool) -> None:
-        self._drawn, self._linked, self._ranking, self._memory = drawn, linked, ranking, Memo()
+    def __init__(self, drawn: DrawnByRank, *, linked: bool, in_order: bool) -> None:
+        self._drawn, self._linked, self._in_order, self._memory = drawn, linked, in_order, Memo()
+
+    def check(self, confidence: Confidence) -> None:
+        super().check(confidence)
+        if "delong" in confidence.methods:
+            raise bad_input(
+                "{option} cannot allow for positives that were not drawn, so here it is far too narrow. Use the "
+                "default method.",
+                option=Option("method", "delong"),
+            )
 
     @np.errstate(divide="ignore", invalid="ignore")
     def _design_effect(self, study: Study) -> Callable[[str], Any]:
@@ -50,10 +61,10 @@ class Stratified(Weighted):
         assert run is not None
 
         def products() -> CellProducts:
-            return CellProducts(run.rows, 1 / np.array(self._drawn.labels[: run.rows.size]))
+            return CellProducts(run.rows, 1 / np.array(self._drawn.labelled[: run.rows.size]))
 
         def effect(name: str) -> Any:
-            if name in _NOT_NARROWED or not (self._linked and self._ranking):
+            if name in _NOT_NARROWED or not (self._linked and self._in_order):
                 return 1.0
             u, between = deviations(run.cells, name), run.cell_products(self._memory.get_or_make(run.rows, products))
             total = bilinear(u, table_intervals.diagonal_matrix(run.squares), u)
@@ -61,9 +72,15 @@ class Stratified(Weighted):
 
         return effect
 
+    def _with_heaviest(self, study: Study) -> Study:
+        return replace(study, heaviest=(0 if self._in_order else self._drawn.heaviest, self._drawn.heaviest))
+
+    def unseen_positives(self, study: Study) -> tuple[float, float]:
+        unseen = self._with_heaviest(study).unseen_weights()
+        return unseen.tp, unseen.fn
+
     def effective(self, study: Study, level: float) -> EffectiveTable:
-        heaviest = self._drawn.heaviest
-        plain = EffectiveTable.of(replace(study, heaviest=(0 if self._ranking else heaviest, heaviest)))
+        plain = EffectiveTable.of(self._with_heaviest(study))
         if study.flagged_rows is None:
             return plain
         effect = self._design_effect(study)
@@ -81,5 +98,5 @@ class Stratified(Weighted):
 
     def single_score_extra_weights(self, tally: Tally, level: float) -> Array:
         assert tally.placed is not None
-        top = tally.placed.rows.weights[:_TOP_ROWS].max() if self._ranking else self._drawn.heaviest
+        top = tally.placed.rows.weights[:_TOP_ROWS].max() if self._in_order else self._drawn.heaviest
         return np.array([[self._drawn.heaviest, top]] * 2)

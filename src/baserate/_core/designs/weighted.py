@@ -32,7 +32,7 @@ class Weighted(Independent):
     area_methods = MappingProxyType(
         {**Independent.area_methods, "roc_auc": ("modified_newcombe", "delong", "bootstrap")}
     )
-    paired_roc_methods = ("delong" + WIDENED, "delong")
+    paired_roc_methods: tuple[str, ...] = ("delong" + WIDENED, "delong")
     paired_rate_methods = ("tango" + WIDENED, "mcnemar")
 
     def method_name(self, method: str) -> str:

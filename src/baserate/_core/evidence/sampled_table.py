@@ -67,11 +67,14 @@ class CostsAtCutOff:
         stretch = np.sqrt(1 + abs(table.correlation) + (table.prevalence_correlation if prevalence is None else 0))
         share = prevalence or table_intervals.rate(table, "prevalence", level)
         # The weight of a positive that the sample may have missed, whether flagged or not.
-        unseen = max(study.unseen_weights()[::2]) if study.squares else 1.0
+        flagged, cleared = design.unseen_positives(study)
 
         def total(values: Array, least: float, most: float, alarm: float) -> Limits:
             effect = design.mean_design_effect(study, self.losses.rows, values, level)
-            mean = self.losses.limits(values, least, most, effect, unseen, level)
+            mean = self.losses.limits(values, least, most, effect, max(flagged, cleared), level)
+            if alarm < 0 < mean.value:
+                # A positive that is not flagged saves nothing, so only a flagged one can raise the saving.
+                mean = mean._replace(high=self.losses.limits(values, least, most, effect, flagged, level).high)
             value = population_mean(share.value, mean.value, alarm * fpr.value)
             moved = [
                 population_mean(share.value, np.array(mean), alarm * fpr.value),

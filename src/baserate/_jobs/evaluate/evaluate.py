@@ -195,6 +195,8 @@ class AppliedDecision:
             **expected,
         )
         notes = [Note("decision", text)]
+        timed = (note for note in decision.notes if note.code == "follow_up")
+        notes += (Note("decision", msg("Those figures were for this outcome: {text}", text=note)) for note in timed)
         if named and decision.score is not None and fold(decision.score) != fold(self.score):
             text = msg(
                 "The decision was made for {stored:quote}, but is applied to {name:quote}. Check that they are "

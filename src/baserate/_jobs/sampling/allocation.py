@@ -45,9 +45,13 @@ def ranks_of_edges(flagged: float, total: int) -> tuple[Array, Array]:
     return flagged * np.array(_FLAGGED_EDGES), np.geomspace(flagged, total, doublings + 1)[1:-1]
 
 
+def flagged_strata(sizes: Array, flagged: int) -> Array:
+    return np.asarray(sizes.cumsum() <= flagged)
+
+
 def _shares(sizes: Array, flagged: int) -> Array:
     """Return each stratum's share of the labels, were none too small for it."""
-    top, rate = sizes.cumsum() <= flagged, flagged / sizes.sum()
+    top, rate = flagged_strata(sizes, flagged), flagged / sizes.sum()
     most = _MOST_SHARE if rate <= _MANY_FLAGGED else _SHARE_IF_MANY
     own = max(np.clip(_OVERSAMPLING * rate, _LEAST_SHARE, most), rate)
     high, low = sizes[top] ** _FLAGGED_POWER, sizes[~top]

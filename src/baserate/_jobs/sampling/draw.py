@@ -60,7 +60,12 @@ def _stratify(source: RankedRows, cut: Array, sides: Census) -> Strata:
         (flagged, others), high = sides.sizes.tolist(), pilot >= cut[0]
     else:
         cut = allocation.edges_near(pilot, total, np.array([allocation.USUALLY_FLAGGED * total]))
-        high = pilot >= cut.max(initial=pilot.min())
+        if not len(cut):
+            raise bad_input(
+                "All the scores, or nearly all, are equal. Check the column, or give the cut-off with {option}.",
+                option=Option("threshold"),
+            )
+        high = pilot >= cut[0]
         flagged = high.mean() * total
         others = total - flagged
     among_flagged, among_others = allocation.ranks_of_edges(flagged, total)
@@ -69,7 +74,7 @@ def _stratify(source: RankedRows, cut: Array, sides: Census) -> Strata:
     census = source.census(edges)
     if census.checksum != sides.checksum:
         raise large.data_changed()
-    return Strata(edges, census, int(census.sizes[: (edges >= cut).sum() if len(cut) else None].sum()))
+    return Strata(edges, census, int(census.sizes[: (edges >= cut).sum()].sum()))
 
 
 def _missing_scores(census: Census, roles: Roles) -> list[Note]:
@@ -89,7 +94,7 @@ def _earlier_counts(strata: Strata, ranking: Ranking, tickets: Collection[Ticket
     if -1 in found:
         raise bad_input(
             "The sample in {option} was drawn from other rows, or by another score or cut-off. A further round needs "
-            "the same data, in the same order.",
+            "the same data, in the same order, and takes its cut-off from the first.",
             option=Option("add_to"),
         )
     return np.bincount(np.array(found, int), minlength=len(places))

@@ -12,7 +12,7 @@ from baserate._formulas.measures import Cells
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import bisection
 from baserate._formulas.tally import Study
-from baserate._jobs.sampling.allocation import allocate
+from baserate._jobs.sampling.allocation import allocate, flagged_strata
 from baserate._reading.request import DrawnByRank
 from baserate._wording import blocks
 from baserate._wording.messages import Note, Option, msg, sentences, worded
@@ -75,12 +75,12 @@ class Budget:
 
     def _width(self, measure: str, positives: Array) -> float:
         """Return the width of the interval that `evaluate` gives, if each stratum holds so many positives."""
-        top, weights = self.sizes.cumsum() <= self.flagged, self.sizes / np.maximum(self.labels, 1)
+        top, weights = flagged_strata(self.sizes, self.flagged), self.sizes / np.maximum(self.labels, 1)
         rows = np.array([positives, self.sizes - positives])
         cells, squares = (
             Cells(*each[:, top].sum(axis=1), *each[:, ~top].sum(axis=1)) for each in (rows, rows * weights)
         )
-        design = Stratified(DrawnByRank(self._total, (), weights.max()), linked=False, ranking=True)
+        design = Stratified(DrawnByRank((), weights.max()), linked=False, in_order=True)
         limits = design.table_limits(Study(cells, squares), measure, None, Confidence.level, "exact")
         return float(limits.high - limits.low)
 
@@ -92,7 +92,7 @@ class Budget:
     @property
     def recall_width(self) -> float:
         """The width if each stratum below the cut-off holds half as many misses as the one above it."""
-        top, positives = self.sizes.cumsum() <= self.flagged, self._prevalence * self._total
+        top, positives = flagged_strata(self.sizes, self.flagged), self._prevalence * self._total
         found, halving = min(_RECALL * positives, _HIGHEST_PRECISION * self.flagged), 0.5 ** np.arange(len(top)) * ~top
         missed = (positives - found) * halving / max(halving.sum(), 1e-300)
         return self._width("sensitivity", np.minimum(self.sizes * top * found / self.flagged + missed, self.sizes))

@@ -1,34 +1,30 @@
 """`sample`: checking its options, and putting the chosen rows together."""
 
 import os
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from baserate import _writing
-from baserate._core.entry_points import from_scores
 from baserate._core.from_rows import notes_to_warn_of, own_name, roles_of
 from baserate._core.results.decision import Decision, load
 from baserate._jobs.sampling import whole_rows
 from baserate._jobs.sampling.draw import draw
 from baserate._jobs.sampling.forecast import Budget, Forecast
 from baserate._jobs.sampling.ranked import InBlocks, RankedRows, streamed
-from baserate._jobs.sampling.sheet import cells_of, check_output, write_sheet
+from baserate._jobs.sampling.rounds import Round
+from baserate._jobs.sampling.sheet import check_output, write_sheet
 from baserate._reading import arrays, sources
 from baserate._reading.counted import needs_rows
 from baserate._reading.request import NO_LABEL, TICKETS, FileOptions, Roles
 from baserate._reading.sources import Inputs
 from baserate._reading.spelling import fold
-from baserate._reading.tickets import Ticket, tickets_in
+from baserate._reading.tickets import Ticket
 from baserate._wording import checks
 from baserate._wording.messages import Option, bad_input, msg, speaking, warn
 from baserate._writing import PathLike
-from baserate.errors import InputError, InputWarning, SampleWarning
+from baserate.errors import InputWarning, SampleWarning
 
 # Each of up to fifteen strata needs two labels, and a sheet holds about a million rows.
 FEWEST_LABELS, MOST_LABELS = 30, 1_000_000
@@ -42,45 +38,6 @@ class Sample(pl.DataFrame):
     """
 
     forecast: Forecast
-
-
-@dataclass(frozen=True)
-class _Round:
-    """An earlier round: its rows as they now are, and their tickets."""
-
-    frame: pl.DataFrame
-    tickets: list[Ticket]
-
-    @classmethod
-    def of(cls, data: Any, label: str) -> "_Round":
-        inputs = Inputs(whole_rows.rereadable(data), FileOptions())
-        for name in (label, TICKETS):
-            inputs.category(name, name)
-        if not (tickets := tickets_in(inputs.load(tickets=True))):
-            raise bad_input("{option} has no rows. Give an earlier sample.", option=Option("add_to"))
-        return cls(whole_rows.taken(inputs, np.arange(len(tickets))), tickets)
-
-    def prevalence(self, label: str) -> float | None:
-        """Return the prevalence that these rows show, or None if they do not show one yet."""
-        # The score has no bearing on it, so any will do.
-        frame = self.frame.with_columns(pl.lit(0).alias("\0score"))
-        with suppress(InputError), warnings.catch_warnings(action="ignore"):
-            return from_scores(label, "\0score", data=frame).prevalence
-        return None
-
-    def joined(self, new: pl.DataFrame) -> pl.DataFrame:
-        """Put new rows below these. A column whose type a spreadsheet has changed is typed anew."""
-        old = self.frame.rename(
-            {was: name for name in new.columns for was in self.frame.columns if fold(was) == fold(name)}
-        )
-        columns = {}
-        for name in dict.fromkeys([*new.columns, *old.columns]):
-            parts = [each.get_column(name, default=pl.Series([None] * len(each))) for each in (old, new)]
-            if len(types := {part.dtype for part in parts if part.count()}) > 1:
-                columns[name] = whole_rows.series_of(cell for part in parts for cell in cells_of(part))
-            else:
-                columns[name] = pl.concat(part.cast(next(iter(types), parts[1].dtype)) for part in parts)
-        return pl.DataFrame(columns)
 
 
 def _settings(threshold: Any, lower: bool | None, order: Any, decision: Any) -> tuple[Any, bool | None, Any]:
@@ -187,7 +144,7 @@ def sample(
             name = own_name(y_score, Inputs(None, FileOptions())) or "score"
             data, y_score = {"index": range(len(arrays.one_dimensional("y_score", y_score))), name: y_score}, name
         threshold, lower, order = _settings(threshold, lower_is_positive, order, decision)
-        earlier = None if add_to is None else _Round.of(add_to, column)
+        earlier = None if add_to is None else Round.of(add_to, column, None if order else y_score)
         if earlier and lower is None:
             lower = earlier.tickets[0].ranking.lower_is_positive
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet), missing_values)

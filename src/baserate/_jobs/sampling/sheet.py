@@ -18,7 +18,8 @@ from baserate._wording.safe import is_formula
 from baserate._writing import OutputKind, PathLike
 from baserate.errors import InputError
 
-_LARGEST_EXACT = 10**15
+# A spreadsheet keeps this many digits of a number, so a longer id stays text.
+SPREADSHEET_DIGITS = 15
 _MOST_CHARACTERS, _MOST_COLUMNS = 32_767, 16_384
 _WIDEST = 40
 
@@ -57,7 +58,7 @@ def cells_of(column: pl.Series) -> Iterator[str | float | None]:
             yield cell if math.isfinite(cell) else None if math.isnan(cell) else str(cell)
         elif isinstance(cell, list | dict):
             yield json.dumps(cell, ensure_ascii=False, default=str)
-        elif cell is None or (isinstance(cell, int) and abs(cell) < _LARGEST_EXACT):
+        elif cell is None or (isinstance(cell, int) and abs(cell) < 10**SPREADSHEET_DIGITS):
             yield cell
         else:
             yield cell.hex() if isinstance(cell, bytes) else str(cell)
@@ -74,6 +75,11 @@ def _is_harmless(text: str) -> bool:
     return not is_formula(text) or not text.strip("+-") or (digits.isascii() and digits.isdecimal())
 
 
+def unguarded(text: str) -> str:
+    """Remove the apostrophe that a CSV file was given before a formula."""
+    return text[1:] if text.startswith("'") and not _is_harmless(text[1:]) else text
+
+
 def _csv(frame: pl.DataFrame) -> bytes:
     text = io.StringIO()
     for row in _rows(frame):
@@ -88,6 +94,7 @@ def _excel(frame: pl.DataFrame) -> bytes:
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        wrapped = book.add_format({"text_wrap": True})
         for i, row in enumerate(_rows(frame)):
             for j, cell in enumerate(row):
                 if j >= _MOST_COLUMNS or (isinstance(cell, str) and len(cell) > _MOST_CHARACTERS):
@@ -99,7 +106,7 @@ def _excel(frame: pl.DataFrame) -> bytes:
                         most=_MOST_CHARACTERS,
                     )
                 if isinstance(cell, str):
-                    sheet.write_string(i, j, cell, None if i else bold)
+                    sheet.write_string(i, j, cell, bold if i == 0 else wrapped if "\n" in cell else None)
                 elif cell is not None:
                     sheet.write(i, j, cell)
         sheet.freeze_panes(1, 0)

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from baserate._formulas.parallel import Array
+from baserate._jobs.sampling.sheet import SPREADSHEET_DIGITS
 from baserate._reading import arrays, large, sources
 from baserate._reading.files.book import open_workbook
 from baserate._reading.files.columnar import is_interval, scan_columnar
@@ -28,8 +29,7 @@ from baserate._reading.sources import Inputs
 from baserate._reading.spelling import find_column
 from baserate._wording.messages import bad_input
 
-# A spreadsheet keeps this many digits of a number, so a longer id stays text.
-_DIGITS = 15
+_WHOLE, _FRACTION = f"-?(0|[1-9][0-9]{{0,{SPREADSHEET_DIGITS - 1}}})", r"\.[0-9]+([eE][-+]?[0-9]+)?|[eE]-[0-9]+"
 _ROW = "\0row"
 
 
@@ -52,17 +52,16 @@ def _as_text(cell: object) -> str:
     return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else str(cell)
 
 
-def _numbers_if_plain(texts: pl.Series) -> pl.Series:
+def _numbers_if_plain(texts: pl.Series, *, decimal_comma: bool) -> pl.Series:
     """Convert text to numbers, unless that could lose something: a leading zero, a sign, or the digits of an id."""
-    for pattern, dtype in ((rf"0|-?[1-9][0-9]{{0,{_DIGITS - 1}}}", pl.Int64), (_DECIMAL, pl.Float64)):
-        if texts.count() and texts.str.contains(f"^({pattern})$").all():
-            numbers = texts.cast(dtype)
-            # Codes such as 1.1 and 1.10 are one number.
-            return numbers if numbers.n_unique() == texts.n_unique() else texts
-    return texts
-
-
-_DECIMAL = rf"-?(0|[1-9][0-9]{{0,{_DIGITS - 1}}})(\.[0-9]+([eE][-+]?[0-9]+)?|[eE]-[0-9]+)?"
+    plain = texts.str.replace_all(".", "_", literal=True).str.replace(",", ".") if decimal_comma else texts
+    if not texts.count() or not plain.str.contains(f"^{_WHOLE}({_FRACTION})?$").all():
+        return texts
+    decimals = plain.str.extract(r"\.([0-9]+)$")
+    # A last zero is part of a code such as 250.10, unless all the values have as many decimals, as amounts do.
+    if decimals.str.contains(".0$").any() and decimals.str.len_bytes().drop_nulls().n_unique() > 1:
+        return texts
+    return plain.cast(pl.Int64 if plain.str.contains(f"^{_WHOLE}$").all() else pl.Float64)
 
 
 def series_of(cells: Iterable[object]) -> pl.Series:
@@ -111,13 +110,16 @@ def of_query(frame: pl.LazyFrame, rows: Array) -> pl.DataFrame:
 
 
 def _of_text(table: DelimitedFile, rows: Array) -> pl.DataFrame:
-    found, start = [], 0
+    found, start, comma = [], 0, not table.points_only and table.read()[1]
     for records in table.blocks():
         used = np.flatnonzero(records.used_fields > 0)
         if len(own := rows[(rows >= start) & (rows < start + len(used))]):
             found.append(records.cells(range(table.width))[used[own - start]])
         start += len(used)
-    return frame_of(table.layout.names, (_numbers_if_plain(column.replace("", None)) for column in pl.concat(found)))
+    return frame_of(
+        table.layout.names,
+        (_numbers_if_plain(column.replace("", None), decimal_comma=comma) for column in pl.concat(found)),
+    )
 
 
 def _of_cells(header: Sequence[object], rows: Sequence[Sequence[object]]) -> pl.DataFrame:

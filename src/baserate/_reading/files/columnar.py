@@ -185,7 +185,7 @@ def scan_columnar(source: FileSource, needed: Sequence[str] | None) -> pl.LazyFr
 
 
 def read_scan(scan: pl.LazyFrame, request: Request, source: FileSource) -> Columns:
-    request = request.given(header := scan.collect_schema().names())
+    request = request.with_tickets(header := scan.collect_schema().names())
     positions = request.positions(header)
     frame = scan.select(pl.nth(sorted(set(positions.values())))).collect()
     return replace(frame_columns(with_declared_orders(frame, source), request, at_row), header=header)

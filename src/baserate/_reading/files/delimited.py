@@ -170,14 +170,14 @@ class DelimitedFile:
         self.text = TextFile(source, request.options.encoding)
         top = next(self.text.blocks(), "")
         self.layout = layout = find_layout(top, request, source.name)
-        self.request = request = request.given(layout.names)
+        self.request = request = request.with_tickets(layout.names, layout.sample[0] if layout.sample else ())
         copies = self._find_columns(top)
         self.positions = {name: places[0] for name, places in copies.items()}
         self.width = max(i + 1 for i, name in enumerate(layout.names) if name)
         self._numbers = [place for name in request.numbers for place in copies[name]]
         self._wanted = sorted({place for places in copies.values() for place in places})
         decimal_commas = any(shows_decimal_mark(cell, ",") for row in layout.sample for cell in row if "," in cell)
-        self._points_only = layout.separator == "," and not decimal_commas
+        self.points_only = layout.separator == "," and not decimal_commas
         # polars parses these columns as floats, which is much faster than converting their text.
         categories = {place for name in request.categories for place in copies[name]}
         self._floats = set(filter(self._has_decimal_points, self._numbers)) - categories
@@ -221,7 +221,7 @@ class DelimitedFile:
             raise NoColumnError(sentences([error, *hints]), error.header) from None
 
     def _has_decimal_points(self, column: int) -> bool:
-        if self.request.options.decimal or self._points_only:
+        if self.request.options.decimal or self.points_only:
             return self.request.options.decimal != ","
         return any(shows_decimal_mark(row[column], ".") for row in self.layout.sample if column < len(row))
 
@@ -366,7 +366,7 @@ class DelimitedFile:
         read = {i: _concatenated([part.frame[str(i)] for part in parts]) for i in self._wanted}
         names = self.layout.names
         series = {name: read[find_column(name, names, lambda i, j: read[i].equals(read[j]))] for name in self.positions}
-        columns, parsers = columns_of(series, self.request, where, notes, has_points=self._points_only)
+        columns, parsers = columns_of(series, self.request, where, notes, has_points=self.points_only)
         floats = [name for name in columns.numbers if series[name].dtype.is_float()]
         numbers = {**columns.numbers, **{name: whole_if_possible(columns.numbers[name].values) for name in floats}}
         decimal_comma = any(parser.decimal == "," for parser in parsers)

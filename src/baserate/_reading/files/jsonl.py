@@ -36,7 +36,7 @@ def read_json_lines(text: TextFile, request: Request) -> tuple[Columns, Sequence
             values[row] = value
     if not lines:
         raise empty_file(text.source.name)
-    request = request.given(spellings)
+    request = request.with_tickets(spellings)
     try:
         cells = {name: _column(name, spellings, lines) for name in request.names}
     except NoColumnError as error:

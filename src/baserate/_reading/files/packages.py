@@ -32,7 +32,7 @@ def read_package(source: FileSource, request: Request) -> Columns:
     if source.kind == "xport" and source.size % 80:
         raise corrupt_file(source.name, "SAS XPORT")
     load = functools.partial(_load, source, request.options.encoding)
-    request = request.given(header := load(metadataonly=True)[1].column_names)
+    request = request.with_tickets(header := load(metadataonly=True)[1].column_names)
     stored_as = {name: header[i] for name, i in request.positions(header).items()}
     data, metadata = load(usecols=list(set(stored_as.values())))
     value_labels = _value_labels(source, metadata)

@@ -46,7 +46,8 @@ class _SheetTop:
 
 def read_workbook(book: Workbook, request: Request) -> SheetTable:
     found = _choose_sheet(book, request)
-    head, request = found.header, request.given(found.header.names)
+    head = found.header
+    request = request.with_tickets(head.names, itertools.chain(*found.top[head.last + 1 :][:1]))
 
     def same(one: int, other: int) -> bool:
         return all(row[one] == row[other] for row in itertools.islice(sheet_rows(found.sheet), head.last + 1, None))

@@ -52,7 +52,7 @@ def _positions(
 ) -> list[int]:
     if names is None:
         return list(range(len(header)))
-    return sorted({find_column(name, header, same) for name in Request(names, ()).given(header).names})
+    return sorted({find_column(name, header, same) for name in Request(names, ()).with_tickets(header).names})
 
 
 def has_more_rows(data: pl.LazyFrame | PathLike, than: int) -> bool:
@@ -157,7 +157,9 @@ class Scan:
         numbers, start = [] if labels_only else self.roles.numbers, 0
         by = [] if labels_only else [column for _, column in self.roles.by]
         with self.guarded_pass():
-            batches = narrowed(self.frame, [*self.roles.labels, *numbers, *by]).collect_batches(engine="streaming")
+            batches = narrowed(self.frame, [*self.roles.label_columns, *numbers, *by]).collect_batches(
+                engine="streaming"
+            )
             for batch in _resized(batches):
                 yield self.converted(batch, numbers, by, start)
                 start += len(batch)
@@ -172,7 +174,10 @@ class Scan:
 
         block = ScanBlock(
             {name: numbers_of(_as_native_type(series(name), name), NumberParser(name, where)) for name in numbers},
-            {name: _two_integers(series(name)) or categories_of(series(name), name) for name in self.roles.labels},
+            {
+                name: _two_integers(series(name)) or categories_of(series(name), name)
+                for name in self.roles.label_columns
+            },
             where,
             by=list(map(series, by)),
         )
