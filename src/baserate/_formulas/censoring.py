@@ -18,7 +18,7 @@ from baserate._formulas.proportions import z_for
 # A horizon can be answered if this many rows reach it, or if any does and G is still this high.
 FEWEST_REACHING, _LOWEST_SHARE = 10, 1 / 3
 # The significance level at which follow-up is taken to depend on a score. At 1%, a mild dependence is missed so
-# often that coverage falls to 87%.
+# often that intervals fall short.
 _ALPHA = 0.05
 # A score gets a band for every so many censored rows, up to a limit. Of many rows, only some give the edges.
 _CENSORED_PER_BAND, _MOST_BANDS, _ROWS_FOR_EDGES = 30, 24, 20_000
