@@ -6,7 +6,7 @@ import signal
 import stat
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,6 +71,17 @@ def require_unused(path: PathLike, used: Iterable[PathLike]) -> None:
         with suppress(OSError):
             if os.path.realpath(other) == os.path.realpath(path) or Path(other).samefile(path):
                 raise bad_input("'{path}' is already in use as an input or output. Give another name.", path=path)
+
+
+def table_format(path: PathLike, endings: Collection[str]) -> str:
+    """Return the ending of a table's file name, which must be one of these."""
+    if (ending := Path(path).suffix.lower()) not in endings:
+        raise bad_input(
+            "Cannot tell a table's format from '{path}'. End its name with one of {endings:join}.",
+            path=path,
+            endings=endings,
+        )
+    return ending
 
 
 def check_destination(path: PathLike, kind: OutputKind) -> None:

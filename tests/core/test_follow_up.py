@@ -77,6 +77,14 @@ def test_ties_at_any_time_are_weighted_by_the_definition(seed, amount):
     assert (counts.tp, counts.fp, counts.fn, counts.tn) == pytest.approx([weights[cell].sum() for cell in cells])
 
 
+def test_net_benefit_is_weighted_too():
+    frame = pl.read_csv(COHORT)
+    cases, weights = twin([{"none": 0, "relapse": 1}.get(x, 2) for x in frame["outcome"]], frame["years"].to_list(), 5)
+    expected = np.average((frame["risk"].to_numpy() >= 0.3) * np.where(cases, 1, -0.3 / 0.7), weights=weights)
+    curve = br.from_scores("outcome", "risk", data=frame, time="years", horizon=5, **RELAPSE)
+    assert curve.calibration().net_benefit([0.3]).to_dicts()[0]["net_benefit"] == pytest.approx(expected)
+
+
 def test_full_follow_up_is_a_plain_study():
     events, times, scores = [1, 1, 1, 0, 0, 1], [1, 5, 7, 5, 9, 2], [6, 5, 4, 3, 2, 1]
     timed, plain = br.from_scores(events, scores, time=times, horizon=5), br.from_scores([1, 1, 0, 0, 0, 1], scores)

@@ -116,12 +116,10 @@ def _read_as_grades(inputs: Inputs, columns: Mapping[str, str], order: Any, inde
 
 def _follow_up(inputs: Inputs, time: Any, horizon: Any, competing: Any, censoring: str | None) -> FollowUp | None:
     if time is None:
-        given = {"horizon": horizon, "competing": competing, "censoring": censoring}
-        for name in (name for name, value in given.items() if value is not None):
-            raise bad_input("{option} needs {other}.", option=Option(name), other=Option("time"))
+        checks.needs({"horizon": horizon, "competing": competing, "censoring": censoring}, Option("time"))
         return None
     if horizon is None:
-        raise bad_input("{option} needs {other}.", option=Option("time"), other=Option("horizon"))
+        checks.needs({"time": time}, Option("horizon"))
     if isinstance(horizon, np.timedelta64):
         horizon = horizon.astype("timedelta64[us]").item()
     listed = isinstance(time, list | tuple) and time and (inputs.data is not None or np.ndim(time[0]))

@@ -64,9 +64,9 @@ class NotANumberError(InputError):
     advice: list[Message]
 
 
-def not_numbers(column: str, text: Message) -> NotANumberError:
+def not_numbers(column: str, text: Message, advice: Sequence[Message] = ()) -> NotANumberError:
     error = NotANumberError(text)
-    error.column, error.advice = column, []
+    error.column, error.advice = column, list(advice)
     return error
 
 
@@ -115,7 +115,8 @@ class Columns:
     """The requested columns, all of one length, under the names that they were requested by.
 
     `where` names a row's place in the source's own terms, such as "line 6". `has_points` says that the source is known
-    to use decimal points. `header` names every column of the source.
+    to use decimal points, and `decimal_comma` that a text file's numbers were read with commas. `header` names every
+    column of the source.
     """
 
     numbers: Mapping[str, Numbers]
@@ -124,6 +125,7 @@ class Columns:
     notes: tuple[Note, ...] = ()
     has_points: bool = True
     header: Sequence[object] = ()
+    decimal_comma: bool = False
 
 
 @contextmanager

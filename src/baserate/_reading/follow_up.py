@@ -3,7 +3,7 @@
 Weights hold only for the rows that they were estimated in, so the whole sample and each group get their own.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_FLOOR, Context
 
@@ -144,14 +144,13 @@ def _by_part(followed: FollowedRows, parts: Array) -> list[Stratum]:
     return [(rows, followed.take(rows)) for rows in censoring.answerable_strata(followed, shortest_first)]
 
 
-def _scores(rows: Rows, used: Array) -> Iterator[tuple[str, Array]]:
-    """Yield each score in the rows that are `used`. A missing one takes the median."""
-    for name in dict.fromkeys(rows.roles.scores):
-        values, missing = rows.columns.numbers[name].values, rows.missing(name)
-        if missing.any():
-            present = values[~missing]
-            values = np.where(missing, np.quantile(present, 0.5, method="lower") if len(present) else 0, values)
-        yield name, values if used.all() else values[used]
+def _score(rows: Rows, name: str, used: Array) -> Array:
+    """Return a score in the rows that are `used`. Where it is missing, it takes the median."""
+    values, missing = rows.columns.numbers[name].values, rows.missing(name)
+    if missing.any():
+        present = values[~missing]
+        values = np.where(missing, np.quantile(present, 0.5, method="lower") if len(present) else 0, values)
+    return values if used.all() else values[used]
 
 
 def _by_missing_scores(rows: Rows, used: Array, strata: list[Stratum], names: Sequence[str]) -> list[Stratum]:
@@ -177,8 +176,8 @@ def _model(rows: Rows, used: Array, strata: list[Stratum], cases: Array, *, marg
 
     untested = {name: rows.untested(name)[used] for name in rows.roles.scores}
     lacking = dependent({name: each.view(np.int8) for name, each in untested.items() if each.any()}, strata)
-    scores = () if marginal else _scores(rows, used)
-    bands = {name: censoring.score_bands(values, cases, _BANDS_TESTED) for name, values in scores}
+    tested = () if marginal else rows.roles.scores
+    bands = {name: censoring.score_bands(_score(rows, name, used), cases, _BANDS_TESTED) for name in tested}
     by_value = dependent(bands, _by_missing_scores(rows, used, strata, lacking))
     return CensoringModel(by_value[0] if by_value else None, tuple(lacking))
 
@@ -196,7 +195,7 @@ def _in_bands(followed: FollowedRows, scores: Array | None, cases: Array) -> Arr
 
 def _weights(rows: Rows, used: Array, strata: list[Stratum], cases: Array, model: CensoringModel) -> Array:
     """Return the weights of the rows that are `used`. One that is in no stratum has a weight of 0."""
-    weights, scores = np.zeros(len(cases)), dict(_scores(rows, used))[model.score] if model.score else None
+    weights, scores = np.zeros(len(cases)), _score(rows, model.score, used) if model.score else None
     for chosen, own in _by_missing_scores(rows, used, strata, model.lacking):
         weights[chosen] = _in_bands(own, None if scores is None else scores[chosen], cases[chosen])
     return weights

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baserate._reading.columns import Censored, NotANumberError, Numbers
+from baserate._reading.columns import Censored, NotANumberError, Numbers, not_numbers
 from baserate._reading.request import Request
 from baserate._reading.scale import indeterminate_advice, third_value
 from baserate._reading.spelling import INVISIBLE, label_key, usual_positive
@@ -353,9 +353,7 @@ def not_a_number(name: str, value: str, where: Message, found: Sequence[str]) ->
     else:
         missing = Option("missing_values", value)
         fault = msg("{text} {more}", text=fault, more=msg("Only if it means missing, pass {option}.", option=missing))
-    error = NotANumberError(fault)
-    error.column, error.advice = name, advice[::-1] if odd else advice
-    return error
+    return not_numbers(name, fault, advice[::-1] if odd else advice)
 
 
 def whole_if_possible(values: NDArray[np.float64]) -> Numbers:

@@ -164,3 +164,10 @@ def unused(given: Mapping[str, Any], names: Iterable[str], beside: object) -> No
     """Refuse any of the named options that was given, since it would be ignored."""
     if options := [Option(name) for name in names if given.get(name) is not None]:
         raise bad_input("{options:join} cannot be used with {beside}. Leave it out.", options=options, beside=beside)
+
+
+def needs(given: Mapping[str, Any], other: Option) -> None:
+    """Refuse the first of these options that was given, since the `other` was not."""
+    for name, value in given.items():
+        if value is not None:
+            raise bad_input("{option} needs {other}.", option=Option(name), other=other)

@@ -165,17 +165,19 @@ class Clustered(Independent):
         shortfalls = map(clusters.shortfall, means, found.class_effects(means, confidence.level))
         return clusters.running_weights(tally, confidence.draw_cache, stream, draws, list(shortfalls))
 
-    def extra_weights(self, tally: Tally, level: float) -> Array:
-        """Scale the base's by each class's design effect. With one cluster that is NaN, and so is every draw."""
-        weights, found = self._base.extra_weights(tally, level), self._clusters(tally.placed)
+    def _scaled(self, weights: Array, tally: Tally, level: float) -> Array:
+        """Scale extra weights by each class's design effect. With one cluster that is NaN, and so is every draw."""
+        found = self._clusters(tally.placed)
         return weights * np.c_[found.class_effects(found.ranks, level)] if found else weights
+
+    def extra_weights(self, tally: Tally, level: float) -> Array:
+        return self._scaled(self._base.extra_weights(tally, level), tally, level)
 
     def single_score_extra_weights(self, tally: Tally, level: float) -> Array:
         """Make a misranked extra subject heavy enough to stand for a rare cluster that was not sampled."""
-        ends, found = self._base.single_score_extra_weights(tally, level), self._clusters(tally.placed)
-        if found is None:
+        ends = self._scaled(self._base.single_score_extra_weights(tally, level), tally, level)
+        if (found := self._clusters(tally.placed)) is None:
             return ends
-        ends = ends * np.c_[found.class_effects(found.ranks, level)]
         area, totals = areas.roc_auc(tally.steps), (tally.steps.positive, tally.steps.negative)
         # The extra subject is misranked in half the draws and weighs Exp(1), so at a limit it weighs this multiple.
         reach = max(-math.log(1 - level), 1)

@@ -1,7 +1,7 @@
 """The design of `sample`: rows drawn at random within strata of rank, whose sizes are known."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -11,10 +11,10 @@ from baserate._core.designs.weighted import Weighted
 from baserate._core.estimate import Confidence
 from baserate._formulas import table_intervals
 from baserate._formulas.caches import Memo
-from baserate._formulas.linked import CellProducts
+from baserate._formulas.linked import CellProducts, FlaggedRows
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits
-from baserate._formulas.table_intervals import EffectiveTable, bilinear, deviations
+from baserate._formulas.table_intervals import EffectiveTable, bilinear, deviations, diagonal_matrix
 from baserate._formulas.tally import Study, Tally
 from baserate._reading.request import DrawnByRank
 from baserate._wording.messages import Message, Option, bad_input, msg
@@ -54,23 +54,16 @@ class Stratified(Weighted):
                 option=Option("method", "delong"),
             )
 
-    @np.errstate(divide="ignore", invalid="ignore")
-    def _design_effect(self, study: Study) -> Callable[[str], Any]:
-        """Return, for a named proportion, its stratified variance over that of rows drawn one by one."""
-        run = study.flagged_rows
-        assert run is not None
-
-        def products() -> CellProducts:
-            return CellProducts(run.rows, 1 / np.array(self._drawn.labelled[: run.rows.size]))
-
-        def effect(name: str) -> Any:
-            if name in _NOT_NARROWED or not (self._linked and self._in_order):
-                return 1.0
-            u, between = deviations(run.cells, name), run.cell_products(self._memory.get_or_make(run.rows, products))
-            total = bilinear(u, table_intervals.diagonal_matrix(run.squares), u)
-            return np.where(total > 0, 1 - bilinear(u, between, u) / np.maximum(total, 1e-300), 1).clip(_LEAST_EFFECT)
-
-        return effect
+    def _design_effect(self, run: FlaggedRows | None, name: str) -> Any:
+        """Return a proportion's stratified variance over that of rows drawn one by one."""
+        if run is None or name in _NOT_NARROWED or not (self._linked and self._in_order):
+            return 1.0
+        rows, u = run.rows, deviations(run.cells, name)
+        products = self._memory.get_or_make(
+            rows, lambda: CellProducts(rows, 1 / np.array(self._drawn.labelled[: rows.size]))
+        )
+        between, total = (bilinear(u, each, u) for each in (run.cell_products(products), diagonal_matrix(run.squares)))
+        return np.where(total > 0, 1 - between / np.maximum(total, 1e-300), 1).clip(_LEAST_EFFECT)
 
     def _with_heaviest(self, study: Study) -> Study:
         return replace(study, heaviest=(0 if self._in_order else self._drawn.heaviest, self._drawn.heaviest))
@@ -80,10 +73,7 @@ class Stratified(Weighted):
         return unseen.tp, unseen.fn
 
     def effective(self, study: Study, level: float) -> EffectiveTable:
-        plain = EffectiveTable.of(self._with_heaviest(study))
-        if study.flagged_rows is None:
-            return plain
-        effect = self._design_effect(study)
+        plain, effect = EffectiveTable.of(self._with_heaviest(study)), partial(self._design_effect, study.flagged_rows)
 
         def limits(name: str, level: float, further: Any) -> Limits:
             return table_intervals.rate(plain.with_design_effect(further * effect(name)), name, level)

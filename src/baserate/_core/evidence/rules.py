@@ -89,7 +89,7 @@ def best_rule(criterion: str, cost_ratio: float | None, alert_cost: float | None
     if alert_cost is not None:
         checks.unused({"cost_ratio": cost_ratio}, ["cost_ratio"], Option("alert_cost"))
         if criterion != "cost":
-            raise bad_input("{option} needs {other}.", option=Option("alert_cost"), other=Option("criterion", "cost"))
+            checks.needs({"alert_cost": alert_cost}, Option("criterion", "cost"))
         return Rule(criterion, alert_cost=checks.positive("alert_cost", alert_cost))
     if (cost_ratio is None and criterion == "cost") or (cost_ratio is not None and criterion in ("youden", "f1")):
         raise bad_input(

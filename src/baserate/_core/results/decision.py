@@ -329,3 +329,11 @@ def load(path: PathLike, *, language: str | None = None) -> Decision:
     """
     with speaking(language):
         return Decision(_read(path))
+
+
+def decision_to_apply(given: Decision | PathLike) -> Decision:
+    """Take a decision or its file, and refuse one that flags nobody."""
+    decision = given if isinstance(given, Decision) else load(given)
+    if decision.flags_nobody:
+        raise bad_input("The decision flags nobody, so there is nothing to judge. Choose and store another cut-off.")
+    return decision

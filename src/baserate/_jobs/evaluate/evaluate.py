@@ -18,7 +18,7 @@ from baserate._core.evidence.sampled_table import COSTS
 from baserate._core.evidence.score import partial_range
 from baserate._core.from_rows import fixed_thresholds, notes_to_warn_of, roles_of, warn_of_notes
 from baserate._core.results.curve import Curve
-from baserate._core.results.decision import Decision, load
+from baserate._core.results.decision import Decision, decision_to_apply
 from baserate._core.results.names import DIFFERENCES, OTHER_NAMES, Alternative, Criterion, LowerBound, UpperBound
 from baserate._formulas.thresholds import Rule
 from baserate._jobs.evaluate.evaluation import Evaluation
@@ -44,8 +44,8 @@ _SCORES_IN_AN_ERROR = 5
 def _alert_cost(given: Any, miss_cost: Any) -> float | None:
     if given is not None and miss_cost is None:
         raise InputError(NO_AMOUNTS)
-    if given is None and miss_cost is not None:
-        raise bad_input("{option} needs {other}.", option=Option("miss_cost"), other=Option("alert_cost"))
+    if given is None:
+        checks.needs({"miss_cost": miss_cost}, Option("alert_cost"))
     return None if given is None else checks.positive("alert_cost", given)
 
 
@@ -147,11 +147,7 @@ class AppliedDecision:
 
     @classmethod
     def of(cls, given: Decision | PathLike, columns: Mapping[str, str]) -> "AppliedDecision":
-        decision = given if isinstance(given, Decision) else load(given)
-        if decision.flags_nobody:
-            raise bad_input(
-                "The decision flags nobody, so there is nothing to judge. Choose and store another cut-off."
-            )
+        decision = decision_to_apply(given)
         if len(columns) == 1:
             return cls(decision, *next(iter(columns.items())))
         for name in sorted(columns, key=lambda name: name != decision.score):

@@ -132,8 +132,8 @@ class _Appender:
     def text(self) -> tuple[Note, ...]:
         self._require_same_format()
         table = DelimitedFile(self.source, self.request)
-        columns, decimal_comma = table.read()
-        _append_delimited(table, decimal_comma, self.name, self._values(columns).tolist(), self.out)
+        columns = table.read()
+        _append_delimited(table, columns.decimal_comma, self.name, self._values(columns).tolist(), self.out)
         return columns.notes
 
     def json_lines(self) -> tuple[Note, ...]:

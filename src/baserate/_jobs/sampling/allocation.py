@@ -55,7 +55,7 @@ def _shares(sizes: Array, flagged: int) -> Array:
     most = _MOST_SHARE if rate <= _MANY_FLAGGED else _SHARE_IF_MANY
     own = max(np.clip(_OVERSAMPLING * rate, _LEAST_SHARE, most), rate)
     high, low = sizes[top] ** _FLAGGED_POWER, sizes[~top]
-    others = _BY_SIZE * low / low.sum() + (1 - _BY_SIZE) / max(len(low), 1)
+    others = _BY_SIZE * low / low.sum() + (1 - _BY_SIZE) / len(low)
     return np.append(own * high / high.sum(), (1 - own) * others)
 
 

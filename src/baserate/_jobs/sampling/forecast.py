@@ -73,9 +73,13 @@ class Budget:
     def _prevalence(self) -> float:
         return self.flagged / self._total if self.expected is None else self.expected
 
+    @property
+    def _weights(self) -> Array:
+        return np.asarray(self.sizes / np.maximum(self.labels, 1))
+
     def _width(self, measure: str, positives: Array) -> float:
         """Return the width of the interval that `evaluate` gives, if each stratum holds so many positives."""
-        top, weights = flagged_strata(self.sizes, self.flagged), self.sizes / np.maximum(self.labels, 1)
+        top, weights = flagged_strata(self.sizes, self.flagged), self._weights
         rows = np.array([positives, self.sizes - positives])
         cells, squares = (
             Cells(*each[:, top].sum(axis=1), *each[:, ~top].sum(axis=1)) for each in (rows, rows * weights)
@@ -94,7 +98,7 @@ class Budget:
         """The width if each stratum below the cut-off holds half as many misses as the one above it."""
         top, positives = flagged_strata(self.sizes, self.flagged), self._prevalence * self._total
         found, halving = min(_RECALL * positives, _HIGHEST_PRECISION * self.flagged), 0.5 ** np.arange(len(top)) * ~top
-        missed = (positives - found) * halving / max(halving.sum(), 1e-300)
+        missed = (positives - found) * halving / halving.sum()
         return self._width("sensitivity", np.minimum(self.sizes * top * found / self.flagged + missed, self.sizes))
 
     def _labels_needed(self) -> int | None:
@@ -120,7 +124,7 @@ class Budget:
             "positive among the lowest scores would stand for {weight:count}.",
             n=self.labels.sum(),
             width=100 * self.recall_width,
-            weight=round((self.sizes / np.maximum(self.labels, 1)).max()),
+            weight=round(self._weights.max()),
         )
         if needed := self._labels_needed():
             text = msg(

@@ -10,7 +10,7 @@ import polars as pl
 from baserate._formulas.parallel import Array, float_bits, spans
 from baserate._formulas.tally import orient
 from baserate._jobs.sampling import whole_rows
-from baserate._reading import large, sources
+from baserate._reading import sources
 from baserate._reading.columns import Columns, missing_mask
 from baserate._reading.files.columnar import scan_parquet
 from baserate._reading.large.scan import Scan
@@ -143,10 +143,7 @@ def streamed(inputs: Inputs, roles: Roles) -> InBlocks:
 
     def take(rows: Array) -> pl.DataFrame:
         with scan.guarded_pass():
-            found = whole_rows.of_query(frame, rows)
-        if len(found) != len(rows):
-            raise large.data_changed()
-        return found
+            return whole_rows.of_query(frame, rows)
 
     return InBlocks(
         roles, scan.converted(pl.DataFrame(schema=scan.frame.collect_schema()), roles.scores, (), 0), blocks, take

@@ -34,9 +34,10 @@ class Round:
         for name in (label, TICKETS):
             inputs.category(name, name)
         inputs.optional_number("y_score", score)
-        if not (tickets := tickets_in(inputs.load(tickets=True))):
+        columns = inputs.load(tickets=True)
+        if not (tickets := tickets_in(columns)):
             raise bad_input("{option} has no rows. Give an earlier sample.", option=Option("add_to"))
-        frame = whole_rows.taken(inputs, np.arange(len(tickets)))
+        frame = whole_rows.taken(inputs, columns, np.arange(len(tickets)))
         if sources.is_path(data):
             frame = frame.rename(unguarded).with_columns(pl.col(pl.String).map_elements(unguarded, pl.String))
         return cls(frame, tickets)

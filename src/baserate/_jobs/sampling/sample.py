@@ -8,7 +8,7 @@ import polars as pl
 
 from baserate import _writing
 from baserate._core.from_rows import notes_to_warn_of, own_name, roles_of
-from baserate._core.results.decision import Decision, load
+from baserate._core.results.decision import Decision, decision_to_apply
 from baserate._jobs.sampling import whole_rows
 from baserate._jobs.sampling.draw import draw
 from baserate._jobs.sampling.forecast import Budget, Forecast
@@ -46,9 +46,7 @@ def _settings(threshold: Any, lower: bool | None, order: Any, decision: Any) -> 
         return threshold, lower, order
     given = {"threshold": threshold, "lower_is_positive": lower, "order": order or None}
     checks.unused(given, given, Option("decision"))
-    stored = decision if isinstance(decision, Decision) else load(decision)
-    if stored.flags_nobody:
-        raise bad_input("The decision flags nobody, so there is nothing to judge. Choose and store another cut-off.")
+    stored = decision_to_apply(decision)
     return stored.typed_threshold, stored.lower_is_positive, stored.scale.grades
 
 
@@ -79,7 +77,7 @@ def _ranked_rows(inputs: Inputs, roles: Roles, stream: bool | None) -> RankedRow
             return OnSpark(inputs.source, roles)
         return streamed(inputs, roles)
     columns = inputs.load()
-    return InBlocks(roles, columns, lambda: [columns], lambda rows: whole_rows.taken(inputs, rows))
+    return InBlocks(roles, columns, lambda: [columns], lambda rows: whole_rows.taken(inputs, columns, rows))
 
 
 def sample(

@@ -36,16 +36,6 @@ def _kind(label: str, header: Sequence[str] = ()) -> OutputKind:
     return OutputKind(msg("a sample that is still unlabelled"), is_untouched)
 
 
-def check_output(path: PathLike, label: str) -> None:
-    if Path(path).suffix.lower() not in (".csv", ".xlsx"):
-        raise bad_input(
-            "Cannot tell a table's format from '{path}'. End its name with one of {endings:join}.",
-            path=path,
-            endings=[".csv", ".xlsx"],
-        )
-    _writing.check_destination(path, _kind(label))
-
-
 def cells_of(column: pl.Series) -> Iterator[str | float | None]:
     """Yield each cell as a number that a spreadsheet can hold, or else as text."""
     if column.dtype.is_temporal():
@@ -116,6 +106,13 @@ def _excel(frame: pl.DataFrame) -> bytes:
     return file.getvalue()
 
 
+_WRITERS = {".csv": _csv, ".xlsx": _excel}
+
+
+def check_output(path: PathLike, label: str) -> None:
+    _writing.table_format(path, _WRITERS)
+    _writing.check_destination(path, _kind(label))
+
+
 def write_sheet(frame: pl.DataFrame, path: PathLike, label: str) -> None:
-    content = _csv(frame) if Path(path).suffix.lower() == ".csv" else _excel(frame)
-    _writing.write(path, content, _kind(label, frame.columns))
+    _writing.write(path, _WRITERS[_writing.table_format(path, _WRITERS)](frame), _kind(label, frame.columns))

@@ -77,7 +77,5 @@ class OnSpark(RankedRows):
         wanted = self._frame.sparkSession.createDataFrame(contents.unique().to_arrow())
         distinct = self._frame.join(sql.broadcast(wanted), "content").dropDuplicates(["content"]).toArrow()
         found = contents.join(pl.DataFrame(distinct), "content", maintain_order="left")
-        if len(found) != len(rows):
-            raise large.data_changed()
         columns = [found["score" if i == self._place else f"c{i}"] for i in range(len(self._header))]
         return whole_rows.with_scores(whole_rows.frame_of(self._header, columns), self._name, scores, self.scale)

@@ -13,6 +13,7 @@ import polars as pl
 from baserate._formulas.parallel import Array
 from baserate._jobs.sampling.sheet import SPREADSHEET_DIGITS
 from baserate._reading import arrays, large, sources
+from baserate._reading.columns import Columns
 from baserate._reading.files.book import open_workbook
 from baserate._reading.files.columnar import is_interval, scan_columnar
 from baserate._reading.files.delimited import DelimitedFile
@@ -22,6 +23,7 @@ from baserate._reading.files.read import find_source
 from baserate._reading.files.source import COLUMNAR, BufferedStdin, FileSource, file_errors
 from baserate._reading.files.text import TextFile
 from baserate._reading.files.workbook import read_workbook, sheet_rows
+from baserate._reading.frames import as_shown
 from baserate._reading.large.scan import collect_stream, repeatable_query, running_query
 from baserate._reading.request import Request, normalised_options
 from baserate._reading.scale import Scale
@@ -47,9 +49,7 @@ def _is_on_disk(path: Any) -> bool:
 
 
 def _as_text(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else str(cell)
+    return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else str(as_shown(cell))
 
 
 def _numbers_if_plain(texts: pl.Series, *, decimal_comma: bool) -> pl.Series:
@@ -92,6 +92,8 @@ def frame_of(header: Iterable[object], columns: Iterable[pl.Series]) -> pl.DataF
 
 def with_scores(frame: pl.DataFrame, name: str, scores: Array, scale: Scale) -> pl.DataFrame:
     """Check that the rows are those that were drawn, and give them their scores as numbers if they were text."""
+    if len(frame) != len(scores):
+        raise large.data_changed()
     own, values = frame.to_series(find_column(name, frame.columns)), scale.thresholds(scores)
     if scale.grades or scale.censored:
         return frame
@@ -109,8 +111,8 @@ def of_query(frame: pl.LazyFrame, rows: Array) -> pl.DataFrame:
     return frame.with_row_index(_ROW).filter(wanted).drop(_ROW).collect(engine="streaming")
 
 
-def _of_text(table: DelimitedFile, rows: Array) -> pl.DataFrame:
-    found, start, comma = [], 0, not table.points_only and table.read()[1]
+def _of_text(table: DelimitedFile, loaded: Columns, rows: Array) -> pl.DataFrame:
+    found, start, comma = [], 0, loaded.decimal_comma and not loaded.has_points
     for records in table.blocks():
         used = np.flatnonzero(records.used_fields > 0)
         if len(own := rows[(rows >= start) & (rows < start + len(used))]):
@@ -126,9 +128,9 @@ def _of_cells(header: Sequence[object], rows: Sequence[Sequence[object]]) -> pl.
     return frame_of(header, map(series_of, zip(*rows, strict=True)))
 
 
-def _of_file(source: FileSource, request: Request, rows: Array) -> pl.DataFrame:
+def _of_file(source: FileSource, request: Request, loaded: Columns, rows: Array) -> pl.DataFrame:
     if source.kind == "text":
-        return _of_text(DelimitedFile(source, request), rows)
+        return _of_text(DelimitedFile(source, request), loaded, rows)
     if source.kind in COLUMNAR:
         return of_query(scan_columnar(source, None), rows)
     if source.kind == "workbook":
@@ -181,8 +183,8 @@ def _of_frame(frame: Any, rows: Array) -> pl.DataFrame:
     return frame_of(header, (_column(column, rows) for column in columns))
 
 
-def taken(inputs: Inputs, rows: Array) -> pl.DataFrame:
-    """Return these rows, which are ascending, of data that the `inputs` have loaded."""
+def taken(inputs: Inputs, loaded: Columns, rows: Array) -> pl.DataFrame:
+    """Return these rows, which are ascending, of the data from which the `inputs` have `loaded` some columns."""
     if sources.is_lazy_frame(data := inputs.source):
         with running_query():
             return of_query(data, rows)
@@ -191,4 +193,4 @@ def taken(inputs: Inputs, rows: Array) -> pl.DataFrame:
     request = replace(inputs.request, options=normalised_options(inputs.options))
     source = find_source(data, request.options)
     with file_errors(source.name):
-        return _of_file(source, request, rows)
+        return _of_file(source, request, loaded, rows)

@@ -17,7 +17,7 @@ from baserate._outputs.tables.paper import PaperTable
 from baserate._outputs.text import methods
 from baserate._wording import blocks, checks
 from baserate._wording.blocks import Block, Grid, Heading, as_markdown
-from baserate._wording.messages import bad_input, current_language, msg
+from baserate._wording.messages import current_language, msg
 from baserate._writing import OutputKind, PathLike
 
 _OPENING = "\n".join([r"\begin{table}[htbp]", r"\footnotesize\raggedright\setlength{\tabcolsep}{4pt}"])
@@ -228,12 +228,7 @@ _TABLE = OutputKind(msg("a table as baserate wrote it"), _is_unedited)
 
 
 def check_table(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in _WRITERS:
-        raise bad_input(
-            "Cannot tell a table's format from '{path}'. End its name with one of {endings:join}.",
-            path=path,
-            endings=_WRITERS,
-        )
+    _writing.table_format(path, _WRITERS)
     _writing.check_destination(path, _TABLE)
 
 
@@ -264,5 +259,5 @@ def write_table(
         analysis = analyse(result, question, prevalences, None)
         check_table(path)
         paper.require_room(analysis)
-        writer, detail = _WRITERS[Path(path).suffix.lower()], paper.detail_of(analysis)
+        writer, detail = _WRITERS[_writing.table_format(path, _WRITERS)], paper.detail_of(analysis)
         _writing.write(path, writer(paper.tables(analysis, detail), list(methods.blocks(analysis, detail))), _TABLE)

@@ -303,7 +303,7 @@ def matrix_of(given: Given) -> ConfusionMatrix:
     return from_rates(**present(given, *RATES))
 
 
-def score_named(option: str, name: str, scores: Sequence[str]) -> str:
+def _score_named(option: str, name: str, scores: Sequence[str]) -> str:
     alike = [score for score in scores if fold(score) == fold(name)]
     return alike[0] if len(alike) == 1 else checks.choice(option, name, scores)
 
@@ -315,7 +315,7 @@ def _for_score(option: str, text: str, scores: Sequence[str]) -> tuple[str | Non
     if not known and (not splits or "," in splits[0][0]):
         return None, text
     name, value = (known or splits)[-1]
-    return score_named(option, name, scores), value
+    return _score_named(option, name, scores), value
 
 
 def _lists(option: str, texts: Sequence[str], scores: Sequence[str]) -> dict[str, list[str]]:
@@ -359,7 +359,7 @@ def thresholds_of(given: Given, scores: Sequence[str]) -> dict[str, float | str]
 
 def directions(given: Given, scores: Sequence[str]) -> dict[str, bool]:
     lower, higher = (
-        [score_named(option, name, scores) for name in given[option]]
+        [_score_named(option, name, scores) for name in given[option]]
         for option in ("lower_is_positive", "higher_is_positive")
     )
     if both := [name for name in lower if name in higher]:

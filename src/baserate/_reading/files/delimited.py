@@ -177,7 +177,7 @@ class DelimitedFile:
         self._numbers = [place for name in request.numbers for place in copies[name]]
         self._wanted = sorted({place for places in copies.values() for place in places})
         decimal_commas = any(shows_decimal_mark(cell, ",") for row in layout.sample for cell in row if "," in cell)
-        self.points_only = layout.separator == "," and not decimal_commas
+        self._points_only = layout.separator == "," and not decimal_commas
         # polars parses these columns as floats, which is much faster than converting their text.
         categories = {place for name in request.categories for place in copies[name]}
         self._floats = set(filter(self._has_decimal_points, self._numbers)) - categories
@@ -221,7 +221,7 @@ class DelimitedFile:
             raise NoColumnError(sentences([error, *hints]), error.header) from None
 
     def _has_decimal_points(self, column: int) -> bool:
-        if self.request.options.decimal or self.points_only:
+        if self.request.options.decimal or self._points_only:
             return self.request.options.decimal != ","
         return any(shows_decimal_mark(row[column], ".") for row in self.layout.sample if column < len(row))
 
@@ -358,16 +358,16 @@ class DelimitedFile:
             )
             yield Note("irregular_rows", text)
 
-    def read(self) -> tuple[Columns, bool]:
-        """Return the requested columns, and whether their numbers have decimal commas."""
+    def read(self) -> Columns:
+        """Return the requested columns."""
         parts = list(pipelined(self._parse, self.blocks()))
         notes, lines = [*self.notes, *self._check_short_rows(parts)], [part.lines for part in parts]
         where = partial(_line_of_row, [0, *itertools.accumulate(map(len, lines))], lines)
         read = {i: _concatenated([part.frame[str(i)] for part in parts]) for i in self._wanted}
         names = self.layout.names
         series = {name: read[find_column(name, names, lambda i, j: read[i].equals(read[j]))] for name in self.positions}
-        columns, parsers = columns_of(series, self.request, where, notes, has_points=self.points_only)
+        columns, parsers = columns_of(series, self.request, where, notes, has_points=self._points_only)
         floats = [name for name in columns.numbers if series[name].dtype.is_float()]
         numbers = {**columns.numbers, **{name: whole_if_possible(columns.numbers[name].values) for name in floats}}
         decimal_comma = any(parser.decimal == "," for parser in parsers)
-        return replace(columns, numbers=numbers, header=names), decimal_comma
+        return replace(columns, numbers=numbers, header=names, decimal_comma=decimal_comma)

@@ -36,7 +36,7 @@ def read_file(path: PathLike, request: Request) -> Columns:
 
 def _read_by_format(source: FileSource, request: Request) -> Columns:
     if source.kind == "text":
-        return DelimitedFile(source, request).read()[0]
+        return DelimitedFile(source, request).read()
     if source.kind == "jsonl":
         return read_json_lines(TextFile(source, request.options.encoding), request)[0]
     with progress(msg("Reading {file}", file=source.name)):
