@@ -43,6 +43,8 @@ from ._jobs.recalibration.recalibrate import recalibrate as recalibrate
 from ._jobs.sampling.forecast import Forecast as Forecast
 from ._jobs.sampling.sample import Sample as Sample
 from ._jobs.sampling.sample import sample as sample
+from ._jobs.watching.result import Watch as Watch
+from ._jobs.watching.watch import watch as watch
 from ._outputs.report.page import report as report
 from ._outputs.tables.table_files import write_table as write_table
 from ._version import __version__ as __version__

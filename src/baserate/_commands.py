@@ -11,6 +11,7 @@ from baserate._jobs.pooling.command import pool_command
 from baserate._jobs.prevalence.command import estimate
 from baserate._jobs.recalibration.command import recalibrate_command
 from baserate._jobs.sampling.command import sample_command
+from baserate._jobs.watching.command import watch_command
 from baserate._outputs.terminal.program import Program
 from baserate._version import __version__
 
@@ -29,6 +30,7 @@ from baserate._version import __version__
         explore,
         plan,
         sample_command,
+        watch_command,
         recalibrate_command,
         estimate,
     ],

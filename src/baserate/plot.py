@@ -10,6 +10,7 @@ but for those that are given here. Any other result has 95% intervals, a seed of
 from baserate._jobs.classes.heat_map import heat_map
 from baserate._jobs.combining.combine import combined
 from baserate._jobs.patient.nomogram import fagan
+from baserate._jobs.watching.result import watch
 from baserate._outputs.figures.overview import (
     cells,
     decision_curve,
@@ -35,4 +36,5 @@ __all__ = [
     "reliability",
     "roc",
     "trend",
+    "watch",
 ]

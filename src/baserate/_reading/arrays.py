@@ -206,6 +206,19 @@ def to_categories(name: str, values: Any) -> Categories:
     return found
 
 
+def _to_hours(name: str, values: Any) -> Categories:
+    import polars as pl
+
+    from baserate._reading.frames import hours_of
+
+    if library(values) == "pandas" and values.dtype.kind == "M":
+        clock = getattr(values, "dt", values).tz_localize(None)
+        values = clock.to_numpy("datetime64[us]", na_value=np.datetime64("NaT", "us"))
+    if isinstance(values, np.ndarray) and values.dtype.kind == "M":
+        values = pl.Series(one_dimensional(name, values).astype("datetime64[us]"))
+    return hours_of(pl.Series(values), name) if _is_series(values) else to_categories(name, values)
+
+
 def _check_indexes(columns: Mapping[str, Any]) -> tuple[Note, ...]:
     """Refuse pandas Series whose indexes differ, since rows are paired by position and pandas would use the index.
 
@@ -237,7 +250,10 @@ def _check_indexes(columns: Mapping[str, Any]) -> tuple[Note, ...]:
 
 
 def from_arrays(numbers: Mapping[str, Any], categories: Mapping[str, Any], request: Request) -> Columns:
-    labelled = {name: replace(to_categories(name, values), typed=True) for name, values in categories.items()}
+    labelled = {
+        name: replace((_to_hours if name in request.periods else to_categories)(name, values), typed=True)
+        for name, values in categories.items()
+    }
     converted = {name: to_numbers(name, values, request) for name, values in numbers.items()}
     lengths = [(name, len(column.codes)) for name, column in labelled.items()]
     lengths += [(name, len(column.values)) for name, (column, _) in converted.items()]

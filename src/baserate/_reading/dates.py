@@ -16,20 +16,28 @@ from baserate._wording.messages import Message, bad_input
 MICROSECONDS_A_DAY = 86_400e6
 
 _YEAR_FIRST = re.compile(r"([0-9]{4}) ?[-/.年] ?([0-9]{1,2}) ?[-/.月] ?([0-9]{1,2})日?(?:[ T]+([0-9]{1,2})(:.+))?")
+# A pattern and its replacement, for polars and for Spark, which drop the minutes and the zone from a time in text.
+TO_THE_HOUR = r"^(\s*[0-9]{4}[^:]*[ T][0-9]{1,2}):[0-9][0-9].*$", "$1:00"
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
-def _microseconds(cell: object) -> float | None:
-    """Return a cell's time since 1970: NaN if it is missing, and None if it is no date."""
-    text = "" if cell is None else unicodedata.normalize("NFKC", str(cell)).strip().removesuffix(".0")
-    if is_missing(text) or text == "NaT":
-        return np.nan
+def moment_of(text: str) -> datetime.datetime | None:
+    """Read a date with the year first, and any time of day. Return None for other text."""
+    text = unicodedata.normalize("NFKC", text).strip().removesuffix(".0")
     if found := _YEAR_FIRST.fullmatch(text):
         year, month, day, hour, rest = found.groups()
         text = f"{year}-{month:0>2}-{day:0>2}" + (f"T{hour:0>2}{rest}" if hour else "")
     try:
-        moment = datetime.datetime.fromisoformat(text.replace(" UTC", "Z"))
+        return datetime.datetime.fromisoformat(text.replace(" UTC", "Z"))
     except ValueError:
+        return None
+
+
+def _microseconds(cell: object) -> float | None:
+    """Return a cell's time since 1970: NaN if it is missing, and None if it is no date."""
+    if cell is None or is_missing(text := str(cell).strip()) or text == "NaT":
+        return np.nan
+    if (moment := moment_of(text)) is None:
         return None
     return (moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH) / datetime.timedelta(microseconds=1)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from baserate._reading.columns import (
     not_numbers,
     python_values,
 )
-from baserate._reading.dates import dates_of
+from baserate._reading.dates import TO_THE_HOUR, dates_of
 from baserate._reading.numerals import NumberParser, integer_numbers, whole_if_possible
 from baserate._reading.request import Request
 from baserate._reading.scale import in_declared_order
@@ -46,7 +47,10 @@ def columns_of(
     with hinting_at_encoding(notes):
         numbers = {parser.name: numbers_of(cells[parser.name], parser) for parser in parsers}
     numbers |= {name: dates_of(name, cells[name], where) for name in request.dates}
-    categories = {name: replace(categories_of(cells[name], name), typed=typed) for name in request.categories}
+    categories = {
+        name: replace((hours_of if name in request.periods else categories_of)(cells[name], name), typed=typed)
+        for name in request.categories
+    }
     notes = (*notes, *(note for parser in parsers for note in parser.notes))
     return Columns(numbers, categories, where, notes, has_points), parsers
 
@@ -149,6 +153,21 @@ def categories_of(series: ColumnCells, name: str) -> Categories:
         places = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
         codes = series.replace_strict(distinct, places, default=-1).to_numpy()
     return _stripped(codes, python_values(distinct.to_numpy()) if distinct.dtype.is_float() else distinct.to_list())
+
+
+def hours_of(series: ColumnCells, name: str) -> Categories:
+    """As `categories_of`, but each time is cut to its hour on its own clock, so that few values are left to convert."""
+    if not isinstance(series, pl.Series) or series.dtype not in (pl.String, pl.Date, pl.Datetime):
+        return categories_of(series, name)
+    if series.dtype == pl.String:
+        return categories_of(series.str.replace(*TO_THE_HOUR), name)
+    if isinstance(series.dtype, pl.Datetime) and (zone := series.dtype.time_zone):
+        # polars fails on a zone that is only an offset.
+        offset = datetime.strptime(zone, "%z").utcoffset() if zone[0] in "+-" else None
+        naive = series.to_physical().cast(pl.Datetime(series.dtype.time_unit))
+        series = series.dt.replace_time_zone(None) if offset is None else naive + offset
+    hours = categories_of(series.dt.epoch("s") // 3600, name)
+    return replace(hours, values=np.datetime_as_string(np.array(hours.values, "datetime64[h]"), "m").tolist())
 
 
 def _stripped(codes: NDArray[Any], distinct: Sequence[object]) -> Categories:

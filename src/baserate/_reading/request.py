@@ -205,7 +205,7 @@ class Request:
     """The columns to read, and how.
 
     `graded` has the scores that are read as categories and converted afterwards. `counts` are the numbers that must be
-    whole.
+    whole, and `periods` the categories whose times are needed only to the hour.
     """
 
     numbers: Sequence[str]
@@ -215,6 +215,7 @@ class Request:
     graded: Mapping[str, Grading] = field(default_factory=dict)
     counts: Sequence[str] = ()
     dates: Sequence[str] = ()
+    periods: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:

@@ -100,8 +100,7 @@ def count_streamed(
     from baserate._reading.large import streamed
     from baserate._reading.large.scan import Scan
 
-    scan = Scan.of_parquet(data, roles, options) if is_path(data) else Scan.of_query(data, roles)
-    return streamed.count(scan, thresholds)
+    return streamed.count(Scan.of(data, roles, options), thresholds)
 
 
 def load(data: Any, request: Request) -> Columns:
@@ -155,6 +154,7 @@ class Inputs:
         self._dates: dict[str, Any] = {}
         self.scores: dict[str, Grading] = {}
         self.counts: list[str] = []
+        self._periods: list[str] = []
         # What to add to the error if a column of other numbers holds text.
         self.advice: dict[str, list[Message]] = {}
 
@@ -185,6 +185,10 @@ class Inputs:
     def category(self, argument: str, value: Any) -> str:
         return self._add(self._categories, argument, value)
 
+    def period(self, argument: str, value: Any) -> str:
+        self._periods.append(name := self.category(argument, value))
+        return name
+
     def date(self, argument: str, value: Any) -> str:
         return self._add(self._dates, argument, value)
 
@@ -204,9 +208,8 @@ class Inputs:
         graded = {name: grading for name, grading in self.scores.items() if grading}
         for name, grading in graded.items():
             self.missing.require_other_than(name, (*grading.order, *grading.indeterminate))
-        self.request = request = Request(
-            list(numbers), list(categories), self.options, self.missing, graded, self.counts, list(self._dates)
-        )
+        kinds = graded, self.counts, list(self._dates), self._periods
+        self.request = request = Request(list(numbers), list(categories), self.options, self.missing, *kinds)
         if (source := self.source) is not None:
             return load(source, request)
         refuse_file_options(self.options)

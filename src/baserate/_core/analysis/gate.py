@@ -21,6 +21,7 @@ from baserate._wording.messages import Message, Note, Option, bad_input, msg
 from baserate.errors import InputError
 
 _MOST_LISTED = 10
+ALWAYS_MET = msg("every value that the measure can take here meets it. Check the sign and the number.")
 
 _SHARES = (*AREAS, "f1", "brier")
 _CORRELATIONS = ("youden", "mcc", "kappa")
@@ -95,7 +96,7 @@ def _why_it_cannot_fail(wanted: Requirement, analysis: Analysis) -> Message | No
             option=Option("prevalence"),
         )
     if all(map(wanted.holds_for, _extremes(wanted, question))):
-        return msg("every value that the measure can take here meets it. Check the sign and the number.")
+        return ALWAYS_MET
     if _follows_from_the_goal(wanted, analysis):
         return msg("the cut-off was chosen to meet it. Require another measure, or judge the cut-off on other data.")
     return None
@@ -198,13 +199,17 @@ def _of_difference(analysis: Analysis, wanted: Requirement) -> Iterator[_Case]:
                 yield _Case(row, score, group, prevalence if depends_on_prevalence(measure) else None, pair)
 
 
-def _cannot_check(wanted: Requirement, reason: Message) -> InputError:
+def cannot_check(wanted: Requirement, reason: Message) -> InputError:
     return bad_input("{option} cannot be checked: {reason}", option=Option("require", wanted.text), reason=reason)
+
+
+def cannot_fail(wanted: Requirement, reason: Message) -> InputError:
+    return bad_input("{option} cannot fail: {reason}", option=Option("require", wanted.text), reason=reason)
 
 
 def _cases(analysis: Analysis, wanted: Requirement) -> list[_Case]:
     if wanted.score not in (None, *analysis.scores):
-        raise _cannot_check(wanted, msg("the scores are {names:list}.", names=filter(None, analysis.scores)))
+        raise cannot_check(wanted, msg("the scores are {names:list}.", names=filter(None, analysis.scores)))
     cases = list((_of_difference if wanted.of_difference else _of_measure)(analysis, wanted))
     rows = [case.row for case in cases if case.row]
     if not rows and wanted.of_difference:
@@ -214,15 +219,15 @@ def _cases(analysis: Analysis, wanted: Requirement) -> list[_Case]:
             and len(analysis.scores) == 1
         ):
             reason = msg("groups are compared in that only at one prevalence. Give {o}.", o=Option("prevalence"))
-            raise _cannot_check(wanted, reason)
+            raise cannot_check(wanted, reason)
         reason = msg(
             "this run has no such difference. Each score is compared with every later one, and a single score between "
             "up to 20 groups. Rates need fixed cut-offs, or a point such as recall_at_specificity_difference."
         )
-        raise _cannot_check(wanted, reason)
+        raise cannot_check(wanted, reason)
     goal_unmet = any(finding.unmet_goal for finding in analysis.findings)
     if not rows and not goal_unmet:
-        raise _cannot_check(wanted, msg("this run does not give that measure. Add the option that asks for it."))
+        raise cannot_check(wanted, msg("this run does not give that measure. Add the option that asks for it."))
     if rows and all(row is _UNCORRECTED for row in rows):
         reason = msg(
             "the data chose the cut-off, and nothing corrects that measure for it here. Fix the cut-off with {fixed} "
@@ -230,9 +235,9 @@ def _cases(analysis: Analysis, wanted: Requirement) -> list[_Case]:
             fixed=Option("threshold"),
             derived=Option("derive_on"),
         )
-        raise _cannot_check(wanted, reason)
+        raise cannot_check(wanted, reason)
     if wanted.needs_interval and rows and (not analysis.question.intervals or all(row["low"] is None for row in rows)):
-        raise _cannot_check(wanted, msg("that measure has no interval here. Ask it of the estimate."))
+        raise cannot_check(wanted, msg("that measure has no interval here. Ask it of the estimate."))
     return cases
 
 
@@ -268,6 +273,6 @@ def verdict(analysis: Analysis) -> Verdict | None:
         judged = [(case, _value(case, wanted.end)) for case in _cases(analysis, wanted)]
         missed = [_failure(analysis, wanted, case, value) for case, value in judged if not wanted.holds_for(value)]
         if not missed and (reason := _why_it_cannot_fail(wanted, analysis)):
-            raise bad_input("{option} cannot fail: {reason}", option=Option("require", wanted.text), reason=reason)
+            raise cannot_fail(wanted, reason)
         checks, failures = checks + len(judged), failures + missed
     return Verdict(checks, tuple(failures))

@@ -80,7 +80,7 @@ class Requirement:
     limit: float
 
     @classmethod
-    def of(cls, text: Any) -> "Requirement":
+    def of(cls, text: Any, measures: Sequence[str] = _NAMES) -> "Requirement":
         if not isinstance(text, str):
             raise _unreadable(text)
         score, _, rest = text.replace("：", ":").rpartition(":")
@@ -88,7 +88,7 @@ class Requirement:
             raise _unreadable(text)
         of_difference, end = parts[1].endswith(DIFFERENCE), parts[2] or "value"
         measure = "_at_".join(OTHER_NAMES.get(n, n) for n in parts[1].removesuffix(DIFFERENCE).split("_at_"))
-        names, ends = (DIFFERENCES, _ENDS + _PVALUES) if of_difference else (_NAMES, _ENDS)
+        names, ends = (DIFFERENCES, _ENDS + _PVALUES) if of_difference else (measures, _ENDS)
         for name, known in ((measure, names), (end, ends)):
             if name not in known:
                 raise bad_input(

@@ -21,6 +21,7 @@ from baserate._reading.columns import missing_mask
 from baserate._reading.request import FileOptions
 from baserate._reading.scale import Grading, Scale, as_given
 from baserate._reading.sources import Inputs
+from baserate._reading.spelling import fold
 from baserate._wording.messages import Message, Note, bad_input, msg, speaking, warn, without_options
 from baserate._writing import OutputKind, PathLike
 from baserate.errors import InputError, InputWarning
@@ -305,6 +306,25 @@ class Decision(Result):
     def scale(self) -> Scale:
         score = self._document["score"]
         return Scale(np.dtype(score["type"]), score["lower_is_positive"], grades=tuple(score["grades"]))
+
+    @property
+    def alert_cost(self) -> float | None:
+        cost: float | None = self._document["rule"]["alert_cost"]
+        return cost
+
+    def cautions(self, score: str | None) -> list[Note]:
+        """Say what outcome the decision was for, if it took time, and whether it was made for another `score`."""
+        timed = (note for note in self.notes if note.code == "follow_up")
+        notes = [Note("decision", msg("The decision was for this outcome: {text}", text=note)) for note in timed]
+        if score is not None and self.score is not None and fold(self.score) != fold(score):
+            text = msg(
+                "The decision was made for {stored:quote}, but is applied to {name:quote}. Check that they are "
+                "one score.",
+                stored=self.score,
+                name=score,
+            )
+            notes.append(Note("decision_for_other_score", text))
+        return notes
 
     @property
     def flags_nobody(self) -> bool:

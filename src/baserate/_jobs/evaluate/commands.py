@@ -198,7 +198,7 @@ def _budget(budget: values.Budget | None, population: float | None) -> float | N
     type=values.choice(("estimate", "lower", "upper")),
     help="Ask that of the estimate, or of its lower limit; for a share flagged, of its upper one.",
 )
-@MONEY.option("--miss-cost", metavar="COLUMN", help="What missing each row would cost, such as a payment's amount.")
+@options.miss_cost
 @MONEY.option(
     "--alert-cost",
     type=values.POSITIVE,

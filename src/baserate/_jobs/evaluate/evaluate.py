@@ -190,18 +190,7 @@ class AppliedDecision:
             p=decision.prevalence,
             **expected,
         )
-        notes = [Note("decision", text)]
-        timed = (note for note in decision.notes if note.code == "follow_up")
-        notes += (Note("decision", msg("Those figures were for this outcome: {text}", text=note)) for note in timed)
-        if named and decision.score is not None and fold(decision.score) != fold(self.score):
-            text = msg(
-                "The decision was made for {stored:quote}, but is applied to {name:quote}. Check that they are "
-                "one score.",
-                stored=decision.score,
-                name=self.score,
-            )
-            notes.append(Note("decision_for_other_score", text))
-        return notes
+        return [Note("decision", text), *decision.cautions(self.score if named else None)]
 
 
 def _named_columns(argument: str, given: Any, inputs: Inputs, alone: str) -> dict[str, Any]:

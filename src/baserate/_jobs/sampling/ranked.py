@@ -131,11 +131,10 @@ class InBlocks(RankedRows):
 
 def streamed(inputs: Inputs, roles: Roles) -> InBlocks:
     source = inputs.source
-    if sources.is_path(source):
-        scan, frame = Scan.of_parquet(source, roles, inputs.options), scan_parquet(source, None)
-    else:
+    if not sources.is_path(source):
         sources.refuse_file_options(inputs.options)
-        scan, frame = Scan.of_query(source, roles), source
+    scan = Scan.of(source, roles, inputs.options)
+    frame = scan_parquet(source, None) if sources.is_path(source) else source
 
     def blocks() -> Iterator[Columns]:
         with progress(msg("Choosing the rows"), scan.rows) as advance:

@@ -136,7 +136,7 @@ def figure(page: Page) -> Figure:
     title = fonts.wrapped(page.title or "", 12, width - 4 * _EDGE)
     layout, bottom = _Layout(paper, width), 6 + 16.0 * (title.count("\n") + 1) if title else 0.0
     for row in rows:
-        above = 32 if title else 8 if len(page.panels) == 1 else 22 if bottom else 18
+        above = 32 if page.title is not None else 8 if len(page.panels) == 1 else 22 if bottom else 18
         top = bottom + above
         for column, panel in enumerate(row):
             letter = next(letters, "")
@@ -219,9 +219,7 @@ def _write_tiff(figure: Figure, file: io.BytesIO) -> None:
     image.convert("RGB").save(file, "TIFF", compression="tiff_lzw", dpi=(_TIFF_DPI, _TIFF_DPI))
 
 
-def save(figure: Figure, path: PathLike) -> None:
-    check_figure(path)
-    kind, image = Path(path).suffix[1:].lower(), io.BytesIO()
+def render(figure: Figure, kind: str, image: io.BytesIO) -> None:
     # Journals ask for embedded TrueType fonts, and matplotlib can embed another kind only as Type 3.
     fonts = 42 if all(is_truetype(text.get_text()) for text in figure.findobj(Text)) else 3
     # Glyphs as paths let an SVG open where the fonts are not installed.
@@ -230,4 +228,9 @@ def save(figure: Figure, path: PathLike) -> None:
             _write_tiff(figure, image)
         else:
             figure.savefig(image, dpi=_PNG_DPI, format=kind)
+
+
+def save(figure: Figure, path: PathLike) -> None:
+    check_figure(path)
+    render(figure, Path(path).suffix[1:].lower(), image := io.BytesIO())
     _writing.write(path, image.getbuffer(), _FIGURE)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from baserate._core.results.display import estimate_text
 from baserate._core.results.matrix import FROM_WHOLE_SAMPLE
 from baserate._core.results.names import RATES, depends_on_prevalence
 from baserate._formulas.measures import MEASURES
+from baserate._formulas.parallel import Array
 from baserate._outputs.figures import contents
 from baserate._outputs.figures.charts import BLACK, Chart, Series, colour, has_bands
 from baserate._outputs.figures.contents import FigureContents
@@ -152,12 +153,28 @@ def _ends(finding: Finding | None, measure: str) -> tuple[float, float, float]:
     return value_of(found), *contents.limits(found)
 
 
-def _ticks(groups: Sequence[str], places: Sequence[float]) -> list[tuple[float, str]]:
+def ticks(groups: Sequence[str], places: Sequence[float]) -> list[tuple[float, str]]:
     """Label the groups that are nearest to evenly spaced points on the axis."""
     names = [contents.shortened(group, _LONGEST_TICK) for group in groups]
     most = _MOST_TICKS * (2 if max(map(len, names)) < 5 else 1)
     nearest = (int(np.abs(np.subtract(places, x)).argmin()) for x in np.linspace(min(places), max(places), most))
     return [(places[i], names[i]) for i in dict.fromkeys(nearest)]
+
+
+def over_time(name: str, places: Any, values: Array, limits: Sequence[Array], shade: str, slot: int) -> list[Series]:
+    """Return a line with its dots, and the band between any `limits`, which are the lower and the upper."""
+    known = np.pad(~np.isnan(limits[0]), 1) if limits else np.zeros(2, bool)
+    band = (places, limits[0], limits[1]) if known.any() else None
+    # A band has no width between two gaps.
+    bars = (
+        Series(None, [places[alone]] * 2, [end[alone] for end in limits], shade, slot=slot)
+        for alone in np.flatnonzero(known[1:-1] & ~known[:-2] & ~known[2:])
+    )
+    return [
+        Series(name, places, values, shade, slot=slot, band=band),
+        Series(None, places, values, shade, "dots", slot),
+        *bars,
+    ]
 
 
 def trend(figure: FigureContents, measure: str) -> Chart:
@@ -169,14 +186,8 @@ def trend(figure: FigureContents, measure: str) -> Chart:
         findings = (
             next((each for each in figure.groups.get(group, ()) if each.score == score), None) for group in groups
         )
-        values, low, high = np.transpose([_ends(finding, measure) for finding in findings])
-        band = None if np.isnan(low).all() else (places, low, high)
-        series.append(Series(contents.shortened(str(score)), places, values, colour(i), slot=i, band=band))
-        series.append(Series(None, places, values, colour(i), "dots", i))
-        # A band has no width between two gaps.
-        known = np.pad(~np.isnan(low), 1)
-        for alone in np.flatnonzero(known[1:-1] & ~known[:-2] & ~known[2:]):
-            series.append(Series(None, [places[alone]] * 2, [low[alone], high[alone]], colour(i), slot=i))
+        values, *limits = np.transpose([_ends(finding, measure) for finding in findings])
+        series += over_time(contents.shortened(str(score)), places, values, limits, colour(i), i)
     remarks = [
         contents.interval_remark(question.interval_options, bands=has_bands(series)),
         *contents.captions(figure.scores),
@@ -195,7 +206,7 @@ def trend(figure: FigureContents, measure: str) -> Chart:
     elif depends_on_prevalence(measure):
         name = str(msg("{name} at {p:percent}", name=name, p=figure.lead.prevalence.value))
     chart = Chart(contents.capitalised(name), "", name, series, "free", None, remarks)
-    return replace(chart, ticks=_ticks(groups, places), y_in_percent=is_rate(measure))
+    return replace(chart, ticks=ticks(groups, places), y_in_percent=is_rate(measure))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import functools
 import html
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import resources
@@ -20,10 +21,11 @@ from baserate._outputs.report import curves, cut_offs, discretion, packing, word
 from baserate._outputs.report.contents import PageContents, SuppliesPage, cards_of, contents_of
 from baserate._outputs.report.curves import Calibrations
 from baserate._outputs.report.packing import Json, SliderStops, packed_card
+from baserate._outputs.report.still import StillPage, SuppliesStillPage
 from baserate._version import __version__
 from baserate._wording import checks
 from baserate._wording.blocks import note_line
-from baserate._wording.messages import Option, bad_input, current_language, msg
+from baserate._wording.messages import Option, bad_input, current_language, msg, speaking
 from baserate._wording.progress import progress
 from baserate._wording.safe import printable
 from baserate._writing import OutputKind, PathLike, check_destination
@@ -47,7 +49,8 @@ _STYLES = ("layout", "parts", "print")
 # Small enough to mail.
 _BYTES_OF_DATA = 3_000_000
 
-REPORT = OutputKind(msg("a report of baserate's"), lambda file: b'id="prevalence-slider"' in _writing.head(file))
+_SIGNATURE = b'id="prevalence-slider"|<meta name="generator" content="baserate report">'
+REPORT = OutputKind(msg("a report of baserate's"), lambda file: re.search(_SIGNATURE, _writing.head(file)))
 
 
 def _supplied_at(test: Test, stops: SliderStops) -> dict[str, BaseRate]:
@@ -188,16 +191,16 @@ def _asset(name: str) -> str:
 
 
 @functools.cache
-def _template() -> "jinja2.Template":
+def _template(name: str) -> "jinja2.Template":
     import jinja2
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return environment.from_string(_asset("page.html"))
+    return environment.from_string(_asset(name))
 
 
 def _render(page: PageContents, all_thresholds: bool) -> str:
     data = _page_data(page, all_thresholds)
-    return _template().render(
+    return _template("page.html").render(
         language=current_language(),
         t=wording.for_template(page.analysis),
         label=data["labels"],
@@ -207,6 +210,13 @@ def _render(page: PageContents, all_thresholds: bool) -> str:
         data=packing.dumps(data),
         script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
         style="".join(_asset(f"{name}.css") for name in _STYLES),
+    )
+
+
+def _render_still(page: StillPage) -> str:
+    style = _asset("layout.css") + _asset("still.css")
+    return _template("still.html").render(
+        page.for_template(), language=current_language(), version=__version__, style=style
     )
 
 
@@ -221,8 +231,15 @@ class Inline:
         return f'<iframe {frame} srcdoc="{html.escape(self._page)}"></iframe>'
 
 
+def _delivered(page: str, path: PathLike | None) -> Inline | None:
+    if path is None:
+        return Inline(page)
+    _writing.write(path, page.encode(), REPORT)
+    return None
+
+
 def report(
-    result: Analysable | GreyZone | SuppliesPage,
+    result: Analysable | GreyZone | SuppliesPage | SuppliesStillPage,
     path: PathLike | None = None,
     *,
     prevalences: Iterable[AnyPrevalence] | None = None,
@@ -243,7 +260,8 @@ def report(
     Args:
         result: An `Evaluation`, `ConfusionMatrix` (combined and pooled ones too), `Curve`, `Comparison`, `GreyZone`
             or `Classes`, or a mapping from subgroups' names to curves or comparisons. An evaluation keeps its own
-            options, but for those that are given here.
+            options, but for those that are given here. A `Watch` gives a page with no controls, and takes no option but
+            the language.
         path: The file to write. Without one, the page is returned for a notebook to show inline.
         prevalences: Prevalences to offer beside the study's own and the one that `result` was moved to. The page opens
             at that one, or else at the first of these.
@@ -264,6 +282,14 @@ def report(
     Raises:
         InputError: If an option does not fit the result, or the file cannot be written.
     """
+    if isinstance(result, SuppliesStillPage):
+        moving = {"prevalences": prevalences, "threshold": threshold, "strata": strata, "population": population}
+        moving |= {"all_thresholds": all_thresholds or None, "unit": unit, "calibration": calibration, "seed": seed}
+        moving |= {"training_prevalence": training_prevalence, "method": method}
+        moving["confidence_level"] = None if confidence_level == "auto" else str(confidence_level)
+        with speaking(language or result.language):
+            checks.unused(moving, moving, type(result).__name__)
+            return _delivered(_render_still(result.still_page()), path)
     with in_language_of(result, language):
         if path is not None:
             check_destination(path, REPORT)
@@ -285,8 +311,4 @@ def report(
         if question.agreement:
             checks.unused({"report": True}, ["report"], Option("agreement", True))
         every = checks.flag("all_thresholds", all_thresholds)
-        page = _render(contents_of(result, question, prevalences, threshold, strata, every), every)
-        if path is None:
-            return Inline(page)
-        _writing.write(path, page.encode(), REPORT)
-        return None
+        return _delivered(_render(contents_of(result, question, prevalences, threshold, strata, every), every), path)

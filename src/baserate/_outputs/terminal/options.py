@@ -17,6 +17,7 @@ from baserate._outputs.terminal.program import (
     FILE_READING,
     GATHERING,
     INTERVALS,
+    MONEY,
     MORE_MEASURES,
     OUTPUT,
     WHERE_USED,
@@ -86,6 +87,12 @@ stream = FILE_READING.option(
     "--stream/--no-stream",
     default=None,
     help="Count Parquet block by block, or load it. By default, large data are streamed.",
+)
+cluster = GATHERING.option(
+    "--cluster", metavar="COLUMN", help="The patient, card or site of each row. Intervals allow for it."
+)
+miss_cost = MONEY.option(
+    "--miss-cost", metavar="COLUMN", help="What missing each row would cost, such as a payment's amount."
 )
 fixed_thresholds = CUT_OFF.option(
     "--threshold", metavar="[COLUMN=]T", multiple=True, help="A cut-off that was fixed in advance."
@@ -230,9 +237,7 @@ row_options = together(
         help="A result that is neither positive nor negative.",
     ),
     weights,
-    GATHERING.option(
-        "--cluster", metavar="COLUMN", help="The patient, card or site of each row. Intervals allow for it."
-    ),
+    cluster,
     GATHERING.option(
         "--per-cluster", is_flag=True, help="Count each cluster once, by its most positive label and score."
     ),

@@ -130,16 +130,14 @@ class Scan:
     stamps: dict[Path, object] = field(default_factory=dict)
 
     @classmethod
-    def of_query(cls, frame: pl.LazyFrame, roles: Roles) -> "Scan":
-        with running_query():
-            return cls(_checked_columns(frame, roles), roles)
-
-    @classmethod
-    def of_parquet(cls, path: PathLike, roles: Roles, options: FileOptions) -> "Scan":
-        source = find_source(path, normalised_options(options))
+    def of(cls, data: pl.LazyFrame | PathLike, roles: Roles, options: FileOptions) -> "Scan":
+        if isinstance(data, pl.LazyFrame):
+            with running_query():
+                return cls(_checked_columns(data, roles), roles)
+        source = find_source(data, normalised_options(options))
         with file_errors(source.name):
-            stamps = {file: _stamp(file) for file in parquet_files(path) or ()}
-            frame = _checked_columns(scan_parquet(path, [*roles.categories, *roles.numbers]), roles)
+            stamps = {file: _stamp(file) for file in parquet_files(data) or ()}
+            frame = _checked_columns(scan_parquet(data, [*roles.categories, *roles.numbers]), roles)
             rows = frame.select(pl.len()).collect().item()
         if not rows:
             raise no_rows(source)

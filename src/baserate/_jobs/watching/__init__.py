@@ -1,0 +1,1 @@
+"""A stored decision in production, period by period: what changed, and whether the prevalence or the model did."""
