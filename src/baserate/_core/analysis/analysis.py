@@ -10,11 +10,14 @@ from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import Any, Self
 
+from baserate._core.analysis.between_costs import between_costs
 from baserate._core.analysis.between_groups import between_groups, heterogeneity_notes
 from baserate._core.analysis.finding import Finding, cut_off_moves
 from baserate._core.analysis.question import EVERYTHING, Detail, Question
+from baserate._core.analysis.worst_groups import Shortfall, worst_first
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Hypothesis
+from baserate._core.evidence.costs import COST
 from baserate._core.evidence.difference_tests import AT_CUT_OFFS
 from baserate._core.evidence.panel import PairedScores, name_of
 from baserate._core.evidence.sampled import require_sample
@@ -156,6 +159,15 @@ class Analysis:
         """Whether the subgroups are dates, which are read as a trend."""
         return len(self.days or ()) > 1
 
+    @cached_property
+    def worst_groups(self) -> dict[str, Shortfall | None]:
+        """The subgroups from the worst on, if there are too many to compare in pairs and they are not dates."""
+        subgroups, firsts = set(self.subgroups), [test.first for test in self.tests]
+        wholes = [each for each in firsts if each.group is None]
+        if len(subgroups) <= MOST_GROUPS_COMPARED or self.is_series or self.flagged_only or not wholes:
+            return {}
+        return worst_first(wholes, [each for each in firsts if each.group in subgroups])
+
     def tests_in(self, detail: Detail) -> list[Test]:
         hidden = None if detail.derivation else self.question.derivation
         return [test for test in self.tests if hidden is None or test.first.group != hidden]
@@ -166,9 +178,12 @@ class Analysis:
     def _panel(self, group: str | None) -> PairedScores | None:
         return self.groups[group].panel if group in self.groups else None
 
+    def _paired_in(self, group: str | None, detail: Detail) -> PairedScores | None:
+        return self._panel(group) if detail.in_groups or group == self.tests[0].first.group else None
+
     def contrasts_at(self, group: str | None, prevalences: Sequence[BaseRate], detail: Detail) -> Contrasts:
-        panel, question = self._panel(group), self.question
-        if panel is None or not (detail.in_groups or group == self.tests[0].first.group):
+        panel, question = self._paired_in(group, detail), self.question
+        if panel is None:
             return Contrasts([[] for _ in prevalences], [])
         measures = question.allowed(detail.differences)
         found = contrasts(panel, prevalences, measures, question.hypothesis, question.confidence, question.targets)
@@ -200,7 +215,13 @@ class Analysis:
         return self._memory.get_or_make((group, detail), make)
 
     def contrasts(self, section: Section, detail: Detail) -> list[Contrast]:
-        return self._contrasts(section.group, detail).at[0 if section.asked is None else section.asked + 1]
+        found = self._contrasts(section.group, detail).at[0 if section.asked is None else section.asked + 1]
+        shown = section.asked is not None or detail.own or not self.question.prevalences
+        priced = COST in detail.differences and self.question.alert_cost is not None
+        if not (shown and priced and (panel := self._paired_in(section.group, detail))):
+            return found
+        make = partial(between_costs, panel, section.findings)
+        return [*self._memory.get_or_make((COST, section.group, section.asked), make), *found]
 
     def joint_tables(self, group: str | None) -> list[JointTable]:
         panel = self._panel(group)
@@ -251,7 +272,8 @@ class Analysis:
         if (panel := self._panel(self.tests[0].first.group)) is None:
             return []
         rates = AT_CUT_OFFS if len(panel.thresholds) > 1 else ()
-        return self.question.allowed(["roc_auc", "average_precision", *rates, *map(name_of, self.question.targets)])
+        others = [*map(name_of, self.question.targets), *(() if self.question.alert_cost is None else [COST])]
+        return self.question.allowed(["roc_auc", "average_precision", *rates, *others])
 
     @property
     def groups_compared_in(self) -> list[str]:
@@ -320,6 +342,7 @@ class Analysis:
             yield Note("common_prevalence", text)
         if reason := self._why_groups_are_not_compared:
             yield Note("groups_not_compared", reason)
+        yield from (each.note for each in self.worst_groups.values() if each and each.is_shown)
         if self.question.derivation and self._panel(None) and any(cut_off_moves(test.asked) for test in self.tests):
             text = msg("These cut-offs move with the prevalence. To compare the scores at them, ask for only one.")
             yield Note("no_pairs", text)

@@ -12,8 +12,8 @@ from baserate._core.base_rate import BaseRate
 from baserate._core.designs.design import Clustering
 from baserate._core.estimate import Estimate, Estimates, columns_of, notes_of
 from baserate._core.evidence.along import FixedRateMeasure
+from baserate._core.evidence.costs import COSTS
 from baserate._core.evidence.sampled import require_sample
-from baserate._core.evidence.sampled_table import COSTS
 from baserate._core.evidence.score import PRECISION_RECALL_AREAS, Evidence, TooFewNegatives
 from baserate._core.results.calibration import Calibration
 from baserate._core.results.curve import Curve

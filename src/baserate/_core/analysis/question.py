@@ -11,9 +11,9 @@ from typing import Any
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Confidence, Hypothesis
 from baserate._core.evidence.along import FixedRateMeasure
+from baserate._core.evidence.costs import COST, COSTS
 from baserate._core.evidence.difference_tests import Target
 from baserate._core.evidence.rules import READINGS, YOUDEN
-from baserate._core.evidence.sampled_table import COSTS
 from baserate._core.evidence.score import AREAS, USUAL_RANGE, Area, RocRange
 from baserate._core.results.names import (
     AGREEMENTS,
@@ -45,6 +45,7 @@ _NAMES = (
     *_COUNTS,
     *(k for k in LABELS if "indeterminate" in k),
 )
+_PAIRED = (*DIFFERENCES, COST)
 _ENDS, _PVALUES = ("value", "low", "high"), ("pvalue", "pvalue_adjusted")
 _WITHOUT_GOLD_STANDARD = (*AGREEMENTS, "kappa", "roc_auc", "partial_auc")
 
@@ -88,14 +89,14 @@ class Requirement:
             raise _unreadable(text)
         of_difference, end = parts[1].endswith(DIFFERENCE), parts[2] or "value"
         measure = "_at_".join(OTHER_NAMES.get(n, n) for n in parts[1].removesuffix(DIFFERENCE).split("_at_"))
-        names, ends = (DIFFERENCES, _ENDS + _PVALUES) if of_difference else (measures, _ENDS)
+        names, ends = (_PAIRED, _ENDS + _PVALUES) if of_difference else (measures, _ENDS)
         for name, known in ((measure, names), (end, ends)):
             if name not in known:
                 raise bad_input(
                     "{option} names {name:quote}, which is not known there. Choose from {choices:join}.",
                     option=Option("require", text),
-                    name=name + DIFFERENCE if known is DIFFERENCES else name,
-                    choices=[each + DIFFERENCE for each in known] if known is DIFFERENCES else known,
+                    name=name + DIFFERENCE if known is _PAIRED else name,
+                    choices=[each + DIFFERENCE for each in known] if known is _PAIRED else known,
                 )
         limit = _limit(text, parts[4])
         if abs(limit) > 1 and (is_rate(measure) or measure in AREAS or end in _PVALUES):
@@ -141,7 +142,7 @@ class Detail:
     prevalence_dependent_fixed_rates: bool = True
 
 
-EVERYTHING = Detail(tuple(MEASURES), AREAS, DIFFERENCES, BETWEEN_GROUPS)
+EVERYTHING = Detail(tuple(MEASURES), AREAS, _PAIRED, BETWEEN_GROUPS)
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def _row(
         "group": contrast.group,
         "versus_group": contrast.versus_group,
         "margin": contrast.difference.margin,
-        "estimate": "apparent",
+        "estimate": "corrected" if contrast.corrected else "apparent",
     }
     if contrast.versus_group is not None:
         row["versus"] = None
@@ -81,4 +81,5 @@ def rows(analysis: Analysis) -> list[dict[str, Any]]:
     if analysis.flagged_only_groups:
         rows += (row for finding in analysis.flagged_only_groups.findings for row in finding.rows())
     rows += of_contrasts(analysis, analysis.between(EVERYTHING))
+    rows += ({"group": group, "measure": "rank", "value": i} for i, group in enumerate(analysis.worst_groups, start=1))
     return [{key: row.get(key) for key in (SCORE_KEYS if analysis.groups else TABLE_KEYS)} for row in rows]

@@ -14,12 +14,16 @@ from baserate._core.designs.design import Design
 from baserate._core.estimate import Confidence, Difference, DifferenceTest, Hypothesis
 from baserate._core.evidence import difference_tests
 from baserate._core.evidence.along import blank_if_beyond_sample
+from baserate._core.evidence.costs import COST, paired_cost
 from baserate._core.evidence.difference_tests import AT_CUT_OFFS, PairedResults, Target, own_prevalence
 from baserate._core.evidence.sampled import SampledScore, small_class_notes
+from baserate._core.evidence.sampled_table import SampledTable
 from baserate._core.evidence.score import Area
 from baserate._formulas import areas, counting, differences, joint
 from baserate._formulas.caches import Memo
 from baserate._formulas.parallel import Array, spans
+from baserate._formulas.proportions import Limits, z_from
+from baserate._formulas.table_intervals import hull
 from baserate._wording.messages import Message, Note, msg
 from baserate._wording.progress import progress
 
@@ -30,7 +34,7 @@ PairedMeasure = str | Target
 MissingPatterns = frozenset[str]
 # With missing values, each pair may have rows of its own. Only so many are held at a time.
 _PAIRS_AT_ONCE = 100
-_NEED_ALL_TESTED = ("average_precision", "ppv", "npv", "lr_pos", "lr_neg", "positive_rate")
+_NEED_ALL_TESTED = ("average_precision", "ppv", "npv", "lr_pos", "lr_neg", "positive_rate", COST)
 
 
 def name_of(asked: PairedMeasure) -> str:
@@ -124,6 +128,33 @@ class PairedScores:
         # The last digits can depend on which scores are resampled together, so that is part of the cache key.
         together = tuple(dict.fromkeys(pair for pair, *_ in wanted))
         return self._memory.get_or_make_many((together, hypothesis, confidence.key), wanted, make)
+
+    def cost_difference(
+        self,
+        tables: Mapping[str, SampledTable],
+        alert_cost: float,
+        population: float,
+        prevalence: BaseRate,
+        hypothesis: Hypothesis,
+        confidence: Confidence,
+    ) -> Difference:
+        """The cost of the first score's table minus that of the second's, corrected if the data chose the cut-offs."""
+        missing, level = self._missing(list(tables)), confidence.level
+        sides = [self._on_shared_rows(name, missing, confidence).ranked for name in tables]
+        costs = [each.miss_costs for each in tables.values() if each.miss_costs]
+        first, second = (
+            [cost.flags(rows.scores) for rows in side.by_class] for cost, side in zip(costs, sides, strict=True)
+        )
+        losses, present = costs[0].losses, self.scores[next(iter(tables))].counted.present
+        if missing:
+            losses = losses.take(self._shared_rows(missing)[0][present[0] if present else slice(None)])
+        flagged = list(zip(first, second, strict=True))
+        found = paired_cost(self.design, sides[0], losses, flagged, alert_cost, prevalence.limits(confidence), level)
+        ours, theirs = (each.optimism_of_saving(alert_cost, prevalence, confidence) for each in tables.values())
+        estimate, limits = np.subtract(ours, theirs)
+        found = hull(*(Limits(*np.add(found, shift)) for shift in (estimate, 0, limits))).times(population)
+        test = DifferenceTest(found, differences.normal_tails(z_from(found, 0, level)), "paired_mover")
+        return hypothesis.difference(COST, test, confidence, (sides[0].tally.n_positive, sides[0].tally.n_negative), ())
 
     @cached_property
     def _missing_patterns(self) -> dict[str, str]:

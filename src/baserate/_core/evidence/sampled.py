@@ -13,9 +13,10 @@ from baserate._core.base_rate import BaseRate, MeasuredPrevalence, SampleId
 from baserate._core.designs.design import Clustering, Design
 from baserate._core.estimate import ONE_CLUSTER, Confidence, Estimate, takes_prevalence_as_exact
 from baserate._core.evidence import along
+from baserate._core.evidence.costs import CostsAtCutOff
 from baserate._core.evidence.indeterminate import Indeterminate
 from baserate._core.evidence.rules import NO_AMOUNTS, UnreachableError, goal_text
-from baserate._core.evidence.sampled_table import CostsAtCutOff, CutOffChoice, SampledTable
+from baserate._core.evidence.sampled_table import CutOffChoice, SampledTable
 from baserate._core.evidence.score import (
     NO_SAMPLE,
     PRECISION_RECALL_AREAS,

@@ -1,4 +1,4 @@
-"""An observed 2x2 table and its costs. This alone decides which interval a measure gets, for every output."""
+"""An observed 2x2 table. This alone decides which interval a measure gets, for every output."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -8,12 +8,11 @@ import numpy as np
 from baserate._core.base_rate import HALF_PREVALENCE, BaseRate, MeasuredPrevalence, SampleId
 from baserate._core.designs.design import Clustering, Design
 from baserate._core.estimate import Confidence, takes_prevalence_as_exact
+from baserate._core.evidence.costs import CostsAtCutOff
 from baserate._core.evidence.indeterminate import ESTIMATING, Indeterminate, refuse_undecided
 from baserate._core.evidence.rules import READINGS
 from baserate._core.evidence.two_by_two import Band, IndeterminateTables, Interval, Rates, TwoByTwo
-from baserate._formulas import table_intervals
 from baserate._formulas.caches import Memo
-from baserate._formulas.losses import MissCosts, population_mean
 from baserate._formulas.measures import ALL_DECIDED, MEASURES, Cells, Undecided
 from baserate._formulas.optimism import Optimism
 from baserate._formulas.parallel import Array
@@ -25,74 +24,9 @@ from baserate._formulas.thresholds import Rule, saving
 from baserate._wording.labels import label
 from baserate._wording.messages import ByInterface, Message, Note, msg
 
-COSTS = ("expected_cost", "expected_cost_flagging_nobody", "expected_saving")
-
 _ADJUSTED = Note(
     "adjusted_estimate", msg("adjusted_logit adds to every cell, which moves the estimates of PPV and NPV too.")
 )
-
-
-@dataclass(frozen=True, eq=False)
-class CostsAtCutOff:
-    """The cost of missing each positive, and the cut-off that flags them. A `cut` of None flags nobody."""
-
-    losses: MissCosts
-    cut: float | None
-
-    @property
-    def _flagged(self) -> Array:
-        scores = self.losses.rows.scores
-        return np.zeros(len(scores), bool) if self.cut is None else scores >= self.cut
-
-    def _of_one_class(self, study: Study, alert_cost: float, prevalence: Limits | None) -> list[float]:
-        """Return the observed costs of a sample with one class, or NaN at any prevalence but its own."""
-        cells, amounts = study.cells, self.losses.amounts
-        if prevalence is not None:
-            return [np.nan] * len(COSTS)
-        if cells.positive:
-            cost, nobody = map(self.losses.mean, (np.where(self._flagged, alert_cost, amounts), amounts))
-        else:
-            cost, nobody = alert_cost * cells.fp / cells.negative, 0.0
-        return [cost, nobody, nobody - cost]
-
-    def limits(
-        self, design: Design, study: Study, alert_cost: float, prevalence: Limits | None, level: float
-    ) -> list[Limits]:
-        """For each of `COSTS`: MOVER on the positives' mean, the false positive rate and the prevalence."""
-        if not (study.cells.positive and study.cells.negative):
-            return [Limits(value, np.nan, np.nan) for value in self._of_one_class(study, alert_cost, prevalence)]
-        amounts, ceiling, table = self.losses.amounts, self.losses.ceiling, design.effective(study, level)
-        fpr = table_intervals.rate(table, "fpr", level)
-        # Allow for a correlation of either sign between the three errors.
-        stretch = np.sqrt(1 + abs(table.correlation) + (table.prevalence_correlation if prevalence is None else 0))
-        share = prevalence or table_intervals.rate(table, "prevalence", level)
-        # The weight of a positive that the sample may have missed, whether flagged or not.
-        flagged, cleared = design.unseen_positives(study)
-
-        def total(values: Array, least: float, most: float, alarm: float) -> Limits:
-            effect = design.mean_design_effect(study, self.losses.rows, values, level)
-            mean = self.losses.limits(values, least, most, effect, max(flagged, cleared), level)
-            if alarm < 0 < mean.value:
-                # A positive that is not flagged saves nothing, so only a flagged one can raise the saving.
-                mean = mean._replace(high=self.losses.limits(values, least, most, effect, flagged, level).high)
-            value = population_mean(share.value, mean.value, alarm * fpr.value)
-            moved = [
-                population_mean(share.value, np.array(mean), alarm * fpr.value),
-                population_mean(share.value, mean.value, alarm * np.array(fpr)),
-                population_mean(np.array(share), mean.value, alarm * fpr.value),
-            ]
-            fall, rise = (stretch * np.linalg.norm(end(moved, axis=1) - value) for end in (np.min, np.max))
-            return Limits(value, np.maximum(value - fall, min(least, 0)), value + rise)
-
-        nobody = total(amounts, 0, ceiling, 0)
-        if self.cut is None:
-            return [nobody, nobody, Limits(0, 0, 0)]
-        saved = np.where(self._flagged, amounts - alert_cost, 0)
-        return [
-            total(np.where(self._flagged, alert_cost, amounts), 0, max(ceiling, alert_cost), alert_cost),
-            nobody,
-            total(saved, -alert_cost, max(ceiling - alert_cost, 0), -alert_cost),
-        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,6 +157,18 @@ class SampledTable(TwoByTwo):
         unknown = (replace(each, limits=each.limits.times(np.nan)) for each in totals)
         return [*unknown, replace(saved, limits=hull(*map(saved.limits.times, shares)))]
 
+    def optimism_of_saving(self, alert_cost: float, prevalence: BaseRate, confidence: Confidence) -> list[float]:
+        """Return how far the choice of cut-off flatters the saving per row: for the estimate, and for the limits."""
+        if not (self.choice and self.choice.correctable):
+            return [0, 0]
+        optimism = self._optimism(confidence)
+
+        def of(study: Study, excess_caught: float) -> float:
+            recall, fpr = (MEASURES[name](self.cells) - MEASURES[name](study.cells) for name in ("sensitivity", "fpr"))
+            return float(saving(prevalence.value, alert_cost, recall, excess_caught, fpr))
+
+        return list(map(of, (optimism.corrected, optimism.for_limits), optimism.excess_caught))
+
     def _costs(
         self, alert_cost: float, prevalence: BaseRate, confidence: Confidence, *, corrected: bool
     ) -> list[Interval]:
@@ -233,15 +179,7 @@ class SampledTable(TwoByTwo):
         notes = self.clustering.cautions if self.clustering else ()
         if not (self.choice and self.choice.correctable):
             return [Interval(limits, "mover", notes) for limits in found]
-        optimism = self._optimism(confidence)
-
-        def optimism_of_saving(study: Study, excess_caught: float) -> float:
-            recall, fpr = (MEASURES[name](self.cells) - MEASURES[name](study.cells) for name in ("sensitivity", "fpr"))
-            return float(saving(prevalence.value, alert_cost, recall, excess_caught, fpr))
-
-        in_estimate, in_limits = map(
-            optimism_of_saving, (optimism.corrected, optimism.for_limits), optimism.excess_caught
-        )
+        in_estimate, in_limits = self.optimism_of_saving(alert_cost, prevalence, confidence)
 
         def widened(limits: Limits, sign: int) -> Interval:
             moved = hull(limits, Limits(*(end + sign * in_limits for end in limits)))

@@ -165,7 +165,7 @@ class TwoByTwo(TableOrCurve):
     def costs(
         self, alert_cost: float, prevalence: BaseRate, confidence: Confidence, *, corrected: bool
     ) -> list[Interval]:
-        """Return each of `sampled_table.COSTS`, per row. Only a table that `has_miss_costs` can."""
+        """Return each of `costs.COSTS`, per row. Only a table that `has_miss_costs` can."""
         raise NotImplementedError
 
     @abstractmethod

@@ -52,6 +52,8 @@ class Contrast:
     pvalue_adjusted: float | None = None
     group: str | None = None
     versus_group: str | None = None
+    # Whether it is corrected for the choice of cut-offs.
+    corrected: bool = False
 
     @property
     def columns(self) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from baserate._core.base_rate import UNKNOWN, AnyPrevalence, BaseRate, as_base_rate, as_base_rates
 from baserate._core.estimate import Confidence, Estimate, Estimates, notes_of
+from baserate._core.evidence.costs import COSTS
 from baserate._core.evidence.rules import rule_text
-from baserate._core.evidence.sampled_table import COSTS
 from baserate._core.evidence.two_by_two import NO_COUNTS, TwoByTwo
 from baserate._core.results.display import Card, Result, Table, measure_rows, table_of_rows
 from baserate._core.results.names import POPULATION, Costs, Counts, MeasureAttributes, MeasureName

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from baserate._core.estimate import Estimate
+from baserate._core.evidence.costs import COSTS
 from baserate._core.evidence.difference_tests import AT_CUT_OFFS
 from baserate._core.evidence.rules import READINGS
-from baserate._core.evidence.sampled_table import COSTS
 from baserate._core.evidence.score import PRECISION_RECALL_AREAS
 from baserate._formulas.measures import ALIASES, MEASURES
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from baserate._core.analysis.analysis import Analysis
 from baserate._core.analysis.question import Detail, Question
 from baserate._core.estimate import Hypothesis
-from baserate._core.evidence.sampled_table import COSTS
+from baserate._core.evidence.costs import COSTS
 from baserate._core.results import display
 from baserate._core.results.names import CALIBRATION_MEASURES
 from baserate._outputs.text import differences, phrases
@@ -19,9 +19,9 @@ from baserate._wording.labels import label
 from baserate._wording.messages import Message, Note, Option, msg, sentences, unique
 
 _LINES_OF_DIFFERENCES = 9
-_MOST_NAMED = 8
+_MOST_NAMED, _MOST_GROUPS = 8, 10
 # The codes of notes that are not printed, since the tables already say the same.
-_IN_THE_TABLES = ("unresolved", "paired_rows", "along_the_curve", "at_this_threshold")
+_IN_THE_TABLES = ("unresolved", "paired_rows", "along_the_curve", "at_this_threshold", "worse_group")
 
 
 def leading_notes(analysis: Analysis) -> list[Note]:
@@ -144,8 +144,44 @@ def _differences(analysis: Analysis, detail: Detail) -> Iterator[Block]:
         yield differences.grid(contrasts, analysis, ["rows", *p_values] if lacking else p_values)
 
 
-def blocks(analysis: Analysis, detail: Detail) -> Iterator[Block]:
+def _worst_first(sheet: Sheet, *, all_groups: bool) -> tuple[Sheet, str]:
+    """Put many groups in order, keep the first few, and say what the order means."""
+    scores, ranked = sheet.analysis.scores, sheet.analysis.worst_groups
+    places: dict[str | None, int] = {None: -1} | dict(
+        zip(ranked, range(len(ranked) if all_groups else _MOST_GROUPS), strict=False)
+    )
+    rows = sorted((row for row in sheet.rows if row.first.group in places), key=lambda row: places[row.first.group])
+    worse = [
+        msg("{name} ({what})", name=name, what=each.measure_name)
+        for name, each in ranked.items()
+        if each and each.is_shown
+    ]
+    said = [msg("None of the {n:count} groups is shown to be worse than the whole sample.", n=len(ranked))]
+    if worse:
+        named = [
+            *worse[:_MOST_GROUPS],
+            *([msg("and {n:count} more", n=len(worse) - _MOST_GROUPS)] if worse[_MOST_GROUPS:] else []),
+        ]
+        said = [
+            msg(
+                "Of {n:count} groups, these are shown to be worse than the whole sample: {names:join}.",
+                n=len(ranked),
+                names=named,
+            )
+        ]
+    said.append(msg("The order allows for each group's size."))
+    if not all_groups:
+        said.append(
+            msg("Here are the first {n}; {option} shows the rest.", n=_MOST_GROUPS, option=Option("all_groups", True))
+        )
+    return replace(sheet, rows=sorted(rows, key=lambda row: scores.index(row.first.score))), sentences(said)
+
+
+def blocks(analysis: Analysis, detail: Detail, *, all_groups: bool) -> Iterator[Block]:
     sheet = Sheet.of(analysis, detail)
+    if analysis.worst_groups:
+        sheet, order = _worst_first(sheet, all_groups=all_groups)
+        yield order
     yield from _single_test(sheet) if len(sheet.rows) == 1 else _side_by_side(sheet)
     yield from _differences(analysis, detail)
 

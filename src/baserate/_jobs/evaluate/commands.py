@@ -175,6 +175,7 @@ def _budget(budget: values.Budget | None, population: float | None) -> float | N
     default=None,
     help="Keep apart groups or ids such as M and m, and take NA as a name; or merge them.",
 )
+@COMPARISONS.option("--all-groups", is_flag=True, help="Of more than 20 groups, print all and not only the worst.")
 @options.prevalences
 @options.fixed_thresholds
 @CUT_OFF.option(

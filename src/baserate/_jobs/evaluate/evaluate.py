@@ -13,8 +13,8 @@ from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import Question, Requirement
 from baserate._core.base_rate import AnyPrevalence, as_base_rate
 from baserate._core.estimate import Confidence, Hypothesis
+from baserate._core.evidence.costs import COSTS
 from baserate._core.evidence.rules import NO_AMOUNTS, best_rule, goal_rule, refuse_bound_without_goal
-from baserate._core.evidence.sampled_table import COSTS
 from baserate._core.evidence.score import partial_range
 from baserate._core.from_rows import fixed_thresholds, notes_to_warn_of, roles_of, warn_of_notes
 from baserate._core.results.curve import Curve
@@ -271,6 +271,7 @@ def evaluate(
     data: Any = None,
     by: Any = None,
     exact_groups: bool | None = None,
+    all_groups: bool = False,
     prevalences: Iterable[AnyPrevalence] | None = None,
     population: float | None = None,
     unit: str | None = None,
@@ -334,6 +335,7 @@ def evaluate(
         by: What to group by, in the same forms. Several columns are crossed, into at most 10,000 groups.
         exact_groups: For names of groups and clusters that only look alike, such as M and m, which are otherwise
             refused. False merges them. True keeps every spelling apart, and takes a text such as NA as a name.
+        all_groups: Print every group. Of more than 20, only the ten worst are printed by default.
         prevalences: Where to express the results, beside the sample's own prevalence.
         population: How many people to count the expected cells and costs in; by default 10,000.
         unit: What to call them, such as "transactions".
@@ -411,6 +413,8 @@ def evaluate(
         exact_groups = None if exact_groups is None else checks.flag("exact_groups", exact_groups)
         if exact_groups and by is None and cluster is None and derive_on is None:
             checks.unused({"exact_groups": True}, ["exact_groups"], msg("a single group"))
+        if checks.flag("all_groups", all_groups) and by is None:
+            checks.needs({"all_groups": True}, Option("by"))
         derivation = _derivation(derive_on, inputs)
         roles = replace(roles, exact_groups=exact_groups, derive_on=derivation, one_class_will_do=derivation is None)
         fixed = fixed_thresholds(threshold, scores)
@@ -464,7 +468,7 @@ def evaluate(
             _require_groups(analysis, nan_policy)
         _require_a_cut_off(analysis)
         _warn_of_the_whole_sample(analysis)
-        found = Evaluation.of(analysis, full=checks.flag("full", full))
+        found = Evaluation.of(analysis, full=checks.flag("full", full), all_groups=all_groups)
         for failure in found.verdict.failures[:1] if found.verdict else ():
             warn(failure, BaserateWarning)
         return found

@@ -168,13 +168,14 @@ class Evaluation(Analysis, Result):
 
     full: bool = False
     verdict: Verdict | None = None
+    all_groups: bool = False
 
     @classmethod
-    def of(cls, analysis: Analysis, *, full: bool) -> "Evaluation":
+    def of(cls, analysis: Analysis, *, full: bool, all_groups: bool = False) -> "Evaluation":
         """Build the result from an analysis, judging its requirements and recording the current language."""
         parts = {each.name: getattr(analysis, each.name) for each in fields(analysis)}
         parts["language"] = current_language()
-        return cls(**parts, full=full, verdict=gate.verdict(analysis))
+        return cls(**parts, full=full, verdict=gate.verdict(analysis), all_groups=all_groups)
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -242,7 +243,7 @@ class Evaluation(Analysis, Result):
             return
         yield from _correction_for_verification(self)
         yield from () if with_methods else dict.fromkeys(map(str, brief.leading_notes(self)))
-        yield from full.blocks(self) if self.full else brief.blocks(self, self._detail)
+        yield from full.blocks(self) if self.full else brief.blocks(self, self._detail, all_groups=self.all_groups)
         yield from _flagged_only_groups(self)
         if with_methods:
             yield from methods.blocks(self, self._detail)

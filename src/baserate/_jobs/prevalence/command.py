@@ -10,13 +10,18 @@ from baserate._core.entry_points import from_scores
 from baserate._core.estimate import Confidence
 from baserate._core.results.display import measure_grid, measure_rows
 from baserate._core.results.names import RATES
-from baserate._jobs.prevalence.estimate import PrevalenceEstimate, estimate_prevalence, estimate_prevalence_from_scores
+from baserate._jobs.prevalence.estimate import (
+    OR_THE_MODEL,
+    PrevalenceEstimate,
+    estimate_prevalence,
+    estimate_prevalence_from_scores,
+)
 from baserate._outputs.terminal import options, values
 from baserate._outputs.terminal.printing import emit
 from baserate._outputs.terminal.program import INTERVALS
 from baserate._wording import checks
 from baserate._wording.blocks import Block
-from baserate._wording.messages import Note, Option, bad_input, msg
+from baserate._wording.messages import Note, Option, bad_input, msg, sentences
 from baserate.errors import InputError
 
 _SURVEY = ["tested_positive", "tested"]
@@ -112,10 +117,13 @@ def estimate(file: str | None, **given: Any) -> None:
         estimates |= test.at_prevalence(found).estimates(("ppv", "npv"), Confidence(confidence.level, confidence.seed))
 
     def blocks() -> Iterator[Block]:
-        yield msg("The prevalence is estimated at {p:percent}.", p=found.value)
+        yield sentences(
+            [msg("The prevalence is estimated at {p:percent}.", p=found.value), *([OR_THE_MODEL] if file else [])]
+        )
         shown = {
             name: e for name, e in estimates.items() if name != "raw_prevalence" or found.raw_prevalence != found.value
         }
         yield measure_grid("", shown)
 
-    emit(given["format"], lambda: measure_rows(as_base_rate(found), estimates), [*notes, *found.notes], blocks)
+    notes += (note for note in found.notes if note != OR_THE_MODEL or given["format"] in ("json", "csv"))
+    emit(given["format"], lambda: measure_rows(as_base_rate(found), estimates), notes, blocks)

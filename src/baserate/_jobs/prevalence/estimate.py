@@ -27,6 +27,13 @@ from baserate._wording import checks
 from baserate._wording.messages import Message, Note, Option, bad_input, msg, speaking
 from baserate.errors import InputError
 
+OR_THE_MODEL = Note(
+    "prevalence_or_model",
+    msg(
+        "That holds only if the model is unchanged. Scores alone cannot tell fewer positives from a model that misses "
+        "more of them: that takes labels."
+    ),
+)
 _ASSUMED = Note(
     "assumes_reference",
     msg("This assumes that each class scores as it did in the reference. The interval allows for both samples."),
@@ -194,7 +201,7 @@ def _by_reference(column: Numbers, name: str, reference: SampledScore, notes: tu
         msg("That is beyond chance: the scores have drifted from the reference's, so there is no sound interval."),
     )
     warn_of_notes((*notes, *cautions))
-    return PrevalenceEstimate(basis, reference.sample, (*notes, *cautions, _ASSUMED))
+    return PrevalenceEstimate(basis, reference.sample, (*notes, *cautions, OR_THE_MODEL, _ASSUMED))
 
 
 def _by_calibration(values: Array, name: str, source: float, notes: tuple[Note, ...]) -> PrevalenceEstimate:
@@ -214,7 +221,7 @@ def _by_calibration(values: Array, name: str, source: float, notes: tuple[Note, 
     )
     notes += (Note("assumes_calibration", text),)
     warn_of_notes(notes)
-    return PrevalenceEstimate(mixture, notes=notes)
+    return PrevalenceEstimate(mixture, notes=(*notes, OR_THE_MODEL))
 
 
 def estimate_prevalence_from_scores(
@@ -232,6 +239,8 @@ def estimate_prevalence_from_scores(
     language: str | None = None,
 ) -> PrevalenceEstimate:
     """The prevalence among unlabelled rows, if only the prevalence has changed. Other options are `from_scores`'s.
+
+    Scores alone cannot tell fewer positives from a model that misses more of them. `watch` can, given labels.
 
     Args:
         y_score: The unlabelled rows' scores.

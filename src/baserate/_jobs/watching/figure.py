@@ -7,10 +7,12 @@ from baserate._formulas.parallel import Array
 from baserate._jobs.watching import text
 from baserate._jobs.watching.history import History
 from baserate._outputs.figures import contents, groups
-from baserate._outputs.figures.charts import BLACK, BLUE, GREEN, ORANGE, VERMILION, Chart, Series
+from baserate._outputs.figures.charts import BLUE, GREEN, GREY, ORANGE, VERMILION, Chart, Series
 from baserate._wording.messages import msg
 
 _PANELS = ("ppv", "prevalence", "sensitivity", "fpr")
+_UNCERTAIN = ("sensitivity", "fpr", "positive_rate")
+_LEAST_SHIFT = 0.1
 
 
 def _marks(history: History, name: str, values: Array) -> list[Series]:
@@ -38,7 +40,9 @@ def _chart(history: History, name: str) -> Chart:
     ends = [places[0] - margin, places[-1] + margin]
     if is_rate:
         usual = expected.ppv if name == "ppv" else expected.rate(name).value
-        series.append(Series(str(msg("expected by the decision")), ends, [usual] * 2, BLACK, "dot"))
+        _, low, high = expected.rate(name).limits(history.level) if name in _UNCERTAIN else [np.nan] * 3
+        spread = (ends, [low] * 2, [high] * 2)
+        series.append(Series(str(msg("expected by the decision")), ends, [usual] * 2, GREY, "dot", band=spread))
     if name == "ppv" and history.judged.any():
         shares = np.where(history.judged, history.tables.value("prevalence"), np.nan)
         alone = precision(expected.sensitivity.value, expected.fpr.value, shares)
@@ -49,7 +53,12 @@ def _chart(history: History, name: str) -> Chart:
     if np.isnan(values).any():
         remarks.append(msg("Gaps: labels are lacking or late, or there is nothing to count"))
     title, ticks = contents.capitalised(text.NAMES[name]), groups.ticks(history.periods.names, places.tolist())
-    return Chart(title, "", "", [*series, *_marks(history, name, values)], "free", None, remarks, ticks, is_rate)
+    # From zero up, so that chance does not fill the panel. Scores that do not move should look flat too.
+    most = float(np.nanmax([_LEAST_SHIFT * (not is_rate), *np.abs(values)]))
+    if is_rate:
+        most = float(np.nanmax([end for each in series for end in (*each.y, *(each.band[2] if each.band else ()))]))
+    span = (0 if is_rate else -most, most)
+    return Chart(title, "", "", [*series, *_marks(history, name, values)], "free", span, remarks, ticks, is_rate)
 
 
 def charts(history: History) -> list[Chart]:

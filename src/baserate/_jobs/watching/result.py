@@ -93,7 +93,7 @@ class Watch(Result, SuppliesStillPage):
         yield sentences(self.about)
 
     def page(self) -> Page:
-        return Page(self.charts(), next(text.lead(self.history)))
+        return Page(self.charts(), str(text.lead(self.history)[0][0]))
 
     def charts(self) -> list[Chart]:
         return figure.charts(self.history)
@@ -110,7 +110,8 @@ class Watch(Result, SuppliesStillPage):
             rest += [Heading(msg("Notes")), *self.notes]
         rest += [Heading(msg("Methods")), sentences([*self.about, *_METHODS])]
         title = msg("Was it the prevalence, or the model?")
-        return StillPage(title, list(text.lead(history)), self.verdict.lines(), self.passed, self.charts(), rest)
+        lead = list(map(sentences, text.lead(history)))
+        return StillPage(title, lead, self.verdict.lines(), self.passed, self.charts(), rest)
 
     def __repr__(self) -> str:
         with speaking(self.language):

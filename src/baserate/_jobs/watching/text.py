@@ -156,8 +156,8 @@ def _of_lacking(history: History, kind: str, periods: Array) -> Iterator[Message
         yield msg("Only positives have a label there. If the empty ones mean negative, fill them in.")
 
 
-def lead(history: History) -> Iterator[str]:
-    """Yield the opening paragraphs: what changed and since when, and then what could not be judged."""
+def lead(history: History) -> list[list[Message]]:
+    """Return the opening paragraphs: what changed and since when, and then what could not be judged."""
     said = [*_of_changes(history, history.slips), *_of_changes(history, history.shifts)]
     if said and not history.slips:
         said.append(msg("The model is not shown to be worse."))
@@ -175,7 +175,7 @@ def lead(history: History) -> Iterator[str]:
             paragraphs.append(
                 list(_of_late(history, periods) if kind == "late" else _of_lacking(history, kind, periods))
             )
-    return map(sentences, filter(None, paragraphs))
+    return list(filter(None, paragraphs))
 
 
 def _rates(history: History, name: str) -> list[str]:
@@ -241,7 +241,7 @@ def shift_caption(history: History) -> list[Message]:
 
 
 def blocks(history: History) -> Iterator[Block]:
-    yield from lead(history)
+    yield from map(sentences, lead(history))
     yield period_grid(history)
     yield from shift_caption(history)
     if runs := episodes(history)[-_MOST_EXPLAINED:]:

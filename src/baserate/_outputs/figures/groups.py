@@ -89,10 +89,12 @@ def _forest_row(name: str, finding: Finding, whole: bool) -> ForestRow:
 
 
 def _groups_to_draw(figure: FigureContents) -> list[str | None]:
-    """Return the largest groups that fit, in their original order."""
+    """Return the groups that fit, in their original order: any that are shown to be worse, then the largest."""
+    worse = {group: i for i, (group, each) in enumerate(figure.analysis.worst_groups.items()) if each and each.is_shown}
 
-    def rank(group: str | None) -> tuple[bool, int]:
-        return group not in (None, figure.question.derivation), -sum(figure.groups[group][0].sizes or ())
+    def rank(group: str | None) -> tuple[bool, float, int]:
+        size = sum(figure.groups[group][0].sizes or ())
+        return group not in (None, figure.question.derivation), worse.get(str(group), math.inf), -size
 
     kept = set(sorted(figure.groups, key=rank)[: MOST_ROWS // len(figure.scores)])
     return [group for group in figure.groups if group in kept]
@@ -131,7 +133,9 @@ def forest(figure: FigureContents) -> Forest:
         remarks.append(str(msg("A group with one class takes the whole sample's cut-off")))
     if len(groups) < len(figure.groups):
         shown, total = len(groups) - 1, len(figure.groups) - 1
-        remarks.append(str(msg("The {shown} largest of {total:count} groups are drawn", shown=shown, total=total)))
+        remarks.append(
+            str(msg("{shown} of {total:count} groups are drawn: the worst, then the largest", shown=shown, total=total))
+        )
     measures = [key for key in (*RATES, "roc_auc") if any(key in row.cells for row in rows)]
     return Forest(
         blocks,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from baserate._core.analysis.analysis import Analysis
 from baserate._core.analysis.finding import cut_off_moves
 from baserate._core.analysis.question import Detail
-from baserate._core.evidence.sampled_table import COSTS
+from baserate._core.evidence.costs import COSTS
 from baserate._core.results import display
 from baserate._outputs.text import differences, phrases
 from baserate._outputs.text.methods import TABLE_NOTES, Methods, note_sentences

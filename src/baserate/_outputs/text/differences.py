@@ -7,6 +7,7 @@ from dataclasses import replace
 from baserate._core.analysis.analysis import Analysis
 from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import Detail
+from baserate._core.evidence.costs import COST
 from baserate._core.results.comparison import Contrast, JointTable
 from baserate._core.results.display import heading_with_interval
 from baserate._core.results.names import FIXED_RATE_MEASURES, depends_on_prevalence
@@ -21,6 +22,7 @@ from baserate._wording.safe import printable
 P_VALUES = ("pvalue", "pvalue_adjusted")
 # The measures in the order in which they get room. The two of a pair are shown together or not at all.
 _BY_PRIORITY = (
+    (COST,),
     FIXED_RATE_MEASURES,
     ("partial_auc",),
     ("roc_auc",),
@@ -60,7 +62,7 @@ def with_differences(lines: int, analysis: Analysis, detail: Detail, *, groups: 
         for name in FIXED_RATE_MEASURES
         if detail.prevalence_dependent_fixed_rates or not depends_on_prevalence(name)
     ]
-    names = [name for name in analysis.scores_compared_in if name in (*shown, *along)]
+    names = [name for name in analysis.scores_compared_in if name in (*shown, *along, COST)]
     paired, lines = _measures_that_fit(names, pairs, prevalences, max(lines, 2 * pairs))
     names = [name for name in analysis.groups_compared_in if name in shown and groups and not analysis.is_series]
     pairs = scores * math.comb(len(analysis.subgroups), 2)

@@ -141,6 +141,7 @@ def paired_methods(*, clustered: bool) -> MethodNames:
         ),
         "tango": (msg("Tango's score test and interval"), "tango"),
         "tango" + WIDENED: (msg("Tango's score test and interval on effective counts"), "tango"),
+        "paired_mover": (msg("MOVER on the paired differences in each class"), "zou"),
         "kosinski": (msg("Kosinski's weighted score test with a Bayesian bootstrap interval"), "kosinski", "rubin"),
         "gu_pepe": (msg("Gu and Pepe's test of likelihood ratios with a Bayesian bootstrap interval"), "gu", "rubin"),
     }

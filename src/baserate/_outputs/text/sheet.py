@@ -8,7 +8,7 @@ from baserate._core.analysis.finding import Finding, cut_off_moves
 from baserate._core.analysis.question import Detail, Question
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Estimate
-from baserate._core.evidence.sampled_table import COSTS
+from baserate._core.evidence.costs import COST
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._core.results.names import depends_on_prevalence
 from baserate._wording import numbers
@@ -58,7 +58,7 @@ def measure_heading(measure: str, question: Question) -> object:
     """Return a measure's heading, with any range, population or goal that it depends on."""
     if measure == "partial_auc":
         return SPANS[question.span.rate].with_values(measure=label(measure), least=question.span.least)
-    if measure == COSTS[0]:
+    if measure == COST:
         return msg("{name} per {n:count}", name=label(measure), n=question.population)
     for reading in (reading for reading in question.fixed_rate_measures if reading.key == measure):
         name, held = (short_label(question.key(each)) for each in (reading.measure, reading.held))
