@@ -42,6 +42,7 @@ nav:
       - guides/probabilities.md
       - guides/few-labels.md
       - guides/ship.md
+      - guides/watch.md
   - Figures and report:
       - figures.md
       - report.md

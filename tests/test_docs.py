@@ -35,7 +35,8 @@ def test_examples_in_a_page(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.full_size("DRAWS")
-def test_examples_in_docstrings():
+def test_examples_in_docstrings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     files = [file for file in catalogue.PACKAGE.rglob("*.py") if ">>>" in file.read_text("utf-8")]
     names = [
         ".".join(file.relative_to(catalogue.PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")

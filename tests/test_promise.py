@@ -42,6 +42,7 @@ def test_a_result_offers_the_members_that_the_manual_shows():
         br.estimate_prevalence(table, tested_positive=30, tested=100),
         br.combine(table, table, rule="and"),
         br.pool(WDBC.with_name("studies.csv")),
+        br.watch(y, scores, decision=ROOT / "tests/stored/decision_v1.json", period=y),
     ]
     for result in results:
         own = members_in_the_manual(type(result).__name__)
@@ -71,6 +72,7 @@ def test_only_a_cut_off_on_a_score_can_be_saved():
         ("pool", WDBC.with_name("studies.csv")),
         ("plan", "--roc-auc 0.8"),
         ("sample", WDBC, "--score radius --labels 50 --output todo.csv"),
+        ("watch", WDBC, "--score radius --period diagnosis --decision", ROOT / "tests/stored/decision_v1.json"),
     ],
     ids=lambda command: command[0],
 )
@@ -85,6 +87,13 @@ def test_the_keys_of_a_row_are_those_in_the_manual(run_json, command, tmp_path, 
         found = set(re.findall(r"`(\w+)`", keys)) - {"matrix", "_low", "_high"}
         if name == "patient":
             found |= {key + end for key in ("post_test_probability", "lr", "share") for end in ("_low", "_high")}
+        if name == "watch":
+            found |= {
+                key + end
+                for key in re.findall(r"`(\w+)`", keys.split(";")[1])
+                if key[0] != "_"
+                for end in ("_low", "_high")
+            }
         return found | listed("matrix") if keys.startswith("Those") else found
 
     assert {frozenset(row) for row in run_json(*command)["rows"]} == {frozenset(listed(command[0]))}

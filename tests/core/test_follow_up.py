@@ -220,7 +220,7 @@ def test_a_decision_says_which_outcome_it_was_for(tmp_path):
     options = {"data": COHORT, "time": "years", **RELAPSE}
     br.from_scores("outcome", "risk", horizon=5, **options).at_threshold(0.3).save(tmp_path / "d.json")
     said = " ".join(str(br.evaluate("outcome", "risk", decision=tmp_path / "d.json", horizon=1, **options)).split())
-    assert "Those figures were for this outcome: The condition is an event within 5" in said
+    assert "The decision was for this outcome: The condition is an event within 5" in said
 
 
 ROWS = {"e": [1, 0, 1, 0], "s": [4, 3, 2, 1], "t": [1, 9, 2, 9], "a": ["2024-01-02"] * 4, "b": ["2024-02-01"] * 4}

@@ -146,7 +146,7 @@ def test_a_forest_of_too_many_groups_keeps_the_largest_and_says_so():
     y = np.arange(len(site)) % 2
     shown = words(br.plot.overview(br.evaluate(y, y, by=site, intervals=False), panels="forest"))
     assert set(re.findall(r"\bs\d+", shown)) == {f"s{i}" for i in range(3, 62)}
-    assert "The 59 largest of 62 groups" in shown
+    assert "59 of 62 groups are drawn" in shown
 
 
 @pytest.mark.parametrize(("prevalence", "scale"), [(0.002, "log"), (1e-6, "log"), (0.05, "linear")])

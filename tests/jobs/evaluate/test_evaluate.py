@@ -255,7 +255,7 @@ def test_a_figure_marks_the_prevalence_that_its_cut_off_was_chosen_for(study):
 
 
 def test_a_long_display_is_cut_but_print_is_not():
-    found = br.evaluate([1, 0] * 300, [2, 1] * 300, by=np.arange(600) // 2, intervals=False)
+    found = br.evaluate([1, 0] * 300, [2, 1] * 300, by=np.arange(600) // 2, intervals=False, all_groups=True)
     assert ("\n299 " in str(found), "\n299 " in repr(found), "101 more rows" in repr(found)) == (True, False, True)
     found = br.evaluate([1, 0] * 100, [2, 1] * 100, by=np.arange(200) // 2, intervals=False, full=True)
     assert ("group 99" in str(found), "group 99" in repr(found), "stops here" in found._repr_html_()) == (

@@ -103,7 +103,11 @@ def paired_cost(
 ) -> Limits:
     """Return one cut-off's cost per row minus another's. For each class, `flagged` has their masks of `ranked`."""
     study, (first, second) = ranked.tally.study_at(ranked.tally.steps.size), flagged[0]
-    gains, most = (first.astype(np.int8) - second) * (alert_cost - losses.amounts), max(losses.ceiling, alert_cost)
+    gains = (first.astype(np.int8) - second) * (alert_cost - losses.amounts)
+    # An unseen large amount matters only if the two disagree about it.
+    most = max(
+        np.abs(gains).max(), losses.ceiling * losses.mean(first != second), losses.mean(losses.amounts), alert_cost
+    )
     effect, unseen = design.mean_design_effect(study, losses.rows, gains, level), max(design.unseen_positives(study))
     positive = losses.limits(gains, -most, most, effect, unseen, level)
     negative = design.paired_rate(ranked, 1, *flagged[1], Confidence(level), 0).limits.times(alert_cost)

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from baserate._jobs.watching.periods import EVERY
 from baserate._outputs.terminal import files, options, values
 from baserate._outputs.terminal.printing import emit
 from baserate._outputs.terminal.program import GATHERING, MONEY, OUTPUT, SHIPPING, WHERE_USED
@@ -22,7 +21,7 @@ from baserate._reading.request import NAN_POLICIES
     required=True,
     help="Each row's date, time or period: a column or a partition. Repeat it for year, month and day.",
 )
-@click.option("--every", type=values.choice(EVERY), help="What to cut dates into.", show_default="day")
+@click.option("--every", metavar="[hour|day|week|month]", help="What to cut dates into.", show_default="day")
 @options.labels(required=False)
 @click.option("--score", metavar="COLUMN", help="The score, if it is not the one that the decision names.")
 @WHERE_USED.option("--prevalence", type=values.ONE_PREVALENCE, help="The one to expect, in place of the decision's.")

@@ -101,7 +101,7 @@ class Labelling:
         """How many rows each labelled one stands for. It is NaN on a side that is not known."""
         sizes, labelled = self.totals.weights.sum(axis=-1), self.totals.weights[..., _LABELLED].sum(axis=-1)
         factors = np.where(sizes > 0, ratio(sizes, labelled), 1)
-        return np.asarray(np.where(self.known, factors, np.nan)[..., None])
+        return np.where(self.known, factors, np.nan).reshape(-1, 2, 1)
 
     @property
     def missed_amounts(self) -> Array:

@@ -110,7 +110,8 @@ class Watch(Result, SuppliesStillPage):
             rest += [Heading(msg("Notes")), *self.notes]
         rest += [Heading(msg("Methods")), sentences([*self.about, *_METHODS])]
         title = msg("Was it the prevalence, or the model?")
-        lead = list(map(sentences, text.lead(history)))
+        (first, *more), *others = text.lead(history)
+        lead = [first, *map(sentences, filter(None, (more, *others)))]
         return StillPage(title, lead, self.verdict.lines(), self.passed, self.charts(), rest)
 
     def __repr__(self) -> str:

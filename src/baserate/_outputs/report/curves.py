@@ -125,11 +125,14 @@ def contrasts(analysis: Analysis, sections: Sequence[Section], stops: SliderStop
         return None
     on_grid = analysis.contrasts_at(sections[0].group, list(stops.grid.values()), _ON_THE_GRID).at
     yes_no = {finding.score for finding in sections[0].findings if finding.yes_no}
+    findings = (finding for section in sections for finding in section.findings)
+    shown = {(each.score, each.matrix.typed_threshold): each.shown_threshold for each in findings if each.matrix}
     unmoved: dict[tuple[str, ...], Json] = {}
     moving: dict[str | None, list[Json]] = {}
     for contrast in (*asked, *(contrast for there in on_grid for contrast in there)):
         pair, name = (contrast.score, contrast.versus), measure_heading(contrast.measure, analysis.question)
-        at = list(map(numbers.exact, contrast.thresholds or ()))
+        cut_offs = zip(pair, contrast.thresholds or (), strict=False)
+        at = [numbers.exact(shown.get(each, each[1])) for each in cut_offs]
         if at and not yes_no >= set(pair):
             name = msg("{measure}, at the thresholds {thresholds:join}", measure=name, thresholds=at)
         if (margin := contrast.difference.margin) is not None:
