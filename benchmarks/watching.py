@@ -200,7 +200,7 @@ def gathered_alarm(design, month, rng):
 
 DESIGNS = ("bursts on cards", "weighted negatives", "weighted unflagged rows", "a tenth labelled", "an audit")
 SMALL, HUGE = (200, 5000), (200_000, 5_000_000)
-SLIP, DRIFT, LATE = Month(recall=0.25), Month(recall=0.45), Month(days=120)
+SLIP, DRIFT, LATE, WAVE = Month(recall=0.25), Month(recall=0.45), Month(days=120), Month(times=2, start=26)
 # Each has what is counted, the month, and the least and the most that its share may be.
 CASES = {
     "alarms": {
@@ -256,7 +256,19 @@ CASES = {
         "Late, 2,000 frauds a day: false alarms": (late_alarm, replace(LATE, frauds=2000), 0, 0.05),
         "Late, prevalence swings: false alarms": (late_alarm, replace(LATE, swing=0.3), 0, 0.05),
         "Late, prevalence doubled: false alarms": (late_alarm, replace(LATE, times=2, start=100), 0, 1),
-        "The same with the delay given": (partial(late_alarm, delay=90), replace(LATE, times=2, start=100), 0, 0.05),
+        "Late by up to 6 days, prevalence doubled in the last 4: false alarms": (
+            partial(late_alarm, longest=6),
+            WAVE,
+            0,
+            1,
+        ),
+        "The same, with the delay given": (partial(late_alarm, longest=6, delay=6), WAVE, 0, 0.05),
+        "Late by up to 3 days, prevalence swings, false positives doubled: caught": (
+            partial(late_alarm, longest=3),
+            Month(fpr=2 * FPR, swing=0.3),
+            0,
+            1,
+        ),
         "Late, recall 25% for 20 days: caught": (late_alarm, replace(LATE, recall=0.25, start=100), 0, 1),
         "Late by up to 3 days, false positives doubled: caught": (
             partial(late_alarm, longest=3),

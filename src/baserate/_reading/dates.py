@@ -17,7 +17,7 @@ MICROSECONDS_A_DAY = 86_400e6
 
 _YEAR_FIRST = re.compile(r"([0-9]{4}) ?[-/.年] ?([0-9]{1,2}) ?[-/.月] ?([0-9]{1,2})日?(?:[ T]+([0-9]{1,2})(:.+))?")
 # A pattern and its replacement, for polars and for Spark, which drop the minutes and the zone from a time in text.
-TO_THE_HOUR = r"^(\s*[0-9]{4}[^:]*[ T][0-9]{1,2}):[0-9][0-9].*$", "$1:00"
+TO_THE_HOUR = r"^(\s*[0-9]{4}[^:]*[ T][0-9]{1,2}):[0-9:.]+ ?(?:Z|UTC|[-+][0-9:]+)?\s*$", "$1:00"
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 

@@ -93,3 +93,11 @@ def test_the_command_gives_the_same(scores, tmp_path, run, run_json):
     assert "--label" in run(*command, status=2).stderr
     assert "In the reference" in run(*command, "--label y", status=2).stderr
     assert "--label cannot" in run("estimate", live, "--score s --training-prevalence 1% --label y", status=2).stderr
+
+
+def test_the_answer_says_that_scores_cannot_tell_the_model_from_the_prevalence(run, run_json, tmp_path):
+    (tmp_path / "old.csv").write_text("y,s\n" + "1,1\n" * 9 + "1,0\n0,1\n" + "0,0\n" * 9)
+    (tmp_path / "new.csv").write_text("s\n" + "1\n" * 18 + "0\n" * 82)
+    words = "estimate", tmp_path / "new.csv", "--score s --label y --reference", tmp_path / "old.csv"
+    assert "Scores alone cannot tell fewer positives" in " ".join(run(*words).stdout.split())
+    assert "prevalence_or_model" in [note["code"] for note in run_json(*words)["notes"]]

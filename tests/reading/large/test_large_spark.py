@@ -12,6 +12,7 @@ from decimal import Decimal
 
 import numpy as np
 import polars as pl
+import production
 import pytest
 from test_large_doors import (
     assert_counts_by_definition,
@@ -101,6 +102,21 @@ def test_groups_and_costs_are_those_in_memory(seed, spark):
     )
     found = br.evaluate("y", "s", data=on(spark, frame), **options)
     assert_same_rows(found, br.evaluate("y", "s", data=frame, **options))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_watch_is_that_in_memory(seed, spark, tmp_path):
+    frame, options = production.varied(seed)
+    options |= {"decision": production.decide(tmp_path)}
+    if not seed:
+        options |= {"miss_cost": None, "alert_cost": None, "delay": None}
+    if seed == 1:
+        frame, options["period"] = (
+            frame.with_columns(m=pl.col("t").dt.month(), d=pl.col("t").dt.day(), a=2026),
+            [*"amd"],
+        )
+    label = "y" if seed else None
+    production.assert_same(br.watch(label, data=on(spark, frame), **options), br.watch(label, data=frame, **options))
 
 
 def test_names_of_groups_are_told_apart_as_in_memory(spark):

@@ -23,11 +23,12 @@ def _two_scores(panel: PairedScores, first: Finding, second: Finding) -> Contras
     assert question.alert_cost is not None and ours.typed_threshold is not None and theirs.typed_threshold is not None
     tables, money = {pair[0]: ours.table, pair[1]: theirs.table}, (question.alert_cost, question.population)
     found = panel.cost_difference(tables, *money, ours.base_rate, question.hypothesis, question.confidence)
+    there = found.prevalence if first.prevalence.from_sample else first.prevalence
     thresholds, corrected = (
         (ours.typed_threshold, theirs.typed_threshold),
-        first.corrected_matrix or second.corrected_matrix,
+        bool(ours.table.chosen_by or theirs.table.chosen_by),
     )
-    return Contrast(*pair, COST, first.prevalence, found, thresholds, group=first.group, corrected=bool(corrected))
+    return Contrast(*pair, COST, there, found.difference, thresholds, group=first.group, corrected=corrected)
 
 
 def between_costs(panel: PairedScores, findings: Sequence[Finding]) -> list[Contrast]:

@@ -137,7 +137,7 @@ class PairedScores:
         prevalence: BaseRate,
         hypothesis: Hypothesis,
         confidence: Confidence,
-    ) -> Difference:
+    ) -> Compared:
         """The cost of the first score's table minus that of the second's, corrected if the data chose the cut-offs."""
         missing, level = self._missing(list(tables)), confidence.level
         sides = [self._on_shared_rows(name, missing, confidence).ranked for name in tables]
@@ -150,11 +150,17 @@ class PairedScores:
             losses = losses.take(self._shared_rows(missing)[0][present[0] if present else slice(None)])
         flagged = list(zip(first, second, strict=True))
         found = paired_cost(self.design, sides[0], losses, flagged, alert_cost, prevalence.limits(confidence), level)
-        ours, theirs = (each.optimism_of_saving(alert_cost, prevalence, confidence) for each in tables.values())
+        alike = differences.rank_alike(*sides) and all(np.array_equal(*each) for each in flagged)
+        if alike or all(cost.cut is None for cost in costs):
+            found = Limits(0, 0, 0)
+        tally = sides[0].tally
+        there = own_prevalence(tally) if prevalence.from_sample else prevalence
+        ours, theirs = (each.optimism_of_saving(alert_cost, there, confidence) for each in tables.values())
         estimate, limits = np.subtract(ours, theirs)
         found = hull(*(Limits(*np.add(found, shift)) for shift in (estimate, 0, limits))).times(population)
-        test = DifferenceTest(found, differences.normal_tails(z_from(found, 0, level)), "paired_mover")
-        return hypothesis.difference(COST, test, confidence, (sides[0].tally.n_positive, sides[0].tally.n_negative), ())
+        tails = differences.normal_tails(z_from(found, 0, level)) if any(found) else (1, 1)
+        test, sizes = DifferenceTest(found, tails, "paired_mover"), (tally.n_positive, tally.n_negative)
+        return Compared(hypothesis.difference(COST, test, confidence, sizes, ()), there)
 
     @cached_property
     def _missing_patterns(self) -> dict[str, str]:

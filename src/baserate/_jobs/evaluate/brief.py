@@ -144,37 +144,38 @@ def _differences(analysis: Analysis, detail: Detail) -> Iterator[Block]:
         yield differences.grid(contrasts, analysis, ["rows", *p_values] if lacking else p_values)
 
 
+def _worse_groups(analysis: Analysis) -> Message:
+    worse, size = (
+        [each for each in analysis.worst_groups.values() if each and each.is_shown],
+        len(analysis.worst_groups),
+    )
+    if not worse:
+        return msg("None of the {n:count} groups is shown to be worse than the whole sample.", n=size)
+    names = []
+    for each in worse[:_MOST_GROUPS]:
+        what = each.measure_name
+        if len(analysis.scores) > 1:
+            what = msg("{name}: {text}", name=each.finding.score, text=what)
+        names.append(msg("{name} ({what})", name=each.finding.group, what=what))
+    if len(worse) > _MOST_GROUPS:
+        names.append(msg("and {n:count} more", n=len(worse) - _MOST_GROUPS))
+    return msg(
+        "Of {n:count} groups, these are shown to be worse than the whole sample: {names:join}.", n=size, names=names
+    )
+
+
 def _worst_first(sheet: Sheet, *, all_groups: bool) -> tuple[Sheet, str]:
     """Put many groups in order, keep the first few, and say what the order means."""
-    scores, ranked = sheet.analysis.scores, sheet.analysis.worst_groups
-    places: dict[str | None, int] = {None: -1} | dict(
-        zip(ranked, range(len(ranked) if all_groups else _MOST_GROUPS), strict=False)
-    )
-    rows = sorted((row for row in sheet.rows if row.first.group in places), key=lambda row: places[row.first.group])
-    worse = [
-        msg("{name} ({what})", name=name, what=each.measure_name)
-        for name, each in ranked.items()
-        if each and each.is_shown
-    ]
-    said = [msg("None of the {n:count} groups is shown to be worse than the whole sample.", n=len(ranked))]
-    if worse:
-        named = [
-            *worse[:_MOST_GROUPS],
-            *([msg("and {n:count} more", n=len(worse) - _MOST_GROUPS)] if worse[_MOST_GROUPS:] else []),
-        ]
-        said = [
-            msg(
-                "Of {n:count} groups, these are shown to be worse than the whole sample: {names:join}.",
-                n=len(ranked),
-                names=named,
-            )
-        ]
-    said.append(msg("The order allows for each group's size."))
+    scores, kept = sheet.analysis.scores, list(sheet.analysis.worst_groups)[: None if all_groups else _MOST_GROUPS]
+    places = {group: i for i, group in enumerate([None, *kept])}
+    rows = [row for row in sheet.rows if row.first.group in places]
+    rows.sort(key=lambda row: (scores.index(row.first.score), places[row.first.group]))
+    said = [_worse_groups(sheet.analysis), msg("The order allows for each group's size.")]
     if not all_groups:
         said.append(
-            msg("Here are the first {n}; {option} shows the rest.", n=_MOST_GROUPS, option=Option("all_groups", True))
+            msg("Here are the first {n}; {option} shows the rest.", n=len(kept), option=Option("all_groups", True))
         )
-    return replace(sheet, rows=sorted(rows, key=lambda row: scores.index(row.first.score))), sentences(said)
+    return replace(sheet, rows=rows), sentences(said)
 
 
 def blocks(analysis: Analysis, detail: Detail, *, all_groups: bool) -> Iterator[Block]:

@@ -1,9 +1,11 @@
 """Counting any source by period: loaded, block by block, or on Spark."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from baserate._core.from_rows import roles_of
 from baserate._core.results.decision import Decision
 from baserate._formulas.parallel import pipelined
 from baserate._jobs.watching.totals import Counted, count_rows
@@ -15,6 +17,18 @@ from baserate._reading.rows import Rows, refuse_missing
 from baserate._reading.sources import Inputs
 from baserate._wording.messages import Note, Option, bad_input, msg
 from baserate._wording.progress import progress
+
+
+def roles_for(inputs: Inputs, label: Any, score: Any, period: Any, decision: Decision, **options: Any) -> Roles:
+    label = NO_LABEL if label is None else inputs.category("y_true", label)
+    name = inputs.number("y_score", score)
+    columns = period if inputs.data is not None and isinstance(period, list | tuple) and period else [period]
+    by = [(each, each) for each in (inputs.period("period", column) for column in columns)]
+    scale = decision.scale
+    roles = roles_of(
+        inputs, label, {name: name}, by=by, lower_is_positive=scale.lower_is_positive, order=scale.grades, **options
+    )
+    return replace(roles, one_class_will_do=True)
 
 
 def _unlabelled(columns: Columns, roles: Roles) -> Rows:

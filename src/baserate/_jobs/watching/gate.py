@@ -16,8 +16,9 @@ from baserate._jobs.watching.tables import RATES
 from baserate._wording import checks, numbers
 from baserate._wording.messages import Note, Option, msg
 
+_SHARES = (*RATES, "specificity")
 _RANGES = {
-    **dict.fromkeys((*RATES, "specificity"), (0, 1)),
+    **dict.fromkeys(_SHARES, (0, 1)),
     **dict.fromkeys(("rows", "alerts", "cost"), (0, math.inf)),
     "score_shift": (-math.inf, math.inf),
 }
@@ -30,7 +31,7 @@ def requirements_of(given: Any, *, labelled: bool, priced: bool) -> list[Require
     for wanted in found:
         if wanted.score or wanted.of_difference:
             raise cannot_check(wanted, msg("one score is watched. Name only a measure, such as ppv."))
-        if wanted.needs_interval and _RANGES[wanted.measure] != (0, 1):
+        if wanted.needs_interval and wanted.measure not in _SHARES:
             raise cannot_check(wanted, msg("that measure has no interval here. Ask it of the estimate."))
         if wanted.measure == "cost" and not priced:
             raise cannot_check(wanted, msg("it needs {option}.", option=Option("miss_cost")))
@@ -42,7 +43,7 @@ def requirements_of(given: Any, *, labelled: bool, priced: bool) -> list[Require
 
 
 def _values(history: History, wanted: Requirement) -> Array:
-    if _RANGES[wanted.measure] != (0, 1):
+    if wanted.measure not in _SHARES:
         return np.asarray(history.columns[wanted.measure], float)
     limits = history.limits("fpr").complement() if wanted.measure == "specificity" else history.limits(wanted.measure)
     return np.asarray(getattr(limits, wanted.end))
@@ -107,10 +108,8 @@ def verdict(history: History, requirements: Sequence[Requirement]) -> WatchVerdi
         Note("model_worse", str(text.of_change(history, each)), group=names[each.periods[0]])
         for each in text.latest_first(history.slips)
     ]
-    if (unreviewed := history.unreviewed & (history.labels != "late")).any():
-        failures.append(
-            Note("unreviewed_as_negative", str(text.of_unreviewed(history)), group=names[unreviewed.argmax()])
-        )
+    for first in history.not_credible[:1]:
+        failures.append(Note("unreviewed_as_negative", str(text.of_unreviewed(history)), group=names[first]))
     count = 0
     for wanted in requirements:
         checked = _periods_to_check(history, wanted, values := _values(history, wanted))

@@ -73,27 +73,20 @@ class History:
     def _at_best(self) -> Tables:
         return self.labelling.at_best(self.design)
 
-    def _slips(self, name: str, among: Array) -> list[Change]:
-        return [each for each in changes(self._at_best, name, self.expected.rate(name), among) if each.is_slip]
-
-    @cached_property
-    def _recall_slips(self) -> list[Change]:
-        """Late labels do not lower recall unless those of alerts come last, so it is tested in young periods too."""
-        return self._slips("sensitivity", np.ones(len(self), bool))
+    def _changes(self, name: str, among: Array) -> list[Change]:
+        return list(changes(self._at_best, name, self.expected.rate(name), among))
 
     @cached_property
     def too_young(self) -> Array:
         """Mark the periods in which a label of 0 cannot be trusted yet."""
+        known, sampled = self.labelling.known, self.labelling.sampled
         if self.delay is not None:
-            return self.periods.younger_than(self.delay) & self.labelling.known.any(axis=1)
-        recall = np.full(len(self), self.expected.sensitivity.value)
-        for slip in self._recall_slips:
+            return self.periods.younger_than(self.delay, self.alerts.cells.sum(axis=1)) & known.any(axis=1)
+        recall, counted = np.full(len(self), self.expected.sensitivity.value), (known & ~sampled)[:, OTHERS]
+        for slip in (each for each in self._changes("sensitivity", ~sampled[:, OTHERS]) if each.is_slip):
             recall[slip.periods] = slip.value
-        late = lateness.seeming_late(self.as_labelled, self._at_best, self.alerts, self.expected, recall)
-        # Where late labels have been thinning out, the newest periods may have no miss yet.
-        for period in np.flatnonzero(self.unreviewed[1:]) + 1:
-            late[period] |= late[period - 1]
-        return late
+        tables = self.as_labelled, self._at_best, self.alerts
+        return lateness.seeming_late(*tables, self.expected, recall, counted, self.unreviewed)
 
     @cached_property
     def labels(self) -> Array:
@@ -128,9 +121,24 @@ class History:
         return np.asarray(self.has_both_sides & ~(self.labelling.sampled[:, OTHERS] & ~(high - low <= _WIDEST)))
 
     @cached_property
+    def _of_the_model(self) -> list[Change]:
+        # Late labels lower recall only if the misses' come first, as they do from an audit.
+        misses_first = self.too_young & self.labelling.sampled[:, OTHERS]
+        return [*self._changes("sensitivity", ~misses_first), *self._changes("fpr", ~self.too_young)]
+
+    @property
     def slips(self) -> list[Change]:
         """The runs in which the model is shown to be worse, whatever the missing labels turn out to be."""
-        return [*self._recall_slips, *self._slips("fpr", ~self.too_young)]
+        return [each for each in self._of_the_model if each.is_slip]
+
+    @property
+    def gains(self) -> list[Change]:
+        return [each for each in self._of_the_model if not each.is_slip and self.judged[each.periods].all()]
+
+    @property
+    def not_credible(self) -> Array:
+        """The periods that have too few misses, where late labels do not explain that."""
+        return np.flatnonzero(self.unreviewed & (self.labels != "late"))
 
     @cached_property
     def shifts(self) -> list[Change]:
@@ -155,6 +163,7 @@ class History:
         return found._replace(value=np.where(~self.judged & (found.value == 1), np.nan, found.value))
 
     @cached_property
+    @np.errstate(over="ignore", invalid="ignore")
     def score_means(self) -> tuple[Array, Array]:
         """Each period's mean score, and its distance from that of the first periods, in their standard deviations."""
         rows, scored, distances, squared = (
@@ -162,7 +171,7 @@ class History:
             for each in (self.totals.weights, self.totals.scored, self.totals.distances, self.totals.squared_distances)
         )
         first = slice(int(rows.cumsum().searchsorted(_FIRST_ROWS)) + 1)
-        mean, square = (ratio(float(each[first].sum()), float(scored[first].sum())) for each in (distances, squared))
+        mean, square = (np.divide(each[first].sum(), scored[first].sum()) for each in (distances, squared))
         # What is left of a constant score's variance is rounding.
         spread = np.sqrt(square - mean**2) if square - mean**2 > 1e-12 * square else np.nan
         means = ratio(distances, scored)

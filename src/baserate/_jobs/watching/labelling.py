@@ -28,7 +28,7 @@ def _by_having_a_label(sums: Array, side: int) -> Array:
     return np.array([sums[:, side, _LABELLED].sum(axis=1), sums[:, side, UNLABELLED]])
 
 
-@np.errstate(divide="ignore", invalid="ignore")
+@np.errstate(all="ignore")
 def _score_alike(totals: Totals, side: int) -> bool:
     """Test whether labelled and unlabelled rows have the same mean score, within the periods."""
     scored, distances, squared = (
@@ -89,7 +89,7 @@ class Labelling:
         scale = np.nan_to_num(ratio(sizes, audited), posinf=0)[..., None]
 
         def taken(name: str, factor: Array) -> Array:
-            return np.where(used[..., None], getattr(audit, name) * factor, getattr(self.totals, name))
+            return np.asarray(np.where(used[..., None], getattr(audit, name) * factor, getattr(self.totals, name)))
 
         totals = self.totals._replace(
             weights=taken("weights", scale), squares=taken("squares", scale**2), amounts=taken("amounts", scale)

@@ -17,19 +17,23 @@ from baserate._jobs.watching.tables import Expected, Tables
 
 # In standard errors: how far the alerts must exceed what a true fall would leave, and how far they may have risen.
 _CLEARLY, _AT_MOST = 1.645, 3
-# Positives have dwindled if the newest prevalence is below this share of the latest periods' own. The alerts may then
-# have risen further, by so many times what a true fall would have taken away.
-_DWINDLED, _MOST_RISE = 0.5, 1
-_FEWEST_FOR_SWING = 7
+# Positives have dwindled if they are below this share of what they were.
+_DWINDLED = 0.5
+# In periods.
+_FEWEST_FOR_SWING, _LASTING = 7, 14
+_NEXT_TO_NONE, _ALL_BUT_PERFECT = 0.1, 0.95
 
 
 def without_misses(tables: Tables, expected: Expected) -> Array:
-    """Mark the runs of periods with no missed positive, where the decision's sample rules out a recall of 100%."""
-    known = np.flatnonzero(~np.isnan(tables.cells).any(axis=1))
-    missed, found = tables.cells[known, 2] > 0, np.zeros(len(tables.cells), bool)
-    for part in np.split(np.arange(len(known)), np.flatnonzero(missed)):
+    """Mark the runs of periods with next to no missed positive, where the decision's sample rules out such a recall."""
+    known, usual = np.flatnonzero(~np.isnan(tables.cells).any(axis=1)), expected.sensitivity
+    hits, misses = (each[known] for each in tables.hits_and_misses("sensitivity"))
+    # Victims report a few of the misses. A model that is all but perfect may just have got better.
+    most = hits * _NEXT_TO_NONE * (1 - usual.value) / usual.value if usual.value < _ALL_BUT_PERFECT else 0
+    found = np.zeros(len(tables.cells), bool)
+    for part in np.split(np.arange(len(known)), np.flatnonzero(missed := misses > most)):
         run = known[part[~missed[part]]]
-        if len(run) and direction(tables.pooled([run]), "sensitivity", expected.sensitivity, STRICT_LEVEL) > 0:
+        if len(run) and direction(tables.pooled([run]), "sensitivity", usual, STRICT_LEVEL) > 0:
             found[run] = True
     return found
 
@@ -48,21 +52,25 @@ class _Level:
         lost = (self.recall - fpr) * (base.prevalence - self.prevalence)
         return lost, self.alerts - base.alerts - (self.recall - base.recall) * base.prevalence
 
-    def has_fallen(self, base: "_Level") -> bool:
-        return LEAST_RATIO * self.prevalence < base.prevalence
+    def has_fallen(self, base: "_Level", by: float = LEAST_RATIO) -> bool:
+        return by * self.prevalence < base.prevalence
 
 
 class _Levels:
-    """The level of any set of periods, and the `runs` of one prevalence. Where only alerts show it, it is implied."""
+    """The level of any set of periods, and the `runs` of one prevalence among those that `among` marks.
 
-    def __init__(self, tables: Tables, alerts: Tables, expected: Expected, recall: Array) -> None:
+    Where the prevalence is `implied`, it is taken from the positives among the alerts.
+    """
+
+    def __init__(
+        self, tables: Tables, alerts: Tables, expected: Expected, recall: Array, implied: Array, among: Array
+    ) -> None:
         self._rows, self._sizes = alerts.cells.sum(axis=1), alerts.effective_counts("positive_rate").sum(axis=0)
-        implied = (tables.cells[:, 0] / self._rows / recall.clip(1e-9)).clip(max=1)
-        lacking, flagged = np.isnan(tables.value("prevalence")), expected.positive_rate
-        shares = np.where(lacking, implied, tables.value("prevalence"))
-        counts = np.where(lacking, self._sizes * recall * [implied, 1 - implied], tables.effective_counts("prevalence"))
+        guess, flagged = (tables.cells[:, 0] / self._rows / recall.clip(1e-9)).clip(max=1), expected.positive_rate
+        shares = np.where(implied, guess, tables.value("prevalence"))
+        counts = np.where(implied, self._sizes * recall * [guess, 1 - guess], tables.effective_counts("prevalence"))
         self._columns = np.array([shares, recall, alerts.value("positive_rate")])
-        self.runs = [run for run in runs_after(expected.prevalence, counts, ~np.isnan(shares)) if len(run)]
+        self.runs = [run for run in runs_after(expected.prevalence, counts, among & ~np.isnan(shares)) if len(run)]
         self.usual = _Level(expected.prevalence.value, expected.sensitivity.value, flagged.value, flagged.variance)
 
     @property
@@ -74,6 +82,13 @@ class _Levels:
         variance = (np.median(np.abs(np.diff(flagged))) / 0.95) ** 2
         return math.sqrt(max(variance - np.median(flagged / self._sizes), 0))
 
+    @property
+    def periods_of_decline(self) -> int:
+        """The number of periods in the latest runs, if the prevalence fell in each of two or more."""
+        falls = np.diff([self.of(run).prevalence for run in self.runs])[::-1] < 0
+        steps = int(np.cumprod(falls).sum())
+        return sum(map(len, self.runs[-steps:])) if steps > 1 else 0
+
     def of(self, periods: Array) -> _Level:
         prevalence, recall, flagged = np.average(self._columns[:, periods], axis=1, weights=self._rows[periods])
         size = self._sizes[periods].sum()
@@ -81,18 +96,30 @@ class _Levels:
 
 
 def _with_steady_alerts(levels: _Levels, fpr: float) -> Iterator[Array]:
-    """Yield the runs in which the prevalence fell, but the alerts neither fell with it nor rose."""
-    base, doubted, found = levels.usual, list[Array](), False
+    """Yield the latest runs if the prevalence fell in them, but the alerts neither fell with it nor rose.
+
+    An earlier run has had more time, so it is yielded only if next to none of its labels came.
+    """
+    base = before = levels.usual
+    doubted, found = list[Array](), False
     for run in levels.runs:
         now = levels.of(run)
         (lost, rise), error = now.since(base, fpr), math.sqrt(now.variance + base.variance)
-        if not (lost > 0 and -lost / 2 < rise < _AT_MOST * error):
-            base, doubted, found = now, [], False
-            continue
-        doubted.append(run)
-        if found := found or (rise + lost > _CLEARLY * error and now.has_fallen(base)):
-            yield from doubted
-            doubted = []
+        if before.has_fallen(now):
+            doubted, found = [], False
+        before = now
+        # Labels that are newer than late ones are no better, whatever the alerts did.
+        if not (found or (lost > 0 and -lost / 2 < rise < _AT_MOST * error)):
+            base, doubted = now, []
+        elif found or now.has_fallen(base, math.sqrt(LEAST_RATIO)):
+            doubted.append(run)
+            found = found or (rise + lost > _CLEARLY * error and now.has_fallen(base))
+            if found and now.has_fallen(base, 1 / _NEXT_TO_NONE):
+                yield run
+        elif base is levels.usual:
+            # So slight a fall is no reason for doubt, but the next is measured with it.
+            base = now
+    yield from doubted if found else ()
 
 
 def _with_displaced_alerts(levels: _Levels, at_best: Tables, expected: Expected) -> Iterator[Array]:
@@ -104,26 +131,46 @@ def _with_displaced_alerts(levels: _Levels, at_best: Tables, expected: Expected)
     runs = [run for run in runs_after(expected.fpr, at_best.effective_counts("fpr"), among) if len(run)]
     rates, highest = at_best.pooled(runs).value("fpr"), expected.fpr.limits(Confidence.level).high
     for i, run in reversed(list(enumerate(runs))):
-        if not rates[i] > LEAST_RATIO * rates[:i].min(initial=highest):
+        raised = rates[i] > LEAST_RATIO * rates[:i].min(initial=highest)
+        if not (raised or levels.of(run).has_fallen(levels.usual, 1 / _DWINDLED)):
             return
-        latest, base = (
-            levels.of(periods := known[known >= run[0]]),
-            levels.of(known[known < run[0]]) if i else levels.usual,
-        )
+        latest = levels.of(periods := known[known >= run[0]])
+        base = levels.of(known[known < run[0]]) if i else levels.usual
         (lost, rise), swing = latest.since(base, expected.fpr.value), levels.swing / math.sqrt(len(periods))
         most = _AT_MOST * math.sqrt(latest.variance + base.variance + swing**2)
-        if newest.prevalence < _DWINDLED * latest.prevalence:
-            most += _MOST_RISE * lost
-        if latest.has_fallen(base) and -lost / 2 - _AT_MOST * swing < rise < most:
+        if dwindled := newest.has_fallen(latest, 1 / _DWINDLED):
+            most += lost
+        displaced = latest.has_fallen(base) and newest.has_fallen(base) and -lost / 2 - _AT_MOST * swing < rise < most
+        # In a wave of positives the alerts rise, but late labels still thin out from one period to the next.
+        thinning = dwindled and 2 * levels.periods_of_decline >= len(periods)
+        if raised and (displaced or thinning):
             yield periods
 
 
-def seeming_late(tables: Tables, at_best: Tables, alerts: Tables, expected: Expected, recall: Array) -> Array:
-    """Mark the periods whose labels seem to be late. `recall` is the expected one, or less where that was shown."""
-    levels, late = _Levels(tables, alerts, expected, recall), np.zeros(len(recall), bool)
+def seeming_late(
+    tables: Tables,
+    at_best: Tables,
+    alerts: Tables,
+    expected: Expected,
+    recall: Array,
+    counted: Array,
+    unreviewed: Array,
+) -> Array:
+    """Mark the periods whose labels seem to be late.
+
+    `recall` is the expected one, or less where that was shown. `counted` marks where all the misses are labelled.
+    """
+    levels, late = _Levels(tables, alerts, expected, recall, ~counted, ~unreviewed), np.zeros(len(recall), bool)
     for periods in (
         *_with_steady_alerts(levels, expected.fpr.value),
         *_with_displaced_alerts(levels, at_best, expected),
     ):
         late[periods] = True
+    for run in levels.runs[-1:]:
+        # Late labels would have thinned out by now. Where only alerts show it, a worse model may look just like them.
+        lasting = len(run) >= _LASTING and not counted[run].any() and not late[: run[0]].any()
+        late[run] &= not lasting or levels.of(run).has_fallen(levels.usual, 1 / _NEXT_TO_NONE)
+    # Where late labels have been thinning out, the newest periods may have no miss yet.
+    for period in np.flatnonzero(unreviewed[1:]) + 1:
+        late[period] = late[period - 1]
     return late

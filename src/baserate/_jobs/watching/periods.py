@@ -19,7 +19,11 @@ EVERY = tuple(_FORMATS)
 # Times are counted by the hour before they are cut into periods.
 MOST_VALUES = 24 * MOST_GROUPS
 
-_YEAR_LAST = re.compile(r"([0-9]{1,2}[-/.]){1,2}[0-9]{4}\b|[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}\b")
+_YEAR_LAST = re.compile(r"([0-9]{1,2}[-/.]){1,2}[0-9]{4}\b|[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}\b|[0-9]{1,2}[- ][A-Za-z]{3}")
+_YEAR = re.compile(r"\b(?:19|20)[0-9]{2}\b")
+# The last of the months, the days of a month, the weeks and the days of a year.
+_LASTS = (12, 28, 29, 30, 31, 52, 53, 365, 366)
+_STRAY = 0.01
 _DAY = timedelta(days=1)
 
 
@@ -47,8 +51,10 @@ class Periods:
     dated: bool
     notes: tuple[Note, ...] = ()
 
-    def younger_than(self, delay: float) -> Array:
-        return np.asarray(self.ends[-1] - self.ends < delay)
+    def younger_than(self, delay: float, rows: Array) -> Array:
+        """Count back from the latest period that is more than a few stray `rows`."""
+        latest = self.ends[rows >= _STRAY * np.median(rows)][-1]
+        return np.asarray((latest - self.ends).clip(0) < delay)
 
 
 def _start(moment: datetime, every: str) -> datetime:
@@ -75,12 +81,27 @@ def _is_numbered(names: Sequence[str]) -> bool:
     return are_numbers or len({re.sub(r"\d+", "0", name).casefold() for name in names}) == 1
 
 
+def _numbered_in_order(names: Sequence[str]) -> list[str]:
+    """Sort by any year, then by the other numbers. Refuse numbers that seem to start again, as weeks do in January."""
+    if all(map(_YEAR.search, names)):
+        return sorted(names, key=lambda name: (_YEAR.findall(name)[0], natural_sort_key(name)))
+    names = sorted(names, key=natural_sort_key)
+    numbers = [int(each[0]) for name in names if len(each := re.findall("[0-9]{1,9}", name)) == 1]
+    if len(numbers) > 2 and numbers[0] == 1 and numbers[-1] in _LASTS and np.diff(numbers).max() > numbers[-1] / 2:
+        raise bad_input(
+            "The periods {names:list} seem to start again at 1, so their order is not known. Give dates, or name the "
+            "year's column first.",
+            names=names,
+        )
+    return names
+
+
 def _of_names(values: Sequence[str], *, in_order: bool) -> Periods:
     first_spellings: dict[object, str] = {}
     spellings = {value: first_spellings.setdefault(label_key(value), value) for value in values}
     names, notes = list(first_spellings.values()), list[Note]()
     if _is_numbered(names):
-        names.sort(key=natural_sort_key)
+        names = _numbered_in_order(names)
     elif in_order:
         text = msg("The periods are neither dates nor numbered, so they are taken in this order: {n:list}.", n=names)
         notes.append(Note("period_order", text))

@@ -58,7 +58,7 @@ class Watch(Result, SuppliesStillPage):
 
     @property
     def passed(self) -> bool:
-        """False if the model is shown to be worse, a requirement fails, or the labels claim a recall of 100%."""
+        """False if the model is shown to be worse, a requirement fails, or the labels claim a recall near 100%."""
         return not self.failures
 
     def __bool__(self) -> bool:

@@ -17,7 +17,8 @@ from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits
 from baserate._formulas.table_intervals import EffectiveTable, cell_masks
 from baserate._formulas.tally import Study
-from baserate._jobs.watching.totals import RowCells
+from baserate._jobs.watching.periods import Periods
+from baserate._jobs.watching.totals import Counted, RowCells
 from baserate._wording.messages import Option, bad_input
 
 RATES = ("positive_rate", "prevalence", "ppv", "sensitivity", "fpr")
@@ -34,6 +35,9 @@ class DesignEffects:
     each: Array
     all: float
 
+    def or_more(self, other: "DesignEffects") -> "DesignEffects":
+        return DesignEffects(np.maximum(self.each, other.each), max(self.all, other.all))
+
 
 def _design_effect(rows: RowCells, chosen: Array, values: Array) -> float:
     held, links = np.unique(rows.clusters[chosen], return_inverse=True)
@@ -43,16 +47,24 @@ def _design_effect(rows: RowCells, chosen: Array, values: Array) -> float:
     return ClusteredMean(sizes, values).design_effect(Confidence.level)
 
 
-def design_effects(rows: RowCells, periods: Array, size: int, name: str) -> DesignEffects:
+def _of_rate(rows: RowCells, periods: Array, size: int, name: str) -> DesignEffects:
     """`periods` has each row's period. A difference between periods is no effect of the clusters, so it is removed."""
     places = _AMONG_FOUR[name != "positive_rate"][rows.cells]
     hit, miss = (np.append(mask, 0)[places] for mask in cell_masks(name))
-    trials = np.flatnonzero(hit + miss)
+    trials = np.flatnonzero((hit + miss) * (periods >= 0))
     trials = trials[periods[trials].argsort(kind="stable")]
     by_period = np.split(trials, periods[trials].searchsorted(np.arange(1, size)))
     residuals = [hit[own] - ratio(hit[own] @ rows.weights[own], rows.weights[own].sum()) for own in by_period]
     each = [_design_effect(rows, own, values) for own, values in zip(by_period, residuals, strict=True)]
     return DesignEffects(np.array(each), _design_effect(rows, trials, np.concatenate(residuals)))
+
+
+def design_effects(counted: Counted, periods: Periods) -> dict[str, DesignEffects]:
+    """Return each rate's design effects, or none if the rows are not in clusters."""
+    if (rows := counted.rows) is None:
+        return {}
+    own = np.array([periods.of_value.get(value, -1) for value in counted.totals])[rows.values]
+    return {name: _of_rate(rows, own, len(periods.names), name) for name in RATES}
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,6 +43,7 @@ _CHANGES = {
     "prevalence": msg("{when}, the prevalence was {found}, where the decision expected {usual}."),
     "positive_rate": msg("{when}, the alert rate was {found}, where the decision expected {usual}."),
 }
+_GAIN = msg("{when}, it did better: its {name} was {found}, where the decision expected {usual}.")
 _MOST_SAID, _MOST_EXPLAINED = 3, 8
 
 
@@ -78,7 +79,8 @@ def of_change(history: History, change: Change) -> Message:
     if change.is_slip and not is_known:
         found = msg("{value} at best", value=found)
     usual = with_interval(name, history.expected.rate(name).value)
-    return _CHANGES[name].with_values(when=_when(history, change.periods), found=found, usual=usual)
+    said = _GAIN if name in ("sensitivity", "fpr") and not change.is_slip else _CHANGES[name]
+    return said.with_values(when=_when(history, change.periods), name=NAMES[name], found=found, usual=usual)
 
 
 def _of_changes(history: History, found: Sequence[Change]) -> list[Message]:
@@ -87,10 +89,10 @@ def _of_changes(history: History, found: Sequence[Change]) -> list[Message]:
 
 def of_unreviewed(history: History) -> Message:
     return msg(
-        "{when}, no positive was missed. The decision's own sample rules out a recall of 100%, so rows that nobody "
-        "reviewed must have been stored as negative. Leave their labels empty, or give {audit}. If those labels are "
-        "only late, give {delay}.",
-        when=_in_which(history, np.flatnonzero(history.unreviewed & (history.labels != "late"))),
+        "{when}, next to no positive was missed. The decision's own sample rules out such a recall, so rows that "
+        "nobody reviewed seem to have been stored as negative. Leave their labels empty, or give {audit}. If those "
+        "labels are only late, give {delay}. If the model has truly changed, store a new decision.",
+        when=_in_which(history, history.not_credible),
         audit=Option("audit"),
         delay=Option("delay"),
     )
@@ -156,24 +158,34 @@ def _of_lacking(history: History, kind: str, periods: Array) -> Iterator[Message
         yield msg("Only positives have a label there. If the empty ones mean negative, fill them in.")
 
 
+def _of_model(history: History) -> list[Message]:
+    said = _of_changes(history, history.slips)
+    newest = any(each.measure == "fpr" and each.periods[-1] == len(history) - 1 for each in history.slips)
+    if newest and history.delay is None:
+        text = msg(
+            "Labels that have not arrived can look like that too. If yours can be late, give {option}.",
+            option=Option("delay"),
+        )
+        said.append(text)
+    return said
+
+
 def lead(history: History) -> list[list[Message]]:
     """Return the opening paragraphs: what changed and since when, and then what could not be judged."""
-    said = [*_of_changes(history, history.slips), *_of_changes(history, history.shifts)]
-    if said and not history.slips:
-        said.append(msg("The model is not shown to be worse."))
-    if max(len(history.slips), len(history.shifts)) > _MOST_SAID:
+    said = [*_of_model(history), *_of_changes(history, history.shifts), *_of_changes(history, history.unexplained)]
+    if max(map(len, (history.slips, history.shifts, history.unexplained))) > _MOST_SAID:
         said.append(msg("The table shows the earlier changes."))
-    if not said and history.has_both_sides.any():
-        said = [msg("Nothing is shown to have changed."), _of_steady(history, np.flatnonzero(history.has_both_sides))]
+    if not history.slips and history.has_both_sides.any():
+        said += [msg("The model is not shown to be worse."), *_of_changes(history, history.gains)]
+        said += [] if history.shifts else [_of_steady(history, np.flatnonzero(history.has_both_sides))]
     if (thin := history.has_both_sides & (history.verdicts == "unknown")).any():
         said.append(msg("The sample is too thin to judge {n:# period|# periods} alone.", n=thin.sum()))
-    paragraphs = [said, _of_changes(history, history.unexplained)]
-    if (unreviewed := history.unreviewed & (history.labels != "late")).any():
-        paragraphs.append([of_unreviewed(history)])
+    doubt = [of_unreviewed(history)] if len(history.not_credible) else []
+    paragraphs = [said, doubt] if history.slips else [doubt, said]
     for kind in ("late", "alerts_only", "none"):
-        if len(periods := np.flatnonzero((history.labels == kind) & ~unreviewed)):
+        if len(periods := np.setdiff1d(np.flatnonzero(history.labels == kind), history.not_credible)):
             paragraphs.append(
-                list(_of_late(history, periods) if kind == "late" else _of_lacking(history, kind, periods))
+                [*(_of_late(history, periods) if kind == "late" else _of_lacking(history, kind, periods))]
             )
     return list(filter(None, paragraphs))
 

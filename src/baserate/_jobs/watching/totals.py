@@ -11,6 +11,7 @@ from baserate._formulas.parallel import Array
 from baserate._jobs.watching.periods import MOST_VALUES, Periods, too_many_periods
 from baserate._reading import labels
 from baserate._reading.columns import Categories
+from baserate._reading.frames import as_shown
 from baserate._reading.request import Roles
 from baserate._reading.rows import Rows
 from baserate._reading.spelling import is_missing
@@ -80,20 +81,20 @@ class Counted:
 
     def by_period(self, periods: Periods) -> Totals:
         found = np.zeros((len(Totals._fields), len(periods.names), *CELLS))
-        for value, each in self.totals.items():
-            found[:, periods.of_value[value]] += each
+        for value, period in periods.of_value.items():
+            found[:, period] += self.totals[value]
         return Totals(*found)
 
 
 def period_values(columns: Sequence[Categories]) -> tuple[Array, list[str]]:
     """Return each row's place among the values of the period, or -1, and those values. Columns are joined by dashes."""
     known = [np.array([*(not is_missing(value) for value in each.values), False])[each.codes] for each in columns]
-    codes, values = columns[0].codes.astype(np.intp), list(map(str, columns[0].values))
+    codes, values = columns[0].codes.astype(np.intp), [str(as_shown(value)) for value in columns[0].values]
     for column in columns[1:]:
         if not (size := len(column.values)) or not values:
             break
         used, codes = np.unique(codes.clip(0) * size + column.codes.clip(0), return_inverse=True)
-        values = [f"{values[code // size]}-{column.values[code % size]}" for code in used.tolist()]
+        values = [f"{values[code // size]}-{as_shown(column.values[code % size])}" for code in used.tolist()]
     if len(values) > MOST_VALUES:
         raise too_many_periods()
     return np.where(np.logical_and.reduce(known), codes, -1), values
@@ -103,6 +104,7 @@ def period_name(roles: Roles) -> str:
     return "-".join(name for name, _ in roles.by)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def count_rows(rows: Rows, periods: Sequence[Categories], decision: Decision) -> Counted:
     roles, (score,), found = rows.roles, rows.roles.scores, Counted()
     places, values = period_values(periods)

@@ -10,52 +10,23 @@ import numpy as np
 
 from baserate._core.designs.clustered import Clustered
 from baserate._core.designs.independent import Independent
-from baserate._core.from_rows import roles_of, warn_of_notes
+from baserate._core.from_rows import warn_of_notes
 from baserate._core.results.decision import Decision, decision_to_apply
 from baserate._jobs.watching import gate, lateness
-from baserate._jobs.watching.counting import count
+from baserate._jobs.watching.audit import Audit, count_audit
+from baserate._jobs.watching.counting import count, roles_for
 from baserate._jobs.watching.history import History
 from baserate._jobs.watching.labelling import Labelling
 from baserate._jobs.watching.periods import EVERY, Periods, periods_of
 from baserate._jobs.watching.result import Watch
-from baserate._jobs.watching.tables import RATES, Expected, Tables, design_effects
+from baserate._jobs.watching.tables import Expected, Tables, design_effects
 from baserate._jobs.watching.totals import Counted, centre_of
-from baserate._reading.request import NO_LABEL, TICKETS, FileOptions, Roles
+from baserate._reading.request import FileOptions
 from baserate._reading.sources import Inputs
 from baserate._wording import checks
-from baserate._wording.messages import Note, Option, bad_input, current_language, msg, speaking, warn, worded
+from baserate._wording.messages import Option, bad_input, current_language, msg, speaking, warn, worded
 from baserate._writing import PathLike
-from baserate.errors import BaserateWarning, InputError
-
-
-def _roles(inputs: Inputs, label: Any, score: Any, period: Any, decision: Decision, **options: Any) -> Roles:
-    label = NO_LABEL if label is None else inputs.category("y_true", label)
-    name = inputs.number("y_score", score)
-    columns = period if inputs.data is not None and isinstance(period, list | tuple) and period else [period]
-    by = [(each, each) for each in (inputs.period("period", column) for column in columns)]
-    scale = decision.scale
-    roles = roles_of(
-        inputs, label, {name: name}, by=by, lower_is_positive=scale.lower_is_positive, order=scale.grades, **options
-    )
-    return replace(roles, one_class_will_do=True)
-
-
-def _audit(audit: Any, label: str, roles: Roles, decision: Decision, missing_values: Any) -> Counted:
-    """Count a labelled sample of the data. It has their columns, and a label of its own."""
-    if isinstance(missing_values, dict):
-        missing_values = {name: each for name, each in missing_values.items() if name != roles.label}
-    inputs, periods = Inputs(audit, FileOptions(), missing_values), [name for name, _ in roles.by]
-    same = {name: getattr(roles, name) for name in ("sample_weight", "miss_cost", "nan_policy")}
-    try:
-        found = count(inputs, _roles(inputs, label, roles.scores[0], periods, decision, **same), decision, False)
-    except InputError as error:
-        raise bad_input("In the audit: {text}", text=error) from None
-    if found.heaviest is None:
-        raise bad_input(
-            "The audit has no column {name:quote}, so it cannot be weighted. Give the file that sample wrote.",
-            name=TICKETS,
-        )
-    return found
+from baserate.errors import BaserateWarning
 
 
 def _delay(given: Any) -> float | None:
@@ -76,26 +47,21 @@ def _alert_cost(given: Any, miss_cost: Any, decision: Decision) -> float | None:
     return decision.alert_cost if given is None else checks.positive("alert_cost", given)
 
 
-def _design(counted: Counted, periods: Periods, heaviest: float | None, *, sampled: bool) -> Tables:
-    """Return how the rows were gathered, as tables with no cells. An unseen row of a sample may be of either class."""
-    effects = {}
-    if rows := counted.rows:
-        own = np.array([periods.of_value[value] for value in counted.totals])[rows.values]
-        effects = {name: design_effects(rows, own, len(periods.names), name) for name in RATES}
-    unseen = (0, heaviest or 0) if sampled or heaviest else None
-    return Tables(np.zeros((0, 4)), np.zeros((0, 4)), unseen, effects)
-
-
-def _within(audited: Counted, periods: Periods, every: str | None) -> tuple[Counted, Periods, Sequence[Note]]:
-    """Keep the part of an audit that is of these periods, and return the periods of its values."""
-    own, numbers = periods_of(list(audited.totals), every, in_order=True), {n: i for i, n in enumerate(periods.names)}
-    of_value = {value: numbers[own.names[i]] for value, i in own.of_value.items() if own.names[i] in numbers}
-    others = [name for name in own.names if name not in numbers]
-    text = msg("The audit has rows of {names:list}, which the data do not have.", names=others)
-    if not of_value:
-        raise bad_input("{text} Draw it from the data that are watched.", text=text)
-    kept = replace(audited, totals={value: audited.totals[value] for value in of_value})
-    return kept, replace(periods, of_value=of_value), [Note("rows_left_out", text)] if others else []
+def _labelling(counted: Counted, periods: Periods, audit: Audit | None, *, at_random: bool) -> tuple[Labelling, Tables]:
+    """Return what the data's own labels show, and how all the rows were gathered, as tables with no cells."""
+    labelling, heaviest = Labelling.of(counted.by_period(periods), at_random=at_random), counted.heaviest
+    effects = design_effects(counted, periods)
+    if heaviest:
+        checks.unused({"audit": audit}, ["audit"], msg("a sample that was drawn by rank"))
+        labelling = replace(labelling, sampled=labelling.known)
+    if audit:
+        heaviest = audit.counted.heaviest
+        effects = {
+            name: effects[name].or_more(each) for name, each in design_effects(audit.counted, audit.periods).items()
+        }
+    # An unseen row of a sample may be of either class.
+    unseen = (0, heaviest or 0) if heaviest or labelling.sampled.any() else None
+    return labelling, Tables(np.zeros((0, 4)), np.zeros((0, 4)), unseen, effects)
 
 
 def watch(
@@ -174,14 +140,17 @@ def watch(
         elif data is None:
             checks.needs({"audit": audit}, Option("data"))
         if y_true is None:
-            checks.needs({"pos_label": pos_label, "neg_label": neg_label, "unverified": unverified}, Option("y_true"))
+            checks.needs({"unverified": unverified}, Option("y_true"))
         if not (labelled := y_true is not None or audit is not None):
-            checks.needs({"delay": delay, "miss_cost": miss_cost}, Option("y_true"))
+            checks.needs(
+                {"pos_label": pos_label, "neg_label": neg_label, "delay": delay, "miss_cost": miss_cost},
+                Option("y_true"),
+            )
         price = _alert_cost(alert_cost, miss_cost, stored)
         requirements = gate.requirements_of(require, labelled=labelled, priced=price is not None)
 
         inputs = Inputs(data, FileOptions(encoding, separator, decimal, sheet), missing_values)
-        roles = _roles(
+        roles = roles_for(
             inputs,
             y_true,
             stored.score if y_score is None else y_score,
@@ -195,23 +164,19 @@ def watch(
             miss_cost=miss_cost,
             nan_policy=nan_policy,
         )
-        audited = None if audit is None else _audit(audit, audit_label or "label", roles, stored, missing_values)
         counted = count(inputs, roles, stored, stream)
         periods = periods_of(list(counted.totals), every, in_order=counted.in_order)
-        totals = counted.by_period(periods)
-        labelling = Labelling.of(totals, at_random=at_random)
-        notes = [*stored.cautions(None if data is None else roles.scores[0]), *counted.notes, *periods.notes]
-        if counted.heaviest:
-            checks.unused({"audit": audit}, ["audit"], msg("a sample that was drawn by rank"))
-            labelling = replace(labelling, sampled=labelling.known)
-        heaviest = (audited or counted).heaviest
-        design = _design(counted, periods, heaviest, sampled=bool(labelling.sampled.any()))
-        unreviewed = lateness.without_misses(labelling.estimated(design), expected)
+        audited = None
+        if audit is not None:
+            sampled = count_audit(audit, audit_label or "label", roles, stored, missing_values)
+            audited = Audit.of(sampled, periods, every)
+        labelling, design = _labelling(counted, periods, audited, at_random=at_random)
+        totals, unreviewed = labelling.totals, lateness.without_misses(labelling.estimated(design), expected)
         labelling = labelling.without_others(unreviewed)
+        notes = [*stored.cautions(None if data is None else roles.scores[0]), *counted.notes, *periods.notes]
         if audited:
-            audited, own, lost = _within(audited, periods, every)
-            labelling, unreviewed = labelling.with_audit(audited.by_period(own)), np.zeros_like(unreviewed)
-            notes += (*audited.notes, *lost)
+            labelling, unreviewed = labelling.with_audit(audited.totals_beside(totals)), np.zeros_like(unreviewed)
+            notes += audited.counted.notes
 
         history = History(
             periods, totals, labelling, design, expected, unreviewed, delay, price, centre_of(stored), level

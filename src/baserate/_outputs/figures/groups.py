@@ -89,7 +89,7 @@ def _forest_row(name: str, finding: Finding, whole: bool) -> ForestRow:
 
 
 def _groups_to_draw(figure: FigureContents) -> list[str | None]:
-    """Return the groups that fit, in their original order: any that are shown to be worse, then the largest."""
+    """Return the groups that fit, which are the largest. Any that are shown to be worse are kept, and come first."""
     worse = {group: i for i, (group, each) in enumerate(figure.analysis.worst_groups.items()) if each and each.is_shown}
 
     def rank(group: str | None) -> tuple[bool, float, int]:
@@ -97,7 +97,7 @@ def _groups_to_draw(figure: FigureContents) -> list[str | None]:
         return group not in (None, figure.question.derivation), worse.get(str(group), math.inf), -size
 
     kept = set(sorted(figure.groups, key=rank)[: MOST_ROWS // len(figure.scores)])
-    return [group for group in figure.groups if group in kept]
+    return sorted((group for group in figure.groups if group in kept), key=lambda g: (g is not None, rank(g)[1]))
 
 
 def forest(figure: FigureContents) -> Forest:
@@ -162,7 +162,12 @@ def ticks(groups: Sequence[str], places: Sequence[float]) -> list[tuple[float, s
     names = [contents.shortened(group, _LONGEST_TICK) for group in groups]
     most = _MOST_TICKS * (2 if max(map(len, names)) < 5 else 1)
     nearest = (int(np.abs(np.subtract(places, x)).argmin()) for x in np.linspace(min(places), max(places), most))
-    return [(places[i], names[i]) for i in dict.fromkeys(nearest)]
+    kept, gap = list[int](), 0.8 * (max(places) - min(places)) / (most - 1)
+    for i in dict.fromkeys(nearest):
+        # Labels that are closer would run together.
+        if not kept or abs(places[i] - places[kept[-1]]) >= gap:
+            kept.append(i)
+    return [(places[i], names[i]) for i in kept]
 
 
 def over_time(name: str, places: Any, values: Array, limits: Sequence[Array], shade: str, slot: int) -> list[Series]:

@@ -1,0 +1,7 @@
+import production
+import pytest
+
+
+@pytest.fixture
+def decision(tmp_path):
+    return production.decide(tmp_path)
