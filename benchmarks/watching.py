@@ -388,17 +388,21 @@ COVERAGE = {
 
 
 def _at_scale(path, engine):
-    """Run in a fresh process, whose peak memory is reported whole. Spark's Java process is left out."""
+    """Run in a fresh process, whose peak memory is reported whole. On Spark, that of its Java process is added."""
     data, options = path, {"decision": Path(path).with_name("decision.json"), "period": "time"}
     if engine == "spark":
         from pyspark.sql import SparkSession
 
         builder = SparkSession.builder.master("local[2]").config("spark.driver.bindAddress", "127.0.0.1")
         builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.ui.enabled", "false")
+        builder = builder.config("spark.ui.showConsoleProgress", "false")
         data = builder.config("spark.driver.memory", "512m").getOrCreate().read.parquet(path)
     start = time.perf_counter()
     rows = br.watch("fraud", "score", data=data, miss_cost="amount", alert_cost=5, **options).to_dicts()
     found = {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes(), "periods": len(rows)}
+    if engine == "spark":
+        status = Path(f"/proc/{data.sparkSession.sparkContext._gateway.proc.pid}/status").read_text()  # noqa: SLF001
+        found["megabytes"] += int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
     print(json.dumps(found | {"rows": sum(row["rows"] for row in rows)}))
 
 

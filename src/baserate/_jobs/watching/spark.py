@@ -1,5 +1,6 @@
 """Counting a Spark DataFrame by period. Only the totals reach the driver."""
 
+import itertools
 import math
 from dataclasses import replace
 from typing import Any
@@ -22,18 +23,26 @@ from baserate._reading.request import NO_LABEL, Roles
 from baserate._reading.scale import Scale
 from baserate._reading.spelling import find_column
 
+_MILLISECONDS_AN_HOUR = 3_600_000
 
-def _by_the_hour(data: DataFrame, roles: Roles) -> DataFrame:
-    """Drop the minutes of the period's times, as `hours_of` does. Times are in the session's zone."""
-    header, fields = data.columns, data.schema.fields
+
+def _by_the_hour(data: DataFrame, roles: Roles) -> tuple[DataFrame, list[bool]]:
+    """Drop the minutes of the period's times, as `hours_of` does, and say which of its columns were timestamps.
+
+    Those become hours since 1970 on the session's clock, since Spark is slow to write times as text.
+    """
+    header, kinds, timed = data.columns, [field.dataType for field in data.schema.fields], []
     # Spark reads dots and backticks in a name as syntax, so columns are taken by position.
     frame = data.toDF(*(f"c{i}" for i in range(len(header))))
     for place in (find_column(name, header, lambda *_: True) for _, name in roles.by):
-        if isinstance(fields[place].dataType, types.TimestampType | types.TimestampNTZType | types.StringType):
-            frame = frame.withColumn(f"c{place}", sql.regexp_replace(frame[f"c{place}"].cast("string"), *TO_THE_HOUR))
+        timed.append(isinstance(kinds[place], types.TimestampType | types.TimestampNTZType))
+        if timed[-1]:
+            frame = frame.withColumn(f"c{place}", 24 * sql.unix_date(sql.to_date(f"c{place}")) + sql.hour(f"c{place}"))
+        elif isinstance(kinds[place], types.StringType):
+            frame = frame.withColumn(f"c{place}", sql.regexp_replace(f"c{place}", *TO_THE_HOUR))
     if roles.label == NO_LABEL:
         frame, header = frame.withColumn("label", sql.lit(None).cast("int")), [*header, NO_LABEL]
-    return frame.toDF(*header)
+    return frame.toDF(*header), timed
 
 
 def _flagged(prepared: PreparedFrame, decision: Decision) -> Column:
@@ -58,7 +67,8 @@ def _sums(prepared: PreparedFrame, decision: Decision, is_positive: Column) -> l
 
 def count(data: Any, roles: Roles, decision: Decision) -> Counted:
     spark.require_usable(data)
-    prepared = spark_columns.prepare(_by_the_hour(data, roles), roles)
+    frame, timed = _by_the_hour(data, roles)
+    prepared = spark_columns.prepare(frame, roles)
     surveyed = spark_columns.first_pass(prepared, roles)
     spark_columns.check_rows(prepared, surveyed, replace(roles, reweights=True))
     cell = (~_flagged(prepared, decision)).cast("int") * CELLS[1] + labels.POSITIVE - surveyed.kind
@@ -77,6 +87,10 @@ def count(data: Any, roles: Roles, decision: Decision) -> Counted:
     found = Counted(in_order=False)
     found.lose(roles.scores[0], int(lines.filter("kept", pl.col("cell").is_null())["lines"].sum()))
     lines = lines.filter("kept").drop_nulls("cell").sort("group", "cell")
+    times = itertools.compress(prepared.by, timed)
+    lines = lines.with_columns(
+        (pl.col(by).cast(pl.Int64) * _MILLISECONDS_AN_HOUR).cast(pl.Datetime("ms")) for by in times
+    )
     named = zip(roles.by, prepared.by, strict=True)
     places, values = period_values([roles.missing.in_categories(n, hours_of(lines[by], n)) for (_, n), by in named])
     found.lose(period_name(roles), int(lines["lines"].filter(places < 0).sum()))
