@@ -363,7 +363,8 @@ def _intervals(rng, design, month):
         for i, run in enumerate(runs):
             share, recall, fpr = truths[run].T
             now = share.mean(), np.average(recall, weights=share + 1e-12), fpr.mean()
-            for name, limits in parts.items():
+            # The change itself is printed with no interval.
+            for name, limits in list(parts.items())[1:]:
                 truth = true_values(month.prevalence, usual, now)[name]
                 yield f"{name}, over a run", "default", None, truth, limits.low[i], limits.high[i]
 
@@ -388,7 +389,7 @@ COVERAGE = {
 
 
 def _at_scale(path, engine):
-    """Run in a fresh process, whose peak memory is reported whole. On Spark, that of its Java process is added."""
+    """Run in a fresh process, whose peak memory is reported whole. On Spark, so is that of its Java process."""
     data, options = path, {"decision": Path(path).with_name("decision.json"), "period": "time"}
     if engine == "spark":
         from pyspark.sql import SparkSession
@@ -396,13 +397,13 @@ def _at_scale(path, engine):
         builder = SparkSession.builder.master("local[2]").config("spark.driver.bindAddress", "127.0.0.1")
         builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.ui.enabled", "false")
         builder = builder.config("spark.ui.showConsoleProgress", "false")
-        data = builder.config("spark.driver.memory", "512m").getOrCreate().read.parquet(path)
+        data = builder.config("spark.driver.memory", "450m").getOrCreate().read.parquet(path)
     start = time.perf_counter()
     rows = br.watch("fraud", "score", data=data, miss_cost="amount", alert_cost=5, **options).to_dicts()
-    found = {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes(), "periods": len(rows)}
+    found = {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes(), "java": 0, "periods": len(rows)}
     if engine == "spark":
         status = Path(f"/proc/{data.sparkSession.sparkContext._gateway.proc.pid}/status").read_text()  # noqa: SLF001
-        found["megabytes"] += int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+        found["java"] = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
     print(json.dumps(found | {"rows": sum(row["rows"] for row in rows)}))
 
 
@@ -422,12 +423,16 @@ def scale():
             start = np.datetime64(datetime.date(2026, 1, 1), "us") + np.timedelta64(day, "D")
             columns = {"fraud": fraud, "score": rng.standard_normal(size) + SEPARATION * fraud, "time": start + times}
             pl.DataFrame(columns | {"amount": rng.lognormal(4, 1, size).round()}).write_parquet(days / f"{day}.parquet")
-        print("| Source | Rows | Periods | Seconds | Peak memory |\n|:--|--:|--:|--:|--:|")
+        print("| Source | Rows | Periods | Seconds | Python | Java |\n|:--|--:|--:|--:|--:|--:|")
         for engine in ("parquet", "spark") if given.spark else ("parquet",):
             done = subprocess.run([sys.executable, __file__, "child", days, engine], stdout=subprocess.PIPE, check=True)
             found = json.loads(done.stdout.splitlines()[-1])
-            missed |= found["megabytes"] > MOST_MEGABYTES
-            print("| {} | {rows:,} | {periods} | {seconds:.0f} | {megabytes:.0f} MB |".format(engine, **found))
+            missed |= found["megabytes"] + found["java"] > MOST_MEGABYTES
+            print(
+                "| {} | {rows:,} | {periods} | {seconds:.0f} | {megabytes:.0f} MB | {java:.0f} MB |".format(
+                    engine, **found
+                )
+            )
     sys.exit(int(missed))
 
 

@@ -178,3 +178,9 @@ def test_a_better_model_is_steady_but_is_remarked_on(decision):
 def test_more_false_alerts_in_the_newest_period_come_with_a_word_on_late_labels(decision):
     assert "give delay" in words(watch(decision, [USUAL, NOISY]))
     assert "give delay" not in words(watch(decision, [USUAL, NOISY], delay=0))
+
+
+def test_a_steady_model_is_shown_beside_the_decisions_own_intervals(decision):
+    ppv, recall = (br.load(decision).expected[name] for name in ("ppv", "sensitivity"))
+    ends = [f"{100 * each.low:.1f}–{100 * each.high:.1f}" for each in (ppv, recall)]
+    assert f"The decision expected 52.0% ({ends[0]}) and 54.0% ({ends[1]})." in words(watch(decision, [USUAL] * 2))

@@ -11,7 +11,6 @@ from baserate._outputs.figures.charts import BLUE, GREEN, GREY, ORANGE, VERMILIO
 from baserate._wording.messages import msg
 
 _PANELS = ("ppv", "prevalence", "sensitivity", "fpr")
-_UNCERTAIN = ("sensitivity", "fpr", "positive_rate")
 _LEAST_SHIFT = 0.1
 
 
@@ -39,8 +38,7 @@ def _chart(history: History, name: str) -> Chart:
     margin = np.diff(places).min() / 4 if len(places) > 1 else 0.25
     ends = [places[0] - margin, places[-1] + margin]
     if is_rate:
-        usual = expected.ppv if name == "ppv" else expected.rate(name).value
-        _, low, high = expected.rate(name).limits(history.level) if name in _UNCERTAIN else [np.nan] * 3
+        usual, low, high = expected.limits(name, history.level)
         spread = (ends, [low] * 2, [high] * 2)
         series.append(Series(str(msg("expected by the decision")), ends, [usual] * 2, GREY, "dot", band=spread))
     if name == "ppv" and history.judged.any():

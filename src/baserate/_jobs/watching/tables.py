@@ -182,6 +182,13 @@ class Expected:
     def ppv(self) -> float:
         return float(precision(self.sensitivity.value, self.fpr.value, self.prevalence.value))
 
+    def limits(self, name: str, level: float) -> Limits:
+        if name != "ppv":
+            return self.rate(name).limits(level)
+        likelihood_ratio = proportions.quotient(self.sensitivity.limits(level), self.fpr.limits(level))
+        odds = self.prevalence.value / (1 - self.prevalence.value)
+        return Limits(*map(float, proportions.probability(likelihood_ratio.times(odds))))
+
     @property
     def positive_rate(self) -> ExpectedRate:
         shares = np.array([self.prevalence.value, 1 - self.prevalence.value])

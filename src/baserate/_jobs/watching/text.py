@@ -110,8 +110,8 @@ def _of_steady(history: History, periods: Array) -> Message:
         n=len(periods),
         ppv=ppv,
         recall=recall,
-        usual_ppv=with_interval("ppv", expected.ppv),
-        usual_recall=with_interval("sensitivity", expected.sensitivity.value),
+        usual_ppv=with_interval("ppv", *expected.limits("ppv", history.level)),
+        usual_recall=with_interval("sensitivity", *expected.limits("sensitivity", history.level)),
     )
 
 
