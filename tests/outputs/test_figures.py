@@ -146,7 +146,16 @@ def test_a_forest_of_too_many_groups_keeps_the_largest_and_says_so():
     y = np.arange(len(site)) % 2
     shown = words(br.plot.overview(br.evaluate(y, y, by=site, intervals=False), panels="forest"))
     assert set(re.findall(r"\bs\d+", shown)) == {f"s{i}" for i in range(3, 62)}
-    assert "59 of 62 groups are drawn" in shown
+    assert "The 59 largest of 62 groups" in shown
+
+
+def test_a_forest_keeps_a_small_group_that_is_shown_to_be_worse():
+    site = np.repeat([f"s{i}" for i in range(62)], [40, *[60] * 61])
+    y = np.arange(len(site)) % 2
+    found = br.evaluate(y, np.where(site == "s0", 0, y), by=site, threshold=1)
+    shown = words(br.plot.overview(found, panels="forest"))
+    assert re.findall(r"\bs\d+", shown)[0] == "s0"
+    assert "59 of 62 groups are drawn: the worst, then the largest" in shown
 
 
 @pytest.mark.parametrize(("prevalence", "scale"), [(0.002, "log"), (1e-6, "log"), (0.05, "linear")])

@@ -168,6 +168,11 @@ class Analysis:
             return {}
         return worst_first(wholes, [each for each in firsts if each.group in subgroups])
 
+    @property
+    def worse_groups(self) -> dict[str, Shortfall]:
+        """Those of `worst_groups` that are shown to be worse than the whole sample."""
+        return {group: each for group, each in self.worst_groups.items() if each and each.is_shown}
+
     def tests_in(self, detail: Detail) -> list[Test]:
         hidden = None if detail.derivation else self.question.derivation
         return [test for test in self.tests if hidden is None or test.first.group != hidden]
@@ -342,7 +347,7 @@ class Analysis:
             yield Note("common_prevalence", text)
         if reason := self._why_groups_are_not_compared:
             yield Note("groups_not_compared", reason)
-        yield from (each.note for each in self.worst_groups.values() if each and each.is_shown)
+        yield from (each.note for each in self.worse_groups.values())
         if self.question.derivation and self._panel(None) and any(cut_off_moves(test.asked) for test in self.tests):
             text = msg("These cut-offs move with the prevalence. To compare the scores at them, ask for only one.")
             yield Note("no_pairs", text)

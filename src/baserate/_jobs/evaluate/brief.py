@@ -145,10 +145,7 @@ def _differences(analysis: Analysis, detail: Detail) -> Iterator[Block]:
 
 
 def _worse_groups(analysis: Analysis) -> Message:
-    worse, size = (
-        [each for each in analysis.worst_groups.values() if each and each.is_shown],
-        len(analysis.worst_groups),
-    )
+    worse, size = list(analysis.worse_groups.values()), len(analysis.worst_groups)
     if not worse:
         return msg("None of the {n:count} groups is shown to be worse than the whole sample.", n=size)
     names = []

@@ -90,7 +90,7 @@ def _forest_row(name: str, finding: Finding, whole: bool) -> ForestRow:
 
 def _groups_to_draw(figure: FigureContents) -> list[str | None]:
     """Return the groups that fit, which are the largest. Any that are shown to be worse are kept, and come first."""
-    worse = {group: i for i, (group, each) in enumerate(figure.analysis.worst_groups.items()) if each and each.is_shown}
+    worse = {group: i for i, group in enumerate(figure.analysis.worse_groups)}
 
     def rank(group: str | None) -> tuple[bool, float, int]:
         size = sum(figure.groups[group][0].sizes or ())
@@ -133,9 +133,10 @@ def forest(figure: FigureContents) -> Forest:
         remarks.append(str(msg("A group with one class takes the whole sample's cut-off")))
     if len(groups) < len(figure.groups):
         shown, total = len(groups) - 1, len(figure.groups) - 1
-        remarks.append(
-            str(msg("{shown} of {total:count} groups are drawn: the worst, then the largest", shown=shown, total=total))
-        )
+        said = msg("The {shown} largest of {total:count} groups are drawn")
+        if figure.analysis.worse_groups:
+            said = msg("{shown} of {total:count} groups are drawn: the worst, then the largest")
+        remarks.append(str(said.with_values(shown=shown, total=total)))
     measures = [key for key in (*RATES, "roc_auc") if any(key in row.cells for row in rows)]
     return Forest(
         blocks,
