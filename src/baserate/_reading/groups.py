@@ -12,7 +12,7 @@ from baserate._formulas.tally import orient
 from baserate._reading import labels
 from baserate._reading.columns import Categories, Columns, Numbers, missing_mask
 from baserate._reading.request import Roles
-from baserate._reading.rows import Rows
+from baserate._reading.rows import Rows, left_out_note
 from baserate._reading.spelling import fold, is_missing, label_key, lookalikes, name_key, require_unambiguous
 from baserate._wording.messages import Note, Option, bad_input, msg
 from baserate.errors import InputError
@@ -270,6 +270,5 @@ def split_for_derivation(rows: Rows) -> DerivationSplit:
     _require_whole_clusters(rows, derivation, validation)
     notes: tuple[Note, ...] = ()
     if lost := rows.count(rows.in_use(~derivation & ~validation)):
-        text = msg("Left out {n:# row|# rows} in which {name:quote} is missing.", n=lost, name=name)
-        notes = (Note("rows_left_out", text),)
+        notes = (left_out_note(name, lost),)
     return DerivationSplit(f"{name}={'+'.join(map(str, wanted))}", derivation, validation, notes)

@@ -138,6 +138,17 @@ def refuse_missing(name: str, count: int, places: Sequence[Message], *, is_label
     return InputError(msg("{text} {more}", text=text, more=_UNVERIFIED_ADVICE) if is_label else text)
 
 
+def left_out_note(name: str, count: int) -> Note:
+    return Note("rows_left_out", msg("Left out {n:# row|# rows} in which {name:quote} is missing.", n=count, name=name))
+
+
+def leave_out(roles: Roles, name: str, count: int, places: Sequence[Message]) -> Note:
+    """Say that rows with no value in a column are left out, or refuse them if they may not be."""
+    if roles.nan_policy == "raise":
+        raise refuse_missing(name, count, places)
+    return left_out_note(name, count)
+
+
 def lacks_a_class(label: str, *, has_positives: bool) -> InputError:
     return bad_input(
         "{name:quote} has no {absent} among the usable rows, and a curve needs both classes. Check the labels and "

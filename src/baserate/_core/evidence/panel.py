@@ -149,10 +149,12 @@ class PairedScores:
         if missing:
             losses = losses.take(self._shared_rows(missing)[0][present[0] if present else slice(None)])
         flagged = list(zip(first, second, strict=True))
-        found = paired_cost(self.design, sides[0], losses, flagged, alert_cost, prevalence.limits(confidence), level)
         alike = differences.rank_alike(*sides) and all(np.array_equal(*each) for each in flagged)
         if alike or all(cost.cut is None for cost in costs):
             found = Limits(0, 0, 0)
+        else:
+            share = prevalence.limits(confidence)
+            found = paired_cost(self.design, sides[0], losses, flagged, alert_cost, share, level)
         tally = sides[0].tally
         there = own_prevalence(tally) if prevalence.from_sample else prevalence
         ours, theirs = (each.optimism_of_saving(alert_cost, there, confidence) for each in tables.values())

@@ -12,9 +12,9 @@ from baserate._jobs.sampling import allocation
 from baserate._jobs.sampling.ranked import Candidates, Census, RankedRows, strata_of
 from baserate._reading import large
 from baserate._reading.request import Roles
-from baserate._reading.rows import refuse_missing
+from baserate._reading.rows import leave_out
 from baserate._reading.tickets import Ranking, Ticket
-from baserate._wording.messages import Note, Option, bad_input, msg
+from baserate._wording.messages import Note, Option, bad_input
 from baserate.errors import InputError
 
 # The edges are found in a pilot sample of about this many rows on each side of the cut-off, with a seed of its own.
@@ -81,10 +81,7 @@ def _missing_scores(census: Census, roles: Roles) -> list[Note]:
     (name,) = roles.scores
     if not census.sizes.any():
         raise bad_input("{name:quote} has no scores. At least one is needed.", name=name)
-    if census.missing and roles.nan_policy == "raise":
-        raise refuse_missing(name, census.missing, census.places)
-    text = msg("Left out {n:# row|# rows} in which {name:quote} is missing.", n=census.missing, name=name)
-    return [Note("rows_left_out", text)] if census.missing else []
+    return [leave_out(roles, name, census.missing, census.places)] if census.missing else []
 
 
 def _earlier_counts(strata: Strata, ranking: Ranking, tickets: Collection[Ticket]) -> Array:

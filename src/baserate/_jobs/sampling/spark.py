@@ -26,8 +26,7 @@ class OnSpark(RankedRows):
         large.refuse_tickets(data.columns)
         (self._name,), self._header = roles.scores, data.columns
         self._place = find_column(self._name, self._header)
-        # Spark reads dots and backticks in a name as syntax, so columns are taken by position.
-        frame = data.toDF(*(f"c{i}" for i in range(len(self._header))))
+        frame = spark_columns.by_position(data)
         kind = data.schema.fields[self._place].dataType
         number = spark_columns.number_expression(self._name, sql.col(f"c{self._place}"), kind, vectors=True)
         number = spark_columns.without_codes(frame, self._name, number, roles.missing)

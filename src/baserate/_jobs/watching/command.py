@@ -73,12 +73,7 @@ def watch_command(file: str, more: tuple[str, ...], **given: Any) -> None:
     from baserate._jobs.watching.watch import watch
 
     files.check_outputs(given | {"file": file, "more": [*more, *filter(None, [given["audit"]])]})
-    converted: dict[str, Any] = {
-        "data": [file, *more] if more else file,
-        "pos_label": given["positive"] or None,
-        "neg_label": given["negative"] or None,
-        "sample_weight": given["weight"],
-    }
+    converted: dict[str, Any] = {**options.labels_and_weights(given), "data": [file, *more] if more else file}
     found = watch(given["label"], given["score"], **options.keywords_of(watch, given) | converted)
     written = [*files.draw(given, found.page), *files.report({"report": given["report"]}, found)]
     emit(given["format"], found.to_dicts, found.notes, found.blocks, written, found.verdict)

@@ -13,9 +13,9 @@ from baserate._reading import groups, labels, large, sources, strata
 from baserate._reading.columns import Categories, Columns
 from baserate._reading.counted import needs_rows
 from baserate._reading.request import NO_LABEL, TICKETS, Roles
-from baserate._reading.rows import Rows, refuse_missing
+from baserate._reading.rows import Rows, leave_out
 from baserate._reading.sources import Inputs
-from baserate._wording.messages import Note, Option, bad_input, msg
+from baserate._wording.messages import Option, bad_input, msg
 from baserate._wording.progress import progress
 
 
@@ -97,12 +97,8 @@ def _count(inputs: Inputs, roles: Roles, decision: Decision, stream: bool | None
 
 def count(inputs: Inputs, roles: Roles, decision: Decision, stream: bool | None) -> Counted:
     """Count any source. A row without a score, a period or a cluster is refused, unless such rows may be left out."""
-    found, notes = _count(inputs, roles, decision, stream), []
-    for name, (lost, places) in found.lacking.items():
-        if roles.nan_policy == "raise":
-            raise refuse_missing(name, lost, places)
-        text = msg("Left out {n:# row|# rows} in which {name:quote} is missing.", n=lost, name=name)
-        notes.append(Note("rows_left_out", text))
+    found = _count(inputs, roles, decision, stream)
+    notes = [leave_out(roles, name, *lost) for name, lost in found.lacking.items()]
     if not found.totals:
         raise bad_input("There are no rows to watch. Each needs a score and a period.")
     return replace(found, notes=(*found.notes, *notes))

@@ -32,7 +32,7 @@ def _marks(history: History, name: str, values: Array) -> list[Series]:
 
 def _chart(history: History, name: str) -> Chart:
     places, expected, is_rate = history.periods.places, history.expected, name != "score_shift"
-    values, *band = history.limits(name) if is_rate else [history.columns[name]]
+    values, *band = history.rates[name] if is_rate else [history.columns[name]]
     series = groups.over_time(str(msg("observed")), places, values, band, BLUE, 0)
     # The line is drawn beyond the ends, so that one period has one too.
     margin = np.diff(places).min() / 4 if len(places) > 1 else 0.25
@@ -61,6 +61,6 @@ def _chart(history: History, name: str) -> Chart:
 
 def charts(history: History) -> list[Chart]:
     """Chart what the labels show and, if any are lacking, what needs none."""
-    names = [name for name in _PANELS if not np.isnan(history.limits(name).low).all()]
+    names = [name for name in _PANELS if not np.isnan(history.rates[name].low).all()]
     names += () if history.has_both_sides.all() else ("positive_rate", "score_shift")
     return [_chart(history, name) for name in names]

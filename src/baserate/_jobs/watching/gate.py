@@ -45,7 +45,7 @@ def requirements_of(given: Any, *, labelled: bool, priced: bool) -> list[Require
 def _values(history: History, wanted: Requirement) -> Array:
     if wanted.measure not in _SHARES:
         return np.asarray(history.columns[wanted.measure], float)
-    limits = history.limits("fpr").complement() if wanted.measure == "specificity" else history.limits(wanted.measure)
+    limits = history.rates["fpr"].complement() if wanted.measure == "specificity" else history.rates[wanted.measure]
     return np.asarray(getattr(limits, wanted.end))
 
 

@@ -71,7 +71,7 @@ class History:
 
     @cached_property
     def _at_best(self) -> Tables:
-        return self.labelling.at_best(self.design)
+        return self.labelling.at_best(self.as_labelled)
 
     def _changes(self, name: str, among: Array) -> list[Change]:
         return list(changes(self._at_best, name, self.expected.rate(name), among))
@@ -155,12 +155,15 @@ class History:
         kinds = {"both": model & prevalence, "model": model, "prevalence": prevalence, "steady": self.judged}
         return np.select(list(kinds.values()), list(kinds), "unknown")
 
-    def limits(self, name: str, level: float | None = None) -> Limits:
-        found = (self.alerts if name == "positive_rate" else self.tables).limits(name, level or self.level)
-        if name != "sensitivity":
-            return found
+    @cached_property
+    def rates(self) -> dict[str, Limits]:
+        """Each of `RATES`, with its limits in every period."""
+        found = {
+            name: (self.alerts if name == "positive_rate" else self.tables).limits(name, self.level) for name in RATES
+        }
         # A thin sample that holds no miss bounds recall, but does not estimate it.
-        return found._replace(value=np.where(~self.judged & (found.value == 1), np.nan, found.value))
+        recall, low, high = found["sensitivity"]
+        return found | {"sensitivity": Limits(np.where(~self.judged & (recall == 1), np.nan, recall), low, high)}
 
     @cached_property
     @np.errstate(over="ignore", invalid="ignore")
@@ -182,7 +185,7 @@ class History:
         """The keys of JSON, each with its value in every period."""
         flagged, seen = self.alerts.cells[:, 0], Cells(*self.as_labelled.cells.T)
         costs = np.nan if self.alert_cost is None else self.labelling.missed_amounts + self.alert_cost * flagged
-        found = {name: self.limits(name) for name in RATES} | split(self.tables, self.expected, self.level)
+        found = self.rates | split(self.tables, self.expected, self.level)
         return {
             "period": list(self.periods.names),
             "verdict": self.verdicts,

@@ -112,8 +112,8 @@ class Labelling:
         cells, squares = self.totals.weights * self._factors, self.totals.squares * self._factors**2
         return replace(blank, cells=_four(cells), squares=_four(squares))
 
-    def at_best(self, blank: Tables) -> Tables:
-        """Return the tables that do the model most credit: on a side that is not known, unlabelled rows are right."""
+    def at_best(self, found: Tables) -> Tables:
+        """Fill in `estimated` tables to the model's credit: on a side that is not known, unlabelled rows are right."""
 
         def credited(sums: Array, estimated: Array) -> Array:
             sums = sums.copy()
@@ -121,7 +121,6 @@ class Labelling:
             sums[:, OTHERS, NEGATIVE] += sums[:, OTHERS, UNLABELLED]
             return np.where(np.isnan(estimated), _four(sums), estimated)
 
-        found = self.estimated(blank)
         cells, squares = credited(self.totals.weights, found.cells), credited(self.totals.squares, found.squares)
         return replace(found, cells=cells, squares=squares)
 

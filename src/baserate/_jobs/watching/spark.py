@@ -32,8 +32,7 @@ def _by_the_hour(data: DataFrame, roles: Roles) -> tuple[DataFrame, list[bool]]:
     Those become hours since 1970 on the session's clock, since Spark is slow to write times as text.
     """
     header, kinds, timed = data.columns, [field.dataType for field in data.schema.fields], []
-    # Spark reads dots and backticks in a name as syntax, so columns are taken by position.
-    frame = data.toDF(*(f"c{i}" for i in range(len(header))))
+    frame = spark_columns.by_position(data)
     for place in (find_column(name, header, lambda *_: True) for _, name in roles.by):
         timed.append(isinstance(kinds[place], types.TimestampType | types.TimestampNTZType))
         if timed[-1]:

@@ -195,7 +195,7 @@ def _rates(history: History, name: str) -> list[str]:
     sampled = history.labelling.sampled[:, int(name != "ppv")] & (name != "positive_rate")
     return [
         with_interval(name, value, low, high) if is_sampled and not math.isnan(low) else with_interval(name, value)
-        for value, low, high, is_sampled in zip(*history.limits(name), sampled, strict=True)
+        for value, low, high, is_sampled in zip(*history.rates[name], sampled, strict=True)
     ]
 
 
@@ -206,7 +206,7 @@ def period_grid(history: History) -> Grid:
         (msg("rows"), list(map(numbers.whole, found["rows"]))),
         (msg("alerts"), list(map(numbers.whole, found["alerts"]))),
     ]
-    rates = [name for name in ("prevalence", "ppv", "sensitivity") if not np.isnan(history.limits(name).low).all()]
+    rates = [name for name in ("prevalence", "ppv", "sensitivity") if not np.isnan(history.rates[name].low).all()]
     rates = ["prevalence", "ppv", "sensitivity"] if history.has_both_sides.any() else ["positive_rate", *rates]
     columns += ((NAMES[name], _rates(history, name)) for name in rates)
     if not np.isnan(found["cost"]).all():

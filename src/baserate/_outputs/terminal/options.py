@@ -372,14 +372,20 @@ def directions(given: Given, scores: Sequence[str]) -> dict[str, bool]:
     return dict.fromkeys(lower, True) | dict.fromkeys(higher, False)
 
 
+def labels_and_weights(given: Given) -> dict[str, Any]:
+    return {
+        "pos_label": given["positive"] or None,
+        "neg_label": given["negative"] or None,
+        "sample_weight": given.get("weight"),
+    }
+
+
 def row_arguments(given: Given, scores: Sequence[str]) -> dict[str, Any]:
     """Convert the options that describe the rows to the keywords of `br.evaluate` and `br.compare`."""
     return keywords_of(from_scores, given) | {
-        "pos_label": given["positive"] or None,
-        "neg_label": given["negative"] or None,
+        **labels_and_weights(given),
         "order": grades_of(given, scores),
         "indeterminate": _lists("indeterminate", given.get("indeterminate", ()), scores),
         "lower_is_positive": directions(given, scores),
-        "sample_weight": given.get("weight"),
         "nan_policy": given["nan_policy"] or "omit",
     }

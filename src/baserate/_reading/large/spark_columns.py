@@ -77,11 +77,15 @@ class PreparedFrame:
         return kept
 
 
+def by_position(data: DataFrame) -> DataFrame:
+    """Name the columns c0, c1 and so on, since Spark reads dots and backticks in a name as syntax, and ignores case."""
+    return data.toDF(*(f"c{i}" for i in range(len(data.columns))))
+
+
 def prepare(data: DataFrame, roles: Roles) -> PreparedFrame:
     fields = data.schema.fields
     large.refuse_tickets(header := [field.name for field in fields])
-    # Spark reads dots and backticks in a name as syntax, and ignores case, so columns are taken by position.
-    frame = data.toDF(*(f"c{i}" for i in range(len(header))))
+    frame = by_position(data)
 
     def same(one: int, other: int) -> bool:
         """Tell whether two columns are equal, as when a join has left one twice."""
