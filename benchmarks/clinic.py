@@ -175,20 +175,58 @@ def pooled(rng, case, seed):
     """Each simulated review is judged on one new setting, so that the trials are independent."""
     n, field = case
     state = "3 or 4 studies" if n < 5 else "5 studies" if n == 5 else "10 or 30 studies"
-    try:
-        found = br.pool(studies_of(rng, field, n)).at_prevalence(PREVALENCE)
-    except br.InputError as error:
-        yield f"Refused, {state}", "no errors*" if "exactly" in str(error) else "no fit*", None, 0, 0, 0
-        return
+    found = br.pool(studies_of(rng, field, n)).at_prevalence(PREVALENCE)
     places = {"Mean": field[0], "New setting": settings(rng, field, 1)[:, 0]}
     regions = found.regions(Confidence())[::-1]
     asks = found.interval, found.prediction_interval
     for (what, (se, sp)), ask, region in zip(places.items(), asks, regions, strict=True):
         truths = measures(se, 1 - sp, PREVALENCE)
         for name in ("sensitivity", "specificity", "ppv", "npv", "lr_pos", "accuracy"):
-            yield from row(f"{what}, {state}", name, truths[name], ask(name))
+            each = ask(name)
+            yield f"{what}, {state}", "default", name, truths[name], each.low, each.high
         edge = Path(logit(np.c_[region.x, region.y].clip(1e-15, 1 - 1e-15)))
-        yield f"{what}, region", "bivariate", None, float(edge.contains_point(logit([1 - sp, se]))), 1, 1
+        yield f"{what}, region", "default", None, float(edge.contains_point(logit([1 - sp, se]))), 1, 1
+
+
+def two_studies(rng, field, seed):
+    """The interval is for the two studies' own people. How often it holds the mean of all settings is shown too."""
+    sizes, rates = np.ceil(np.outer(field[3], rng.lognormal(0, 0.7, 2))).astype(int), settings(rng, field, 2)
+    found = br.pool([study_of(rng, *each) for each in zip(sizes.T, rates.T, strict=True)]).at_prevalence(PREVALENCE)
+    own = np.average(rates, axis=1, weights=sizes)
+    for quantity, method, (se, sp) in (("their own rates", "summed", own), ("the mean of all", "summed*", field[0])):
+        for name in ("sensitivity", "specificity", "ppv"):
+            each = found.interval(name)
+            yield f"Two studies, {quantity}", method, name, measures(se, 1 - sp, PREVALENCE)[name], each.low, each.high
+
+
+def pooled_groups(rng, case, seed):
+    """Two tests with so many studies each. The second's logit of sensitivity is lower by `gap`."""
+    n, field, gap = case
+    other = ((expit(logit(field[0][0]) - gap), field[0][1]), *field[1:])
+    both = [br.pool(studies_of(rng, each, n)).at_prevalence(PREVALENCE) for each in (field, other)]
+    truths = [measures(each[0][0], 1 - each[0][1], PREVALENCE) for each in (field, other)]
+    for name in ("sensitivity", "ppv"):
+        found = br.difference(name, *both)
+        yield from row("Pooled groups: difference", name, truths[0][name] - truths[1][name], found)
+        if not gap:
+            yield "Pooled groups: no false win", "mover", name, found.pvalue >= 0.05, 1, 1
+        elif name == "sensitivity":
+            yield f"Pooled groups: power with {n} studies each", "mover*", None, found.pvalue < 0.05, 1, 1
+
+
+def combined_survey(rng, case, seed):
+    """A prevalence from 2,000 results of two independent tests, which come from separate studies."""
+    rates, sizes, rule = case
+    flagged = [1, 0, 0, 0] if rule == "and" else [1, 1, 1, 0]
+    ill, well = joint(rates[0][0], rates[1][0], 0) @ flagged, joint(1 - rates[0][1], 1 - rates[1][1], 0) @ flagged
+    test = br.combine(*(study_of(rng, sizes, each) for each in rates), rule=rule)
+    positives = rng.binomial(2000, PREVALENCE * ill + (1 - PREVALENCE) * well)
+    found = br.estimate_prevalence(test, tested_positive=positives, tested=2000)
+    yield from row("Prevalence from two tests", None, PREVALENCE, found.interval(seed=seed))
+    truth = measures(ill, well, PREVALENCE)["ppv"]
+    yield from row(
+        "Two tests' PPV at that prevalence", None, truth, test.at_prevalence(found).interval("ppv", seed=seed)
+    )
 
 
 def differing(rng, case, seed):
@@ -208,6 +246,9 @@ EXPERIMENTS = {
     "two_tests": (two_tests, list(itertools.product(TESTS, (0, 0.5, 1), ((30, 30), (50, 200), (200, 2000))))),
     "pooled": (pooled, list(itertools.product((3, 4, 5, 10, 30), FIELDS))),
     "differing": (differing, list(itertools.product((2, 5, 14, 100), (5, 50, 1000), (0.8, 0.99), (0, 0.3)))),
+    "two_studies": (two_studies, FIELDS),
+    "pooled_groups": (pooled_groups, list(itertools.product((4, 10), FIELDS[1:3], (0, 0.8)))),
+    "combined_survey": (combined_survey, list(itertools.product(TESTS, ((50, 200), (200, 2000)), ("and", "or")))),
 }
 
 

@@ -17,8 +17,8 @@ from experiments import EXPERIMENTS
 from populations import Population
 from scipy.stats import binom
 
-from baserate._core.evidence import sampled_table
-from baserate._formulas import differences, joint, prevalence, resampling
+from baserate._core.evidence import probabilities, sampled_table
+from baserate._formulas import added_value, differences, joint, prevalence, resampling
 
 TARGET = 0.93
 HEADER = "| Quantity | Method | Lowest | Mean | Median width | Cases | Short of 93% |\n|:--|:--|--:|--:|--:|--:|--:|"
@@ -27,6 +27,8 @@ SCENARIOS = list(itertools.product(("equal", "wide", "five"), (0.75, 0.9), ((30,
 FEWER_DRAWS = (
     (resampling, "DIRICHLET_DRAWS", 800),
     (resampling, "BOOTSTRAP_DRAWS", 200),
+    (probabilities, "DRAWS", 400),
+    (added_value, "DRAWS", 60),
     (joint, "DRAWS", 1000),
     (prevalence, "JOINT_DRAWS", 2000),
     (sampled_table, "JOINT_DRAWS", 2000),

@@ -34,6 +34,7 @@ from ._jobs.planning.plan import Plan as Plan
 from ._jobs.planning.rates import plan_half_width as plan_half_width
 from ._jobs.planning.rates import plan_paired as plan_paired
 from ._jobs.planning.rates import plan_rate as plan_rate
+from ._jobs.pooling.groups import PooledGroups as PooledGroups
 from ._jobs.pooling.pool import pool as pool
 from ._jobs.pooling.result import Pooled as Pooled
 from ._jobs.prevalence.estimate import PrevalenceEstimate as PrevalenceEstimate

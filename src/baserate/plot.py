@@ -14,6 +14,7 @@ from baserate._jobs.watching.result import watch
 from baserate._outputs.figures.overview import (
     cells,
     decision_curve,
+    distribution,
     forest,
     overview,
     pr,
@@ -27,6 +28,7 @@ __all__ = [
     "cells",
     "combined",
     "decision_curve",
+    "distribution",
     "fagan",
     "forest",
     "heat_map",

@@ -21,7 +21,7 @@ ONE_CLUSTER = Note(
 
 EFFECTIVE = "_effective"
 
-_LOWER_IS_BETTER = ("lr_neg", "fpr", "fnr")
+_LOWER_IS_BETTER = ("lr_neg", "fpr", "fnr", "brier")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

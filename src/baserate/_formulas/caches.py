@@ -58,6 +58,8 @@ class RandomStream(IntEnum):
     CLUSTERS = 9
     SHORTFALL = 10
     PAIRED_TABLES = 11
+    COEFFICIENTS = 12
+    REFITS = 13
 
 
 class DrawCache:

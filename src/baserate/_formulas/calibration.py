@@ -2,12 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from baserate._formulas.measures import precision
+from baserate._formulas.logistic import Logistic, spline_terms
+from baserate._formulas.measures import precision, ratio
 from baserate._formulas.parallel import Array
 from baserate._formulas.tally import Steps
+
+# Resampling merges the probabilities into so many cells of equal size, cut again at so many equal steps in the logit.
+_CELLS = 40
+_MOST_KNOTS = 12
 
 
 def shift(probabilities: Array, source: float, target: float) -> Array:
@@ -20,71 +27,104 @@ def shift(probabilities: Array, source: float, target: float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    """Distinct probabilities, highest first, and the share of the population that has each and is in each class."""
+    """Distinct probabilities, highest first, and the share of the population that has each and is in each class.
+
+    Resampled forecasts have a row of shares for each draw.
+    """
 
     probabilities: Array
     positive: Array
     negative: Array
 
     @classmethod
-    def at(cls, probabilities: Array, steps: Steps, prevalence: float) -> "Forecasts":
+    def at(cls, probabilities: Array, steps: Steps, prevalence: Any) -> "Forecasts":
         """Weight the classes to this prevalence. `steps` must have a level at every probability."""
-        positive, negative = np.diff(steps.tp) / steps.positive, np.diff(steps.fp) / steps.negative
+        positive, negative = np.diff(steps.tp) / steps.tp[..., -1:], np.diff(steps.fp) / steps.above[..., -1:]
         return cls(probabilities, prevalence * positive, (1 - prevalence) * negative)
 
-    def brier(self) -> float:
-        return float((self.positive * (1 - self.probabilities) ** 2 + self.negative * self.probabilities**2).sum())
+    def brier(self) -> Any:
+        return self.positive @ (1 - self.probabilities) ** 2 + self.negative @ self.probabilities**2
 
-    def fit(self, with_slope: bool) -> tuple[float, float]:
-        """Fit the calibration line, a logistic regression on logit(p) (Cox, 1958), and return its intercept and slope.
+    def observed_over_expected(self) -> Any:
+        return ratio(self.positive.sum(axis=-1), (self.positive + self.negative) @ self.probabilities)
 
-        Without `with_slope`, the slope is held at 1. Both are NaN if no finite fit exists. Probabilities of 0 and 1
-        have no logit, and are left out.
-        """
-        from scipy.special import expit, log_expit, logit
+    @cached_property
+    def inside(self) -> tuple[Array, Array, Array]:
+        """The logits of the probabilities that are neither 0 nor 1, and each class's shares there."""
+        from scipy.special import logit
 
-        p = self.probabilities
-        inside = (p > 0) & (p < 1)
-        x, positive, negative = logit(p[inside]), self.positive[inside], self.negative[inside]
+        kept = (self.probabilities > 0) & (self.probabilities < 1)
+        return logit(self.probabilities[kept]), self.positive[..., kept], self.negative[..., kept]
+
+    def line(self, *, with_slope: bool, rows: float = 1) -> Logistic:
+        """The calibration line, a logistic regression on logit(p) (Cox, 1958); or that with its slope held at 1."""
+        x, positive, negative = self.inside
+        terms = np.column_stack([np.ones(len(x)), *([x] if with_slope else [])])
+        return Logistic(terms, positive * rows, negative * rows, 0.0 if with_slope else x)
+
+    def fit(self, *, with_slope: bool) -> Array:
+        """Return the line's intercept and any slope. They are NaN if no finite fit exists."""
+        x, positive, negative = self.inside
         cases, controls = x[positive > 0], x[negative > 0]
         if not len(cases) or not len(controls):
-            return math.nan, math.nan
+            return np.full(1 + with_slope, math.nan)
         if with_slope and (cases.min() >= controls.max() or controls.min() >= cases.max()):
-            return math.nan, math.nan
+            return np.full(2, math.nan)
+        return self.line(with_slope=with_slope).fit()
 
-        def log_likelihood(line: Array) -> float:
-            linear = line[0] + line[1] * x
-            return float((positive * log_expit(linear) + negative * log_expit(-linear)).sum())
+    def logit_quantiles(self, shares: Any) -> Array:
+        """Return quantiles of the logits, with the classes weighted equally."""
+        x, positive, negative = (each[::-1] for each in self.inside)
+        running = (positive / positive.sum() + negative / negative.sum()).cumsum() / 2
+        return np.asarray(x.take(running.searchsorted(np.asarray(shares) - 1e-12), mode="clip"))
 
-        free = 2 if with_slope else 1
-        log_odds = math.log(positive.sum() / negative.sum())
-        line = np.array([log_odds, 0.0] if with_slope else [log_odds - np.average(x, weights=positive + negative), 1.0])
-        for _ in range(200):
-            fitted = expit(line[0] + line[1] * x)
-            residual = positive - (positive + negative) * fitted
-            variance = (positive + negative) * fitted * (1 - fitted)
-            moments = [(variance * x**power).sum() for power in range(3)]
-            curvature = np.array([moments[:2], moments[1:]])[:free, :free]
-            step = np.zeros(2)
-            step[:free] = np.linalg.lstsq(curvature, np.array([residual.sum(), (residual * x).sum()])[:free])[0]
-            if np.abs(step).max() < 1e-10:
-                return float(line[0]), float(line[1])
-            before = log_likelihood(line)
-            while log_likelihood(line + step) < before - 1e-13 * abs(before):
-                step /= 2
-            line += step
-        return math.nan, math.nan
+    def spline(self, knots: Array) -> Logistic:
+        x, positive, negative = self.inside
+        return Logistic(spline_terms(x, knots), positive, negative)
 
-    def net_benefit(self, thresholds: Array, cuts: Array) -> Array:
-        """Return the net benefit at each risk threshold of treating those whose probability reaches its cut."""
-        treated = np.searchsorted(-self.probabilities, -cuts, "right")
+    def fit_spline(self, fewer: float) -> tuple[Array, Array] | None:
+        """Return the knots and coefficients of a smooth calibration curve, or None if not even a line is finite.
+
+        The more subjects the `fewer` class has, the more knots, so that the curve's bias stays below its error.
+        """
+        if np.isnan(self.fit(with_slope=True)).any():
+            return None
+        for count in range(min(max(int(fewer ** (1 / 3)), 3), _MOST_KNOTS), 2, -1):
+            outer = 0.1 if count == 3 else 0.05 if count < 7 else 0.025
+            knots = np.unique(self.logit_quantiles(np.linspace(outer, 1 - outer, count)))
+            if len(knots) == count and not (model := self.spline(knots)).separates(found := model.fit()):
+                return knots, found
+        ends = self.inside[0][[-1, 0]]
+        return ends, self.spline(ends).fit()
+
+    def net_benefit(self, thresholds: Array, treated: Array) -> Array:
+        """Return the net benefit at each risk threshold of treating those with the `treated` highest probabilities."""
         found, alarms = (np.r_[0, np.cumsum(share)][treated] for share in (self.positive, self.negative))
         return net_benefit(found, alarms, thresholds)
 
+    def merged(self) -> tuple[Array, Array]:
+        """Return the corners of few enough cells to resample, and each cell's probability. 0 and 1 stay apart."""
+        from scipy.special import expit
+
+        x, positive, negative = self.inside
+        ones, size = int(np.count_nonzero(self.probabilities == 1)), len(self.probabilities)
+        if size <= 2 * _CELLS or not (positive.any() and negative.any()):
+            return np.arange(size + 1), self.probabilities
+        cuts = np.r_[np.linspace(x[0], x[-1], _CELLS, endpoint=False), self.logit_quantiles(np.arange(_CELLS) / _CELLS)]
+        starts, weights = np.unique((-x).searchsorted(-cuts)), positive + negative
+        means = expit(np.add.reduceat(weights * x, starts) / np.add.reduceat(weights, starts))
+        corners = np.unique(np.r_[0, ones + starts, ones + len(x), size])
+        return corners, np.r_[[1.0] * bool(ones), means, [0.0] * (ones + len(x) < size)]
+
+
+def threshold_odds(thresholds: Any) -> Any:
+    """Return what a false alarm weighs against a case found. It is NaN at a threshold of 1."""
+    return thresholds / np.where(thresholds < 1, 1 - thresholds, np.nan)
+
 
 def net_benefit(found: Array | float, alarms: Array | float, thresholds: Array) -> Array:
-    """Return the net benefit (Vickers and Elkin, 2006) from the true and false positives. NaN at a threshold of 1."""
-    return np.asarray(found - alarms * thresholds / np.where(thresholds < 1, 1 - thresholds, np.nan))
+    """Return the net benefit (Vickers and Elkin, 2006) from the true and false positives."""
+    return np.asarray(found - alarms * threshold_odds(thresholds))
 
 
 def bin_edges(steps: Steps, bins: int) -> Array:

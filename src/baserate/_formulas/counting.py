@@ -1,5 +1,6 @@
 """Counting rows into a tally. Counts add across blocks of rows, so threads, streaming and Spark give one answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,11 @@ class ClassRows:
     frequencies: Array | None = None
     sampling_weights: Array | None = None
     links: Array | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["ClassRows"]) -> "ClassRows":
+        first, *others = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(np.concatenate(first), *(None if each[0] is None else np.concatenate(each) for each in others))
 
     @property
     def rows(self) -> int:
@@ -57,6 +63,10 @@ class ClassRows:
     def take(self, chosen: Array | slice) -> "ClassRows":
         frequencies, weights = self.weight_columns(chosen)
         return ClassRows(self.scores[chosen], frequencies, weights, None if self.links is None else self.links[chosen])
+
+    def rows_reaching(self, cut: float) -> tuple[int, int]:
+        """Count the rows at or above a cut, and the rest, without their sampling weights."""
+        return (flagged := self.take(self.scores >= cut).rows), self.rows - flagged
 
     def split(self, flagged: Array, squared: bool = False) -> tuple[Any, Any]:
         """Sum the weights, or the squared weights, of the flagged rows and of the rest."""

@@ -1,4 +1,4 @@
-"""Costs in money: each missed case costs its own amount, and each alert a fixed sum."""
+"""Losses: what each missed case costs, and the mean of any loss in a class and in a population."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from baserate._formulas import proportions
 from baserate._formulas.counting import ClassRows
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits
+from baserate._formulas.table_intervals import EffectiveTable, rate
 
 # Hill's estimator of the tail uses this many of the largest amounts.
 _HILL_POINTS = 10
@@ -24,15 +25,7 @@ class MissCosts:
 
     @classmethod
     def joined(cls, parts: list["MissCosts"]) -> "MissCosts":
-        def optional(columns: list[Any]) -> Array | None:
-            return None if columns[0] is None else np.concatenate(columns)
-
-        rows = ClassRows(
-            np.concatenate([part.rows.scores for part in parts]),
-            optional([part.rows.frequencies for part in parts]),
-            optional([part.rows.sampling_weights for part in parts]),
-            optional([part.rows.links for part in parts]),
-        )
+        rows = ClassRows.joined([part.rows for part in parts])
         return cls(rows, np.concatenate([part.amounts for part in parts]))
 
     def take(self, chosen: Array) -> "MissCosts":
@@ -65,22 +58,42 @@ class MissCosts:
         step = np.log(top[1:] / top[0]).mean()
         return float(top[-1] * np.exp(step + np.clip(1.5 * step - 1, 0, 2)))
 
-    def limits(self, values: Array, least: float, most: float, effect: float, unseen: float, level: float) -> Limits:
-        """Return confidence limits for the positives' mean of `values`, which lie between `least` and `most`.
 
-        `effect` is the design effect, and `unseen` the sampling weight of a positive that the sample may have missed.
-        """
-        if np.isnan(effect):
-            return Limits(self.mean(values), np.nan, np.nan)
-        rows, span = self.rows, most - least or 1.0
-        squares = self._weights if rows.squares is None else rows.squares
-        heaviest = 1.0 if rows.sampling_weights is None else max(rows.sampling_weights.max(), unseen)
-        sums = proportions.WeightedSums.of(((values - least) / span).clip(0, 1), self._weights, squares * effect)
-        return Limits(
-            *(least + (most - least) * float(end) for end in proportions.mean_limits(sums, heaviest * effect, level))
-        )
+def class_mean(
+    rows: ClassRows, values: Array, least: float, most: float, effect: float, unseen: float, level: float
+) -> Limits:
+    """Return confidence limits for one class's mean of `values`, which lie between `least` and `most`.
+
+    `effect` is the design effect, and `unseen` the sampling weight of a row that the sample may have missed.
+    """
+    weights = np.ones(len(values)) if rows.weights is None else rows.weights.astype(float)
+    if np.isnan(effect):
+        return Limits(float(weights @ values / weights.sum()), np.nan, np.nan)
+    squares, span = weights if rows.squares is None else rows.squares, most - least or 1.0
+    heaviest = 1.0 if rows.sampling_weights is None else max(rows.sampling_weights.max(), unseen)
+    sums = proportions.WeightedSums.of(((values - least) / span).clip(0, 1), weights, squares * effect)
+    return Limits(
+        *(least + (most - least) * float(end) for end in proportions.mean_limits(sums, heaviest * effect, level))
+    )
 
 
 def population_mean(prevalence: Any, of_positive: Any, of_negative: Any) -> Any:
     """Average a value for positives and a value for negatives over a population with this prevalence."""
     return prevalence * of_positive + (1 - prevalence) * of_negative
+
+
+def in_population(
+    positive: Limits, negative: Limits, table: EffectiveTable, prevalence: Limits | None, level: float
+) -> Limits:
+    """Average a value for each class over a population, by MOVER on those two and the prevalence."""
+    # Allow for a correlation of either sign between the three errors.
+    stretch = np.sqrt(1 + abs(table.correlation) + (table.prevalence_correlation if prevalence is None else 0))
+    share = prevalence or rate(table, "prevalence", level)
+    value = population_mean(share.value, positive.value, negative.value)
+    moved = [
+        [population_mean(share.value, end, negative.value) for end in positive],
+        [population_mean(share.value, positive.value, end) for end in negative],
+        [population_mean(end, positive.value, negative.value) for end in share],
+    ]
+    fall, rise = (stretch * np.linalg.norm(end(moved, axis=1) - value, axis=0) for end in (np.min, np.max))
+    return Limits(value, value - fall, value + rise)

@@ -24,7 +24,7 @@ class Limits(NamedTuple):
     low: Any
     high: Any
 
-    def times(self, factor: float) -> "Limits":
+    def times(self, factor: Any) -> "Limits":
         return Limits(*(end * factor for end in self))
 
     def complement(self) -> "Limits":
@@ -61,7 +61,7 @@ def probability(chances: Limits) -> Limits:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def exact(hit: Any, miss: Any, level: float) -> Limits:
+def exact(hit: Any, miss: Any, level: Any) -> Limits:
     """Return the exact binomial limits of Clopper and Pearson (1934)."""
     from scipy.special import betainccinv, betaincinv
 
@@ -229,6 +229,17 @@ def z_from(limits: Limits, null: float, level: float) -> float:
     if math.isinf(value):
         return math.nan
     return z_for(level) * float(ratio(value - null, abs(limit - value)))
+
+
+def matching_counts(share: Limits, level: float) -> tuple[float, float]:
+    """Return the hits and misses of the largest sample whose exact limits still span these."""
+
+    def spans(log_size: float) -> Any:
+        _, low, high = exact(*resized(share.value, 1 - share.value, 2**log_size), level)
+        return low <= share.low and share.high <= high
+
+    hit, miss = resized(share.value, 1 - share.value, 2 ** bisection(spans, 0, 50, 30)[0])
+    return float(hit), float(miss)
 
 
 def bisection(holds: Callable[[float], Any], inside: float, outside: float, steps: int) -> tuple[float, float]:

@@ -192,7 +192,7 @@ def to_categories(name: str, values: Any) -> Categories:
         if library(values) == "pandas" and hasattr(values, "factorize") and not isinstance(values.dtype, np.dtype):
             ordered = getattr(values.dtype, "ordered", None) is True
             codes, uniques = sys.modules["pandas"].factorize(values, sort=ordered)
-            return Categories(codes, uniques.tolist(), ordered=ordered)
+            return Categories(codes, uniques.tolist(), ordered=ordered, declared=values.dtype.name == "category")
     array = one_dimensional(name, values)
     try:
         found = _factorize(np.asarray(array))

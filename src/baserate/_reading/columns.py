@@ -76,7 +76,7 @@ class Categories:
 
     Several values may be spellings of one label. `stored` maps a value label of a statistics package to its code there,
     so that either can be named. A `typed` source has nulls of its own, so a text such as NA is a value there. `ordered`
-    values are in an order that their type declares.
+    values are in an order that their type declares. `declared` ones are of a categorical type, even if numbers.
     """
 
     codes: NDArray[np.integer[Any]]
@@ -84,6 +84,7 @@ class Categories:
     stored: Mapping[object, object] = field(default_factory=dict)
     typed: bool = False
     ordered: bool = False
+    declared: bool = False
 
     def sizes(self) -> list[int]:
         """Count the rows of each value."""
@@ -93,6 +94,14 @@ class Categories:
     def used_codes(self) -> list[int]:
         """Return the codes that some row has. A masked entry or an unused category is a value without rows."""
         return [code for code, size in enumerate(self.sizes()) if size]
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """A predictor's values in the positives and in the negatives; NaN if missing. A category's index its `levels`."""
+
+    by_class: Sequence[Array]
+    levels: tuple[str, ...]
 
 
 def python_values(values: NDArray[Any]) -> list[Any]:

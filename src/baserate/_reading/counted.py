@@ -15,6 +15,7 @@ from baserate._formulas.linked import LinkedRows
 from baserate._formulas.losses import MissCosts
 from baserate._formulas.parallel import Array
 from baserate._formulas.tally import Study, Tally
+from baserate._reading.columns import Covariate
 from baserate._reading.rows import Flow, LabelOrder, LeftOut, Rows, ScoredRows
 from baserate._reading.scale import Scale
 from baserate._reading.selection import VerificationPlan
@@ -57,6 +58,7 @@ class CountedScore:
     flow: Flow | None = None
     losses: MissCosts | None = None
     reweighted: bool = False
+    given: Mapping[str, Covariate] = field(default_factory=dict)
 
     @classmethod
     def streamed(
@@ -86,12 +88,13 @@ class CountedScore:
             flow=scored.flow,
             losses=scored.losses,
             reweighted=scored.reweighted,
+            given=scored.given,
         )
 
     def without_rows(self, thresholds: Sequence[float]) -> "CountedScore":
         """Drop rows that were condensed, keeping the counts at these thresholds, where they are exact."""
         named = {self.scale.cut(threshold): self.study_at(threshold) for threshold in thresholds}
-        flow = self.flow and replace(self.flow, lines=None)
+        flow = self.flow and replace(self.flow, lines=None, unverified_rows=None)
         return replace(self, by_class=None, named=named, present=None, labels=None, flow=flow)
 
     @property

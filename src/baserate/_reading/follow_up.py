@@ -204,11 +204,11 @@ def _weights(rows: Rows, used: Array, strata: list[Stratum], cases: Array, model
 def _note(follow_up: FollowUp, lost: int, dropped: int, *, by_part: bool) -> Note:
     text = msg("The condition is an event within {span}.", span=_span(follow_up))
     if follow_up.competing:
-        text = msg("{text} A competing event before it counts as negative.", text=text)
+        text = msg("{text} A competing event before it counts as not having it.", text=text)
     if follow_up.model is None:
         return Note("follow_up", text)
     text = msg(
-        "{text} Follow-up ended earlier in {n:# row|# rows}, and the others were weighted to stand for those, assuming "
+        "{text} Follow-up ended earlier in {n:count}, and the others were weighted to stand for those, assuming "
         "that its ending says nothing of the risk.",
         text=text,
         n=lost,
@@ -220,7 +220,7 @@ def _note(follow_up: FollowUp, lost: int, dropped: int, *, by_part: bool) -> Not
         text = msg("{text} Follow-up was estimated within {within:and}.", text=text, within=within)
     if dropped:
         text = msg(
-            "{text} The rows that lack {names:list} were not followed for long enough, so {n:count} more were left out "
+            "{text} Those who lack {names:list} were not followed for long enough, so {n:count} more were left out "
             "of every score.",
             text=text,
             names=follow_up.model.lacking,

@@ -142,7 +142,8 @@ def categories_of(series: ColumnCells, name: str) -> Categories:
         series = series.to_physical().cast(pl.Datetime(series.dtype.time_unit, "UTC"))
     if series.dtype.is_temporal():
         series = series.cast(pl.String) if series.dtype != pl.Duration else series.dt.to_string("iso")
-    series = series.cast(pl.String) if series.dtype == pl.Categorical else series
+    if series.dtype == pl.Categorical:
+        return replace(categories_of(series.cast(pl.String), name), declared=True)
     distinct = series.head(1000).drop_nulls().unique(maintain_order=True)
     # The first rows usually show every label. The count below confirms it.
     same = [series.eq_missing(distinct.slice(i, 1)) for i in range(len(distinct))] if len(distinct) <= _FEW else []

@@ -52,7 +52,7 @@ def group_keys(column: Categories, exactly: bool | None, codes: Iterable[int]) -
         yield None if missing else name_key(column.values[code], exactly)
 
 
-def _ranks(name: str, column: Categories, exactly: bool | None, notes: list[Note]) -> tuple[Array, list[str]]:
+def ranks_of(name: str, column: Categories, exactly: bool | None, notes: list[Note]) -> tuple[Array, list[str]]:
     """Return each row's group as its rank in natural order, or -1 if it has none, and the groups' names."""
     used = column.used_codes()
     # So many values cannot all be spellings of few enough groups, so they are refused before the slow comparison.
@@ -80,12 +80,21 @@ def _ranks(name: str, column: Categories, exactly: bool | None, notes: list[Note
     return ranks[column.codes], [str(column.values[codes[key][0]]) for key in order]
 
 
+class CrossedName(str):
+    """The name of a group of crossed columns. `parts` has each column's value."""
+
+    __slots__ = ("parts",)
+    parts: dict[str, str]
+
+
 def _group_name(by: Sequence[str], values: Sequence[str]) -> str:
     if len(by) == 1:
         return values[0]
     # Quotes keep two combinations from sharing a name.
     shown = (repr(value) if set(value) & set(",='\"") else value for value in values)
-    return ", ".join(f"{column}={value}" for column, value in zip(by, shown, strict=True))
+    name = CrossedName(", ".join(f"{column}={value}" for column, value in zip(by, shown, strict=True)))
+    name.parts = dict(zip(by, values, strict=True))
+    return name
 
 
 def split(rows: Rows, among: Array | None = None) -> tuple[dict[str, Array], list[Note]]:
@@ -101,7 +110,7 @@ def split_by_columns(
     """Split as `split` does, given only the columns. `count` says how many rows a mask stands for."""
     by = [name for name, _ in roles.by]
     notes: list[Note] = []
-    found = (_ranks(name, column, roles.exact_groups, notes) for name, column in zip(by, columns, strict=True))
+    found = (ranks_of(name, column, roles.exact_groups, notes) for name, column in zip(by, columns, strict=True))
     ranks, values = zip(*found, strict=True)
     grouped = np.flatnonzero(np.logical_and.reduce([among, *(each >= 0 for each in ranks)]))
     order = grouped[np.lexsort([_smallest_type(each[grouped]) for each in reversed(ranks)])]

@@ -315,10 +315,10 @@ def _rank_censored(
         texts = written.filter(side).str.strip_chars().unique(maintain_order=True).to_list()
         fields = {"name": name, "n": int(side.sum()), "texts": texts}
         lowest = msg(
-            "Column {name:quote}: {texts:list} ({n:# row|# rows}) ranked below every measured value, tied.", **fields
+            "In {name:quote}, {texts:list} ({n:# value|# values}) ranked below every measured value, tied.", **fields
         )
         highest = msg(
-            "Column {name:quote}: {texts:list} ({n:# row|# rows}) ranked above every measured value, tied.", **fields
+            "In {name:quote}, {texts:list} ({n:# value|# values}) ranked above every measured value, tied.", **fields
         )
         notes.append(Note("censored_values", lowest if below else highest))
         found.append((censored, side))

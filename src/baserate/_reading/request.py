@@ -294,6 +294,8 @@ class Roles:
     exact_groups: bool | None = None
     # A column, and those of its values that mark the rows to choose the cut-offs in.
     derive_on: tuple[str, tuple[Any, ...]] | None = None
+    # The predictors that the scores are added to, named as in `by`.
+    given: tuple[tuple[str, str], ...] = ()
     miss_cost: str | None = None
     # Loading applies these. A source that is streamed has to apply them to each block.
     missing: MissingValues = NONE_MISSING

@@ -11,7 +11,7 @@ from baserate._formulas.losses import MissCosts
 from baserate._formulas.parallel import BLOCK, Array, in_parallel
 from baserate._formulas.tally import orient
 from baserate._reading import labels
-from baserate._reading.columns import Columns, Numbers, hinting_at_encoding, missing_mask
+from baserate._reading.columns import Columns, Covariate, Numbers, hinting_at_encoding, missing_mask
 from baserate._reading.request import Roles
 from baserate._reading.scale import Scale
 from baserate._wording.messages import ByInterface, Message, Note, Option, bad_input, msg, takes_options
@@ -22,6 +22,8 @@ LARGEST_WEIGHT, _SMALLEST_TOTAL = 1e100, 1e-100
 MOST_ROWS = 2**53
 # The name of the weights that are computed here, which no column of a user's can have.
 _OWN_WEIGHTS = "\0weights"
+# Likewise, the prefix of a given predictor's name once it is a column of numbers.
+GIVEN = "\0given "
 # Labels whose runs have at least this many different lengths are neither sorted nor alternating.
 _IRREGULAR_RUNS = 4
 _UNVERIFIED_ADVICE = msg(
@@ -62,7 +64,7 @@ class Flow:
 
     `lines` counts stored rows, and the rest count frequencies. `weightless` rows have a weight of 0. `unverified` rows
     have no label and are stood for by the verified, on the assumption that the `deciding` scores chose those.
-    `set_aside` counts the rows of `Rows.set_aside`.
+    `set_aside` counts the rows of `Rows.set_aside`. `unverified_rows` has those unverified that have a result.
     """
 
     left_out: LeftOut
@@ -73,6 +75,7 @@ class Flow:
     unverified: int = 0
     deciding: tuple[str, ...] = ()
     set_aside: Mapping[str, int] = field(default_factory=dict)
+    unverified_rows: ClassRows | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +108,7 @@ class ScoredRows:
     flow: Flow | None = None
     losses: MissCosts | None = None
     reweighted: bool = False
+    given: Mapping[str, Covariate] = field(default_factory=dict)
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -337,9 +341,17 @@ class Rows:
         # Only the positives' costs are used, so only they are checked.
         (costs,) = self.amounts(roles.miss_cost, masks[:1], "miss_cost")
         losses = None if costs is None else MissCosts(by_class[0], costs)
-        scale = self.scale(name)
+        given = {shown: self.columns.numbers[GIVEN + shown] for shown, _ in roles.given}
         return ScoredRows(
-            by_class, scale, left_out, present, order, indeterminate, losses=losses, reweighted=roles.reweights
+            by_class,
+            self.scale(name),
+            left_out,
+            present,
+            order,
+            indeterminate,
+            losses=losses,
+            reweighted=roles.reweights,
+            given={shown: Covariate(_split(each.values, masks), each.grades) for shown, each in given.items()},
         )
 
     def scale(self, name: str) -> Scale:

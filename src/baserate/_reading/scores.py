@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from baserate._formulas.parallel import Array
-from baserate._reading import alerts, follow_up, groups, sources, strata, unverified
+from baserate._reading import alerts, covariates, follow_up, groups, sources, strata, unverified
 from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts, needs_rows
 from baserate._reading.follow_up import TooShortError
 from baserate._reading.request import IF_NEEDED, Roles
@@ -168,7 +168,10 @@ def count(
     which only flagged rows have labels are refused, unless `fixed` has the scores' cut-offs.
     """
     if not sources.should_stream(inputs.source, stream):
-        return _from_rows(strata.weighted(groups.with_clusters(Rows.of(inputs.load(tickets=True), roles))), fixed)
+        rows = covariates.with_covariates(Rows.of(inputs.load(tickets=True), roles), inputs.options.decimal)
+        return _from_rows(strata.weighted(groups.with_clusters(rows)), fixed)
+    if roles.given:
+        raise needs_rows(Option("given"))
     if roles.follow_up:
         raise needs_rows(Option("time"))
     if roles.cluster is not None:

@@ -113,7 +113,7 @@ def _require_labels_at_random(rows: Rows, name: str, links: Array, labelled: Arr
 def _note(tickets: Sequence[Ticket], labelled: int, repeated: int, total: int) -> Note:
     drawn = {ticket.ranking.data: ticket.drawn for ticket in sorted(tickets, key=lambda ticket: ticket.drawn)}
     text = msg(
-        "The {n:# labelled row was|# labelled rows were} drawn by rank, and weighted to stand for all {total:count}. "
+        "The {n:count} with a reference result were drawn by rank, and weighted to stand for all {total:count}. "
         "So the prevalence is that of all.",
         n=labelled,
         total=total,
@@ -121,10 +121,10 @@ def _note(tickets: Sequence[Ticket], labelled: int, repeated: int, total: int) -
     if len(drawn) > 1:
         text = msg("{text} They come from {n} data sets, which were taken not to overlap.", text=text, n=len(drawn))
     if repeated:
-        text = msg("{text} {n:# repeat of a row was|# repeats of rows were} not counted.", text=text, n=repeated)
+        text = msg("{text} {n:# repeat was|# repeats were} not counted.", text=text, n=repeated)
     if (lacking := max(sum(drawn.values()), len(tickets) - repeated) - labelled) > 0:
         text = msg(
-            "{text} Another {n:count} were drawn, but have no label or were deleted. They were taken to be like the "
+            "{text} Another {n:count} were drawn, but have no result or were deleted. They were taken to be like the "
             "rest of their rank, which is wrong if they were picked for what they hold.",
             text=text,
             n=lacking,

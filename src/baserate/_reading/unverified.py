@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from baserate._formulas.counting import ClassRows
 from baserate._formulas.parallel import Array
 from baserate._reading import groups, labels, selection
 from baserate._reading.groups import one_row_per_cluster
@@ -73,9 +74,9 @@ def _reweighting_text(
         ]
         listed = msg("{parts:join}", parts=each)
     return msg(
-        "The verified rows were reweighted to stand for {n:# row|# rows} without a label. This assumes that "
-        "{names:and} alone decided who was verified, so it is wrong for follow-up that ended early. The verified "
-        "share was {shares}. Counts of rows are of the verified.",
+        "Those with a reference result were weighted to stand for {n:count} without one. This assumes that "
+        "{names:and} alone decided who was verified, and not an early end of follow-up. The verified share was "
+        "{shares}. The numbers in each class are of the verified.",
         n=unverified,
         names=[msg("{name:quote}", name=name) for name in tested.names],
         shares=listed,
@@ -248,7 +249,9 @@ def _check_partly_labelled(rows: Rows) -> tuple[Note, ...]:
         )
     if not (unsure := len(np.setdiff1d(partly, positive))):
         return ()
-    text = msg("{n:# cluster was|# clusters were} taken as negative, though some rows there have no label.", n=unsure)
+    text = msg(
+        "{n:# cluster was|# clusters were} taken as free of the condition, though verified only in part.", n=unsure
+    )
     return (Note("partly_labelled", text),)
 
 
@@ -297,13 +300,18 @@ def usable_rows(read: Rows, how: UnverifiedHandling, *, is_group: bool = False) 
     if read.roles.per_cluster:
         checked = read.within(read.classes >= 0) if how.plan else read
         left_out = {name: checked.scored(name).left_out for name in names}
-    rows, notes = units_of_analysis(read, reweights=how.plan is not None)
+    (rows, notes), unverified = units_of_analysis(read, reweights=how.plan is not None), None
     if how.plan:
         weighted, stood_for, notes = reweighted(rows, how.plan)
         _require_large_enough_audit(rows, how.plan)
         _require_no_sampling_weights(rows)
-        rows = weighted
+        rows, unverified = weighted, rows.in_use(~weighted.in_use(np.ones(len(rows.classes), bool)))
     for name in names:
         scored, cautions = rows.scored(name), () if is_group else (*read.notes, *how.verdict.cautions.get(name, ()))
         scored = replace(scored, left_out=left_out.get(name, scored.left_out), remarks=(*notes, *cautions))
-        yield name, replace(scored, flow=_flow(read, scored, stood_for, how.plan.deciding if how.plan else ()))
+        flow = _flow(read, scored, stood_for, how.plan.deciding if how.plan else ())
+        if unverified is not None:
+            tested = unverified & ~rows.missing(name)
+            results = ClassRows(rows.oriented(name)[tested], rows.frequencies(tested) if rows.roles.frequency else None)
+            flow = replace(flow, unverified_rows=results)
+        yield name, replace(scored, flow=flow)

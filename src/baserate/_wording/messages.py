@@ -48,6 +48,7 @@ _FLAGS = {
     "neg_label": "negative",
     "sample_weight": "weight",
     "missing_values": "missing-value",
+    "risk_thresholds": "risk-threshold",
 }
 
 _language: ContextVar[str] = ContextVar("language", default="en")

@@ -15,7 +15,7 @@ from baserate._core.analysis.between_groups import between_groups, heterogeneity
 from baserate._core.analysis.finding import Finding, cut_off_moves
 from baserate._core.analysis.question import EVERYTHING, Detail, Question
 from baserate._core.analysis.worst_groups import Shortfall, worst_first
-from baserate._core.base_rate import BaseRate
+from baserate._core.base_rate import UNKNOWN, BaseRate
 from baserate._core.estimate import Hypothesis
 from baserate._core.evidence.costs import COST
 from baserate._core.evidence.difference_tests import AT_CUT_OFFS
@@ -117,6 +117,17 @@ class Analysis:
     def with_remarks(self, notes: Sequence[Note]) -> Self:
         return replace(self, remarks=(*self.remarks, *notes))
 
+    @cached_property
+    def as_asked(self) -> Self:
+        """The analysis for a short answer or a paper, which leave out a cut-off that nobody asked for."""
+        if not self.question.needs_no_cut_off:
+            return self
+        tests = [
+            Test(test.own and test.own.without_chosen_cut_off(), [each.without_chosen_cut_off() for each in test.asked])
+            for test in self.tests
+        ]
+        return replace(self, tests=tests, _memory=Memo())
+
     def name_of(self, group: str | None) -> str:
         """Return a group's name for display."""
         if group is not None:
@@ -191,6 +202,8 @@ class Analysis:
         if panel is None:
             return Contrasts([[] for _ in prevalences], [])
         measures = question.allowed(detail.differences)
+        if not all(each.known for each in prevalences):
+            measures = [name for name in measures if not depends_on_prevalence(name)]
         found = contrasts(panel, prevalences, measures, question.hypothesis, question.confidence, question.targets)
         yes_no = {test.first.score for test in self.tests if test.first.yes_no and not detail.yes_no_areas}
 
@@ -208,6 +221,8 @@ class Analysis:
         def make() -> Contrasts:
             panel, asked = self._panel(group), self.question.prevalences
             own = [next(iter(panel.scores.values())).own_prevalence] if panel else []
+            if self.question.case_control:
+                own = [] if asked else [UNKNOWN]
             if own and group is None and self.common_prevalence and own[0].share == asked[0].share:
                 found = self.contrasts_at(group, own, detail)
                 shared = [replace(each, prevalence=asked[0]) for each in found.at[0]]
@@ -265,7 +280,9 @@ class Analysis:
         found: dict[tuple[Any, ...], Contrast] = {}
         for each in every:
             where = each.prevalence if depends_on_prevalence(each.measure) else each.thresholds
-            found.setdefault((each.score, each.versus, each.group, each.versus_group, each.measure, where), each)
+            found.setdefault(
+                (each.score, each.versus, each.group, each.versus_group, each.measure, where, each.risk_threshold), each
+            )
         return list(found.values())
 
     @property

@@ -7,11 +7,13 @@ from functools import partial
 from baserate._core.analysis.analysis import Analysis, Group, Test
 from baserate._core.analysis.finding import Finding, FlaggedOnlyFinding
 from baserate._core.analysis.question import Question
-from baserate._core.base_rate import BaseRate
+from baserate._core.base_rate import UNKNOWN, BaseRate
 from baserate._core.estimate import Hypothesis
 from baserate._core.evidence import rules
-from baserate._core.evidence.sampled import SampledScore, shared_prevalence
+from baserate._core.evidence.added_value import AddedValue
+from baserate._core.evidence.sampled import SampledScore, require_sample, shared_prevalence
 from baserate._core.evidence.score import Evidence
+from baserate._core.evidence.two_by_two import TableOrCurve
 from baserate._core.from_rows import design_of, flagged_only_table, panel_of, scores_of
 from baserate._core.results import cut_off
 from baserate._core.results.calibration import calibration_of
@@ -27,10 +29,14 @@ from baserate._wording import checks
 from baserate._wording.labels import label
 from baserate._wording.messages import Note, Option, bad_input, msg, unique, warn
 from baserate._wording.progress import progress
-from baserate.errors import InputWarning
+from baserate.errors import InputError, InputWarning
 
 # Keyed by group and score.
 Tests = Mapping[tuple[str | None, str | None], Test]
+
+
+def _own_prevalence(source: TableOrCurve, question: Question) -> BaseRate:
+    return UNKNOWN if question.case_control else source.own_prevalence
 
 
 def _shown_at_own(own: BaseRate, question: Question) -> bool:
@@ -42,7 +48,7 @@ def of_table(point: ConfusionMatrix, question: Question) -> Analysis:
     def finding(prevalence: BaseRate) -> Finding:
         return Finding(question, None, None, prevalence, None, None, point.at_prevalence(prevalence))
 
-    own = point.table.own_prevalence
+    own = _own_prevalence(point.table, question)
     test = Test(finding(own) if _shown_at_own(own, question) else None, list(map(finding, question.prevalences)))
     question.confidence.require([method for each in test.findings if each.matrix for method in each.matrix.methods])
     return Analysis(question, [test])
@@ -52,6 +58,16 @@ def _fixed_threshold(evidence: Evidence, score: str | None, question: Question) 
     if score in question.thresholds:
         return question.thresholds[score]
     return None if question.rule else evidence.yes_no_threshold
+
+
+def _with_added_value(finding: Finding, evidence: Evidence) -> Finding:
+    """A group in which the models cannot be fitted gets a note, where the whole sample gets an error."""
+    try:
+        return replace(finding, added=AddedValue.of(require_sample(evidence)))
+    except InputError as error:
+        if finding.group is None:
+            raise
+        return replace(finding, remarks=(*finding.remarks, Note("no_added_value", str(error))))
 
 
 def _with_curve(finding: Finding, evidence: Evidence) -> Finding:
@@ -65,6 +81,8 @@ def _with_curve(finding: Finding, evidence: Evidence) -> Finding:
         finding = replace(finding, remarks=(Note("undefined", text, prevalence=prevalence.value),))
     elif question.calibration:
         finding = replace(finding, calibration=calibration_of(evidence, prevalence, question.training_prevalence))
+    if question.given:
+        finding = _with_added_value(finding, evidence)
     if finding.matrix or finding.unmet_goal:
         return finding
     try:
@@ -89,7 +107,7 @@ def _with_cut_off_of(finding: Finding, evidence: Evidence, source: Finding, rule
 
 def _test(own: Group, score: str | None, group: str | None, question: Question, tests: Tests, common: bool) -> Test:
     evidence, all_rows = own.scores[score], own.all_rows.get(score)
-    threshold, prevalence = _fixed_threshold(evidence, score, question), evidence.own_prevalence
+    threshold, prevalence = _fixed_threshold(evidence, score, question), _own_prevalence(evidence, question)
     fixed = None if threshold is None else cut_off.fixed_cut_off(evidence, threshold, prevalence)
     shown, findings = _shown_at_own(prevalence, question), list[Finding]()
     for i, there in enumerate([prevalence, *question.prevalences] if shown else question.prevalences):
@@ -131,7 +149,11 @@ def _require_methods(tests: Sequence[Test], groups: Mapping[str | None, Group], 
         return
     findings = [finding for test in tests for finding in test.findings]
     offered = [
-        method for finding in findings for part in (finding.curve, finding.matrix) if part for method in part.methods
+        method
+        for finding in findings
+        for part in (finding.curve, finding.matrix, finding.calibration)
+        if part
+        for method in part.methods
     ]
     for panel in (group.panel for group in groups.values() if group.panel):
         offered += panel.design.every_paired_method(at_cut_offs=len(panel.thresholds) > 1)
@@ -144,7 +166,13 @@ def _require_methods(tests: Sequence[Test], groups: Mapping[str | None, Group], 
 def _shares_a_prevalence(unasked: Analysis) -> bool:
     """Whether to move the groups to the whole sample's prevalence. Not for a time series, a decision or a gate."""
     question = unasked.question
-    if question.prevalences or question.agreement or None not in unasked.groups or not unasked.subgroups:
+    if (
+        question.prevalences
+        or question.agreement
+        or question.case_control
+        or None not in unasked.groups
+        or not unasked.subgroups
+    ):
         return False
     if not any(evidence.has_curve for evidence in unasked.groups[None].scores.values()):
         return False
@@ -186,6 +214,8 @@ def _of_flagged_only(
         )
     asked = {
         "calibration": question.calibration,
+        "given": question.given,
+        "case_control": question.case_control,
         "agreement": question.agreement,
         "margin": question.hypothesis.margins,
     }
@@ -214,7 +244,7 @@ def _with_flagged_only_groups(
     """Add the groups in which only flagged rows have labels."""
     if not queues:
         return analysis
-    plain = replace(asked, rule=None, calibration=False, agreement=False, hypothesis=Hypothesis())
+    plain = replace(asked, rule=None, calibration=False, given=(), agreement=False, hypothesis=Hypothesis())
     found = _of_flagged_only(queues, roles, columns, plain, ())
     firsts = (test.first for test in found.tests)
     notes = [
@@ -290,8 +320,8 @@ def _require_curves(data: CountedData, columns: Mapping[str, str], question: Que
         hidden = lost.negative + lost.unlabelled if positives else lost.positive
         if hidden or not fixed:
             raise lacks_a_class(label, has_positives=bool(positives))
-        if question.calibration:
-            checks.unused({"calibration": True}, ["calibration"], msg("data of one class"))
+        asked = {"calibration": question.calibration or None, "given": question.given or None}
+        checks.unused(asked, asked, msg("data of one class"))
 
 
 def of_rows(

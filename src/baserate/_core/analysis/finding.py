@@ -3,16 +3,18 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
 from baserate._core.analysis.question import EVERYTHING, Detail, Question
-from baserate._core.base_rate import BaseRate
+from baserate._core.base_rate import UNKNOWN, BaseRate
 from baserate._core.designs.design import Clustering
 from baserate._core.estimate import Estimate, Estimates, columns_of, notes_of
+from baserate._core.evidence.added_value import AddedValue, Gain
 from baserate._core.evidence.along import FixedRateMeasure
 from baserate._core.evidence.costs import COSTS
+from baserate._core.evidence.probabilities import CALIBRATION_MEASURES
 from baserate._core.evidence.sampled import require_sample
 from baserate._core.evidence.score import PRECISION_RECALL_AREAS, Evidence, TooFewNegatives
 from baserate._core.results.calibration import Calibration
@@ -54,6 +56,7 @@ class Finding:
     matrix: ConfusionMatrix | None
     unmet_goal: Note | None = None
     calibration: Calibration | None = None
+    added: AddedValue | None = None
     remarks: tuple[Note, ...] = ()
     # All the rows that the cut-off is applied to, if `evidence` has only some of them.
     all_rows: Evidence | None = None
@@ -167,6 +170,25 @@ class Finding:
         left_out = ("ppv", "npv") if self.question.agreement else ()
         return {name: each for name, each in found.items() if not name.startswith(left_out)}
 
+    @property
+    def calibrated(self) -> Estimates:
+        """The measures of calibration, if the score was judged as probabilities."""
+        return (
+            self.calibration.estimates(CALIBRATION_MEASURES, self.question.interval_options) if self.calibration else {}
+        )
+
+    @cached_property
+    def gains(self) -> dict[str, Gain]:
+        """What the score adds to the given predictors: in the ROC area and, at a known prevalence, in PPV."""
+        question, names = self.question, ("roc_auc", "ppv") if self.prevalence.known else ("roc_auc",)
+        there = question.gain_reading, self.prevalence, question.confidence
+        return {name: self.added.gain(name, *there, intervals=question.intervals) for name in names if self.added}
+
+    def without_chosen_cut_off(self) -> "Finding":
+        if self.matrix is None or self.matrix.threshold_rule == FIXED:
+            return self
+        return replace(self, matrix=None, remarks=tuple(note for note in self.remarks if note.code != "poor_default"))
+
     def area_names(self, detail: Detail) -> list[str]:
         names = self.question.allowed(detail.areas)
         return [name for name in names if name == "roc_auc" or detail.yes_no_areas or not self.yes_no]
@@ -213,6 +235,8 @@ class Finding:
             *(self.curve.notes_on(self.areas(detail), wanted) if self.curve else ()),
             *self.remarks,
             *(self.calibration.notes_on_values if self.calibration else ()),
+            *(self.added.notes if self.added else ()),
+            *(note for each in self.gains.values() for note in notes_of(each.gain)),
             *(note for found in self.at_fixed_rates.values() for note in notes_of(found)),
             *map(worded_for_analysis, self.matrix.notes_on(self.measures(detail), wanted) if self.matrix else ()),
             *([self.unmet_goal] if self.unmet_goal else ()),
@@ -237,20 +261,23 @@ class Finding:
         yield from each(self.curve.apparent(self.areas(detail)) if self.curve else {}, estimate="apparent")
         for reading, found in self.at_fixed_rates.items():
             yield from each({reading.key: found}, estimate="apparent", **{f"at_{reading.held}": reading.goal})
-        yield from each(self.calibration.values if self.calibration else {}, estimate="apparent")
+        yield from each(self.calibrated, estimate="apparent")
         if self.matrix is None:
             return
         cut_off = {"threshold": self.matrix.threshold, "threshold_rule": self.matrix.threshold_rule}
         if self.matrix.observed_cells and self.prevalence.from_sample:
             yield from each(self.matrix.observed_cells._asdict(), **cut_off, estimate="apparent")
+        elif self.matrix.observed_cells and self.question.case_control:
+            yield from each(self.matrix.observed_cells._asdict(), **cut_off, **UNKNOWN.columns, estimate="apparent")
+        counts_people = self.prevalence.known and not self.question.agreement
         for kind, point in (("apparent", self.matrix), ("corrected", self.corrected_matrix)):
             if point:
                 yield from each(self._estimates(kind, point, detail), **cut_off, estimate=kind)
                 yield from each(self.costs(corrected=kind == "corrected"), **cut_off, estimate=kind)
-            if point and not self.question.agreement:
+            if point and counts_people:
                 people = point.expected_cells(self.question.population)._asdict()
                 yield from each({f"expected_{cell}": n for cell, n in people.items()}, **cut_off, estimate=kind)
-        if not self.question.agreement and (left_out := self.matrix.expected_indeterminate(self.question.population)):
+        if counts_people and (left_out := self.matrix.expected_indeterminate(self.question.population)):
             yield from each({"expected_indeterminate": sum(left_out)}, **cut_off, estimate="apparent")
         yield from each(self.indeterminate, **cut_off, estimate="apparent")
 

@@ -10,9 +10,10 @@ from baserate._core.analysis.analysis import Analysis, Test
 from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import Detail, Question, Requirement
 from baserate._core.base_rate import BaseRate
+from baserate._core.evidence.probabilities import CALIBRATION_MEASURES
 from baserate._core.evidence.score import AREAS, PRECISION_RECALL_AREAS
 from baserate._core.results.display import Record
-from baserate._core.results.names import CALIBRATION_MEASURES, depends_on_prevalence
+from baserate._core.results.names import depends_on_prevalence
 from baserate._formulas.measures import MEASURES, Cells
 from baserate._formulas.thresholds import BUDGET
 from baserate._wording import numbers
@@ -52,6 +53,10 @@ def _range(measure: str, question: Question, share: float | None) -> tuple[float
         return 0, question.population * (1 - (share or 0))
     if name == "partial_auc":
         return 0, question.span.width
+    if name == "net_benefit":
+        return -math.inf, 1
+    if name == "observed_over_expected":
+        return 0, math.inf
     if is_rate(name) or name in _SHARES:
         return 0, 1
     if name in _CORRELATIONS:

@@ -5,25 +5,27 @@ import operator
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Confidence, Hypothesis
 from baserate._core.evidence.along import FixedRateMeasure
 from baserate._core.evidence.costs import COST, COSTS
-from baserate._core.evidence.difference_tests import Target
+from baserate._core.evidence.paired_probabilities import OF_PROBABILITIES, ProbabilityMeasure
+from baserate._core.evidence.panel import PairedMeasure
+from baserate._core.evidence.probabilities import CALIBRATION_MEASURES
 from baserate._core.evidence.rules import READINGS, YOUDEN
 from baserate._core.evidence.score import AREAS, USUAL_RANGE, Area, RocRange
 from baserate._core.results.names import (
     AGREEMENTS,
     BETWEEN_GROUPS,
-    CALIBRATION_MEASURES,
     DIFFERENCE,
     DIFFERENCES,
     FIXED_RATE_MEASURES,
     OTHER_NAMES,
     POPULATION,
+    RATES,
 )
 from baserate._formulas.measures import MEASURES, Cells
 from baserate._formulas.thresholds import Rule
@@ -47,6 +49,7 @@ _NAMES = (
 )
 _PAIRED = (*DIFFERENCES, COST)
 _ENDS, _PVALUES = ("value", "low", "high"), ("pvalue", "pvalue_adjusted")
+_USUAL_GAIN = FixedRateMeasure("ppv", "sensitivity", 0.9)
 _WITHOUT_GOLD_STANDARD = (*AGREEMENTS, "kappa", "roc_auc", "partial_auc")
 
 
@@ -166,6 +169,11 @@ class Question:
     requirements: tuple[Requirement, ...] = ()
     calibration: bool = False
     training_prevalence: float | None = None
+    risk_thresholds: tuple[float, ...] = ()
+    # The predictors that each score is added to.
+    given: tuple[str, ...] = ()
+    # The classes were recruited apart, so the sample has no prevalence of its own.
+    case_control: bool = False
     # The comparator is not a gold standard, so rates are agreements and there are no predictive values.
     agreement: bool = False
     # Whether groups are shown at their own prevalences, as for a decision or a sample of production data.
@@ -182,6 +190,8 @@ class Question:
             predictive = {
                 "prevalence": self.prevalences,
                 "calibration": self.calibration,
+                "given": self.given,
+                "case_control": self.case_control,
                 "at_ppv": rule.name == "ppv",
                 "at_npv": rule.name == "npv",
                 "at_positive_rate": rule.name == "positive_rate",
@@ -214,11 +224,27 @@ class Question:
         return [FixedRateMeasure(measure, self.rule.name, float(self.rule.goal)) for measure in measures]
 
     @property
-    def targets(self) -> list[Target]:
-        """The partial area and the measures at fixed rates that were asked for."""
+    def gain_reading(self) -> FixedRateMeasure:
+        """Where the PPVs of models with and without a score are compared."""
+        rates = (each for each in self.fixed_rate_measures if each.held in RATES)
+        return replace(next(rates, _USUAL_GAIN), measure="ppv")
+
+    @property
+    def needs_no_cut_off(self) -> bool:
+        """Whether it is about probabilities or added value, and nothing asks for a cut-off to be chosen."""
+        required = (
+            each.measure not in (*AREAS, *CALIBRATION_MEASURES, *OF_PROBABILITIES) for each in self.requirements
+        )
+        return bool(self.calibration or self.given) and not (self.rule or self.derivation or any(required))
+
+    @property
+    def targets(self) -> list[PairedMeasure]:
+        """The measures that were asked for, and that a name alone does not specify."""
+        risks = (None, *self.risk_thresholds) if self.calibration else ()
         return [
             *([Area("partial_auc", span=self.given_roc_range)] if self.given_roc_range else []),
             *self.fixed_rate_measures,
+            *(ProbabilityMeasure(risk, self.training_prevalence) for risk in risks),
         ]
 
     def key(self, measure: str) -> str:
@@ -227,7 +253,8 @@ class Question:
 
     def shows_natural_frequencies(self, prevalence: BaseRate) -> bool:
         """Whether to give natural frequencies at this prevalence. At the sample's own, only on request."""
-        return not self.agreement and bool(not prevalence.from_sample or self.named_population or self.unit)
+        wanted = not prevalence.from_sample or self.named_population or self.unit
+        return prevalence.known and not self.agreement and bool(wanted)
 
     def allowed(self, measures: Iterable[str]) -> list[str]:
         return [name for name in measures if not self.agreement or name.split("_at_")[0] in _WITHOUT_GOLD_STANDARD]

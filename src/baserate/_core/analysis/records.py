@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from baserate._core.analysis import gains
 from baserate._core.analysis.analysis import Analysis
 from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import EVERYTHING
+from baserate._core.base_rate import UNKNOWN
 from baserate._core.results.comparison import Contrast
 from baserate._core.results.names import DIFFERENCE
 from baserate._reading.scale import as_given
@@ -38,6 +40,7 @@ def _row(
         "measure": analysis.question.key(contrast.measure) + DIFFERENCE,
         "group": contrast.group,
         "versus_group": contrast.versus_group,
+        "risk_threshold": contrast.risk_threshold,
         "margin": contrast.difference.margin,
         "estimate": "corrected" if contrast.corrected else "apparent",
     }
@@ -64,7 +67,10 @@ def of_contrasts(analysis: Analysis, contrasts: Iterable[Contrast]) -> list[dict
 def _of_charts(finding: Finding) -> Iterator[dict[str, Any]]:
     if finding.calibration:
         about = {**finding.prevalence.columns, "score": finding.score, "group": finding.group, "estimate": "apparent"}
-        for row in finding.calibration.chart_rows(finding.question.confidence, intervals=finding.question.intervals):
+        question = finding.question
+        for row in finding.calibration.chart_rows(
+            question.risk_thresholds, question.confidence, intervals=question.intervals
+        ):
             yield about | row
 
 
@@ -74,9 +80,11 @@ def rows(analysis: Analysis) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = []
     for section in analysis.sections:
         rows += (row for finding in section.findings for row in (*finding.rows(), *_of_charts(finding)))
+        rows += gains.rows(section.findings)
         rows += (_row(analysis, contrast, rules) for contrast in analysis.contrasts(section, EVERYTHING))
-        if section.asked is None:
-            about = {**section.findings[0].prevalence.columns, "group": section.group, "estimate": "apparent"}
+        if section.asked is None or (analysis.question.case_control and section.asked == 0):
+            own = section.findings[0].prevalence if section.asked is None else UNKNOWN
+            about = {**own.columns, "group": section.group, "estimate": "apparent"}
             rows += (about | row for table in analysis.joint_tables(section.group) for row in table.rows())
     if analysis.flagged_only_groups:
         rows += (row for finding in analysis.flagged_only_groups.findings for row in finding.rows())

@@ -36,8 +36,8 @@ from baserate.errors import InputError
 
 _KORN_GRAUBARD = "korn_graubard"
 _DESCRIPTION = msg(
-    "Intervals and tests allow for the clusters. The default methods divided counts by design effects, from the "
-    "clusters' linearised variance with an allowance for few clusters, and resampled whole clusters."
+    "Intervals and tests allow for the clusters. Counts were divided by design effects, from the clusters' linearised "
+    "variance with an allowance for few clusters, and any resampling was of whole clusters."
 )
 _UNSEEN = msg("The intervals of a table and of the ROC area also allow for a rare cluster that was not drawn.")
 
@@ -86,6 +86,9 @@ class Clustered(Independent):
     def table_methods(self, name: str, cohort: bool) -> tuple[str, ...]:
         methods = super().table_methods(name, cohort)
         return (*methods, _KORN_GRAUBARD) if "wilson" in methods else methods
+
+    def calibration_methods(self, of_line_in_cohort: bool) -> tuple[str, ...]:
+        return self._base.calibration_methods(of_line_in_cohort and self._as_units)
 
     def effective(self, study: Study, level: float) -> EffectiveTable:
         independent, found = self._base.effective(study, level), self._clusters(study.flagged_rows)

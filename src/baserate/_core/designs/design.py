@@ -43,19 +43,19 @@ class Clustering:
     def caption(self) -> Message:
         if self.as_units:
             return msg("One result for each of {total:# cluster|# clusters}", total=self.total)
-        return msg("Rows in {total:# cluster|# clusters}", total=self.total)
+        return msg("Observations in {total:# cluster|# clusters}", total=self.total)
 
     @property
     def sentence(self) -> Message:
         if self.as_units:
             return msg(
-                "Each of the {total:# cluster|# clusters} counts once: it has the condition if any of its rows has, "
-                "and the result of its most positive row. A prevalence is a share of clusters, not of rows.",
+                "Each of the {total:# cluster|# clusters} counts once: it has the condition if any of its observations "
+                "has, and the result of its most positive one. A prevalence is a share of clusters.",
                 total=self.total,
             )
         return msg(
-            "The rows lie in {total:# cluster|# clusters}: {positive:count} with a positive and {negative:count} with "
-            "a negative. A prevalence is a share of rows, not of clusters.",
+            "The observations lie in {total:# cluster|# clusters}, of which {positive:count} hold one with the "
+            "condition and {negative:count} one without. A prevalence is a share of observations, not of clusters.",
             **vars(self),
         )
 
@@ -103,6 +103,9 @@ class Design(ABC):
     def every_paired_method(self, *, at_cut_offs: bool) -> list[str]:
         measures = ("roc_auc", "sensitivity", "ppv") if at_cut_offs else ("roc_auc",)
         return [method for measure in measures for method in self.paired_methods(measure, True)]
+
+    def calibration_methods(self, of_line_in_cohort: bool) -> tuple[str, ...]:
+        return ("dirichlet",)
 
     def clustering(self, rows: LinkedRows | None) -> Clustering | None:
         return None

@@ -61,6 +61,9 @@ class Independent(Design):
     def table_methods(self, name: str, cohort: bool) -> tuple[str, ...]:
         return table_intervals.methods(name, cohort)
 
+    def calibration_methods(self, of_line_in_cohort: bool) -> tuple[str, ...]:
+        return ("wald", "dirichlet") if of_line_in_cohort and self.counts_are_exact else ("dirichlet",)
+
     def effective(self, study: Study, level: float) -> EffectiveTable:
         return EffectiveTable.of(study)
 

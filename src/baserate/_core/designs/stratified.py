@@ -36,7 +36,7 @@ class Stratified(Weighted):
     cells_heading = msg("reweighted")
     weighting = msg("Drawn by rank, and weighted")
     description: tuple[Message, ...] = (
-        msg("Intervals allow for the strata, and for a positive among the lowest ranks that was not drawn."),
+        msg("Intervals allow for the strata, and for a case among the lowest ranks that was not drawn."),
     )
     # Newcombe's model has no place for a few positives that weigh hundreds of times as much as the rest.
     area_methods = MappingProxyType({**Weighted.area_methods, "roc_auc": ("dirichlet", "delong", "bootstrap")})

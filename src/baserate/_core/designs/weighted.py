@@ -27,7 +27,7 @@ class Weighted(Independent):
     weighting = msg("With sampling weights")
     description: tuple[Message, ...] = (
         msg("Estimates use the sampling weights, and intervals use effective sample sizes."),
-        msg("They allow for one heavy row that the sample may have missed."),
+        msg("They allow for one heavily weighted observation that the sample may have missed."),
     )
     area_methods = MappingProxyType(
         {**Independent.area_methods, "roc_auc": ("modified_newcombe", "delong", "bootstrap")}

@@ -102,13 +102,13 @@ class FixedRateMeasure:
     def share(self) -> float:
         return float(1 - as_fraction(self.goal)) if self.held == "specificity" else min(self.goal / self.decided, 1.0)
 
-    def _weight(self, prevalence: Any) -> Any:
+    def weight(self, prevalence: Any) -> Any:
         """The weight of sensitivity in the rate that is held, the rest being the false positive rate."""
         return {BUDGET: prevalence, "sensitivity": 1.0, "specificity": 0.0}[self.held]
 
     def crossing(self, tally: Tally) -> OperatingPoint:
         prevalence = self.prevalence.value if self.held == BUDGET else None
-        return OperatingPoint.of(tally, self._weight(prevalence), self.share)
+        return OperatingPoint.of(tally, self.weight(prevalence), self.share)
 
     def _from_rates(self, rates: Array, prevalence: Any) -> Any:
         recall, fpr = rates.T
@@ -124,7 +124,7 @@ class FixedRateMeasure:
 
         def statistic(column: Array | None, batch: resampling.ResampledCurves) -> Any:
             there = batch.prevalence if column is None else column[batch.rows]
-            return self._from_rates(point_at(batch.shares, self._weight(there), share), there[:, 0])
+            return self._from_rates(point_at(batch.shares, self.weight(there), share), there[:, 0])
 
         return [partial(statistic, column) for column in prevalences]
 
@@ -223,14 +223,14 @@ def _resample_along(sample: Sample, confidence: Confidence, **held: Array) -> tu
     return np.clip(draws + (fine - merged), 0, 1), own
 
 
-def _band(draws: Array, level: float) -> Band:
+def band(draws: Array, level: float) -> Band:
     usable = ~np.isnan(draws).any(axis=1)
     low, high = np.quantile(draws[usable] if usable.any() else draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
     return low, high
 
 
 def roc_band(sample: Sample, fpr: Array, confidence: Confidence) -> Band:
-    return _band(_resample_along(sample, confidence, fpr=fpr)[0], confidence.level)
+    return band(_resample_along(sample, confidence, fpr=fpr)[0], confidence.level)
 
 
 def pr_bands(sample: Sample, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
@@ -241,7 +241,7 @@ def pr_bands(sample: Sample, recall: Array, prevalences: Sequence[BaseRate], con
         columns = (own if column is None else column for column in drawn)
         # At a prevalence of 0, precision is 0/0 where no negative is flagged; its limit there is 1.
         lows, highs = zip(
-            *(_band(precision(recall, fpr, np.maximum(p, 1e-300)), confidence.level) for p in columns), strict=True
+            *(band(precision(recall, fpr, np.maximum(p, 1e-300)), confidence.level) for p in columns), strict=True
         )
         found.append((np.min(lows, axis=0), np.max(highs, axis=0)))
     return found

@@ -9,31 +9,13 @@ from baserate._core.designs.design import Design
 from baserate._core.estimate import Confidence
 from baserate._formulas import table_intervals
 from baserate._formulas.differences import RankedScore
-from baserate._formulas.losses import MissCosts, population_mean
+from baserate._formulas.losses import MissCosts, class_mean, in_population
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits
-from baserate._formulas.table_intervals import EffectiveTable
 from baserate._formulas.tally import Study
 
 COSTS = ("expected_cost", "expected_cost_flagging_nobody", "expected_saving")
 COST = COSTS[0]
-
-
-def _in_population(
-    positive: Limits, negative: Limits, table: EffectiveTable, prevalence: Limits | None, level: float
-) -> Limits:
-    """Average a cost for each class over a population, by MOVER on those two and the prevalence."""
-    # Allow for a correlation of either sign between the three errors.
-    stretch = np.sqrt(1 + abs(table.correlation) + (table.prevalence_correlation if prevalence is None else 0))
-    share = prevalence or table_intervals.rate(table, "prevalence", level)
-    value = population_mean(share.value, positive.value, negative.value)
-    moved = [
-        population_mean(share.value, np.array(positive), negative.value),
-        population_mean(share.value, positive.value, np.array(negative)),
-        population_mean(np.array(share), positive.value, negative.value),
-    ]
-    fall, rise = (stretch * np.linalg.norm(end(moved, axis=1) - value) for end in (np.min, np.max))
-    return Limits(value, value - fall, value + rise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +56,13 @@ class CostsAtCutOff:
 
         def total(values: Array, least: float, most: float, alarm: float) -> Limits:
             effect = design.mean_design_effect(study, self.losses.rows, values, level)
-            mean = self.losses.limits(values, least, most, effect, max(flagged, cleared), level)
+            mean = class_mean(self.losses.rows, values, least, most, effect, max(flagged, cleared), level)
             if alarm < 0 < mean.value:
                 # A positive that is not flagged saves nothing, so only a flagged one can raise the saving.
-                mean = mean._replace(high=self.losses.limits(values, least, most, effect, flagged, level).high)
-            found = _in_population(mean, fpr.times(alarm), table, prevalence, level)
+                mean = mean._replace(
+                    high=class_mean(self.losses.rows, values, least, most, effect, flagged, level).high
+                )
+            found = in_population(mean, fpr.times(alarm), table, prevalence, level)
             return found._replace(low=np.maximum(found.low, min(least, 0)))
 
         nobody = total(amounts, 0, ceiling, 0)
@@ -109,6 +93,6 @@ def paired_cost(
         np.abs(gains).max(), losses.ceiling * losses.mean(first != second), losses.mean(losses.amounts), alert_cost
     )
     effect, unseen = design.mean_design_effect(study, losses.rows, gains, level), max(design.unseen_positives(study))
-    positive = losses.limits(gains, -most, most, effect, unseen, level)
+    positive = class_mean(losses.rows, gains, -most, most, effect, unseen, level)
     negative = design.paired_rate(ranked, 1, *flagged[1], Confidence(level), 0).limits.times(alert_cost)
-    return _in_population(positive, negative, design.effective(study, level), prevalence, level)
+    return in_population(positive, negative, design.effective(study, level), prevalence, level)

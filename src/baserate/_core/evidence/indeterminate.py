@@ -198,10 +198,10 @@ class Indeterminate:
     @property
     def note(self) -> Note:
         text = msg(
-            "The result was indeterminate in {positive:percent} of the positives and {negative:percent} of the "
-            "negatives. Predictive values, likelihood ratios and expected counts allow for that. The other measures "
-            "are of those with a result. With the rest counted as wrong, sensitivity is {se:percent} and specificity "
-            "{sp:percent}.",
+            "The result was indeterminate in {positive:percent} of those with the condition and {negative:percent} of "
+            "those without. Predictive values, likelihood ratios and expected counts allow for that. The other "
+            "measures are of those with a result. With the rest counted as wrong, sensitivity is {se:percent} and "
+            "specificity {sp:percent}.",
             positive=MEASURES["sensitivity"](self.shares.cells),
             negative=MEASURES["fpr"](self.shares.cells),
             se=MEASURES["sensitivity"](self.as_wrong.cells),

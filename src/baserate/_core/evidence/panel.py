@@ -12,29 +12,30 @@ import numpy as np
 from baserate._core.base_rate import HALF_PREVALENCE, BaseRate
 from baserate._core.designs.design import Design
 from baserate._core.estimate import Confidence, Difference, DifferenceTest, Hypothesis
-from baserate._core.evidence import difference_tests
+from baserate._core.evidence import difference_tests, paired_probabilities
 from baserate._core.evidence.along import blank_if_beyond_sample
 from baserate._core.evidence.costs import COST, paired_cost
 from baserate._core.evidence.difference_tests import AT_CUT_OFFS, PairedResults, Target, own_prevalence
+from baserate._core.evidence.paired_probabilities import OF_PROBABILITIES, ProbabilityMeasure, paired_mover
 from baserate._core.evidence.sampled import SampledScore, small_class_notes
 from baserate._core.evidence.sampled_table import SampledTable
 from baserate._core.evidence.score import Area
 from baserate._formulas import areas, counting, differences, joint
 from baserate._formulas.caches import Memo
 from baserate._formulas.parallel import Array, spans
-from baserate._formulas.proportions import Limits, z_from
+from baserate._formulas.proportions import Limits
 from baserate._formulas.table_intervals import hull
 from baserate._wording.messages import Message, Note, msg
 from baserate._wording.progress import progress
 
 Pair = tuple[str, str]
-# A measure's name; or a partial area or a measure at a fixed rate, which a name alone does not specify.
-PairedMeasure = str | Target
+# A measure's name; or one that a name alone does not specify, such as a partial area.
+PairedMeasure = str | Target | ProbabilityMeasure
 # The patterns of missing values in a pair of scores. Each is named after the first score that has it.
 MissingPatterns = frozenset[str]
 # With missing values, each pair may have rows of its own. Only so many are held at a time.
 _PAIRS_AT_ONCE = 100
-_NEED_ALL_TESTED = ("average_precision", "ppv", "npv", "lr_pos", "lr_neg", "positive_rate", COST)
+_NEED_ALL_TESTED = ("average_precision", "ppv", "npv", "lr_pos", "lr_neg", "positive_rate", COST, *OF_PROBABILITIES)
 
 
 def name_of(asked: PairedMeasure) -> str:
@@ -47,6 +48,8 @@ def _target(asked: PairedMeasure, prevalence: BaseRate) -> Target | None:
     """Return what must be resampled to compare this measure, or None if it needs no resampled curves."""
     if isinstance(asked, str):
         return Area(asked, prevalence) if asked == "average_precision" else None
+    if isinstance(asked, ProbabilityMeasure):
+        return None
     return asked if isinstance(asked, Area) else asked.at(prevalence)
 
 
@@ -160,8 +163,7 @@ class PairedScores:
         ours, theirs = (each.optimism_of_saving(alert_cost, there, confidence) for each in tables.values())
         estimate, limits = np.subtract(ours, theirs)
         found = hull(*(Limits(*np.add(found, shift)) for shift in (estimate, 0, limits))).times(population)
-        tails = differences.normal_tails(z_from(found, 0, level)) if any(found) else (1, 1)
-        test, sizes = DifferenceTest(found, tails, "paired_mover"), (tally.n_positive, tally.n_negative)
+        test, sizes = paired_mover(found, 0, level), (tally.n_positive, tally.n_negative)
         return Compared(hypothesis.difference(COST, test, confidence, sizes, ()), there)
 
     @cached_property
@@ -225,6 +227,10 @@ class PairedScores:
                         factor = self._memory.get_or_make((pair, confidence.level), stretch)
                         both = first.member, second.member
                         test = difference_tests.of_resampled(both, target, drawn, factor, confidence.level, null)
+                    elif isinstance(asked, ProbabilityMeasure):
+                        ranked = first.ranked, second.ranked
+                        limits = paired_probabilities.difference(self.design, ranked, asked, there, confidence)
+                        test = paired_mover(limits, null, confidence.level)
                     else:
                         at = there if measure in ("ppv", "npv") else HALF_PREVALENCE
                         if results and measure != "roc_auc":

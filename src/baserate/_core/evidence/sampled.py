@@ -319,6 +319,12 @@ class SampledScore(Evidence):
     def table_at(self, threshold: float) -> SampledTable:
         return self.table_of(self.counted.study_at(threshold), threshold=threshold)
 
+    def unweighted_at(self, threshold: float) -> Cells | None:
+        if self.counted.by_class is None:
+            return None
+        (tp, fn), (fp, tn) = (side.rows_reaching(self.scale.cut(threshold)) for side in self.counted.by_class)
+        return Cells(tp, fp, fn, tn)
+
     def tables_at(self, thresholds: Sequence[float]) -> tuple[list[float], SampledTable]:
         studies = self.counted.studies_at(thresholds)
         return list(studies), self.table_of(Study.stacked(list(studies.values())))
@@ -428,7 +434,7 @@ def _area_estimates(evidence: SampledScore, wanted: Sequence[Area], confidence: 
     return found
 
 
-def require_sample(evidence: Evidence, otherwise: Message = NO_SAMPLE) -> SampledScore:
+def require_sample(evidence: Evidence | None, otherwise: Message = NO_SAMPLE) -> SampledScore:
     """Return the evidence if it is a real sample, or else raise an error with the message `otherwise`."""
     if not isinstance(evidence, SampledScore):
         raise InputError(otherwise)

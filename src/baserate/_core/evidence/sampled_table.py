@@ -123,6 +123,10 @@ class SampledTable(TwoByTwo):
     def sample_id(self) -> SampleId:
         return self.sample
 
+    @property
+    def people(self) -> tuple[int, int]:
+        return self.sizes
+
     def excluding(self, stricter: TwoByTwo) -> "SampledTable":
         assert isinstance(stricter, SampledTable)
         rows = replace(self.indeterminate_rows, cut=None) if self.indeterminate_rows else None

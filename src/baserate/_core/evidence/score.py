@@ -221,6 +221,10 @@ class Evidence(TableOrCurve):
     def pr_bands(self, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> Sequence[Band | None]:
         """For each prevalence, pointwise limits of precision at these recalls, which must be above 0."""
 
+    def unweighted_at(self, threshold: float) -> Cells | None:
+        """Return the table at a threshold in numbers of rows, if the rows were kept."""
+        return None
+
     @abstractmethod
     def table_at(self, threshold: float) -> TwoByTwo: ...
 

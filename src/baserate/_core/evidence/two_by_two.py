@@ -15,16 +15,10 @@ from baserate._formulas.prevalence import SurveyPrevalence
 from baserate._formulas.proportions import Limits
 from baserate._formulas.thresholds import Rule
 from baserate._wording.messages import ByInterface, Message, Note, msg
-from baserate.errors import InputError
 
 # The lower and the upper limits along a curve.
 Band = tuple[Array, Array]
 Rates = list[tuple[Limits, Limits, Any]]
-
-NOT_ONE_STUDY = msg(
-    "This needs the counts of one study, which pooled studies, and tests from separate studies, do not have. Use a "
-    "study in your own setting."
-)
 
 NO_COUNTS = msg(
     "Rates alone have no counts, so there is no interval. For one, give the study's counts to {way_in}.",
@@ -140,6 +134,11 @@ class TwoByTwo(TableOrCurve):
     def sample_id(self) -> SampleId:
         return NO_SAMPLE_ID
 
+    @property
+    def people(self) -> tuple[int, int]:
+        """How many with the condition, and how many without, the table rests on."""
+        return 0, 0
+
     def trials(self, name: str, prevalence: BaseRate, level: float) -> tuple[float, float] | None:
         """A measure's effective hits and misses, if it is a proportion of rows at a cut-off fixed in advance."""
         return None
@@ -198,11 +197,6 @@ class DerivedTable(TwoByTwo):
 
     @abstractmethod
     def limits(self, name: str, prevalence: BaseRate, confidence: Confidence) -> Limits: ...
-
-    def survey(self, cells: Cells, positives: int, tested: int) -> MeasuredPrevalence:
-        if self.has_intervals:
-            raise InputError(NOT_ONE_STUDY)
-        return super().survey(cells, positives, tested)
 
     @property
     def has_intervals(self) -> bool:

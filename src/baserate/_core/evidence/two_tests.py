@@ -4,13 +4,14 @@ The share with both results is the product of the two shares if they are indepen
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from baserate._core.base_rate import HALF_PREVALENCE, BaseRate, SampleId
+from baserate._core.base_rate import HALF_PREVALENCE, BaseRate, MeasuredPrevalence, SampleId
 from baserate._core.estimate import Confidence, Estimate
 from baserate._core.evidence.panel import Pair, PairedScores
 from baserate._core.evidence.sampled import SampledScore
@@ -19,8 +20,10 @@ from baserate._core.evidence.two_by_two import Band, DerivedTable, Rates, TwoByT
 from baserate._formulas import counting, table_intervals
 from baserate._formulas.measures import MEASURES, Cells, rate_cells
 from baserate._formulas.parallel import Array
-from baserate._formulas.proportions import Limits, combined_error, product, quotient
+from baserate._formulas.prevalence import SurveyPrevalence
+from baserate._formulas.proportions import Limits, combined_error, matching_counts, product, quotient
 from baserate._formulas.table_intervals import EffectiveTable, hull
+from baserate._formulas.tally import Study
 from baserate._wording.messages import Message, Note, Option, bad_input, msg
 
 INDEPENDENT, LEAST_OVERLAP, MOST_OVERLAP = "independent", "least", "most"
@@ -157,6 +160,24 @@ class TwoTestTable(DerivedTable):
         )
         return [(sensitivity, specificity, self._correlation(confidence))]
 
+    @property
+    def people(self) -> tuple[int, int]:
+        first, second = (part.table.people for part in self.parts)
+        return first[0] + second[0], first[1] + second[1]
+
+    def survey(self, cells: Cells, positives: int, tested: int) -> MeasuredPrevalence:
+        if not self.has_intervals:
+            return super().survey(cells, positives, tested)
+        for part in self.parts:
+            # This refuses a test that could not give a prevalence by itself.
+            part.table.survey(part.cells, positives, tested)
+        ((sensitivity, specificity, correlation),) = self.rates(Confidence())
+        counts = (
+            np.divide(matching_counts(each, Confidence.level), 1 + correlation) for each in (sensitivity, specificity)
+        )
+        found = SurveyPrevalence(positives, tested, cells, Study(cells), tuple((hit, miss) for hit, miss in counts))
+        return MeasuredPrevalence(found, self.sample_id)
+
     def _shares(self, side: int) -> list[tuple[ComponentTest, str]]:
         return [(part, SHARES[result][side]) for part, result in zip(self.parts, self.results, strict=True)]
 
@@ -209,18 +230,19 @@ def _second_stage(together: TwoTestTable) -> tuple[TwoByTwo, TwoByTwo]:
     return positive, negative
 
 
-def of_separate(parts: tuple[ComponentTest, ComponentTest], rule: str, *, shared: bool) -> TwoTests:
-    together = _together(parts, rule, ASSUMPTION, shared=shared)
+def of_separate(parts: Mapping[str, tuple[ComponentTest, ComponentTest]], rule: str, *, shared: bool) -> TwoTests:
+    """`parts` has the two tests "if_independent", and in each extreme case. They differ if one is itself combined."""
+    together = _together(parts["if_independent"], rule, ASSUMPTION, shared=shared)
     worst = (LEAST_OVERLAP, MOST_OVERLAP) if together.flags else (MOST_OVERLAP, LEAST_OVERLAP)
     texts = {
         "worst_case": (worst, msg("The two tests' errors are taken to overlap in the worst way that is possible.")),
         "best_case": (worst[::-1], msg("The two tests' errors are taken to overlap in the best way that is possible.")),
     }
     scenarios: dict[str, TwoByTwo] = {
-        name: replace(together, dependence=dependence, description=(RULE_TEXTS[rule], text))
+        name: replace(together, parts=parts[name], dependence=dependence, description=(RULE_TEXTS[rule], text))
         for name, (dependence, text) in texts.items()
     }
-    return TwoTests(rule, parts[0], _second_stage(together), together, scenarios)
+    return TwoTests(rule, together.parts[0], _second_stage(together), together, scenarios)
 
 
 def _table_flagging(score: SampledScore, flagged: list[Array], kept: list[Array] | None = None) -> SampledTable:

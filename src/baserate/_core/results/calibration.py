@@ -1,7 +1,7 @@
 """Whether probabilities mean what they say at a prevalence."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 
 from baserate._core.base_rate import AnyPrevalence, BaseRate, as_base_rate
-from baserate._core.estimate import Confidence
+from baserate._core.estimate import Confidence, Estimate, Estimates, notes_of
+from baserate._core.evidence.probabilities import CALIBRATION_MEASURES, FITTED, Probabilities, require_probabilities
 from baserate._core.evidence.sampled import SampledScore, require_sample
 from baserate._core.evidence.score import Evidence
+from baserate._core.results import display
 from baserate._core.results.display import Result, Table, measure_rows, table_of_columns, table_of_rows
-from baserate._core.results.names import CALIBRATION_MEASURES
+from baserate._core.results.names import CalibrationName
 from baserate._formulas import calibration
-from baserate._formulas.calibration import Forecasts
 from baserate._formulas.parallel import Array
-from baserate._formulas.tally import Tally
-from baserate._wording import checks
-from baserate._wording.messages import Note, Option, bad_input, msg, speaking, warn
+from baserate._wording import checks, numbers
+from baserate._wording.blocks import Grid
+from baserate._wording.labels import label, with_interval
+from baserate._wording.messages import Note, Option, msg, speaking, warn
 from baserate.errors import InputWarning, UndefinedMeasureWarning
 
 BINS = 10
@@ -46,12 +48,22 @@ class _CertainRows:
     @property
     def note(self) -> Note:
         text = msg(
-            "The calibration slope and intercepts leave out {n:# row|# rows} with a probability of exactly 0 or 1, "
-            "which has no logit. The probability was wrong in {wrong:count} of them. The other results use every row.",
+            "The calibration slope, intercept and curve leave out {n:# probability|# probabilities} of exactly 0 or 1, "
+            "which have no logit. Of those, {wrong:count} were wrong. The other results include them.",
             n=self.rows,
             wrong=self.wrong,
         )
         return Note("certain_probabilities", text)
+
+
+def benefit_grid(columns: dict[str, Array], level: float | None) -> Grid:
+    """Lay out `Calibration.net_benefit_columns`."""
+    heading = display.heading_with_interval(label("net_benefit"), level)
+    rows = [[str(label("risk_threshold")), heading, str(label("net_benefit_all"))]]
+    for threshold, benefit, of_all, _, *limits in zip(*(each.tolist() for each in columns.values()), strict=True):
+        texts = with_interval("net_benefit", benefit, *limits), with_interval("net_benefit", of_all)
+        rows.append([numbers.percent(threshold), *texts])
+    return Grid.filled(rows)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,8 +80,8 @@ class Calibration(Result):
     """
 
     _documented = """
-        training_prevalence prevalence brier intercept slope intercept_in_the_large notes at_prevalence reliability
-        net_benefit summary
+        training_prevalence prevalence intercept_in_the_large slope observed_over_expected brier intercept notes
+        at_prevalence interval reliability smooth net_benefit summary
     """
 
     evidence: SampledScore
@@ -89,24 +101,29 @@ class Calibration(Result):
         return self.base_rate.value
 
     @property
-    def brier(self) -> float:
-        """The mean squared difference between probability and outcome."""
-        return self._forecasts.brier()
-
-    @property
-    def intercept(self) -> float:
-        """a in logit P(condition) = a + b logit(p), fitted together with the slope. 0 is ideal."""
-        return self._with_warnings(self._intercept_and_slope[0])
+    def intercept_in_the_large(self) -> float:
+        """The intercept that validations report: a in logit P(condition) = a + logit(p). Below 0, p is too high."""
+        return self._with_warnings("intercept_in_the_large")
 
     @property
     def slope(self) -> float:
-        """b in the same fit. 1 is ideal; below 1, the probabilities are too extreme."""
-        return self._with_warnings(self._intercept_and_slope[1])
+        """b in logit P(condition) = a + b logit(p). 1 is ideal; below 1, the probabilities are too extreme."""
+        return self._with_warnings("slope")
 
     @property
-    def intercept_in_the_large(self) -> float:
-        """a with b held at 1. Below 0, the probabilities overstate the risk."""
-        return self._with_warnings(self._intercept_in_the_large)
+    def observed_over_expected(self) -> float:
+        """The prevalence over the mean probability. 1 is ideal; below 1, the probabilities overstate the risk."""
+        return float(self.probabilities.forecasts.observed_over_expected())
+
+    @property
+    def brier(self) -> float:
+        """The mean squared difference between probability and outcome."""
+        return float(self.probabilities.forecasts.brier())
+
+    @property
+    def intercept(self) -> float:
+        """a, fitted together with the slope. It is the miscalibration at a probability of one half only."""
+        return self._with_warnings("intercept")
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -117,6 +134,24 @@ class Calibration(Result):
         """The same probabilities, judged at another prevalence; and shifted there, if they were shifted here."""
         return replace(self, base_rate=as_base_rate(prevalence))
 
+    def interval(
+        self, measure: CalibrationName, *, confidence_level: float = 0.95, method: str | None = None, seed: int = 0
+    ) -> Estimate:
+        """A measure with its confidence interval.
+
+        Args:
+            measure: "intercept_in_the_large", "slope", "observed_over_expected", "brier" or "intercept".
+            confidence_level: The nominal coverage.
+            method: "dirichlet"; or "wald", for the slope and intercepts of a plain sample at its own prevalence. There
+                the default is "wald", unless the data vary more than the line allows.
+            seed: For the draws.
+        """
+        name = checks.choice("measure", measure, CALIBRATION_MEASURES)
+        confidence = Confidence.of(confidence_level, method, seed)
+        confidence.require(self.probabilities.methods(name))
+        self._with_warnings(name)
+        return self.probabilities.estimate(name, confidence)
+
     def reliability(self, *, bins: int = BINS, confidence_level: float = 0.95, language: str | None = None) -> Table:
         """The points of a reliability diagram: each bin's mean probability, and its observed risk with limits."""
         with speaking(language):
@@ -124,64 +159,64 @@ class Calibration(Result):
             columns = self.reliability_columns(checks.whole("bins", bins, least=1, most=10**8), confidence)
             return table_of_columns(columns, [self._shift_note])
 
-    def net_benefit(self, thresholds: Iterable[float] | None = None, *, language: str | None = None) -> Table:
+    def smooth(self, *, confidence_level: float = 0.95, seed: int = 0, language: str | None = None) -> Table:
+        """The smooth calibration curve: the observed risk at 50 probabilities, with pointwise limits."""
+        with speaking(language):
+            columns = self.probabilities.smooth(Confidence.of(confidence_level, None, seed))
+            return table_of_columns(columns, self.notes_on_values)
+
+    def net_benefit(
+        self, thresholds: Iterable[float] | None = None, *, confidence_level: float = 0.95, language: str | None = None
+    ) -> Table:
         """A decision curve: the net benefit of treating from each risk threshold, beside treating all and none.
 
-        The default thresholds span odds from a tenth of the prevalence's to fifty times them.
+        `low` and `high` are its limits. The default thresholds span odds from a tenth of the prevalence's to fifty
+        times them.
         """
         with speaking(language):
             given = np.array([checks.share("thresholds", threshold) for threshold in checks.several(thresholds)])
-            notes = [self._shift_note]
+            notes, confidence = [self._shift_note, *self.evidence.cautions], Confidence(checks.level(confidence_level))
             if 1 in given:
                 warn(_NO_BENEFIT, UndefinedMeasureWarning)
                 notes.append(_NO_BENEFIT)
-            return table_of_columns(self.net_benefit_columns(None if thresholds is None else given), notes)
+            columns = self.net_benefit_columns(self.risk_thresholds() if thresholds is None else given, confidence)
+            return table_of_columns(columns, notes, [benefit_grid(columns, confidence.level)] if len(given) else ())
 
-    def summary(self, *, language: str | None = None) -> Table:
-        """The Brier score, the intercepts and the slope, and the notes."""
+    def summary(self, *, confidence_level: float = 0.95, seed: int = 0, language: str | None = None) -> Table:
+        """Every measure with its interval, and the notes."""
         with speaking(language):
-            return table_of_rows(measure_rows(self.base_rate, self.values), self.notes_on_values)
+            found = self.estimates(CALIBRATION_MEASURES, Confidence.of(confidence_level, None, seed))
+            return table_of_rows(measure_rows(self.base_rate, found), self.notes_on(found))
 
     # The rest is for the package's own use.
 
-    def _with_warnings(self, value: float) -> float:
-        if math.isnan(value):
-            warn(_NO_FIT, UndefinedMeasureWarning)
-        elif (certain := self._certain_rows) and certain.wrong:
-            warn(certain.note, InputWarning)
-        return value
-
-    @property
-    def _tally(self) -> Tally:
-        return self.evidence.counted.everywhere
-
-    @property
-    def distinct_scores(self) -> int:
-        return self._tally.steps.size
-
     @cached_property
-    def _forecasts(self) -> Forecasts:
-        probabilities = self._tally.levels.astype(float)
-        if self.training_prevalence is not None:
-            probabilities = calibration.shift(probabilities, self.training_prevalence, self.base_rate.value)
-        return Forecasts.at(probabilities, self._tally.steps, self.evidence.among_decided(self.base_rate).value)
-
-    @cached_property
-    def _intercept_and_slope(self) -> tuple[float, float]:
-        return self._forecasts.fit(with_slope=True)
-
-    @cached_property
-    def _intercept_in_the_large(self) -> float:
-        return self._forecasts.fit(with_slope=False)[0]
+    def probabilities(self) -> Probabilities:
+        return Probabilities(self.evidence, self.base_rate, self.training_prevalence)
 
     @property
     def values(self) -> dict[str, float]:
-        values = self.brier, *self._intercept_and_slope, self._intercept_in_the_large
-        return dict(zip(CALIBRATION_MEASURES, values, strict=True))
+        return self.probabilities.values
+
+    @property
+    def methods(self) -> list[str]:
+        return [method for name in CALIBRATION_MEASURES for method in self.probabilities.methods(name)]
+
+    def estimates(self, names: Iterable[str], confidence: Confidence | None) -> Estimates:
+        estimate = self.probabilities.estimate
+        return {name: estimate(name, confidence) if confidence else self.values[name] for name in names}
+
+    def _with_warnings(self, name: str) -> float:
+        if math.isnan(value := self.values[name]):
+            warn(_NO_FIT, UndefinedMeasureWarning)
+        elif name in FITTED and (certain := self._certain_rows) and certain.wrong:
+            warn(certain.note, InputWarning)
+        return value
 
     @cached_property
     def _certain_rows(self) -> _CertainRows | None:
-        ones, zeros = (self._tally.levels[self._forecasts.probabilities == end] for end in (1, 0))
+        levels, probabilities = self.probabilities.tally.levels, self.probabilities.forecasts.probabilities
+        ones, zeros = (levels[probabilities == end] for end in (1, 0))
         if not len(ones) and not len(zeros):
             return None
         (right_ones, wrong_zeros), (wrong_ones, right_zeros) = (
@@ -208,77 +243,69 @@ class Calibration(Result):
 
     @property
     def notes_on_values(self) -> tuple[Note, ...]:
-        return (*self.notes, _NO_FIT) if math.isnan(self._intercept_and_slope[1]) else self.notes
+        return (*self.notes, _NO_FIT) if math.isnan(self.values["slope"]) else self.notes
+
+    def notes_on(self, found: Estimates) -> list[Note]:
+        return [*self.notes_on_values, *(note for each in found.values() for note in notes_of(each))]
 
     def reliability_columns(self, bins: int, confidence: Confidence) -> dict[str, Array]:
         """Each bin's mean probability, and its observed risk with limits."""
-        forecasts, edges = self._forecasts, calibration.bin_edges(self._tally.steps, bins)
-        people = forecasts.positive + forecasts.negative
+        tally, forecasts = self.probabilities.tally, self.probabilities.forecasts
+        edges, people = calibration.bin_edges(tally.steps, bins), forecasts.positive + forecasts.negative
         predicted = np.add.reduceat(people * forecasts.probabilities, edges[:-1]) / np.add.reduceat(people, edges[:-1])
         # The risk in a bin is the PPV of a test that flags that bin alone.
-        table = self.evidence.table_of(self._tally.between(edges))
+        table = self.evidence.table_of(tally.between(edges))
         risk = table.interval("ppv", self.base_rate, Confidence(confidence.level)).limits
         columns = {"predicted": predicted, "observed": risk.value, "low": risk.low, "high": risk.high}
         return {key: np.broadcast_to(column, predicted.shape)[::-1] for key, column in columns.items()}
 
-    def chart_rows(self, confidence: Confidence, *, intervals: bool) -> Iterator[dict[str, Any]]:
-        """The points of the reliability diagram and of the decision curve, as rows of measures."""
-        bins, benefits = self.reliability_columns(BINS, confidence), self.net_benefit_columns()
-        design = self.evidence.design
-        method = design.method_name(design.table_methods("ppv", self.base_rate.from_sample)[0])
-        points = zip(*(column.tolist() for column in bins.values()), strict=True)
-        for i, (predicted, observed, low, high) in enumerate(points, 1):
-            yield {"measure": "predicted", "value": predicted, "bin": i}
-            limits = {"low": low, "high": high, "confidence_level": confidence.level, "method": method}
-            yield {"measure": "observed", "value": observed, "bin": i, **(limits if intervals else {})}
-        for name in ("net_benefit", "net_benefit_all"):
-            for threshold, value in zip(benefits["threshold"].tolist(), benefits[name].tolist(), strict=True):
-                yield {"measure": name, "value": value, "risk_threshold": threshold}
+    def risk_thresholds(self, named: Sequence[float] = ()) -> Array:
+        """Return the thresholds of a decision curve, which include the `named` ones."""
+        odds = self.base_rate.value / (1 - self.base_rate.value)
+        grid = np.geomspace(odds / 10, min(odds * 50, max(9, 2 * odds)), 60)
+        return np.unique([*(float(f"{min(o / (1 + o), 0.999):.3g}") for o in grid), *named])
 
-    def net_benefit_columns(self, thresholds: Array | None = None) -> dict[str, Array]:
-        prevalence, levels = self.base_rate.value, self._tally.levels
-        if thresholds is None:
-            odds = prevalence / (1 - prevalence)
-            grid = np.geomspace(odds / 10, min(odds * 50, max(9, 2 * odds)), 60)
-            thresholds = np.unique([float(f"{min(o / (1 + o), 0.999):.3g}") for o in grid])
-        # Unshifted probabilities are compared with a threshold in their own float type, as all scores are.
-        own_type = levels.dtype if levels.dtype.kind == "f" and not self.training_prevalence else float
-        benefit = self._forecasts.net_benefit(thresholds, thresholds.astype(own_type).astype(float))
+    def net_benefit_columns(self, thresholds: Array, confidence: Confidence | None = None) -> dict[str, Array]:
+        prevalence, benefit = self.base_rate.value, self.probabilities.net_benefit(thresholds, confidence)
         return {
             "threshold": thresholds,
-            "net_benefit": benefit * self.evidence.decided_share(self.base_rate),
+            "net_benefit": benefit.value,
             "net_benefit_all": calibration.net_benefit(prevalence, 1 - prevalence, thresholds),
             "net_benefit_none": np.zeros(len(thresholds)),
+            **({"low": benefit.low, "high": benefit.high} if confidence else {}),
         }
 
+    def chart_rows(
+        self, named: Sequence[float], confidence: Confidence, *, intervals: bool
+    ) -> Iterator[dict[str, Any]]:
+        """The points of the reliability diagram, the smooth curve and the decision curve, as rows of measures."""
+        design, wanted = self.evidence.design, confidence if intervals else None
+        of_bins = design.method_name(design.table_methods("ppv", self.base_rate.from_sample)[0])
 
-def _require_probabilities(evidence: SampledScore) -> None:
-    evidence.counted.rows(msg("Calibration"))
-    if evidence.scale.lower_is_positive:
-        raise bad_input(
-            "Calibration needs probabilities of the condition, but {option} was given. Use 1 minus the score.",
-            option=Option("lower_is_positive"),
-        )
-    if evidence.scale.grades:
-        raise bad_input("Calibration needs probabilities, but the scores are grades. Give each grade's risk.")
-    if evidence.scale.censored:
-        raise bad_input(
-            "Calibration needs exact probabilities, but some are only {text:quote}. Give their values.",
-            text=evidence.scale.censored[0].text,
-        )
-    levels = evidence.counted.everywhere.levels
-    if not 0 <= levels[-1] <= levels[0] <= 1:
-        raise bad_input(
-            "Calibration needs probabilities between 0 and 1, but the scores run from {low:exact} to "
-            "{high:exact}. Give the predicted probability of the condition.",
-            low=levels[-1].item(),
-            high=levels[0].item(),
-        )
+        def rows(columns: dict[str, Array], key: str, measure: str, method: str | None) -> Iterator[dict[str, Any]]:
+            for i, value in enumerate(columns[key].tolist()):
+                row = {"measure": measure, "value": value}
+                if intervals and method:
+                    row |= {end: float(columns[end][i]) for end in ("low", "high")}
+                    row |= {"confidence_level": confidence.level, "method": method}
+                yield row
+
+        for columns, suffix, method in (
+            (self.reliability_columns(BINS, confidence), "", of_bins),
+            (self.probabilities.smooth(wanted), "_smooth", "dirichlet"),
+        ):
+            both = (rows(columns, key, key + suffix, how) for key, how in (("predicted", None), ("observed", method)))
+            for i, pair in enumerate(zip(*both, strict=True), 1):
+                yield from (row | {"bin": i} for row in pair)
+        benefits = self.net_benefit_columns(self.risk_thresholds(named), wanted)
+        for name, how in (("net_benefit", "mover"), ("net_benefit_all", None)):
+            for threshold, row in zip(benefits["threshold"].tolist(), rows(benefits, name, name, how), strict=True):
+                yield row | {"risk_threshold": threshold}
 
 
 def calibration_of(evidence: Evidence, prevalence: BaseRate, training_prevalence: float | None) -> Calibration:
     sample = require_sample(evidence, msg("An assumed curve has no probabilities to judge. Give labels and scores."))
-    _require_probabilities(sample)
+    require_probabilities(sample)
     if training_prevalence is not None:
         training_prevalence = checks.share("training_prevalence", training_prevalence, ends=False)
     return Calibration(sample, prevalence, training_prevalence)

@@ -111,13 +111,22 @@ class Combined(ConfusionMatrix):
         first, second = (each.best(Confidence()) for each in matrices)
         for matrix in matrices:
             refuse_undecided(matrix.table.undecided, _COMBINING)
-        parts = ComponentTest(first.table, first.cells), ComponentTest(second.table, second.cells)
+
+        def part(matrix: ConfusionMatrix, case: str) -> ComponentTest:
+            if isinstance(matrix, Combined) and case != "if_independent":
+                matrix = matrix.scenarios.get(case, matrix)
+            return ComponentTest(matrix.table, matrix.cells)
+
+        parts = {case: (part(first, case), part(second, case)) for case in _SCENARIOS}
         tests = two_tests.of_separate(parts, rule, shared=shared)
         remarks = [note for matrix in matrices for note in matrix.at_prevalence(UNKNOWN).notes]
         remarks = [_CHOSEN if note.code == _CHOSEN.code else note for note in remarks]
         if first.table.has_intervals != second.table.has_intervals:
             text = msg("One test has only rates, which the intervals take as exact. Give its counts to allow for them.")
             remarks.append(Note("rates_taken_as_known", text))
+        if any(isinstance(each, Combined) for each in matrices):
+            text = msg("One of the two is itself a combination. The programme counts it as one test done.")
+            remarks.append(Note("nested_combination", text))
         return cls(tests.together, prevalence, unique(remarks), tests=tests)
 
     @property
@@ -140,7 +149,7 @@ class Combined(ConfusionMatrix):
             assumption=ASSUMPTION,
             where=ByInterface(msg("worst_case and best_case"), msg("the range from the worst case to the best")),
         )
-        return (Note("assumes_independence", text), *super().notes)
+        return unique([Note("assumes_independence", text), *super().notes])
 
     def outer_limits(self, name: str, confidence: Confidence) -> tuple[float, float]:
         """Return the worst case's lower limit and the best case's upper, for a measure that rises with both rates."""

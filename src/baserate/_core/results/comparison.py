@@ -9,8 +9,10 @@ from typing import Any
 from baserate._core.base_rate import AnyPrevalence, BaseRate, as_base_rate
 from baserate._core.estimate import Confidence, Difference, Hypothesis, columns_of
 from baserate._core.evidence.along import FixedRateMeasure
-from baserate._core.evidence.difference_tests import AT_CUT_OFFS, Target
-from baserate._core.evidence.panel import PairedMeasure, PairedScores, name_of
+from baserate._core.evidence.difference_tests import AT_CUT_OFFS
+from baserate._core.evidence.paired_probabilities import OF_PROBABILITIES, ProbabilityMeasure
+from baserate._core.evidence.panel import Pair, PairedMeasure, PairedScores, name_of
+from baserate._core.evidence.probabilities import require_probabilities
 from baserate._core.evidence.score import WHOLE_ROC_RANGE, Area, range_for
 from baserate._core.evidence.two_tests import RULES
 from baserate._core.results.combined import Combined
@@ -54,6 +56,8 @@ class Contrast:
     versus_group: str | None = None
     # Whether it is corrected for the choice of cut-offs.
     corrected: bool = False
+    # That of a net benefit.
+    risk_threshold: float | None = None
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -109,11 +113,11 @@ def contrasts(
     measures: Sequence[str],
     hypothesis: Hypothesis,
     confidence: Confidence,
-    targets: Sequence[Target] = (),
+    targets: Sequence[PairedMeasure] = (),
 ) -> Contrasts:
     """Compare every score with every later one. Holm's adjustment is within one measure at one prevalence.
 
-    A partial area or a measure at a fixed rate is compared if it is among both the `measures` and the `targets`.
+    A measure that its name does not specify is compared if it is among both the `measures` and the `targets`.
     """
     reasons = {pair: panel.why_not_paired(pair) for pair in itertools.combinations(panel.scores, 2)}
     notes = [Note("no_pairs", reason) for reason in reasons.values() if reason]
@@ -130,9 +134,12 @@ def contrasts(
         there: list[Contrast] = []
         for asked, pairs in families.items():
             measure, family = name_of(asked), []
+            risk = asked.risk_threshold if isinstance(asked, ProbabilityMeasure) else None
             for (score, versus), each in zip(pairs, compared, strict=False):
                 thresholds = (panel.thresholds[score], panel.thresholds[versus]) if measure in AT_CUT_OFFS else None
-                family.append(Contrast(score, versus, measure, each.prevalence, each.difference, thresholds))
+                family.append(
+                    Contrast(score, versus, measure, each.prevalence, each.difference, thresholds, risk_threshold=risk)
+                )
                 notes += each.difference.notes
             there += with_holm(family) if len(panel.scores) > 2 else family
         found.append(there)
@@ -213,13 +220,15 @@ class Comparison(Result):
         at_sensitivity: float | None = None,
         at_specificity: float | None = None,
         at_positive_rate: float | None = None,
+        risk_threshold: float | None = None,
+        training_prevalence: float | None = None,
     ) -> Difference:
         """`score` minus `versus`, with an interval and a p value.
 
         Args:
             measure: "roc_auc", "partial_auc" or "average_precision"; or a measure at a point along the curves. For
                 yes/no tests and fixed thresholds, also "sensitivity", "specificity", "ppv", "npv", "lr_pos" or
-                "lr_neg". One that moves is taken at this prevalence.
+                "lr_neg". For probabilities, "brier" or "net_benefit". One that moves is taken at this prevalence.
             score: The name of one score.
             versus: The name of another.
             alternative: "two-sided" (the default), or "greater" or "less" for `score` against `versus`. The interval
@@ -236,6 +245,8 @@ class Comparison(Result):
             at_sensitivity: As in `Curve.interval`: each score is taken at whatever cut-off gives it this.
             at_specificity: Likewise.
             at_positive_rate: Likewise, for one budget of alerts.
+            risk_threshold: The probability from which to treat, for "net_benefit".
+            training_prevalence: As in `Curve.calibration`, for both scores.
         """
         span = range_for(measure, min_specificity, min_sensitivity)
         reading = FixedRateMeasure.of(measure, at_sensitivity, at_specificity, at_positive_rate)
@@ -245,6 +256,11 @@ class Comparison(Result):
         panel = self.panel
         checks.choice("score", score, list(panel.scores))
         checks.choice("versus", versus, [name for name in panel.scores if name != score])
+        if asked in OF_PROBABILITIES:
+            asked = self._of_probabilities(measure, (score, versus), risk_threshold, training_prevalence)
+        else:
+            others = {"risk_threshold": risk_threshold, "training_prevalence": training_prevalence}
+            checks.unused(others, others, Option("measure", measure))
         hypothesis = Hypothesis.about(name_of(asked), alternative, margin)
         pair, confidence = (score, versus), Confidence.of(confidence_level, method, seed)
         if isinstance(asked, str):
@@ -292,3 +308,13 @@ class Comparison(Result):
                 notes += [replace(note, score=name) for note in curve.notes_on(found, confidence)]
             pairs = contrasts(panel, [self.base_rate], DIFFERENCES, hypothesis, confidence)
             return table_of_rows([*rows, *(each.columns for each in pairs.at[0])], [*notes, *pairs.notes])
+
+    def _of_probabilities(self, measure: str, pair: Pair, risk_threshold: Any, source: Any) -> ProbabilityMeasure:
+        if measure == "brier":
+            checks.unused({"risk_threshold": risk_threshold}, ["risk_threshold"], Option("measure", measure))
+        elif risk_threshold is None:
+            checks.needs({"measure": measure}, Option("risk_threshold"))
+        for name in pair:
+            require_probabilities(self.panel.scores[name])
+        checks.share("prevalence", self.base_rate.value, ends=False)
+        return ProbabilityMeasure.of(risk_threshold, source)

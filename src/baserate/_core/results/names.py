@@ -6,6 +6,8 @@ from typing import Literal
 from baserate._core.estimate import Estimate
 from baserate._core.evidence.costs import COSTS
 from baserate._core.evidence.difference_tests import AT_CUT_OFFS
+from baserate._core.evidence.paired_probabilities import OF_PROBABILITIES
+from baserate._core.evidence.probabilities import CALIBRATION_MEASURES
 from baserate._core.evidence.rules import READINGS
 from baserate._core.evidence.score import PRECISION_RECALL_AREAS
 from baserate._formulas.measures import ALIASES, MEASURES
@@ -35,7 +37,11 @@ MeasureName = Literal[
 ]
 AreaName = Literal["roc_auc", "partial_auc", "average_precision", "pr_auc"]
 ReadingName = Literal["sensitivity", "recall", "tpr", "specificity", "tnr", "ppv", "precision"]
-PairedName = Literal["roc_auc", "partial_auc", "average_precision", "npv", "lr_pos", "lr_neg"] | ReadingName
+PairedName = (
+    Literal["roc_auc", "partial_auc", "average_precision", "npv", "lr_pos", "lr_neg", "brier", "net_benefit"]
+    | ReadingName
+)
+CalibrationName = Literal["intercept_in_the_large", "slope", "observed_over_expected", "brier", "intercept"]
 Criterion = Literal["youden", "closest", "f1", "cost"]
 LowerBound = Literal["estimate", "lower"]
 UpperBound = Literal["estimate", "upper"]
@@ -51,13 +57,18 @@ FEWEST_STUDIES = 3
 # The measure of a difference ends in this, so that no program takes it for a value of the measure itself.
 DIFFERENCE = "_difference"
 
-CALIBRATION_MEASURES = ("brier", "intercept", "slope", "intercept_in_the_large")
-
 AGREEMENTS = {"sensitivity": "positive_agreement", "specificity": "negative_agreement", "accuracy": "overall_agreement"}
 OTHER_NAMES = ALIASES | {name: measure for measure, name in AGREEMENTS.items()}
 # The measures at a fixed rate along a curve, such as "sensitivity_at_specificity".
 FIXED_RATE_MEASURES = tuple(f"{measure}_at_{held}" for held, measures in READINGS.items() for measure in measures)
-DIFFERENCES: tuple[str, ...] = ("roc_auc", "average_precision", *AT_CUT_OFFS, "partial_auc", *FIXED_RATE_MEASURES)
+DIFFERENCES: tuple[str, ...] = (
+    "roc_auc",
+    "average_precision",
+    *AT_CUT_OFFS,
+    "partial_auc",
+    *FIXED_RATE_MEASURES,
+    *OF_PROBABILITIES,
+)
 BETWEEN_GROUPS: tuple[str, ...] = ("roc_auc", *AT_CUT_OFFS)
 
 RATES = ("sensitivity", "specificity")
@@ -65,7 +76,7 @@ RATES = ("sensitivity", "specificity")
 
 def depends_on_prevalence(measure: str) -> bool:
     """Whether a measure of any kind depends on the prevalence."""
-    moving = (*PRECISION_RECALL_AREAS, *CALIBRATION_MEASURES, *COSTS)
+    moving = (*PRECISION_RECALL_AREAS, *CALIBRATION_MEASURES, *OF_PROBABILITIES, *COSTS)
     return any(
         name in moving or (name in MEASURES and MEASURES[name].depends_on_prevalence) for name in measure.split("_at_")
     )

@@ -9,9 +9,8 @@ from baserate._core.base_rate import BaseRate, SampleId
 from baserate._core.estimate import Confidence, Difference, Estimate, Hypothesis
 from baserate._core.evidence.difference_tests import of_estimates, of_proportions, of_roc_areas
 from baserate._core.evidence.sampled import require_sample, small_class_notes
-from baserate._core.evidence.sampled_table import SampledTable
 from baserate._core.evidence.score import AREAS, Area, RocRange, range_for
-from baserate._core.evidence.two_by_two import NO_COUNTS, NOT_ONE_STUDY
+from baserate._core.evidence.two_by_two import NO_COUNTS
 from baserate._core.results.curve import Curve
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._core.results.names import Alternative, AreaName, MeasureName, depends_on_prevalence
@@ -64,9 +63,8 @@ def _independent_difference(
     measure: str, both: tuple[ConfusionMatrix, ConfusionMatrix], hypothesis: Hypothesis, confidence: Confidence
 ) -> Difference:
     ours, theirs = (each.estimate(measure, confidence) for each in both)
-    tables = [each.table for each in both if isinstance(each.table, SampledTable)]
-    if len(tables) < 2 or not isinstance(ours, Estimate) or not isinstance(theirs, Estimate):
-        raise InputError(NOT_ONE_STUDY if all(each.table.has_intervals for each in both) else NO_COUNTS)
+    if not isinstance(ours, Estimate) or not isinstance(theirs, Estimate):
+        raise InputError(NO_COUNTS)
     null = hypothesis.null(measure)
     first, second = (each.table.trials(measure, each.base_rate, confidence.level) for each in both)
     if first and second:
@@ -74,7 +72,7 @@ def _independent_difference(
         test = replace(test, limits=test.limits._replace(value=ours.value - theirs.value))
     else:
         test = of_estimates(ours, theirs, null)
-    sizes = [a + b for a, b in zip(*(each.sizes for each in tables), strict=True)]
+    sizes = [a + b for a, b in zip(*(each.table.people for each in both), strict=True)]
     return hypothesis.difference(measure, test, confidence, sizes, [*ours.notes, *theirs.notes])
 
 

@@ -33,7 +33,7 @@ _STYLES = {
 
 
 def _require_test(name: str, test: object) -> ConfusionMatrix:
-    if not isinstance(test, ConfusionMatrix) or isinstance(test, Combined):
+    if not isinstance(test, ConfusionMatrix):
         raise bad_input(
             "{name} is a {kind}, but it must be one test. Pass the result of from_counts, from_rates or at_threshold.",
             name=name,

@@ -8,15 +8,14 @@ from baserate._core.analysis.question import Detail, Question
 from baserate._core.estimate import Hypothesis
 from baserate._core.evidence.costs import COSTS
 from baserate._core.results import display
-from baserate._core.results.names import CALIBRATION_MEASURES
-from baserate._outputs.text import differences, phrases
+from baserate._outputs.text import differences, phrases, risk_models
 from baserate._outputs.text.methods import LEADING_NOTES
 from baserate._outputs.text.phrases import generalise_notes
 from baserate._outputs.text.sheet import Sheet, SheetColumn, first_group, two_by_two
 from baserate._wording import numbers
 from baserate._wording.blocks import Block, Grid
 from baserate._wording.labels import label
-from baserate._wording.messages import Message, Note, Option, msg, sentences, unique
+from baserate._wording.messages import ByInterface, Message, Note, Option, msg, sentences, unique
 
 _LINES_OF_DIFFERENCES = 9
 _MOST_NAMED, _MOST_GROUPS = 8, 10
@@ -48,7 +47,11 @@ def detail_of(analysis: Analysis) -> Detail:
         measures, areas = ["fpr" if name == "specificity" else name for name in measures if name != "npv"], []
     if question.given_roc_range:
         areas.append("partial_auc")
-    if not yes_no and len(analysis.groups) == 1 and (len(analysis.tests) == 1 or len(question.prevalences) < 2):
+    if (
+        not (yes_no or question.given)
+        and len(analysis.groups) == 1
+        and (len(analysis.tests) == 1 or len(question.prevalences) < 2)
+    ):
         areas.append("average_precision")
     detail = Detail(tuple(measures), tuple(areas), own=False, in_groups=False, yes_no_areas=False)
     detail = replace(detail, derivation=False, prevalence_dependent_fixed_rates=len(question.prevalences) < 2)
@@ -63,7 +66,7 @@ def _columns(sheet: Sheet) -> tuple[list[SheetColumn], list[SheetColumn]]:
     first = [name for name in sheet.detail.measures if name in ("ppv", "npv")]
     readings = [reading.key for reading in sheet.analysis.question.fixed_rate_measures]
     rest = [*(name for name in sheet.detail.measures if name not in first), *sheet.detail.areas]
-    others = [column for name in (*rest, *readings, *CALIBRATION_MEASURES) for column in sheet.columns(name)]
+    others = [column for name in (*rest, *readings, *risk_models.HEADLINE) for column in sheet.columns(name)]
     return sheet.columns(*first, *COSTS), others
 
 
@@ -84,12 +87,12 @@ def _single_test(sheet: Sheet) -> Iterator[Block]:
     finding, question = sheet.rows[0].first, sheet.analysis.question
     point = finding.best_matrix
     lead = [msg("{text}.", text=phrases.prevalence_heading([finding]))]
-    if point and point.has_shares and question.shows_natural_frequencies(finding.prevalence):
+    if point and question.shows_natural_frequencies(finding.prevalence) and point.has_shares:
         lead.append(point.natural_frequencies(question.population, question.unit))
     yield sentences(lead)
     if finding.sizes:
         yield sentences([*_cut_offs(sheet), *phrases.sizes(finding, named=not finding.cut_off)])
-    if point and (finding.yes_no or not finding.evidence) and (point.has_shares or point.observed_cells):
+    if point and (finding.yes_no or not finding.evidence) and (point.observed_cells or point.has_shares):
         yield two_by_two(point, question)
     level = question.confidence.level if question.intervals else None
     rows = [["", display.heading_with_interval(label("value"), level), str(display.APPARENT), str(msg("n/N"))]]
@@ -180,7 +183,11 @@ def blocks(analysis: Analysis, detail: Detail, *, all_groups: bool) -> Iterator[
     if analysis.worst_groups:
         sheet, order = _worst_first(sheet, all_groups=all_groups)
         yield order
+    yield from risk_models.added_value_blocks(sheet)
+    if analysis.question.given:
+        yield msg("Each score by itself:")
     yield from _single_test(sheet) if len(sheet.rows) == 1 else _side_by_side(sheet)
+    yield from filter(None, [risk_models.net_benefit_grid(sheet, named=False)])
     yield from _differences(analysis, detail)
 
 
@@ -189,6 +196,8 @@ def closing(analysis: Analysis, detail: Detail) -> list[Message]:
     if len(analysis.tests_in(detail)) > 1:
         more = msg("{option} gives every measure, difference and method.", option=Option("full", True))
     p_values = differences.p_value_sentences(analysis.differences(detail), analysis)
+    if analysis.question.case_control and not analysis.question.prevalences:
+        more = msg("For PPV and NPV, give {option}.", option=ByInterface("prevalences", Option("prevalence")))
     return [*p_values, *phrases.assumptions(analysis), more]
 
 

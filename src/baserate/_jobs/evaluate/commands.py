@@ -46,7 +46,7 @@ _panels = OUTPUT.option(
     metavar="NAME",
     multiple=True,
     help="Draw this for a journal, in place of the teaching panels: roc, pr, cells, predictive_values, "
-    "reliability, decision_curve, forest or trend. Can be repeated.",
+    "distribution, reliability, decision_curve, forest or trend. Can be repeated.",
 )
 _panels_of_a_table = OUTPUT.option(
     "--panel",
@@ -57,11 +57,12 @@ _panels_of_a_table = OUTPUT.option(
     "forest. Can be repeated.",
 )
 _paper = options.together(
-    OUTPUT.option(
-        "--table", metavar="FILE", help="Write a journal's table, as .docx (with the methods), .xlsx, .md or .tex."
-    ),
+    options.table,
     OUTPUT.option("--full", is_flag=True, help="Print every measure, with its method."),
     click.option("--agreement", is_flag=True, help="The comparator is no gold standard: give percent agreement."),
+    click.option(
+        "--case-control", is_flag=True, help="Cases and controls were recruited apart: give no PPV in the sample."
+    ),
 )
 _requirements = SHIPPING.option(
     "--require",
@@ -82,6 +83,7 @@ def _analysed(test: ConfusionMatrix, given: Given, *, intervals: bool) -> Evalua
         unit=given["unit"],
         requirements=tuple(map(Requirement.of, given.get("require", ()))),
         agreement=given.get("agreement", False),
+        case_control=given.get("case_control", False),
     )
     prevalences, notes = options.given_prevalences(given)
     analysis = analyse(test, question, prevalences or None, None).with_remarks(notes)
@@ -235,6 +237,19 @@ def _budget(budget: values.Budget | None, population: float | None) -> float | N
     help="Judge the scores as probabilities; with --training-prevalence, shift them first.",
 )
 @options.training_prevalence()
+@MORE_MEASURES.option(
+    "--risk-threshold",
+    "risk_thresholds",
+    type=values.SHARE,
+    multiple=True,
+    help="Judge them, with the net benefit of treating from this probability. Can be repeated.",
+)
+@COMPARISONS.option(
+    "--given",
+    metavar="COLUMN",
+    multiple=True,
+    help="A predictor that is known already. Test what each score adds to all of these.",
+)
 @options.intervals
 @options.nan_policy
 @options.reading

@@ -14,7 +14,13 @@ from baserate._core.analysis.question import Question, Requirement
 from baserate._core.base_rate import AnyPrevalence, as_base_rate
 from baserate._core.estimate import Confidence, Hypothesis
 from baserate._core.evidence.costs import COSTS
-from baserate._core.evidence.rules import NO_AMOUNTS, best_rule, goal_rule, refuse_bound_without_goal
+from baserate._core.evidence.rules import (
+    NO_AMOUNTS,
+    best_rule,
+    goal_rule,
+    moves_with_prevalence,
+    refuse_bound_without_goal,
+)
 from baserate._core.evidence.score import partial_range
 from baserate._core.from_rows import fixed_thresholds, notes_to_warn_of, roles_of, warn_of_notes
 from baserate._core.results.curve import Curve
@@ -28,7 +34,7 @@ from baserate._reading.sources import Inputs
 from baserate._reading.spelling import fold
 from baserate._wording import checks
 from baserate._wording.labels import label, with_interval
-from baserate._wording.messages import Message, Note, Option, bad_input, msg, sentences, speaking, warn
+from baserate._wording.messages import ByInterface, Message, Note, Option, bad_input, msg, sentences, speaking, warn
 from baserate._writing import PathLike
 from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWarning
 
@@ -101,6 +107,15 @@ def _require_population(question: Question) -> None:
                 option=Option("require", wanted.text),
                 population=Option("population"),
             )
+
+
+def _require_no_prevalence(question: Question) -> None:
+    """Refuse what moves with prevalence, where a case-control study has none to give."""
+    if question.calibration or question.alert_cost or (question.rule and moves_with_prevalence(question.rule)):
+        raise bad_input(
+            "What you ask moves with prevalence, and a case-control study has none of its own. Give {option}.",
+            option=ByInterface("prevalences", Option("prevalence")),
+        )
 
 
 def _require_groups(analysis: Analysis, nan_policy: str | None) -> None:
@@ -226,6 +241,19 @@ def _scores(given: Any, inputs: Inputs) -> dict[str, Any]:
     return scores
 
 
+def _with_given(roles: Roles, given: Any, inputs: Inputs) -> Roles:
+    if given is None:
+        return roles
+    clashes = {"derive_on": roles.derive_on, "per_cluster": roles.per_cluster or None}
+    checks.unused(clashes, clashes, Option("given"))
+    named = _named_columns("given", given, inputs, "given")
+    for name in (name for name in named if name in (roles.label, *roles.scores)):
+        raise bad_input(
+            "{name:quote} is the label or a score, so it cannot be in {option} too.", name=name, option=Option("given")
+        )
+    return replace(roles, given=tuple((name, inputs.category(name, column)) for name, column in named.items()))
+
+
 def _about(finding: Finding, note: Note | None) -> Message:
     return msg("{name}: {text}", name=finding.score, text=note)
 
@@ -296,6 +324,9 @@ def evaluate(
     agreement: bool = False,
     calibration: bool = False,
     training_prevalence: float | None = None,
+    risk_thresholds: float | Iterable[float] | None = None,
+    given: Any = None,
+    case_control: bool = False,
     intervals: bool = True,
     confidence_level: float = 0.95,
     method: str | Sequence[str] | None = None,
@@ -365,8 +396,15 @@ def evaluate(
         margin: For non-inferiority, as there: one for the ROC area, sensitivity and specificity, or a mapping from
             measures.
         agreement: The label is a comparator, and no gold standard. Give percent agreement, and nothing predictive.
-        calibration: Whether to judge the scores as probabilities.
+        calibration: Whether to judge the scores as probabilities. Unless an option asks for a cut-off, the short answer
+            and a paper then have none.
         training_prevalence: Judge them after shifting them from this prevalence.
+        risk_thresholds: Judge them, with the net benefit of treating from each of these probabilities.
+        given: Predictors that are known already, as numbers or categories, in the forms of `y_score`. Each score is
+            tested for what it adds to a logistic model of them. PPV is compared at `at_sensitivity` or
+            `at_specificity`, or else at a sensitivity of 90%.
+        case_control: Those with and without the condition were recruited apart, so nothing is given at the sample's own
+            prevalence.
         intervals: False gives the estimates alone.
         confidence_level: The intervals' nominal coverage.
         method: Interval methods to use instead of the defaults, wherever they apply.
@@ -411,12 +449,14 @@ def evaluate(
             nan_policy=nan_policy,
         )
         exact_groups = None if exact_groups is None else checks.flag("exact_groups", exact_groups)
-        if exact_groups and by is None and cluster is None and derive_on is None:
+        if exact_groups and by is None and cluster is None and derive_on is None and given is None:
             checks.unused({"exact_groups": True}, ["exact_groups"], msg("a single group"))
         if checks.flag("all_groups", all_groups) and by is None:
             checks.needs({"all_groups": True}, Option("by"))
         derivation = _derivation(derive_on, inputs)
         roles = replace(roles, exact_groups=exact_groups, derive_on=derivation, one_class_will_do=derivation is None)
+        roles = _with_given(roles, given, inputs)
+        risks = sorted({checks.share("risk_thresholds", each, ends=False) for each in checks.several(risk_thresholds)})
         fixed = fixed_thresholds(threshold, scores)
         asked, remarks = list(dict.fromkeys(map(as_base_rate, checks.several(prevalences)))), []
         if decision is not None:
@@ -453,13 +493,18 @@ def evaluate(
             alert_cost=_alert_cost(alert_cost, miss_cost),
             rule=_rule(choosing, fixed_by),
             requirements=tuple(map(Requirement.of, checks.several(require))),
-            calibration=checks.flag("calibration", calibration) or training_prevalence is not None,
+            calibration=checks.flag("calibration", calibration) or training_prevalence is not None or bool(risks),
+            risk_thresholds=tuple(risks),
+            given=tuple(name for name, _ in roles.given),
+            case_control=checks.flag("case_control", case_control),
             training_prevalence=training_prevalence,
             agreement=checks.flag("agreement", agreement),
             as_observed=decision is not None,
         )
         if population is None:
             _require_population(question)
+        if question.case_control and not asked:
+            _require_no_prevalence(question)
         named = [checks.number("thresholds", each) for each in checks.several(thresholds)]
         analysis = asking.of_rows(inputs, roles, columns, question, named, stream)
         analysis = replace(analysis, remarks=(*remarks, *analysis.remarks))

@@ -63,8 +63,8 @@ def _flagged_only_methods(analysis: Analysis) -> Iterator[Block]:
     assert first.matrix is not None
     said: list[object] = [
         msg(
-            "Only flagged rows had a reference result, so only PPV and the share flagged were estimated, at the "
-            "data's own prevalence."
+            "Only those who were flagged had a reference result, so only PPV and the share flagged were estimated, "
+            "at the data's own prevalence."
         ),
         *(note for note in first.matrix.notes if note.code in ("reweighted", "rows_left_out")),
         *first.matrix.table.describe(),
@@ -230,28 +230,33 @@ class Evaluation(Analysis, Result):
         """Return the document that `save` stores, or raise if the cut-off cannot be stored."""
         return decision_document(_only_cut_off(self), self.question.confidence)
 
+    @property
+    def _printed(self) -> Analysis:
+        return self if self.full else self.as_asked
+
     @cached_property
     def _detail(self) -> Detail:
         if self.flagged_only:
             return FLAGGED_ONLY
-        return full.DETAIL if self.full else brief.detail_of(self)
+        return full.DETAIL if self.full else brief.detail_of(self._printed)
 
     def blocks(self, *, with_methods: bool = False) -> Iterator[Block]:
         """Yield what is printed. With `with_methods`, the methods text replaces the closing lines."""
         if self.flagged_only:
             yield from _flagged_only_blocks(self, with_methods=with_methods)
             return
+        shown = self._printed
         yield from _correction_for_verification(self)
         yield from () if with_methods else dict.fromkeys(map(str, brief.leading_notes(self)))
-        yield from full.blocks(self) if self.full else brief.blocks(self, self._detail, all_groups=self.all_groups)
+        yield from full.blocks(self) if self.full else brief.blocks(shown, self._detail, all_groups=self.all_groups)
         yield from _flagged_only_groups(self)
         if with_methods:
-            yield from methods.blocks(self, self._detail)
-        elif closing := phrases.assumptions(self) if self.full else brief.closing(self, self._detail):
+            yield from methods.blocks(shown, self._detail)
+        elif closing := phrases.assumptions(self) if self.full else brief.closing(shown, self._detail):
             yield sentences(closing)
 
     def printed_notes(self) -> list[Note]:
-        found = self.notes_for(self._detail) if self.full else brief.brief_notes(self, self._detail)
+        found = self.notes_for(self._detail) if self.full else brief.brief_notes(self._printed, self._detail)
         return [
             replace(note, _text=_CORRECTED) if note.code == "chosen_threshold" else note
             for note in found

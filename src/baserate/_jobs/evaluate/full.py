@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from baserate._core.analysis.analysis import Analysis, Section
 from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import EVERYTHING, Question
 from baserate._core.estimate import Estimates
 from baserate._core.results import display
-from baserate._core.results.calibration import BINS, Calibration
+from baserate._core.results.calibration import BINS, Calibration, benefit_grid
 from baserate._core.results.comparison import Contrast
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._core.results.names import depends_on_prevalence
-from baserate._outputs.text import differences, phrases, sheet
+from baserate._outputs.text import differences, phrases, risk_models, sheet
 from baserate._outputs.text.sheet import measure_heading
-from baserate._wording import numbers
 from baserate._wording.blocks import Block, Grid, Heading
 from baserate._wording.labels import label, with_interval
 from baserate._wording.messages import Message, msg, sentences
@@ -27,7 +28,7 @@ _THRESHOLD_STEP = 6
 def _at_cut_off(finding: Finding, point: ConfusionMatrix, with_fixed_measures: bool) -> Iterator[Block]:
     question = finding.question
     yield from phrases.cut_off_sentence(finding)
-    if point.has_shares and not finding.one_class and question.shows_natural_frequencies(finding.prevalence):
+    if question.shows_natural_frequencies(finding.prevalence) and point.has_shares and not finding.one_class:
         yield point.natural_frequencies(question.population, question.unit)
     yield sheet.two_by_two(point, question)
     found = {name: each for name, each in finding.measures(DETAIL).items() if finding.has(name)}
@@ -72,23 +73,20 @@ def _finding(finding: Finding, with_fixed_measures: bool) -> Iterator[Block]:
         doubtful = bool(finding.too_few_negatives(DETAIL))
         yield display.measure_grid(msg("over all cut-offs"), finding.areas(DETAIL), None, names, doubtful=doubtful)
     if finding.calibration:
-        yield display.measure_grid(msg("calibration"), finding.calibration.values)
+        yield display.measure_grid(msg("calibration"), finding.calibrated)
         yield from _calibration_charts(finding.calibration, finding.question)
 
 
 def _calibration_charts(calibration: Calibration, question: Question) -> Iterator[Grid]:
-    bins, benefits = calibration.reliability_columns(BINS, question.confidence), calibration.net_benefit_columns()
+    bins = calibration.reliability_columns(BINS, question.confidence)
     level = question.confidence.level if question.intervals else None
     rows = [[str(label("predicted")), display.heading_with_interval(label("observed"), level)]]
     for predicted, observed, *limits in zip(*(each.tolist() for each in bins.values()), strict=True):
         shown = limits[:2] if question.intervals else []
         rows.append([with_interval("ppv", predicted), with_interval("ppv", observed, *shown)])
     yield Grid.filled(rows)
-    keys = ("net_benefit", "net_benefit_all")
-    rows = [[str(msg("risk threshold")), *(str(label(key)) for key in keys)]]
-    for i in range(0, len(benefits["threshold"]), _THRESHOLD_STEP):
-        rows.append([numbers.percent(benefits["threshold"][i]), *(numbers.number(benefits[key][i]) for key in keys)])
-    yield Grid.filled(rows)
+    thresholds = np.union1d(calibration.risk_thresholds()[::_THRESHOLD_STEP], question.risk_thresholds)
+    yield benefit_grid(calibration.net_benefit_columns(thresholds, question.interval_options), level)
 
 
 def _differences(contrasts: Sequence[Contrast], analysis: Analysis) -> Iterator[Block]:
@@ -118,6 +116,8 @@ def _heading(section: Section, analysis: Analysis) -> Heading:
 
 def blocks(analysis: Analysis) -> Iterator[Block]:
     analysis.complete(DETAIL)
+    if analysis.question.given:
+        yield from (Heading(msg("Added value")), *risk_models.added_value_blocks(sheet.Sheet.of(analysis, DETAIL)))
     shown: set[object] = set()
     for section in _in_reading_order(analysis):
         yield _heading(section, analysis)

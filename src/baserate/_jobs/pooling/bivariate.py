@@ -21,7 +21,7 @@ _NODES = 21
 _DIAGONAL, _OFF_DIAGONAL = [2, 4], 3
 _LOGIT_OF_PARAMETER = np.array([0, 1, 0, 1, 1])
 # Where the data do not bound a between-study standard deviation, the penalty holds it to about this.
-WIDEST_SPREAD = 5.0
+_SPREAD_SCALE = 2.5
 # With hardly any errors, a mean logit and its variance can diverge together, so one beyond this gets a normal penalty.
 _FREE_LOGIT, _LOGIT_SCALE = 4.0, 2.0
 # A fit has converged when Newton's next step is this share of a standard error.
@@ -129,7 +129,7 @@ def _penalty(parameters: Array) -> tuple[float, Array, Array]:
     Half the log determinant of the covariance keeps it from being singular, and makes its divisor about k - 1 for k
     studies (Chung and others, 2015). Quadratic terms hold back large standard deviations and extreme mean logits.
     """
-    diagonal, precision = parameters[_DIAGONAL], np.array([0, 0, 1, 1, 1]) / WIDEST_SPREAD**2
+    diagonal, precision = parameters[_DIAGONAL], np.array([0, 0, 1, 1, 1]) / _SPREAD_SCALE**2
     gradient, curvature = -precision * parameters, -precision
     gradient[_DIAGONAL] += 1 / diagonal
     curvature[_DIAGONAL] -= 1 / diagonal**2

@@ -1,16 +1,21 @@
 """`baserate pool`"""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
 
 from baserate._core.analysis import asking
 from baserate._core.analysis.question import Question
+from baserate._core.base_rate import as_base_rate
 from baserate._core.from_rows import fixed_thresholds, roles_of
+from baserate._core.results.display import table_of_rows
+from baserate._jobs.pooling import groups
 from baserate._jobs.pooling.pool import pool
 from baserate._jobs.pooling.result import Pooled, pooled_blocks
 from baserate._outputs.figures.groups import Page
+from baserate._outputs.tables.table_files import write_paper
 from baserate._outputs.terminal import files, options
 from baserate._outputs.terminal.options import Given
 from baserate._outputs.terminal.printing import emit
@@ -27,9 +32,10 @@ _COLUMNS = {
 }
 
 
-def _pooled(given: Given) -> Pooled:
+def _pooled(given: Given) -> Pooled | groups.PooledGroups:
     if not options.present(given, *options.ROW_OPTION_NAMES):
-        return pool(given["file"], **options.keywords_of(pool, given))
+        found: Pooled | groups.PooledGroups = pool(given["file"], **options.keywords_of(pool, given))
+        return found
     options.require(given, "label", "score", "study")
     options.refuse(given, list(_COLUMNS), Option("label"))
     score, study = given["score"], given["study"]
@@ -37,15 +43,17 @@ def _pooled(given: Given) -> Pooled:
         given["file"], FileOptions(**options.present(given, *options.FILE_OPTIONS)), given["missing_values"]
     )
     label, columns = inputs.category("y_true", given["label"]), {score: inputs.number(score, score)}
+    grouping = [(name, inputs.category(name, name)) for name in (given["by"], study) if name is not None]
     described = options.keywords_of(roles_of, options.row_arguments(given, [score]))
-    roles = roles_of(inputs, label, columns, by=[(study, inputs.category(study, study))], **described)
+    roles = roles_of(inputs, label, columns, by=grouping, **described)
     question = Question(thresholds=fixed_thresholds(options.thresholds_of(given, [score]), columns))
-    return pool(asking.of_rows(inputs, replace(roles, one_class_will_do=True), columns, question))
+    return pool(asking.of_rows(inputs, replace(roles, one_class_will_do=True), columns, question), by=given["by"])
 
 
 @options.command("pool")
 @click.argument("file")
 @click.option("--study", metavar="COLUMN", help="The column of the studies' names.", show_default="study")
+@click.option("--by", metavar="COLUMN", help="Pool each test or subgroup by itself, and compare them.")
 @options.together(
     *(
         click.option(f"--{name[:2]}-column", metavar="COLUMN", help=text, show_default=name[:2])
@@ -59,6 +67,7 @@ def _pooled(given: Given) -> Pooled:
 @GATHERING.option("--frequency", metavar="COLUMN", help="How many rows each row stands for.")
 @options.prevalence
 @options.prevalence_counts
+@options.table
 @OUTPUT.option("--plot", metavar="FILE", help="Draw the forest plot and ROC space, as PNG, SVG, PDF, TIFF or EPS.")
 @options.report
 @OUTPUT.option("--full", is_flag=True, help="Print every measure.")
@@ -78,16 +87,21 @@ def pool_command(**given: Any) -> None:
     """
     files.check_outputs(given)
     (prevalences, notes), confidence = options.given_prevalences(given), options.confidence(given)
+    if given["by"] is not None:
+        options.refuse(given, ["report"], Option("by"))
     result = _pooled(given)
-    points = list(map(result.at_prevalence, prevalences)) or [result]
+    points: list[Any] = list(map(result.at_prevalence, prevalences)) or [result]
     notes += (note for found in points for note in found.notes if note.code != "pooled_mean")
 
     def rows() -> list[dict[str, Any]]:
-        pooled = [row | {"study": None} for found in points for row in found.rows(confidence)[0]]
-        return [*pooled, *(dict.fromkeys(pooled[0]) | row for row in points[0].study_rows(confidence))]
+        pooled = [row for found in points for row in found.rows(confidence)]
+        return table_of_rows([*pooled, *points[0].study_rows(confidence)]).to_dicts()
 
-    written = files.draw(
-        given, lambda: Page([points[0].forest_plot(confidence), points[0].roc_chart(confidence)], None)
-    )
+    written = [] if given["table"] is None else [files.written_message(given["table"])]
+    if written:
+        places = list(map(as_base_rate, prevalences))
+        write_paper(given["table"], lambda manuscript: result.paper(places, confidence, manuscript=manuscript))
+    written += files.draw(given, lambda: Page([result.forest_plot(confidence), result.roc_chart(confidence)], None))
     written += files.report(given, result, prevalences=prevalences or None)
-    emit(given["format"], rows, unique(notes), lambda: pooled_blocks(points, confidence, full=given["full"]), written)
+    shown = partial(groups.blocks if given["by"] else pooled_blocks, points, confidence, full=given["full"])
+    emit(given["format"], rows, unique(notes), shown, written)

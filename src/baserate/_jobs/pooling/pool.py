@@ -1,20 +1,38 @@
 """The entry point for several studies of one test."""
 
-from collections.abc import Generator, Hashable, Iterable, Mapping, ValuesView
-from typing import Any
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence, ValuesView
+from functools import partial
+from typing import Any, TypedDict, Unpack, overload
 
 from baserate._core.analysis.analysis import Analysis
 from baserate._core.evidence.indeterminate import refuse_undecided
 from baserate._core.from_rows import warn_of_notes
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._formulas.measures import Cells
+from baserate._jobs.pooling.groups import MOST_GROUPS, PooledGroups
 from baserate._jobs.pooling.result import Pooled
 from baserate._jobs.pooling.studies import StudyRow, check_studies, read_studies, repeated_study, require_few
 from baserate._reading import sources
 from baserate._reading.columns import at_index
+from baserate._reading.groups import CrossedName
 from baserate._reading.request import FileOptions, MissingValues, Request
+from baserate._reading.spelling import fold
 from baserate._wording import checks
-from baserate._wording.messages import Message, Note, Option, bad_input, msg, speaking
+from baserate._wording.messages import ByInterface, Message, Note, Option, bad_input, msg, speaking
+
+
+class _Options(TypedDict, total=False):
+    study: str | None
+    tp_column: str
+    fp_column: str
+    fn_column: str
+    tn_column: str
+    missing_values: Any
+    encoding: str | None
+    separator: str | None
+    decimal: str | None
+    sheet: str | int | None
+    language: str | None
 
 
 def _study_row(name: str | None, where: Message, point: ConfusionMatrix) -> StudyRow:
@@ -57,23 +75,28 @@ def _study_rows(studies: Any) -> list[StudyRow]:
     ]
 
 
-def _cells_of_groups(analysis: Analysis) -> dict[str, Cells]:
-    """Return each subgroup's 2x2 table. Groups share no rows, so they are not checked for repeats."""
+def _rows_of_groups(analysis: Analysis, by: str | None) -> list[StudyRow]:
+    """Return each subgroup's 2x2 table. With `by`, that column is crossed with the one of the studies."""
     if len(analysis.scores) > 1 or not analysis.subgroups or analysis.question.agreement:
         raise bad_input("To be pooled, an evaluation needs one score, a gold standard, and the studies as by=.")
     require_few(len(analysis.subgroups))
-    cells = {}
+    rows = []
     for finding in (test.findings[-1] for test in analysis.tests):
         if finding.group in analysis.subgroups:
-            where = msg("the group {name:quote}", name=finding.group)
+            where, name, group = msg("the group {name:quote}", name=finding.group), str(finding.group), None
             if finding.matrix is None:
                 raise bad_input(
                     "The study at {where} has no cut-off. Fix one {option} for all.",
                     where=where,
                     option=Option("threshold"),
                 )
-            cells[str(finding.group)] = _study_row(None, where, finding.matrix).cells
-    return cells
+            if by is not None:
+                parts = dict(finding.group.parts) if isinstance(finding.group, CrossedName) else {}
+                if by not in parts:
+                    raise bad_input("To pool by {name:quote}, evaluate by both that column and the studies'.", name=by)
+                group, name = parts.pop(by), ", ".join(parts.values())
+            rows.append(_study_row(name, where, finding.matrix)._replace(group=group))
+    return rows
 
 
 def _notes_on_rows(analysis: Analysis) -> list[Note]:
@@ -92,10 +115,50 @@ def _are_tables(studies: Any) -> bool:
     return isinstance(studies, list | tuple) and not (studies and all(map(sources.is_path, studies)))
 
 
+def _unchecked(entries: Sequence[StudyRow]) -> tuple[dict[str, Cells], list[Note]]:
+    """Groups of one evaluation share no rows, so they are not checked for repeats."""
+    return {str(entry.name): entry.cells for entry in entries}, []
+
+
+def _pooled(
+    entries: Sequence[StudyRow],
+    notes: Sequence[Note],
+    check: Callable[[Sequence[StudyRow]], tuple[dict[str, Cells], list[Note]]],
+) -> Pooled | PooledGroups:
+    def of(group: str | None) -> Pooled:
+        cells, cautions = check([entry for entry in entries if entry.group == group])
+        if len(cells) == 1 and group is None:
+            raise bad_input(
+                "There is only one study. Judge it with {way_in}.",
+                way_in=ByInterface("from_counts()", "baserate matrix"),
+            )
+        found = Pooled.from_studies(cells, [*notes, *cautions])
+        warn_of_notes([*cautions, *(note for note in found.notes if note.code == "low_roc_auc" and note not in notes)])
+        return found
+
+    names = list(dict.fromkeys(entry.group for entry in entries if entry.group is not None))
+    if not names:
+        return of(None)
+    if not 2 <= len(names) <= MOST_GROUPS:
+        raise bad_input(
+            "{option} makes {n:# group|# groups}, but pooling compares from 2 to {most}. Choose another column.",
+            option=Option("by"),
+            n=len(names),
+            most=MOST_GROUPS,
+        )
+    studies = [fold(entry.name) for entry in entries if entry.name]
+    return PooledGroups({name: of(name) for name in names}, len(set(studies)) < len(studies))
+
+
+@overload
+def pool(studies: Any, *, by: None = None, **options: Unpack[_Options]) -> Pooled: ...
+@overload
+def pool(studies: Any, *, by: str, **options: Unpack[_Options]) -> PooledGroups: ...
 def pool(
     studies: Iterable[ConfusionMatrix] | Mapping[str, ConfusionMatrix] | Analysis | Any,
     *,
     study: str | None = None,
+    by: str | None = None,
     tp_column: str = "tp",
     fp_column: str = "fp",
     fn_column: str = "fn",
@@ -106,13 +169,14 @@ def pool(
     decimal: str | None = None,
     sheet: str | int | None = None,
     language: str | None = None,
-) -> Pooled:
-    """Pool 3 to 2,000 studies of one test by the bivariate model. Zero cells need no correction.
+) -> Pooled | PooledGroups:
+    """Pool 2 to 2,000 studies of one test by the bivariate model. Zero cells need no correction.
 
     Args:
         studies: A list of tables, or a mapping from the studies' names to them. Or a file or data frame with one
             study to a row. Or an `Evaluation` of one score, whose groups are the studies.
         study: The column of names. By default, one with a heading such as "study", "StudyID" or "author".
+        by: The column of tests or subgroups. Each is pooled by itself, and the result is a `PooledGroups`.
         tp_column: The column of true positives, in any case. "tp" also finds "True positives" and "真陽性".
             Those of the other three cells are alike.
         encoding: As in `from_scores`, as are the other options.
@@ -136,14 +200,14 @@ def pool(
             checks.unused(named, named, msg("tables that are counted already"))
             sources.refuse_file_options(options)
         if isinstance(studies, Analysis):
-            cells, notes = _cells_of_groups(studies), _notes_on_rows(studies)
-        elif _are_tables(studies):
-            cells, notes = check_studies(_study_rows(studies), rows=False)
-            warn_of_notes(notes)
-        else:
-            names = [checks.short_text(f"{c}_column", n, 1000) for c, n in zip(Cells._fields, counts, strict=True)]
-            request = Request(names, [], options, MissingValues.of(missing_values), counts=names)
-            entries, read = read_studies(studies, request, study)
-            cells, notes = check_studies(entries, rows=True)
-            warn_of_notes(notes := [*read, *notes])
-        return Pooled.from_studies(cells, notes)
+            return _pooled(_rows_of_groups(studies, by), _notes_on_rows(studies), _unchecked)
+        if _are_tables(studies):
+            checks.unused({"by": by}, ["by"], msg("tables that are counted already"))
+            return _pooled(_study_rows(studies), [], partial(check_studies, rows=False))
+        names = [checks.short_text(f"{c}_column", n, 1000) for c, n in zip(Cells._fields, counts, strict=True)]
+        grouping = [] if by is None else [checks.short_text("by", by, 1000)]
+        entries, notes = read_studies(
+            studies, Request(names, grouping, options, MissingValues.of(missing_values), counts=names), study
+        )
+        warn_of_notes(notes)
+        return _pooled(entries, notes, partial(check_studies, rows=True))

@@ -12,6 +12,7 @@ import numpy as np
 from baserate._formulas.measures import Cells
 from baserate._reading import sources
 from baserate._reading.columns import Categories, Columns
+from baserate._reading.groups import ranks_of
 from baserate._reading.request import Request
 from baserate._reading.spelling import NoColumnError, fold, is_missing, label_key
 from baserate._wording.messages import Message, Note, Option, bad_input, msg
@@ -41,6 +42,7 @@ class StudyRow(NamedTuple):
     name: str | None
     where: Message
     cells: Cells
+    group: str | None = None
 
     @property
     def place(self) -> Message:
@@ -127,15 +129,17 @@ def _load_counts(source: Any, request: Request) -> tuple[Columns, Request]:
 def _load(data: Any, request: Request, study: str | None) -> tuple[Columns, str | None]:
     """Load the counts and the studies' names, and return them with the name of that column, if there is one."""
     source = _rereadable(data)
-    columns, request = _load_counts(source, request if study is None else replace(request, categories=[study]))
+    columns, request = _load_counts(
+        source, request if study is None else replace(request, categories=[*request.categories, study])
+    )
     request.missing.require_among(request.names)
     if study is not None:
         return columns, study
 
     def read(name: str) -> Columns:
-        return sources.load(source, replace(request, categories=[name]))
+        return sources.load(source, replace(request, categories=[*request.categories, name]))
 
-    taken = ("", *map(fold, request.numbers))
+    taken = ("", *map(fold, request.names))
     study = _names_column([each for each in columns.header if isinstance(each, str) and fold(each) not in taken], read)
     return columns if study is None else read(study), study
 
@@ -160,8 +164,19 @@ def _checked_cells(values: Mapping[str, float], where: Message) -> Cells:
     return given.map(lambda value: 0 if math.isnan(value) else int(value))
 
 
+def _groups(name: str, columns: Columns, notes: list[Note]) -> list[str]:
+    ranks, names = ranks_of(name, columns.categories[name], None, notes)
+    if (ranks < 0).any():
+        where = columns.where(int(ranks.argmin()))
+        raise bad_input("{name:quote} is missing at {where}. Give each study its group.", name=name, where=where)
+    return [names[rank] for rank in ranks]
+
+
 def read_studies(data: Any, request: Request, study: str | None) -> tuple[list[StudyRow], list[Note]]:
-    """Read a table with a study on each row. The request's numbers are the columns of tp, fp, fn and tn."""
+    """Read a table with a study on each row. The request's numbers are the columns of tp, fp, fn and tn.
+
+    Its one category, if any, has the groups.
+    """
     counts = request.numbers
     if len(set(map(fold, counts))) < len(counts):
         raise bad_input("Each of the four cells needs a column of its own, but they are {names:list}.", names=counts)
@@ -176,7 +191,8 @@ def read_studies(data: Any, request: Request, study: str | None) -> tuple[list[S
                 "{column:quote} holds {text:quote}, which is no count. Give the number.", column=column, text=text
             )
         values[column] = np.where(False if found.missing is None else found.missing, np.nan, found.values).tolist()
-    entries = []
+    entries, notes = [], list(columns.notes)
+    groups = [_groups(name, columns, notes) for name in request.categories]
     for row in range(len(next(iter(values.values())))):
         name, where = None, columns.where(row)
         if study is not None and (code := columns.categories[study].codes[row]) >= 0:
@@ -184,7 +200,7 @@ def read_studies(data: Any, request: Request, study: str | None) -> tuple[list[S
             name = None if is_missing(value, words=False) else str(value).strip()
             name = name and (name.removesuffix(".0") if isinstance(value, float) else name)
         cells = _checked_cells({column: each[row] for column, each in values.items()}, _place(name, where))
-        entries.append(StudyRow(name, where, cells))
+        entries.append(StudyRow(name, where, cells, *(each[row] for each in groups)))
     if not stated and (twice := _named_twice(entries)):
         raise bad_input(
             "{text} The names were taken from {name:quote}; if they are in another column, give it with {option}.",
@@ -192,7 +208,7 @@ def read_studies(data: Any, request: Request, study: str | None) -> tuple[list[S
             name=study,
             option=Option("study"),
         )
-    return entries, list(columns.notes)
+    return entries, notes
 
 
 def _place(name: str | None, where: Message) -> Message:
@@ -217,7 +233,8 @@ def _require_no_totals(entries: Sequence[StudyRow]) -> None:
 def repeated_study(where: Message, earlier: Message) -> InputError:
     return bad_input(
         "The study at {where} repeats the one at {earlier}. Keep one table for each study, and give different studies "
-        "different names.",
+        "different names. For several tests or subgroups, name their column with {option}.",
+        option=Option("by"),
         where=where,
         earlier=earlier,
     )
@@ -225,8 +242,12 @@ def repeated_study(where: Message, earlier: Message) -> InputError:
 
 def _named_twice(entries: Sequence[StudyRow]) -> InputError | None:
     """Return the error for studies that share a name, if any do."""
-    firsts: dict[str, StudyRow] = {}
-    pairs = [(entry, firsts.setdefault(fold(entry.name), entry)) for entry in entries if entry.name is not None]
+    firsts: dict[tuple[str | None, str], StudyRow] = {}
+    pairs = [
+        (entry, firsts.setdefault((entry.group, fold(entry.name)), entry))
+        for entry in entries
+        if entry.name is not None
+    ]
     if not (again := [(entry, first) for entry, first in pairs if first is not entry]):
         return None
     error = repeated_study(again[0][0].place, again[0][1].where)

@@ -130,7 +130,8 @@ def estimate_prevalence(test: ConfusionMatrix, *, tested_positive: int, tested: 
         ),
     )
     warn_of_notes(notes)
-    if not point.table.observed:
+    notes += (note for note in point.notes if note.code in ("assumes_independence", "rates_taken_as_known"))
+    if not point.table.has_intervals:
         notes.append(_RATES_TAKEN_AS_KNOWN)
     return PrevalenceEstimate(found.estimator, found.sample, tuple(notes))
 

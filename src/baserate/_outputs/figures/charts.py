@@ -12,9 +12,8 @@ from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Confidence, Estimate
 from baserate._core.evidence.score import Area, ExtrapolatedTop
 from baserate._core.evidence.two_by_two import Band
-from baserate._core.results.calibration import BINS, Calibration
+from baserate._core.results.calibration import Calibration
 from baserate._core.results.curve import Curve
-from baserate._core.results.display import estimate_text
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._core.results.names import RATES
 from baserate._formulas.measures import MEASURES, Cells, precision, reweight
@@ -233,8 +232,8 @@ class Series:
 class Chart:
     """One panel's series, axes and words.
 
-    `x_axis` is "share" (0 to 1), "prevalence" (in percent), "log" (prevalence), "risk" (log) or "free". Without a
-    `y_range`, the axis fits the data. `ticks` name places on the x axis.
+    `x_axis` is "share" (0 to 1), "prevalence" (in percent), "log" (prevalence), "risk" (log), "positive" (log) or
+    "free". Without a `y_range`, the axis fits the data. `ticks` name places on the x axis.
     """
 
     title: str
@@ -346,53 +345,3 @@ def shift_remark(calibration: Calibration) -> str:
     if calibration.training_prevalence is None:
         return str(msg("Probabilities as given, not shifted"))
     return str(msg("Probabilities shifted from {source:percent} first", source=calibration.training_prevalence))
-
-
-def reliability(calibrations: Mapping[str | None, Calibration], confidence: Confidence | None) -> Chart:
-    first, series = next(iter(calibrations.values())), []
-    binned = [each.reliability_columns(BINS, confidence or Confidence()) for each in calibrations.values()]
-    (least, top), log = risk_range(binned, first.base_rate.value), is_rare(first.base_rate.value)
-    for i, ((name, each), bins) in enumerate(zip(calibrations.items(), binned, strict=True)):
-        x, y, low, high = (np.maximum(bins[key], least) for key in ("predicted", "observed", "low", "high"))
-        text = named(name, f"{label('brier')} {estimate_text('brier', each.brier)}")
-        series += [
-            Series(text, x, y, colour(i), slot=i, band=(x, low, high) if confidence else None),
-            Series(None, x, y, colour(i), "points", i),
-        ]
-    series.append(
-        Series(str(msg("ideal")), [least, top], [least, top], GREY, "dot")
-        if log
-        else Series.of(msg("ideal"), diagonal(top=top), GREY, "dot")
-    )
-    remarks: list[object] = [
-        shift_remark(first),
-        *first.evidence.captions,
-        contents.interval_remark(confidence, bands=has_bands(series)),
-    ]
-    if any(bins[key].min() < least for bins in binned for key in ("predicted", "observed")):
-        remarks.append(ON_THE_EDGE)
-    title = RELIABILITY.with_values(p=first.base_rate.value)
-    labels = str(label("predicted")), str(label("observed"))
-    return Chart(str(title), *labels, series, "risk" if log else "free", (least, top), remarks, y_log=log)
-
-
-def decision_curve(calibrations: Mapping[str | None, Calibration]) -> Chart:
-    tables = {name: each.net_benefit_columns() for name, each in calibrations.items()}
-    series = [
-        Series(contents.shortened(name or str(msg("the model"))), t["threshold"], t["net_benefit"], colour(i), slot=i)
-        for i, (name, t) in enumerate(tables.items())
-    ]
-    table, first = next(iter(tables.values())), next(iter(calibrations.values()))
-    for key, dash in (("net_benefit_all", "dash"), ("net_benefit_none", "dot")):
-        series.append(Series(str(label(key)), table["threshold"], table[key], GREY, dash))
-    title = DECISION.with_values(p=first.base_rate.value)
-    span = -first.base_rate.value / 2, first.base_rate.value
-    return Chart(
-        str(title),
-        str(msg("risk threshold")),
-        str(label("net_benefit")),
-        series,
-        "risk" if is_rare(first.base_rate.value) else "free",
-        span,
-        [shift_remark(first), *first.evidence.captions],
-    )

@@ -139,7 +139,7 @@ def _y_axis(ax: Axes, low: float, high: float) -> None:
 
 def _x_axis(ax: Axes, chart: Chart, style: Style) -> None:
     if chart.x_axis in ("log", "risk"):
-        start = min(float(chart.series[0].x[0]), ax.dataLim.minposx)
+        start = min([*map(float, chart.series[0].x[:1]), ax.dataLim.minposx])
         ax.set_xscale("log")
         if chart.x_axis == "log":
             ax.set_xlim(start, 1)
@@ -147,6 +147,10 @@ def _x_axis(ax: Axes, chart: Chart, style: Style) -> None:
         widest = max(fonts.width(numbers.percent(p), style.size) for p in 0.1 ** np.arange(decades + 1))
         stride = math.ceil(widest * decades / legend.points(ax, ax.bbox.width))
         ax.xaxis.set_major_locator(LogLocator(10.0**stride, numticks=99))
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    elif chart.x_axis == "positive":
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter(FuncFormatter(_count))
         ax.xaxis.set_minor_formatter(NullFormatter())
     elif chart.x_axis != "free":
         ax.update_datalim([(0, 0), (1, 0)], updatey=False)

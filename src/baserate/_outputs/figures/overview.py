@@ -16,9 +16,10 @@ from baserate._core.results.curve import Curve
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._core.results.names import AreaName, MeasureName
 from baserate._formulas.measures import ALIASES, MEASURES
-from baserate._outputs.figures import charts, contents, curves, groups
+from baserate._outputs.figures import charts, contents, curves, groups, probabilities
 from baserate._outputs.figures.charts import Chart
 from baserate._outputs.figures.contents import CORRECTED, USUAL_PREVALENCES, FigureContents, name_at_cut_off
+from baserate._outputs.figures.distribution import distribution as distribution_chart
 from baserate._outputs.figures.groups import Forest, Page
 from baserate._wording import checks
 from baserate._wording.messages import ByInterface, Option, bad_input, msg
@@ -28,11 +29,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-PANELS = ("roc", "pr", "cells", "predictive_values", "reliability", "decision_curve", "forest", "trend")
+PANELS = ("roc", "pr", "cells", "predictive_values", "distribution", "reliability", "decision_curve", "forest", "trend")
 _TEACHING = ("cells", "predictive_values", "roc", "pr")
 PANELS_OF_A_TABLE = (*_TEACHING, "forest")
 _OF_PROBABILITIES = ("reliability", "decision_curve")
-_OF_AGREEMENT = ("roc", "forest", "trend")
+_OF_AGREEMENT = ("roc", "distribution", "forest", "trend")
+
+_MOST_DISTRIBUTIONS = 12
 
 Shown = Analysis | ConfusionMatrix | Curve | Comparison
 
@@ -89,9 +92,10 @@ def _chart(figure: FigureContents, name: str) -> Chart:
         calibrations, wanted = figure.calibrations, figure.question.interval_options
         if not calibrations:
             raise bad_input("The panel {name:quote} needs a prevalence above 0 and below 100%.", name=name)
-        chart = (
-            charts.reliability(calibrations, wanted) if name == "reliability" else charts.decision_curve(calibrations)
-        )
+        if name == "reliability":
+            chart = probabilities.reliability(calibrations, wanted)
+        else:
+            chart = probabilities.decision_curve(calibrations, wanted, figure.question.risk_thresholds)
         about = [str(msg("At a prevalence of {p:percent}", p=next(iter(calibrations.values())).base_rate.value))]
     else:
         chart = _prevalence_chart(figure, name, every=False)
@@ -107,6 +111,16 @@ def _chart(figure: FigureContents, name: str) -> Chart:
 def _panels(figure: FigureContents, name: str) -> Sequence[Chart | Forest]:
     if name == "forest":
         return [groups.forest(figure)]
+    if name == "distribution":
+        each = (
+            _labelled(figure, name, distribution_chart(figure, finding))
+            for finding in figure.scores[:_MOST_DISTRIBUTIONS]
+        )
+        # A score's name keeps its case, as in s100b.
+        return [
+            replace(chart, x_label=contents.shortened(finding.score or chart.x_label))
+            for chart, finding in zip(each, figure.scores, strict=False)
+        ]
     if name == "trend":
         measures = ("sensitivity", "specificity") if figure.question.agreement else groups.USUAL_TRENDS
         return [_labelled(figure, name, groups.trend(figure, measure)) for measure in measures]
@@ -125,7 +139,8 @@ def _labelled(figure: FigureContents, name: str, chart: Chart) -> Chart:
 
 def page(analysis: Analysis, names: Sequence[str]) -> Page:
     """Build a figure's panels: the named ones for a journal, or else the teaching panels."""
-    figure, question = FigureContents(analysis, journal=bool(names)), analysis.question
+    question = analysis.question
+    figure = FigureContents(analysis, journal=bool(names), fixed_only=bool(names) and question.needs_no_cut_off)
     check_panels(names, calibration=question.calibration, agreement=question.agreement)
     if not names and analysis.is_series:
         names = ["trend"]
@@ -325,16 +340,34 @@ def reliability(
     ax: "Axes | None" = None,
     language: str | None = None,
 ) -> "Axes":
-    """Observed against predicted risk."""
+    """Observed against predicted risk: the smooth curve with its band, and ten groups."""
     with in_language_of(result, language):
         calibrations = _calibrations(result, "reliability")
-        return draw_on(charts.reliability(calibrations, question_of(result, confidence_level).interval_options), ax)
+        return draw_on(
+            probabilities.reliability(calibrations, question_of(result, confidence_level).interval_options), ax
+        )
 
 
-def decision_curve(result: Analysis | Calibration, *, ax: "Axes | None" = None, language: str | None = None) -> "Axes":
+def decision_curve(
+    result: Analysis | Calibration,
+    *,
+    confidence_level: Level = "auto",
+    ax: "Axes | None" = None,
+    language: str | None = None,
+) -> "Axes":
     """Net benefit against the risk threshold, beside treating all and treating none."""
     with in_language_of(result, language):
-        return draw_on(charts.decision_curve(_calibrations(result, "decision_curve")), ax)
+        calibrations, question = _calibrations(result, "decision_curve"), question_of(result, confidence_level)
+        return draw_on(
+            probabilities.decision_curve(calibrations, question.interval_options, question.risk_thresholds), ax
+        )
+
+
+def distribution(result: Shown, *, ax: "Axes | None" = None, language: str | None = None) -> "Axes":
+    """The first score's distribution in each class, with an evaluation's cut-off. Skewed scores get a log axis."""
+    with in_language_of(result, language):
+        figure = _contents_of(result, "distribution", "auto")
+        return draw_on(distribution_chart(figure, figure.scores[0]), ax)
 
 
 def overview(
@@ -354,7 +387,7 @@ def overview(
 
     By default they are the four teaching panels, with a forest plot if there are groups; or the trends, if the groups
     are dates. `panels` gives a journal's figure instead, from "roc", "pr", "cells", "predictive_values",
-    "reliability", "decision_curve", "forest" and "trend".
+    "distribution", "reliability", "decision_curve", "forest" and "trend".
 
     A curve is cut at `threshold`, or else at Youden's cut-off. The teaching panels of cells and predictive values
     are those of the score in the title.

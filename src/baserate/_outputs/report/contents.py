@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from baserate._core.analysis import asking, gate, records
+from baserate._core.analysis import asking, gains, gate, records
 from baserate._core.analysis.analysis import Analysis, Group
 from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.from_results import Analysable, analyse
-from baserate._core.analysis.question import Question
+from baserate._core.analysis.question import Detail, Question
 from baserate._core.base_rate import AnyPrevalence, BaseRate, as_base_rates
 from baserate._core.estimate import columns_of, value_of
 from baserate._core.results import bands, display
@@ -18,8 +18,10 @@ from baserate._core.results.display import Card, CardContent
 from baserate._outputs.report import cut_offs, discretion
 from baserate._outputs.report.curves import DETAIL
 from baserate._outputs.report.cut_offs import MOST_CUTS
-from baserate._outputs.text import differences
-from baserate._outputs.text.sheet import first_group, measure_heading
+from baserate._outputs.text import differences, risk_models
+from baserate._outputs.text.methods import Methods
+from baserate._outputs.text.references import References
+from baserate._outputs.text.sheet import Sheet, first_group, measure_heading
 from baserate._wording import checks
 from baserate._wording.messages import Message, Option, bad_input, msg, sentences
 
@@ -54,6 +56,12 @@ def cards_of(analysis: Analysis) -> Iterator[Card]:
     if verdict := gate.verdict(analysis):
         about: list[object] = [msg("As the analysis was run; the controls do not change it")]
         yield Card("requirements", msg("Requirements"), about, (verdict.lines(), []))
+    if analysis.question.given:
+        about = [msg("As the analysis was run; the controls do not change it")]
+        sheet, writer = Sheet.of(analysis, Detail((), ())), Methods(analysis, DETAIL, References(numbered=False))
+        shown = list(risk_models.added_value_blocks(sheet))
+        rows = [row for section in analysis.sections for row in gains.rows(section.findings)]
+        yield Card("added", msg("Added value"), about, (shown, rows), methods=list(writer.added_value()))
     for test in first_group(analysis):
         marked = {each.typed_threshold: replace(test.first, matrix=each) for each in cut_offs.marked(test)}
         yield from (_costs(finding, analysis) for finding in marked.values() if finding.costs())

@@ -9,15 +9,16 @@ from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import EVERYTHING, Detail, Question
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Confidence, Estimates, notes_of
+from baserate._core.evidence.probabilities import CALIBRATION_MEASURES
 from baserate._core.evidence.score import PRECISION_RECALL_AREAS
 from baserate._core.results.calibration import BINS, Calibration
 from baserate._core.results.curve import Curve
-from baserate._core.results.names import CALIBRATION_MEASURES, depends_on_prevalence
+from baserate._core.results.names import depends_on_prevalence
 from baserate._outputs.figures import charts
 from baserate._outputs.report import cut_offs, packing
 from baserate._outputs.report.packing import Json, SliderStops, column
+from baserate._outputs.text import differences
 from baserate._outputs.text.methods import LEADING_NOTES
-from baserate._outputs.text.sheet import measure_heading
 from baserate._wording import numbers
 from baserate._wording.messages import msg
 from baserate._wording.safe import printable
@@ -130,7 +131,7 @@ def contrasts(analysis: Analysis, sections: Sequence[Section], stops: SliderStop
     unmoved: dict[tuple[str, ...], Json] = {}
     moving: dict[str | None, list[Json]] = {}
     for contrast in (*asked, *(contrast for there in on_grid for contrast in there)):
-        pair, name = (contrast.score, contrast.versus), measure_heading(contrast.measure, analysis.question)
+        pair, name = (contrast.score, contrast.versus), differences.heading(contrast, analysis.question)
         cut_offs = zip(pair, contrast.thresholds or (), strict=False)
         at = [numbers.exact(shown.get(each, each[1])) for each in cut_offs]
         if at and not yes_no >= set(pair):
@@ -163,7 +164,9 @@ def _calibrations_by_stop(sections: Sequence[Section], stops: SliderStops) -> It
     }
     yield from ((key, scores, True) for key, scores in asked.items())
     first = next(iter(asked.values()), {})
-    fitted = all(each.distinct_scores <= _MOST_LEVELS_TO_FIT_EVERYWHERE for each in first.values() if each)
+    fitted = all(
+        each.probabilities.tally.steps.size <= _MOST_LEVELS_TO_FIT_EVERYWHERE for each in first.values() if each
+    )
     for key, prevalence in stops.grid.items() if first else ():
         yield key, {score: each and each.at_prevalence(prevalence) for score, each in first.items()}, fitted
 
@@ -201,9 +204,17 @@ class Calibrations:
         }
 
     def _score(self, calibration: Calibration, bins: Json, fitted: bool) -> Json:
-        benefits, place = calibration.net_benefit_columns(), repr(calibration.base_rate.value)
+        benefits, place = (
+            calibration.net_benefit_columns(calibration.risk_thresholds()),
+            repr(calibration.base_rate.value),
+        )
         self.shared.setdefault(place, {key: column(benefits[key]) for key in ("threshold", "net_benefit_all")})
-        values = calibration.values if fitted else dict.fromkeys(CALIBRATION_MEASURES) | {"brier": calibration.brier}
+        values = (
+            calibration.values
+            if fitted
+            else dict.fromkeys(CALIBRATION_MEASURES)
+            | {"observed_over_expected": calibration.observed_over_expected, "brier": calibration.brier}
+        )
         kept = bins if self.question.intervals else ("predicted", "observed")
         return {
             "values": {name: packing.number(value) for name, value in values.items()},

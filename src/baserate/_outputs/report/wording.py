@@ -54,7 +54,8 @@ MEANINGS = {
     "average_precision": msg("The mean PPV along the whole curve."),
     "pr_auc": msg("The same, with the curve filled in between its points."),
     "brier": msg("The mean squared error of the probabilities."),
-    "intercept": msg("Where the calibration line starts. 0 is ideal."),
+    "intercept": msg("The miscalibration at a probability of one half."),
+    "observed_over_expected": msg("The prevalence over the mean probability. 1 is ideal."),
     "slope": msg("Below 1, the probabilities are too extreme."),
     "intercept_in_the_large": msg("Below 0, they overstate the risk."),
 }
@@ -334,11 +335,13 @@ def methods_pieces(analysis: Analysis) -> Json:
     }
     return {
         "data": writer.data() if analysis.groups else [],
-        "inGroups": sentences(phrases.group_cut_offs(analysis)),
+        "inGroups": sentences(phrases.group_cut_offs(analysis, named=False)),
         "refusals": sentences(dict.fromkeys(map(str, writer.refusals()))),
         "optimism": str(writer.correction()),
-        "assumptions": sentences(dict.fromkeys(map(str, analysis.tests[0].assumptions))),
-        "curves": sentences(writer.curves()),
+        "assumptions": sentences(
+            dict.fromkeys(str(methods.in_a_manuscript(each)) for each in analysis.tests[0].assumptions)
+        ),
+        "curves": sentences([*writer.curves(), *writer.shift()]),
         "differences": sentences(writer.between_and_sides()),
         "software": sentences(software),
         "templates": {key: translate(text.template) for key, text in methods.SENTENCES.items()},

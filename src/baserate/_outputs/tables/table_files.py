@@ -7,17 +7,20 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from baserate import _writing
 from baserate._core.analysis.from_results import Analysable, analyse, in_language_of, question_of
-from baserate._core.base_rate import AnyPrevalence
+from baserate._core.base_rate import AnyPrevalence, as_base_rates
+from baserate._core.estimate import Confidence
 from baserate._outputs.tables import paper
-from baserate._outputs.tables.paper import PaperTable
-from baserate._outputs.text import methods
+from baserate._outputs.tables.paper import Paper, PaperTable, SuppliesPaper
 from baserate._wording import blocks, checks
 from baserate._wording.blocks import Block, Grid, Heading, as_markdown
 from baserate._wording.messages import current_language, msg
+from baserate._wording.safe import printable
 from baserate._writing import OutputKind, PathLike
 
 _OPENING = "\n".join([r"\begin{table}[htbp]", r"\footnotesize\raggedright\setlength{\tabcolsep}{4pt}"])
@@ -32,8 +35,6 @@ _PROPERTIES, _END_OF_PROPERTIES = "docProps/core.xml", b"</cp:coreProperties>"
 _MOST_BYTES = 1 << 24
 # The height of a line of text, in points.
 _EXCEL_LINE = 15
-
-Tables = Sequence[PaperTable]
 
 
 def _math(commands: dict[str, str]) -> dict[str, str]:
@@ -161,19 +162,19 @@ def _is_unedited(file: Path) -> bool:
     return re.fullmatch(rf"\W+{_checksum(content + ending)}\W*".encode(), last) is not None
 
 
-def _markdown(tables: Tables, _: Sequence[Block]) -> bytes:
+def _markdown(found: Paper) -> bytes:
     blocks: list[Block] = []
-    for table in tables:
+    for table in found.tables:
         cells = [[re.sub(r"\n(?=[(\[])", " ", cell).replace("\n", ", ") for cell in row] for row in table.grid.cells]
         blocks += [Heading(table.caption), Grid(cells, table.grid.right), *table.footnotes]
     return _text_with_checksum(as_markdown(blocks) + "\n\n", "<!-- {} -->")
 
 
-def _latex(tables: Tables, _: Sequence[Block]) -> bytes:
-    return _text_with_checksum(as_latex(tables), "% {}")
+def _latex(found: Paper) -> bytes:
+    return _text_with_checksum(as_latex(found.tables), "% {}")
 
 
-def _excel(tables: Tables, _: Sequence[Block]) -> bytes:
+def _excel(found: Paper) -> bytes:
     import xlsxwriter
 
     file = io.BytesIO()
@@ -181,7 +182,7 @@ def _excel(tables: Tables, _: Sequence[Block]) -> bytes:
         text = {"num_format": "@", "text_wrap": True, "valign": "top"}
         head, body = book.add_format(text | {"bold": True, "top": 1, "bottom": 1}), book.add_format(text)
         note = book.add_format({"text_wrap": True, "valign": "top"})
-        for table in tables:
+        for table in found.tables:
             sheet, widths = book.add_worksheet(table.caption.partition(".")[0]), table.widths()
             sheet.write_string(0, 0, table.caption, book.add_format({"bold": True}))
             for i, row in enumerate(table.grid.cells):
@@ -204,21 +205,28 @@ def _excel(tables: Tables, _: Sequence[Block]) -> bytes:
     return _package_with_checksum(file.getvalue())
 
 
-def _word(tables: Tables, text: Sequence[Block]) -> bytes:
+def _text(lines: Iterable[object]) -> str:
+    return "\n".join(printable(str(line)) for line in lines)
+
+
+def _word(found: Paper) -> bytes:
     from baserate._outputs.tables.word import Document
 
     document = Document(current_language())
-    for table in tables:
+    for table in found.tables:
         document.caption(table.caption)
         widths = table.widths()
         for columns in blocks.split_columns(widths, table.grid.names, paper.PAGE_WIDTH, gap=3, tied=table.tied):
             document.table(table.grid.only(columns).cells, [widths[i] + 3 for i in columns], table.grid.names)
         document.footnotes(table.footnotes)
-    document.text(text)
+    document.portrait()
+    for caption, steps in found.flows:
+        document.flow(caption, [([_text(box) for box in step.boxes], _text(step.aside)) for step in steps])
+    document.text(found.text)
     return _package_with_checksum(document.saved())
 
 
-_WRITERS: dict[str, Callable[[Tables, Sequence[Block]], bytes]] = {
+_WRITERS: dict[str, Callable[[Paper], bytes]] = {
     ".docx": _word,
     ".xlsx": _excel,
     ".md": _markdown,
@@ -232,32 +240,42 @@ def check_table(path: PathLike) -> None:
     _writing.check_destination(path, _TABLE)
 
 
+def write_paper(path: PathLike, lay_out: Callable[[bool], Paper]) -> None:
+    """Write the paper that `lay_out` gives, once it is told whether the file is a manuscript."""
+    check_table(path)
+    ending = _writing.table_format(path, _WRITERS)
+    _writing.write(path, _WRITERS[ending](lay_out(ending == ".docx")), _TABLE)
+
+
 def write_table(
-    result: Analysable,
+    result: Analysable | SuppliesPaper,
     path: PathLike,
     *,
     prevalences: Iterable[AnyPrevalence] | None = None,
     agreement: bool | None = None,
+    case_control: bool | None = None,
     language: str | None = None,
 ) -> None:
-    """Write a journal's table of accuracy, and one of differences, with footnotes for the methods.
+    """Write a journal's tables: of accuracy, of any calibration or added value, and of differences.
 
     Args:
         result: As for `report`. An `Evaluation` brings its cut-offs, level and other options.
-        path: A name that ends in .docx, .xlsx, .md or .tex. A Word file also holds the methods text.
+        path: A name that ends in .docx, .xlsx, .md or .tex. A Word file also holds the 2x2 table, the flow of
+            participants and the methods text. The others give the methods in footnotes.
         prevalences: Where to give PPV and NPV, beside the prevalences that `result` has.
         agreement: As in `evaluate`.
+        case_control: Likewise.
         language: "en" or "ja".
 
     Raises:
         InputError: If the table would have more than 500 rows, or the file cannot be written.
     """
     with in_language_of(result, language):
-        question = question_of(result)
-        if agreement is not None:
-            question = replace(question, agreement=checks.flag("agreement", agreement))
-        analysis = analyse(result, question, prevalences, None)
-        check_table(path)
-        paper.require_room(analysis)
-        writer, detail = _WRITERS[_writing.table_format(path, _WRITERS)], paper.detail_of(analysis)
-        _writing.write(path, writer(paper.tables(analysis, detail), list(methods.blocks(analysis, detail))), _TABLE)
+        flags = {"agreement": agreement, "case_control": case_control}
+        if isinstance(result, SuppliesPaper):
+            checks.unused(flags, flags, type(result).__name__)
+            asked = [] if prevalences is None else as_base_rates(prevalences)
+            return write_paper(path, lambda manuscript: result.paper(asked, Confidence(), manuscript=manuscript))
+        changes: dict[str, Any] = {name: checks.flag(name, value) for name, value in flags.items() if value is not None}
+        analysis = analyse(result, replace(question_of(result), **changes), prevalences, None).as_asked
+        return write_paper(path, partial(paper.of_analysis, analysis))

@@ -1,31 +1,36 @@
 """A Word document in a journal's style: ruled above and below, black on white."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import docx
 from docx.enum.section import WD_ORIENT, WD_SECTION
 from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
-from docx.table import _Row
+from docx.table import _Cell
 
 from baserate._wording.blocks import Block, Heading
 
 _LONG_SIDE, _SHORT_SIDE, _TABLE_MARGIN, _TEXT_MARGIN = 297, 210, 15, 25
 # Millimetres for a character of a table, where there is room.
 _ROOMY = 1.8
-_CELL, _FOOTNOTE = "Table Cell", "Table Footnote"
+_CELL, _FOOTNOTE, _BOX = "Table Cell", "Table Footnote", "Flow Box"
+_FLOW_WIDTHS = (74, 12, 74)
+# A table of up to so many rows is kept on one page. The space is in points.
+_ROWS_ON_A_PAGE, _ABOVE_A_CAPTION = 12, 18
 
 
-def _rule(row: _Row, side: str) -> None:
-    """Draw a border on one side of a row, in XML, since python-docx has no call for it."""
-    for cell in row.cells:
+def _rule(cells: Iterable[_Cell], side: str) -> None:
+    """Draw a border on one side of some cells, in XML, since python-docx has no call for it."""
+    for cell in cells:
         properties = cell._tc.get_or_add_tcPr()
         if (borders := properties.find(qn("w:tcBorders"))) is None:
-            properties.append(borders := OxmlElement("w:tcBorders"))
+            # The schema puts borders after the width and before the alignment.
+            properties.insert(1, borders := OxmlElement("w:tcBorders"))
         borders.append(OxmlElement(f"w:{side}", {qn("w:val"): "single", qn("w:sz"): "6"}))
 
 
@@ -35,7 +40,7 @@ class Document:
     def __init__(self, language: str) -> None:
         self._document = document = docx.Document()
         document.core_properties.author = document.core_properties.comments = ""
-        for name in (_CELL, _FOOTNOTE):
+        for name in (_CELL, _FOOTNOTE, _BOX):
             document.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
         for name, size, space in (
             ("Normal", 11, 8),
@@ -43,6 +48,7 @@ class Document:
             ("Caption", 10, 4),
             (_CELL, 8, 2),
             (_FOOTNOTE, 8, 1),
+            (_BOX, 9, 4),
         ):
             style = document.styles[name]
             style.font.size, style.font.color.rgb = Pt(size), RGBColor(0, 0, 0)
@@ -66,7 +72,7 @@ class Document:
     def caption(self, text: str) -> None:
         paragraph = self._document.add_paragraph(text, "Caption")
         paragraph.paragraph_format.keep_with_next = True
-        paragraph.paragraph_format.page_break_before = bool(self._document.tables)
+        paragraph.paragraph_format.space_before = Pt(_ABOVE_A_CAPTION if self._document.tables else 0)
 
     def table(self, cells: Sequence[Sequence[str]], widths: Sequence[int], names: int) -> None:
         """Add a table, with `widths` in characters. The first `names` columns are flush left, the others centred."""
@@ -82,21 +88,46 @@ class Document:
             for j, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
                 (paragraph,) = cell.paragraphs
                 paragraph.style = _CELL
+                paragraph.paragraph_format.keep_with_next = len(cells) <= _ROWS_ON_A_PAGE
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if j < names else WD_ALIGN_PARAGRAPH.CENTER
                 # Japanese may wrap anywhere, so a heading is broken where it reads best.
                 paragraph.add_run(text if i else text.replace("（", "\n（")).bold = i == 0
         for row, side in ((table.rows[0], "top"), (table.rows[0], "bottom"), (table.rows[-1], "bottom")):
-            _rule(row, side)
+            _rule(row.cells, side)
         self._document.add_paragraph(style=_FOOTNOTE)
 
     def footnotes(self, texts: Sequence[str]) -> None:
         for text in texts:
             self._document.add_paragraph(text, _FOOTNOTE)
 
-    def text(self, blocks: Sequence[Block]) -> None:
-        """Add headings and paragraphs, in a new portrait section."""
+    def portrait(self) -> None:
         self._document.add_section(WD_SECTION.NEW_PAGE)
         self._page(WD_ORIENT.PORTRAIT, _SHORT_SIDE, _LONG_SIDE, _TEXT_MARGIN)
+
+    def flow(self, caption: str, steps: Sequence[tuple[Sequence[str], str]]) -> None:
+        """Add a flow diagram as a table, so that it can be edited. A step has one or two boxes, and any text aside."""
+        self.caption(caption)
+        table = self._document.add_table(0, len(_FLOW_WIDTHS))
+        table.autofit = False
+        for column, width in zip(table.columns, _FLOW_WIDTHS, strict=True):
+            column.width = Mm(width)
+
+        def add(left: str, middle: str, right: str) -> None:
+            for cell, text in zip(table.add_row().cells, (left, middle, right), strict=True):
+                cell.vertical_alignment, (paragraph,) = WD_CELL_VERTICAL_ALIGNMENT.CENTER, cell.paragraphs
+                paragraph.style, paragraph.paragraph_format.keep_with_next = _BOX, True
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if "•" in text else WD_ALIGN_PARAGRAPH.CENTER
+                paragraph.add_run(text)
+                for side in ("top", "left", "bottom", "right") if len(text) > 1 else ():
+                    _rule([cell], side)
+
+        for i, (boxes, aside) in enumerate(steps):
+            if i:
+                add("↓", "→" if aside else "↘" if len(boxes) > 1 else "", aside)
+            add(boxes[0], "", "".join(boxes[1:]))
+        self._document.add_paragraph(style=_FOOTNOTE)
+
+    def text(self, blocks: Sequence[Block]) -> None:
         for block in blocks:
             if isinstance(block, Heading):
                 self._document.add_heading(str(block.text))

@@ -44,8 +44,10 @@ def check_outputs(given: Given) -> None:
         from baserate._outputs.figures import canvas
 
         canvas.check_figure(given["plot"])
-        calibration = given.get("calibration") or given.get("training_prevalence") is not None
-        overview.check_panels(given.get("panel", ()), calibration=calibration, agreement=bool(given.get("agreement")))
+        calibration = given.get("calibration") or given.get("risk_thresholds") or given.get("training_prevalence")
+        overview.check_panels(
+            given.get("panel", ()), calibration=bool(calibration), agreement=bool(given.get("agreement"))
+        )
     elif given.get("panel"):
         raise bad_input(
             "{option} needs a file to draw in. Add {plot}.", option=Option("panel"), plot=Option("plot", "figure.pdf")

@@ -62,6 +62,9 @@ population = WHERE_USED.option(
     "--population", type=values.POSITIVE, show_default=str(POPULATION), help="How many people to count in."
 )
 plot = OUTPUT.option("--plot", metavar="FILE", help="Draw a figure, as PNG, SVG, PDF, TIFF or EPS.")
+table = OUTPUT.option(
+    "--table", metavar="FILE", help="Write a journal's table, as .docx (with the methods), .xlsx, .md or .tex."
+)
 report = OUTPUT.option("--report", metavar="FILE", help="Write an interactive HTML page that works offline.")
 all_thresholds = OUTPUT.option(
     "--all-thresholds",

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from baserate._core.analysis.analysis import Analysis
 from baserate._core.analysis.finding import Finding
-from baserate._core.analysis.question import Detail
+from baserate._core.analysis.question import Detail, Question
 from baserate._core.evidence.costs import COST
+from baserate._core.evidence.paired_probabilities import OF_PROBABILITIES
 from baserate._core.results.comparison import Contrast, JointTable
 from baserate._core.results.display import heading_with_interval
 from baserate._core.results.names import FIXED_RATE_MEASURES, depends_on_prevalence
@@ -67,8 +68,18 @@ def with_differences(lines: int, analysis: Analysis, detail: Detail, *, groups: 
     names = [name for name in analysis.groups_compared_in if name in shown and groups and not analysis.is_series]
     pairs = scores * math.comb(len(analysis.subgroups), 2)
     apart, _ = _measures_that_fit(names, pairs, prevalences, max(lines, min(2 * pairs, most)))
+    paired += (name for name in analysis.scores_compared_in if name in OF_PROBABILITIES)
     (paired if scores > 1 else apart).extend(name for name, _ in analysis.question.hypothesis.margins)
     return replace(detail, differences=tuple(dict.fromkeys(paired)), between=tuple(dict.fromkeys(apart)))
+
+
+def heading(contrast: Contrast, question: Question) -> object:
+    name = measure_heading(contrast.measure, question)
+    return (
+        name
+        if contrast.risk_threshold is None
+        else msg("{name} from {risk:percent}", name=name, risk=contrast.risk_threshold)
+    )
 
 
 def _pair(contrast: Contrast, analysis: Analysis) -> str:
@@ -81,7 +92,7 @@ def _pair(contrast: Contrast, analysis: Analysis) -> str:
 
 def _cells(contrast: Contrast, analysis: Analysis, *, name_prevalence: bool) -> dict[str, str]:
     found, measure, question = contrast.difference, contrast.measure, analysis.question
-    name, ends = measure_heading(measure, question), (found.low, found.high) if question.intervals else ()
+    name, ends = heading(contrast, question), (found.low, found.high) if question.intervals else ()
     rows = {"sensitivity": found.n_positive, "specificity": found.n_negative}
     cells = {
         "pair": _pair(contrast, analysis),
@@ -121,7 +132,7 @@ def grid(contrasts: Sequence[Contrast], analysis: Analysis, columns: Sequence[st
         for each in contrasts
         if depends_on_prevalence(each.measure)
     }
-    name_prevalence = len(prevalences) > 1 or len(question.prevalences) > 1
+    name_prevalence = len(prevalences) > 1 or len(question.prevalences) > 1 or question.case_control
     pairs: dict[str, list[dict[str, str]]] = {}
     for contrast in sorted(contrasts, key=lambda each: depends_on_prevalence(each.measure)):
         cells = _cells(contrast, analysis, name_prevalence=name_prevalence)

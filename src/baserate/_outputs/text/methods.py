@@ -1,26 +1,23 @@
-"""The methods text: what became of every row, and how the numbers that an output shows were made."""
+"""The methods text: what became of everybody, and how the numbers that an output shows were made."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from baserate._core.analysis.analysis import Analysis
 from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import Detail
+from baserate._core.designs.independent import Independent
 from baserate._core.estimate import Estimate
 from baserate._core.results.names import depends_on_prevalence
 from baserate._formulas.table_intervals import WIDENED
-from baserate._outputs.text import differences, phrases, references
-from baserate._outputs.text.phrases import generalise_notes, split
+from baserate._outputs.text import differences, participants, phrases, references, risk_models
+from baserate._outputs.text.phrases import generalise_notes
 from baserate._outputs.text.references import MethodNames, References, interval_methods
 from baserate._outputs.text.sheet import measure_heading
-from baserate._reading.rows import Flow
 from baserate._version import __version__
-from baserate._wording import numbers
 from baserate._wording.blocks import Block, Heading
 from baserate._wording.messages import Message, msg, sentences
-
-_MOST_GROUPS_LISTED = 30
 
 # The codes of the notes that say what the numbers are of, and so come before them.
 LEADING_NOTES = ("drawn_by_rank", "follow_up")
@@ -32,17 +29,12 @@ _ROW_NOTES = (
     "reweighted",
     "partial_verification",
     "partly_labelled",
+    "given_missing",
 )
-# The codes of those that a paper's table includes as footnotes, since it would mislead without them.
-TABLE_NOTES = (
-    *LEADING_NOTES,
-    "small_class",
-    "few_clusters",
-    "low_roc_auc",
-    "reweighted",
-    "partial_verification",
-    "indeterminate",
-)
+# The codes of those that caution against a number in a table.
+CAUTIONS = ("small_class", "few_clusters", "low_roc_auc", "certain_probabilities", "no_added_value")
+# The codes of those that a table needs as footnotes if it comes without the methods text.
+TABLE_NOTES = (*LEADING_NOTES, "reweighted", "partial_verification", "indeterminate", "given_missing")
 _REWORDED = {
     "partial_verification": msg(
         "Whether there was a reference result depended on the test's result, which may bias the estimates."
@@ -70,107 +62,14 @@ SENTENCES = {
     "widened": msg("At a cut-off that was chosen in the same data, they were widened to allow for the choice."),
     "extrapolated": msg(
         "Below the sample's own prevalence, average precision was corrected by extrapolating the ROC curve above the "
-        "highest negative on normal-deviate axes."
+        "highest score without the condition, on normal-deviate axes."
     ),
-    "paired": msg("Tests were compared on the observations that had both results, using {tests:semicolons}."),
+    "paired": msg("Tests were compared in those who had both results, using {tests:semicolons}."),
 }
 
 
-def _by_cluster(finding: Finding) -> bool:
-    return finding.clustering is not None and finding.clustering.as_units
-
-
-def _read(flow: Flow, analysed: int) -> Message:
-    lost = flow.left_out
-    rows = analysed + lost.positive + lost.negative + lost.unlabelled if flow.rows is None else flow.rows
-    if flow.lines in (None, rows):
-        return msg("The data held {n:# observation|# observations}.", n=rows)
-    return msg(
-        "The data held {n:# observation|# observations}, as {lines:# line|# lines} with counts.",
-        n=rows,
-        lines=flow.lines,
-    )
-
-
-def _left_out(flow: Flow, unassigned: int, finding: Finding) -> Message:
-    lost, reasons = flow.left_out, []
-    if lost.unlabelled:
-        reasons.append(msg("{n:count} with no reference result", n=lost.unlabelled))
-    if missing := lost.positive + lost.negative:
-        by_class = split((lost.positive, lost.negative), finding)
-        reasons.append(msg("{n:count} with a missing value ({split})", n=missing, split=by_class))
-    if undecided := sum(flow.indeterminate):
-        by_class = split(flow.indeterminate, finding)
-        reasons.append(msg("{n:count} with an indeterminate result ({split})", n=undecided, split=by_class))
-    if flow.weightless:
-        reasons.append(msg("{n:count} with a weight of 0", n=flow.weightless))
-    if repeated := flow.set_aside.get("repeated"):
-        reasons.append(msg("{n:count} that repeated another", n=repeated))
-    if censored := flow.set_aside.get("censored"):
-        reasons.append(msg("{n:count} censored before the horizon, except in estimating the weights", n=censored))
-    if unassigned:
-        amount = msg("{n:# cluster|# clusters}", n=unassigned) if _by_cluster(finding) else numbers.count(unassigned)
-        reasons.append(msg("{amount} assigned to neither derivation nor validation", amount=amount))
-    return msg("We left out {reasons:and}.", reasons=reasons) if reasons else msg("None was left out.")
-
-
-def _derived(whole: Finding, derivation: Finding) -> Message:
-    assert whole.sizes and derivation.sizes
-    return msg(
-        "Of these, {n:count} were for derivation ({split}), and {m:count} for validation ({others}).",
-        n=sum(derivation.sizes),
-        split=split(derivation.sizes, whole),
-        m=sum(whole.sizes),
-        others=split(whole.sizes, whole),
-    )
-
-
-def _grouped(groups: Sequence[Finding], whole: Finding | None) -> Iterator[Message]:
-    sizes = {finding.group: finding.sizes for finding in groups if finding.sizes}
-    if len(sizes) > _MOST_GROUPS_LISTED:
-        yield msg("They fell in {n:count} groups.", n=len(sizes))
-    else:
-        each = [msg("{name} {n:count} ({positive:count})", name=g, n=sum(s), positive=s[0]) for g, s in sizes.items()]
-        yield msg("The groups had these numbers (and positives): {groups:semicolons}.", groups=each)
-    if whole and whole.sizes and (rest := sum(whole.sizes) - sum(map(sum, sizes.values()))) > 0:
-        yield msg("The other {n:count} had no group.", n=rest)
-
-
-def _row_account(findings: dict[str | None, Finding], analysis: Analysis) -> Iterator[Message]:
-    whole, derivation = findings.get(None), analysis.question.derivation
-    if whole and whole.sizes and (every := whole.all_rows or whole.evidence) and every.sizes:
-        parts = [
-            whole.sizes,
-            *(part.sizes for name, part in findings.items() if derivation and name == derivation and part.sizes),
-        ]
-        sizes = [sum(side) for side in zip(*parts, strict=True)]
-        if every.flow:
-            yield _read(every.flow, sum(every.sizes))
-            yield _left_out(every.flow, sum(every.sizes) - sum(sizes), whole)
-        if _by_cluster(whole):
-            yield msg("We analysed {n:# cluster|# clusters}: {split}.", n=sum(sizes), split=split(sizes, whole))
-        else:
-            yield msg("We analysed {n:count}: {split}.", n=sum(sizes), split=split(sizes, whole))
-        if derivation:
-            yield _derived(whole, findings[derivation])
-    if groups := [findings[group] for group in analysis.subgroups if group in findings]:
-        yield from _grouped(groups, whole)
-
-
-def _row_accounts(analysis: Analysis) -> list[Sequence[object]]:
-    """Say what became of the rows, in a paragraph for each set of scores that lose the same ones."""
-    by_score: dict[str | None, dict[str | None, Finding]] = {}
-    for test in analysis.tests:
-        by_score.setdefault(test.first.score, {})[test.first.group] = test.first
-    told: dict[tuple[str, ...], list[str | None]] = {}
-    for score, findings in by_score.items():
-        told.setdefault(tuple(map(str, _row_account(findings, analysis))), []).append(score)
-    if len(told) == 1:
-        return [list(said) for said in told]
-    # The first sentence, on what was read, is usually every score's.
-    shared = 1 if len({said[0] for said in told}) == 1 else 0
-    own = [[msg("{names:and}: {text}", names=scores, text=sentences(said[shared:]))] for said, scores in told.items()]
-    return [next(iter(told))[:1], *own] if shared else list(own)
+def in_a_manuscript(assumption: Message) -> Message:
+    return msg("Intervals assume independent observations.") if assumption == Independent.assumption else assumption
 
 
 def note_sentences(analysis: Analysis, detail: Detail, codes: Collection[str], *, of_groups: bool) -> Iterator[object]:
@@ -226,6 +125,8 @@ class Methods:
         if (evidence := analysis.tests[0].first.evidence) and evidence.flow and "censored" in evidence.flow.set_aside:
             method = msg("the inverse of the Kaplan-Meier probability of remaining uncensored")
             yield msg("The weights were {method}.", method=self.references.cite(method, "uno", "blanche"))
+        if analysis.question.case_control:
+            yield msg("This was a case-control study, so nothing is reported at the sample's own prevalence.")
         if analysis.question.agreement:
             yield msg(
                 "The comparator is no gold standard, so results are given as percent agreement with its positive "
@@ -239,7 +140,7 @@ class Methods:
             cut_offs = dict.fromkeys(each.cut_off_text_in_print for each in findings)
             yield SENTENCES["cutOffs"].with_values(rule=rule, cut_offs=cut_offs)
         if rules:
-            yield from phrases.group_cut_offs(self.analysis)
+            yield from phrases.group_cut_offs(self.analysis, named=False)
         yield from self.refusals()
         yield from self.optimism()
 
@@ -264,7 +165,8 @@ class Methods:
             return
         if asked := dict.fromkeys(str(prevalence.describe()) for prevalence in question.prevalences):
             yield SENTENCES["asked"].with_values(prevalences=asked)
-        own = {finding.prevalence.value for finding in self._findings if finding.prevalence.from_sample}
+        predictive = (each.prevalence for each in self._findings if each.matrix or each.added)
+        own = {each.value for each in predictive if each.from_sample}
         if len(own) == 1:
             yield SENTENCES["own"].with_values(p=own.pop())
         elif own:
@@ -323,7 +225,7 @@ class Methods:
             yield SENTENCES["intervals"].with_values(level=question.confidence.level, methods=methods)
             if any(method.endswith(WIDENED) for method, *_ in uses):
                 yield SENTENCES["widened"]
-            yield from self.analysis.tests[0].assumptions
+            yield from map(in_a_manuscript, self.analysis.tests[0].assumptions)
 
     def extrapolation(self) -> list[Message]:
         shown = (each.curve for each in self._findings if "average_precision" in each.area_names(self.detail))
@@ -343,10 +245,13 @@ class Methods:
         if question.alert_cost is not None:
             yield msg(
                 "A missed case cost its own amount, and every alert {cost:exact}. The costs' intervals combined the "
-                "limits of the positives' mean, the false positive rate and the prevalence by MOVER.",
+                "limits of the cases' mean, the false positive rate and the prevalence by MOVER.",
                 cost=question.alert_cost,
             )
-        if not (self.detail.extras and any(finding.calibration for finding in self._findings)):
+
+    def shift(self) -> Iterator[Message]:
+        question = self.analysis.question
+        if not any(finding.calibration for finding in self._findings):
             return
         if question.training_prevalence is None:
             yield msg("Calibration was judged on the probabilities as given.")
@@ -355,6 +260,13 @@ class Methods:
                 "Calibration was judged after shifting the probabilities from a prevalence of {source:percent}.",
                 source=question.training_prevalence,
             )
+
+    def calibration(self) -> Iterator[Message]:
+        yield from self.shift()
+        yield from risk_models.calibration_methods(self._findings, self.references)
+
+    def added_value(self) -> Iterator[Message]:
+        return risk_models.added_value_methods(self._findings, self.references)
 
     def _tested(self, *, paired: bool) -> list[Use]:
         contrasts = (each for each in self.analysis.differences(self.detail) if (each.versus_group is None) == paired)
@@ -382,17 +294,18 @@ class Methods:
         yield msg("Calculations used baserate {version}.", version=__version__)
         used = {method for method, *_ in self._estimates()}
         used |= {contrast.difference.method for contrast in self.analysis.differences(self.detail)}
-        if used & references.RANDOM_METHODS or any(finding.corrected_matrix for finding in self._findings):
+        drawn = (each.corrected_matrix or each.added or each.calibration for each in self._findings)
+        if used & references.RANDOM_METHODS or any(drawn):
             yield msg("The random seed was {seed}.", seed=self.analysis.question.confidence.seed)
 
     def data(self) -> list[str]:
-        accounts, design = _row_accounts(self.analysis), list(self.design())
+        accounts, design = participants.paragraphs(self.analysis), list(self.design())
         return _paragraphs([[*accounts[0], *design]] if len(accounts) == 1 else [*accounts, design])
 
     def paragraphs(self) -> list[str]:
         estimates = itertools.chain(self.intervals(), self.new_setting(), self.extrapolation(), self.curves())
-        rest = [self.cut_offs(), self.prevalences(), estimates, self.differences(), self.software()]
-        return [*self.data(), *_paragraphs(rest)]
+        rest = [self.cut_offs(), self.prevalences(), estimates, self.calibration(), self.added_value()]
+        return [*self.data(), *_paragraphs([*rest, self.differences(), self.software()])]
 
 
 def _paragraphs(parts: Iterable[Iterable[object]]) -> list[str]:

@@ -26,7 +26,7 @@ def prevalence_heading(findings: Sequence[Finding]) -> Message | None:
         # Groups, and scores that miss different rows, have prevalences of their own.
         own = all(finding.prevalence.from_sample for finding in findings)
         return msg("At each sample's own prevalence") if own else None
-    return prevalence.heading
+    return prevalence.heading if prevalence.known else msg("A case-control study, with no prevalence of its own")
 
 
 def split(sizes: Sequence[int], finding: Finding) -> Message:
@@ -72,13 +72,15 @@ def findings_by_rule(analysis: Analysis, detail: Detail) -> dict[str, list[Findi
     return found
 
 
-def group_cut_offs(analysis: Analysis) -> Iterator[Message]:
-    """Say how the validation and the subgroups got their cut-offs."""
+def group_cut_offs(analysis: Analysis, *, named: bool = True) -> Iterator[Message]:
+    """Say how the validation and the subgroups got their cut-offs. If `named`, the derivation's column is given."""
     points = [finding.matrix for finding in analysis.findings if finding.matrix]
     if any(point.threshold_rule == DERIVED for point in points):
-        yield msg(
-            "The choice was made in the derivation ({name}) alone, then locked.", name=analysis.question.derivation
-        )
+        if named:
+            name = analysis.question.derivation
+            yield msg("The choice was made in the derivation ({name}) alone, then locked.", name=name)
+        else:
+            yield msg("The choice was made in the derivation set alone, and then locked for the validation set.")
         if analysis.subgroups:
             yield msg("The groups divide the validation.")
     elif analysis.subgroups and any(point.table.chosen_by for point in points):
@@ -97,10 +99,10 @@ def how_chosen(findings: Iterable[Finding]) -> list[object]:
     return [msg("{names:join} {how}", names=scores, how=how) if named else how for how, scores in found.items()]
 
 
-def cut_off_rules(analysis: Analysis, detail: Detail) -> list[Message]:
+def cut_off_rules(analysis: Analysis, detail: Detail, *, named: bool = True) -> list[Message]:
     """Say how the cut-offs in a table were chosen."""
     found = how_chosen(itertools.chain(*findings_by_rule(analysis, detail).values()))
-    return [msg("Cut-offs: {rules:semicolons}.", rules=found), *group_cut_offs(analysis)] if found else []
+    return [msg("Cut-offs: {rules:semicolons}.", rules=found), *group_cut_offs(analysis, named=named)] if found else []
 
 
 def assumptions(analysis: Analysis) -> list[Message]:
@@ -129,7 +131,7 @@ def flagged_only_footnote(analysis: Analysis) -> Iterator[Message]:
         ppv, fraction, _ = flagged_only_cells(finding)
         names = [finding.score, finding.group] if len(analysis.scores) > 1 else [finding.group]
         yield msg(
-            "For {name}, the labels determine only PPV: {ppv:join}.",
+            "For {name}, the reference results determine only PPV: {ppv:join}.",
             name=printable(" / ".join(map(str, names))),
             ppv=[each for each in (ppv, fraction) if each],
         )

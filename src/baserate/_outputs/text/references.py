@@ -21,6 +21,7 @@ PAPERS = {
     "covariance matrices in hierarchical models. J Educ Behav Stat 2015;40:136–157.",
     "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in the case of the "
     "binomial. Biometrika 1934;26:404–413.",
+    "cox": "Cox DR. Two further applications of a model for binary regression. Biometrika 1958;45:562–565.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more correlated receiver "
     "operating characteristic curves: a nonparametric approach. Biometrics 1988;44:837–845.",
     "donner": "Donner A, Zou GY. Closed-form confidence intervals for functions of the normal mean and standard "
@@ -42,6 +43,10 @@ PAPERS = {
     "newcombe": "Newcombe RG. Confidence intervals for an effect size measure based on the Mann-Whitney statistic. "
     "Part 2: asymptotic methods and evaluation. Stat Med 2006;25:559–573.",
     "obuchowski": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. Biometrics 1997;53:567–578.",
+    "pepe": "Pepe MS, Kerr KF, Longton G, Wang Z. Testing for improvement in prediction model performance. Stat Med "
+    "2013;32:1467–1482.",
+    "rao": "Rao JNK, Scott AJ. On chi-squared tests for multiway contingency tables with cell proportions estimated "
+    "from survey data. Ann Stat 1984;12:46–60.",
     "rubin": "Rubin DB. The Bayesian bootstrap. Ann Stat 1981;9:130–134.",
     "simel": "Simel DL, Samsa GP, Matchar DB. Likelihood ratios with confidence: sample size estimation for diagnostic "
     "test studies. J Clin Epidemiol 1991;44:763–770.",
@@ -108,13 +113,14 @@ def interval_methods(*, clustered: bool) -> MethodNames:
             "delong",
         ),
         "delong": (msg("DeLong's method"), "delong"),
-        "dirichlet": (msg("a Bayesian bootstrap with one extra positive and one extra negative"), "rubin"),
+        "dirichlet": (msg("a Bayesian bootstrap with one extra subject in each class"), "rubin"),
         "korn_graubard": (msg("Korn and Graubard's method"), "korn"),
         "bivariate": (
             msg("the bivariate model's penalised fit, with t on the number of studies less one"),
             "chu",
             "chung",
         ),
+        "summed": (msg("the Clopper-Pearson method on the summed counts"), "clopper"),
         "bootstrap": (msg("the stratified percentile bootstrap"),),
     }
     in_clusters: MethodNames = {

@@ -85,8 +85,8 @@ def _entries(finding: Finding, detail: Detail) -> dict[str, SheetCell]:
     entries |= {name: SheetCell(found) for name, found in finding.fixed_rate_estimates(detail).items()}
     for name, found in finding.costs().items():
         entries[name] = SheetCell(finding.costs(corrected=True)[name], found) if observed else SheetCell(found)
-    if detail.extras and finding.calibration:
-        entries |= {name: SheetCell(found) for name, found in finding.calibration.values.items()}
+    if detail.extras:
+        entries |= {name: SheetCell(found) for name, found in finding.calibrated.items()}
     return {name: entry for name, entry in entries.items() if finding.has(name)}
 
 
@@ -168,6 +168,11 @@ class Sheet:
         return str(msg("comparator + / -") if self.analysis.question.agreement else msg("pos / neg"))
 
     @property
+    def people_heading(self) -> str:
+        """`sizes_heading` for a paper, whose readers would take positives for positive tests."""
+        return self.sizes_heading if self.analysis.question.agreement else str(msg("with / without the condition"))
+
+    @property
     def sizes(self) -> list[str]:
         """Each row's positives and negatives."""
         return [" / ".join(map(numbers.count, row.first.sizes or ())) for row in self.rows]
@@ -181,7 +186,7 @@ def class_names(question: Question) -> list[Message | str]:
 
 def two_by_two(point: ConfusionMatrix, question: Question) -> Grid:
     """Tabulate the study's own counts at its own prevalence, or the expected counts at any other."""
-    observed = point.observed_cells if point.base_rate.from_sample else None
+    observed = point.observed_cells if point.base_rate.from_sample or not point.base_rate.known else None
     corner, cells = (
         (point.table.heading, observed) if observed else (msg("expected"), point.expected_cells(question.population))
     )
@@ -194,8 +199,8 @@ def two_by_two(point: ConfusionMatrix, question: Question) -> Grid:
         line(msg("test positive"), cells.tp, cells.fp, cells.flagged),
         line(msg("test negative"), cells.fn, cells.tn, cells.cleared),
     ]
-    if left_out := point.expected_indeterminate(question.population):
-        left_out = point.table.undecided if observed else left_out
+    if any(left_out := point.table.undecided):
+        left_out = left_out if observed else point.expected_indeterminate(question.population) or left_out
         rows.append(line(msg("indeterminate"), *left_out, sum(left_out)))
         cells = cells.with_undecided(left_out, flagged=False)
     rows.append(line(msg("total"), cells.positive, cells.negative, cells.total))

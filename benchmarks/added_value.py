@@ -1,0 +1,153 @@
+"""Added value: the test's size and power, and the bias and coverage of the gains, in every design.
+
+Prints Markdown. Exits with 1 if a useless marker is significant in over 7%, or an interval covers less than 93%, by
+more than simulation error. It also prints each case's mean gain.
+"""
+
+import itertools
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+from intervals import HEADER, print_rows, simulated, summarised
+from scipy.special import ndtr, ndtri
+from sklearn.linear_model import LogisticRegression
+from studies import Clustered, Verified
+
+import baserate as br
+
+PREVALENCE, SENSITIVITY = 0.05, 0.9
+
+
+@dataclass(frozen=True)
+class Case:
+    """The condition shifts the first of `known` normal predictors by `base`, and the marker's own noise by `shift`.
+
+    The marker also holds half of that predictor. With no `known`, the only predictor is a useless one of 3 categories.
+    """
+
+    size: object
+    known: int
+    base: float
+    shift: float
+
+    def data(self, rng, y, noise=None):
+        noise = noise or (lambda: rng.standard_normal(len(y)))
+        given = {f"x{i}": noise() + self.base * y * (i == 0) for i in range(self.known)}
+        marker = noise() + self.shift * y + 0.5 * given.get("x0", 0)
+        return {"y": y, "marker": marker} | (given or {"x0": rng.choice(list("abc"), len(y))})
+
+    def gains(self, separation):
+        """The gains over the true model without the marker, of a linear score that parts the classes this far."""
+        both = np.array([separation, self.base])
+        fpr = ndtr(ndtri(SENSITIVITY) - both)
+        ppv = PREVALENCE * SENSITIVITY / (PREVALENCE * SENSITIVITY + (1 - PREVALENCE) * fpr)
+        return np.array([ndtr(both / np.sqrt(2)), ppv]) @ [1, -1]
+
+    def fitted_gains(self, data):
+        """What the two models that these data give would gain in new people."""
+        names, found = [f"x{i}" for i in range(self.known)], []
+        for used in ([*names, "marker"], names):
+            (slopes,) = LogisticRegression(C=1e9).fit(np.transpose([data[name] for name in used]), data["y"]).coef_
+            own = np.r_[slopes, 0][: self.known + 1] + np.r_[0.5 * slopes[-1] * (used != names), [0] * self.known]
+            found.append(self.gains((own[0] * self.base + own[-1] * self.shift) / np.linalg.norm(own)))
+        return found[0] - found[1]
+
+
+def plain(rng, case):
+    return case.data(rng, np.arange(sum(case.size)) < case.size[0]), {}
+
+
+def weighted(rng, case):
+    """Rows whose marker is below 0.5 are kept one time in five."""
+    data = case.data(rng, rng.random(case.size) < 0.2)
+    weights = np.where(data["marker"] < 0.5, 5, 1)
+    kept = rng.random(case.size) < 1 / weights
+    return {name: each[kept] for name, each in (data | {"w": weights}).items()}, {"sample_weight": "w"}
+
+
+def clustered(rng, case):
+    ids, y = case.size.rows(rng)
+    return case.data(rng, y, lambda: case.size.noise(rng, ids, y)) | {"id": ids}, {"cluster": "id"}
+
+
+def verified(rng, case):
+    data = case.data(rng, rng.random(case.size.rows) < 0.2)
+    return data | {"y": case.size.labels(rng, data["y"], data["marker"])}, {"unverified": "reweight"}
+
+
+def followed(rng, case):
+    data = case.data(rng, rng.random(case.size) < 0.3)
+    event, end = np.where(data["y"], rng.uniform(0, 5, case.size), np.inf), rng.uniform(0, 9, case.size)
+    return data | {"y": event <= end, "t": np.minimum(event, end)}, {"time": "t", "horizon": 5}
+
+
+def cases(*settings):
+    return [Case(*each, shift) for each, shift in itertools.product(settings, (0, 0.5))]
+
+
+CLUSTERS = Clustered(15, 20, True, 0.3, "spread"), Clustered(50, 10, False, 0.3, "pure")
+DESIGNS = {
+    # The first three have the fewest that their terms allow.
+    "fewest": (plain, cases(((15, 15), 1, 1), ((45, 45), 5, 1.5), ((30, 300), 5, 1))),
+    "plain": (plain, cases(((100, 100), 2, 1), ((50, 200), 0, 0), ((200, 2000), 2, 1.5))),
+    "weighted": (weighted, cases((800, 2, 1))),
+    "clustered": (clustered, cases(*((each, 2, 1) for each in CLUSTERS))),
+    "verified": (verified, cases((Verified(600, 0.3, "step"), 2, 1))),
+    "followed": (followed, cases((400, 2, 1))),
+}
+
+
+def one_study(rng, experiment, case, seed):
+    data, options = DESIGNS[experiment][0](rng, case)
+    given = [name for name in data if name.startswith("x")]
+    asked = {"given": given, "prevalences": [PREVALENCE], "threshold": 0, "seed": seed}
+    finding = br.evaluate("y", "marker", data=data, **asked, **options).findings[-1]
+    significant = finding.added.pvalue < 0.05
+    if case.shift:
+        yield f"Power: {experiment}", "likelihood_ratio*", None, significant, 1, 1
+    else:
+        yield f"No false gain: {experiment}", "likelihood_ratio", None, significant, 0, 0
+    truths = {"the marker's": case.gains(np.hypot(case.base, case.shift))}
+    if not options and case.known:
+        truths["the fitted model's"] = case.fitted_gains(data)
+    for i, (name, (*_, gain)) in enumerate(finding.gains.items()):
+        for whose, truth in truths.items():
+            yield f"Gain in {name}, {whose}: {experiment}", "refitted", None, truth[i], gain.low, gain.high
+        GAINS.append((name, gain.value, list(truths.values())[-1][i]))
+
+
+GAINS = []
+
+
+def measure(experiment, case, studies):
+    rng = np.random.default_rng([list(DESIGNS).index(experiment), DESIGNS[experiment][1].index(case)])
+    GAINS.clear()
+
+    def rows():
+        for seed in range(studies):
+            try:
+                yield from list(one_study(rng, experiment, case, seed))
+            except br.InputError:
+                yield f"Refused: {experiment}", "refused*", None, 0, 0, 0
+
+    found = summarised(rows())
+    return found, {
+        name: np.nanmean([each[1:] for each in GAINS if each[0] == name], axis=0) for name in ("roc_auc", "ppv")
+    }
+
+
+def main():
+    failed, means = False, []
+    print(HEADER)
+    for _, results in simulated(__doc__, measure, {name: each for name, (_, each) in DESIGNS.items()}, 400):
+        failed |= print_rows([(case, found) for case, (found, _) in results])
+        means += ((case, each) for case, (_, each) in results)
+    print("\n| Case | Mean gain in ROC area (true) | In PPV (true) |\n|:--|--:|--:|")
+    for case, each in means:
+        print(f"| {case} | " + " | ".join(f"{found:.4f} ({truth:.4f})" for found, truth in each.values()) + " |")
+    sys.exit(int(failed))
+
+
+if __name__ == "__main__":
+    main()
