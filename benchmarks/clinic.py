@@ -175,7 +175,11 @@ def pooled(rng, case, seed):
     """Each simulated review is judged on one new setting, so that the trials are independent."""
     n, field = case
     state = "3 or 4 studies" if n < 5 else "5 studies" if n == 5 else "10 or 30 studies"
-    found = br.pool(studies_of(rng, field, n)).at_prevalence(PREVALENCE)
+    try:
+        found = br.pool(studies_of(rng, field, n)).at_prevalence(PREVALENCE)
+    except br.InputError as error:
+        yield f"Refused, {state}", "as a subtotal*" if "twice" in str(error) else "no fit*", None, 0, 0, 0
+        return
     places = {"Mean": field[0], "New setting": settings(rng, field, 1)[:, 0]}
     regions = found.regions(Confidence())[::-1]
     asks = found.interval, found.prediction_interval

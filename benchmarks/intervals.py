@@ -28,7 +28,7 @@ FEWER_DRAWS = (
     (resampling, "DIRICHLET_DRAWS", 800),
     (resampling, "BOOTSTRAP_DRAWS", 200),
     (probabilities, "DRAWS", 400),
-    (added_value, "DRAWS", 60),
+    (added_value, "DRAWS", 150),
     (joint, "DRAWS", 1000),
     (prevalence, "JOINT_DRAWS", 2000),
     (sampled_table, "JOINT_DRAWS", 2000),

@@ -173,7 +173,7 @@ def test_groups_that_only_read_as_one_number_stay_apart(run):
 
 def test_the_methods_paragraph_in_japanese(run):
     paragraph = run(*EXAMPLE, "--prevalence 1% --language ja --format markdown").stdout.partition("## 方法")[2]
-    assert paragraph.strip().startswith("データは569例であった。")
+    assert paragraph.strip().startswith("対象は569例であった。")
 
 
 def test_calibration_recalibration_and_estimation(run, run_json, study, tmp_path):

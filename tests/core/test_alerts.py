@@ -234,4 +234,4 @@ def test_other_options_for_an_output_keep_what_is_known_of_flagged_rows(tmp_path
         br.report(alone, prevalences=[0.1])
     beside = br.evaluate(np.where((scores > 0.5) | (site == 0), y, np.nan), scores, by=site, threshold=0.51)
     br.write_table(beside, tmp_path / "a.md", prevalences=[0.1])
-    assert "For 1, the labels determine only PPV" in (tmp_path / "a.md").read_text("utf-8")
+    assert "For 1, the reference results determine only PPV" in (tmp_path / "a.md").read_text("utf-8")

@@ -275,7 +275,12 @@ def test_every_output_counts_the_clusters_and_names_the_level(run, run_json, tmp
     rows = run_json(COMMAND)["rows"]
     assert [row["value"] for row in rows if row["measure"] == "n_clusters"] == [80]
     shown = run(COMMAND, "--full --population 10000 --format markdown --report", tmp_path / "r.html")
-    for text in ("Rows in 80 clusters", "Of 10,000 rows tested", "a share of rows", "assume independent clusters"):
+    for text in (
+        "Observations in 80 clusters",
+        "Of 10,000 rows tested",
+        "a share of rows",
+        "assume independent clusters",
+    ):
         assert text in shown.stdout
     assert "The rows lie in 80 clusters" in (tmp_path / "r.html").read_text("utf-8")
     patients = run(COMMAND, "--per-cluster --population 10000")
@@ -288,10 +293,10 @@ def test_every_output_counts_the_clusters_and_names_the_level(run, run_json, tmp
 
 
 def test_without_clusters_the_assumption_is_stated_once(run):
-    for form in ("table", "markdown"):
+    for form, unit in (("table", "rows"), ("markdown", "observations")):
         shown = run(COMMAND[:-1], "--score size --format", form).output
         assert "subject" not in shown
-        assert shown.count("Intervals assume independent rows") == 1
+        assert shown.count("Intervals assume") == shown.count(f"Intervals assume independent {unit}") == 1
 
 
 def test_copies_do_not_resolve_a_prevalence():

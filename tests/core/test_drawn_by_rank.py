@@ -236,7 +236,7 @@ def test_a_sample_of_version_1_opens():
     assert [row["value"] for row in rows if row["measure"] in ("tp", "fp", "fn", "tn")] == [5, 5, 30, 60]
 
 
-@pytest.mark.parametrize(("language", "words"), [("en", "stand for all 20,000"), ("ja", "全20,000行を代表")])
+@pytest.mark.parametrize(("language", "words"), [("en", "stand for all 20,000"), ("ja", "全20,000例を代表")])
 def test_every_output_says_what_the_rows_stand_for(language, words, run, tmp_path):
     labelled().write_csv(tmp_path / "done.csv")
     files = {"--table": tmp_path / "t.md", "--report": tmp_path / "r.html"}

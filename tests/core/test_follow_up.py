@@ -291,6 +291,6 @@ def test_the_methods_account_for_every_row(run):
     frame = pl.read_csv(COHORT)
     lost = len(frame.filter(pl.col("years") < 5, outcome="none"))
     text = run("evaluate", COHORT, FLAGS, "--time years --horizon 5 --format markdown").stdout
-    assert f"held 600 observations. We left out {lost} censored before the horizon" in text
-    assert f"We analysed {600 - lost}" in text
+    assert f"included 600 participants. The estimates allow for {lost} censored before the horizon" in text
+    assert f"We analysed the remaining {600 - lost}" in text
     assert "Uno H" in text

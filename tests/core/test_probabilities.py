@@ -148,7 +148,7 @@ def test_a_certain_probability_costs_only_what_is_undefined():
     y, p = [1, 0, 1, 0, 1, 0, 1, 0, 1], [0.9, 0.7, 0.6, 0.2, 0.3, 1, 0, 0, 1]
     judged, inside = br.from_scores(y, p).calibration(), br.from_scores(y[:5], p[:5]).calibration()
     for name in ("slope", "intercept", "intercept_in_the_large"):
-        with pytest.warns(br.InputWarning, match="leave out 4 rows .* wrong in 2"):
+        with pytest.warns(br.InputWarning, match="leave out 4 probabilities .* 2 were wrong"):
             assert getattr(judged, name) == pytest.approx(getattr(inside, name))
     assert judged.brier == pytest.approx(np.mean(np.subtract(y, p) ** 2))
     with pytest.warns(br.UndefinedMeasureWarning, match="threshold of 1"):

@@ -263,7 +263,7 @@ def test_clusters_that_are_partly_verified_cannot_be_merged_and_corrected():
             br.from_scores(**study, per_cluster=True, **options)
     with pytest.warns(br.InputWarning) as caught:
         br.from_scores(**study, per_cluster=True, unverified="omit")
-    assert "1 cluster was taken as negative" in str(caught[-1].message)
+    assert "1 cluster was taken as free of the condition" in str(caught[-1].message)
 
 
 def test_unverified_clusters_need_their_ids():

@@ -40,7 +40,7 @@ def test_every_format_holds_the_same_true_numbers(run, tmp_path):
     y, radius = (data["diagnosis"] == "malignant").to_numpy(), data["radius"].to_numpy()
     hits = int((radius[y] >= 15).sum())
     low, high = binomtest(hits, 212).proportion_ci()
-    (heads, first, second), differences = word_tables(tmp_path / "t.docx")
+    (heads, first, second), differences, *_ = word_tables(tmp_path / "t.docx")
     cells = dict(zip(heads, first, strict=True))
     assert cells["Sensitivity"] == f"{hits / 212:.1%}\n({100 * low:.1f}–{100 * high:.1f})\n{hits}/212"
     assert cells["PPV at 1%"].startswith(f"{twins.ppv(*twins.rates(y, radius, 15), 0.01):.1%}\n(")
@@ -135,9 +135,10 @@ def test_the_methods_account_for_every_subject(tmp_path):
     data = pl.DataFrame(lines, schema=["y", "s", "g", "n"], orient="row")
     found = br.evaluate("y", "s", data=data, by="g", frequency="n", nan_policy="omit", threshold=2)
     assert prose(found, tmp_path)[0].startswith(
-        "The data held 81 observations, as 8 lines with counts. We left out 3 with no reference result and 2 with a "
-        "missing value (2 with the condition and 0 without). We analysed 76: 19 with the condition and 57 without. The "
-        "groups had these numbers (and positives): a 65 (15); no cases 7 (0). The other 4 had no group"
+        "The study included 81 participants. We excluded 3 with no reference result and 2 with a missing value (2 with "
+        "the condition and 0 without). We analysed the remaining 76: 19 with the condition and 57 without. The groups "
+        "were: a, 15 with the condition and 50 without; no cases, 0 with the condition and 7 without. The other 4 had "
+        "no group"
     )
 
 
@@ -156,9 +157,9 @@ def test_what_was_read_is_left_out_or_analysed(tmp_path, options):
     y[::17], scores[5::23] = np.nan, np.nan
     text = prose(br.evaluate(y, scores, nan_policy="omit", intervals=False, **options), tmp_path)[0]
     read, lost, kept = re.match(
-        r"The data held (\d+) observations\. We left out (.*?)\. We analysed (\d+)", text
+        r"The study included (\d+) \w+\. (.*?)\. We analysed the remaining (\d+)", text
     ).groups()
-    lost = re.findall(r"(\d+) with", re.sub(r"\(.*?\)", "", lost)) + re.findall(r"to stand for (\d+) rows", text)
+    lost = re.findall(r"(\d+) with", re.sub(r"\(.*?\)", "", lost))
     assert int(read) == 200 == sum(map(int, lost)) + int(kept)
 
 

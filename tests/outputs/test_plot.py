@@ -65,9 +65,10 @@ def test_a_perfect_rate_draws_the_point_alone_and_says_why():
 def test_calibration_panels():
     y, scores = twins.sample(0, 200)
     judged = br.from_scores(y, 1 / (1 + np.exp(-scores))).at_prevalence(0.1).calibration(training_prevalence=0.5)
-    assert list(br.plot.reliability(judged, ax=axes()).lines[0].get_ydata()) == [
-        row["observed"] for row in judged.reliability().to_dicts()
-    ]
+    curve, groups, _ = br.plot.reliability(judged, ax=axes()).lines
+    assert list(groups.get_ydata()) == [row["observed"] for row in judged.reliability().to_dicts()]
+    smooth = [[row["predicted"], row["observed"]] for row in judged.smooth().to_dicts()]
+    assert curve.get_xydata().tolist() == smooth[: len(curve.get_xdata())] != []
     assert "shifted from 50%" in words(br.plot.decision_curve(judged, ax=axes()))
 
 

@@ -28,6 +28,13 @@ def first_redundant(terms: Array) -> int | None:
     return int(np.argmax(own < 1e-6)) if own.min() < 1e-6 else None
 
 
+def _performance(rows: Logistic, order: Array, point: tuple[float, float]) -> Array:
+    """Return the ROC area of this order, then its sensitivity and false positive rate at a point of `areas.point_at`."""
+    tp, fp = (np.append(0, side[order].cumsum()) for side in (rows.positive, rows.negative))
+    shares = Steps(tp, fp, fp).shares()
+    return np.array([1 - areas.roc_deficit(shares), *areas.point_at(shares, *point)[0]])
+
+
 @dataclass(frozen=True, eq=False)
 class RiskModel:
     """A logistic model of rows. Those with equal terms form one pattern, so that rounding cannot break their tie."""
@@ -67,19 +74,22 @@ class RiskModel:
         """Each row's fitted logit."""
         return self.logistic.logits(self.coefficients)[self.pattern_of_row]
 
-    def performance(self, point: tuple[float, float], weights: Array | None = None) -> Array:
-        """Return the ROC area, sensitivity and false positive rate: in the rows that it was fitted to, then in these.
+    @cached_property
+    def _order(self) -> Array:
+        return self.logistic.logits(self.coefficients).argsort()[::-1]
 
-        It is fitted anew to any other `weights`. The rates are at the `point`, as `areas.point_at` takes it.
+    def apparent(self, point: tuple[float, float]) -> Array:
+        return _performance(self.logistic, self._order, point)
+
+    def refitted(self, point: tuple[float, float], weights: Array) -> Array:
+        """Refit to other weights. Return the refit's `_performance` under them, and by how much that flatters it.
+
+        What the weights do to the original model is 0 on average, and taking it off removes most of the draws' noise.
         """
-        own = self.logistic if weights is None else self.weighted(weights)
-        order = own.logits(own.fit(self.coefficients)).argsort()[::-1]
-        found = []
-        for rows in (own, self.logistic):
-            tp, fp = (np.append(0, side[order].cumsum()) for side in (rows.positive, rows.negative))
-            shares = Steps(tp, fp, fp).shares()
-            found.append([1 - areas.roc_deficit(shares), *areas.point_at(shares, *point)[0]])
-        return np.array(found)
+        drawn = self.weighted(weights)
+        order = drawn.logits(drawn.fit(self.coefficients)).argsort()[::-1]
+        own, original = _performance(drawn, order, point), _performance(self.logistic, order, point)
+        return np.array([own, own - original - (_performance(drawn, self._order, point) - self.apparent(point))])
 
 
 def score_contributions(without: RiskModel, score: Array) -> tuple[Array, float]:
@@ -92,11 +102,20 @@ def score_contributions(without: RiskModel, score: Array) -> tuple[Array, float]
 
 @dataclass(frozen=True, eq=False)
 class Optimism:
-    """`RiskModel.performance` without the score and with it: as it appears, corrected, and in each draw's own rows."""
+    """`_performance` without the score and with it: as it appears, corrected, and in each draw's own rows."""
 
     apparent: Array
     corrected: Array
     draws: Array
+
+    def spanned(self, share: float) -> list[Array]:
+        """Return the draws that an interval must span. `share` is the rate that is held fixed.
+
+        A useless model always seems better than chance. So if the first may be useless, chance stands in for it too.
+        """
+        if self.corrected[0, 0] - 2 * self.draws[:, 0, 0].std() > 0.5:
+            return [self.draws]
+        return [self.draws, np.where([[True], [False]], [0.5, share, share], self.draws)]
 
 
 def draws_for(rows: int) -> int:
@@ -110,9 +129,7 @@ def optimism(
 
     Out-of-fold predictions would break the ties of a model of categories against it, and credit that to any score.
     """
-    apparent = np.array([model.performance(point)[0] for model in models])
-    refitted = np.array(
-        [[model.performance(point, each) for model in models] for each in (draw() for _ in range(draws))]
-    )
-    flattery = (refitted[:, :, 0] - refitted[:, :, 1]).mean(axis=0)
-    return Optimism(apparent, (apparent - flattery).clip(0, 1), refitted[:, :, 0])
+    apparent = np.array([model.apparent(point) for model in models])
+    refitted = np.array([[model.refitted(point, each) for model in models] for each in (draw() for _ in range(draws))])
+    own, flattery = refitted[:, :, 0], refitted[:, :, 1].mean(axis=0)
+    return Optimism(apparent, (apparent - flattery).clip(0, 1), own)

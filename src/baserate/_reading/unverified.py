@@ -74,9 +74,9 @@ def _reweighting_text(
         ]
         listed = msg("{parts:join}", parts=each)
     return msg(
-        "Those with a reference result were weighted to stand for {n:count} without one. This assumes that "
-        "{names:and} alone decided who was verified, and not an early end of follow-up. The verified share was "
-        "{shares}. The numbers in each class are of the verified.",
+        "Those with a reference result were reweighted to stand for {n:count} without one. This assumes that "
+        "{names:and} alone decided who was verified, so it is wrong for follow-up that ended early. The verified "
+        "share was {shares}. The numbers in each class are of the verified.",
         n=unverified,
         names=[msg("{name:quote}", name=name) for name in tested.names],
         shares=listed,

@@ -120,7 +120,7 @@ def test_one_test_taken_twice_has_one_sampling_error():
 def test_what_cannot_be_combined():
     test = br.from_counts(tp=45, fp=10, fn=5, tn=190)
     for first, second, message in (
-        (test, br.combine(test, test, rule="or"), "must be one test"),
+        (test, br.from_binormal(roc_auc=0.8), "must be one test"),
         (test.at_prevalence(0.1), test.at_prevalence(0.2), "a programme has one"),
         (test, br.from_counts(tp=4, fn=1, fp=0, tn=0), "needs both rates"),
     ):
@@ -174,3 +174,35 @@ def test_independence_is_not_worked_out_from_a_second_test_that_many_lack():
         _ = found.if_independent
     kept = y & first & ~lacking
     assert found.sensitivity == pytest.approx(first[y].mean() * second[kept].mean())
+
+
+def test_a_combination_can_be_combined_again():
+    a, b, c = (br.from_rates(sensitivity=se, specificity=sp) for se, sp in ((0.9, 0.8), (0.8, 0.7), (0.95, 0.9)))
+    found = br.combine(br.combine(a, b, rule="or"), c, rule="and")
+    assert (found.sensitivity, found.fpr) == pytest.approx(((1 - 0.1 * 0.2) * 0.95, (1 - 0.8 * 0.7) * 0.1))
+    # At worst the first two miss the same cases, and the third misses others.
+    assert (found.worst_case.sensitivity, found.worst_case.fpr) == pytest.approx((0.9 - 0.05, 0.1))
+    assert (found.best_case.sensitivity, found.best_case.fpr) == pytest.approx((0.95, 0))
+    assert [note.code for note in found.notes] == ["assumes_independence", "nested_combination"]
+
+
+def test_a_combination_is_a_test_like_any_other(tmp_path):
+    first, second = br.from_counts(tp=90, fn=10, fp=40, tn=160), br.from_counts(tp=76, fn=4, fp=30, tn=270)
+    both, other = br.combine(first, second, rule="and"), br.from_counts(tp=35, fn=15, fp=4, tn=96)
+    gap, ours, theirs = br.difference("sensitivity", both, other), *(x.interval("sensitivity") for x in (both, other))
+    assert gap.value == pytest.approx(0.9 * 0.95 - 0.7)
+    assert gap.value - gap.low == pytest.approx(np.hypot(ours.value - ours.low, theirs.high - theirs.value))
+    found = br.estimate_prevalence(both, tested_positive=1035, tested=10_000)
+    known = br.estimate_prevalence(
+        br.from_rates(sensitivity=0.855, specificity=0.98), tested_positive=1035, tested=10_000
+    )
+    assert found.value == pytest.approx(0.1)
+    assert found.interval().low < known.interval().low - 0.005
+    assert [note.code for note in found.notes] == ["assumes_independence"]
+    assert both.at_prevalence(found).interval("ppv").low < both.at_prevalence(0.1).interval("ppv").low
+    three = br.combine(other, both, rule="or").at_prevalence(0.1)
+    assert three.post_test().to_dicts()[0]["post_test_probability"] == pytest.approx(three.ppv)
+    assert three.interval("sensitivity").low < 1 - 0.3 * 0.145 < three.interval("sensitivity").high
+    br.write_table(three, tmp_path / "t.docx")
+    br.report(three, tmp_path / "r.html")
+    assert br.plot.fagan(three).lines

@@ -106,22 +106,25 @@ def test_the_order_of_studies_and_the_naming_of_classes_do_not_matter():
     assert pickle.loads(pickle.dumps(found)).interval("sensitivity") == found.interval("sensitivity")
 
 
-def test_studies_that_agree_are_simplified_and_still_get_room():
+def test_studies_that_agree_still_get_room():
     found = br.pool(frame([(9 * n, 2 * n, n, 8 * n) for n in (3, 4, 6, 11, 16, 19)]))
-    assert codes(found)[:2] == ["simplified_model", "no_spread"]
-    assert (found.sensitivity, found.specificity) == pytest.approx((0.9, 0.8), abs=1e-5)
-    assert found.tau_sensitivity == found.tau_specificity == 0
-    assert math.isnan(found.correlation)
+    assert codes(found)[:2] == ["no_spread", "penalised_fit"]
+    # A mean logit lies a little beyond the logit of the mean, by as much as the spread implies.
+    spread_out = logit([0.9, 0.8]) + np.array([0.4, 0.3]) * np.square([found.tau_sensitivity, found.tau_specificity])
+    assert (logit([0.9, 0.8]) <= logit([found.sensitivity, found.specificity])).all()
+    assert (logit([found.sensitivity, found.specificity]) <= spread_out).all()
+    assert 0 < found.tau_specificity < found.tau_sensitivity < 0.25
     assert found.prediction_interval("sensitivity").low < found.interval("sensitivity").low - 0.01
 
 
-def test_few_studies_are_simplified_or_refused():
+def test_few_studies_have_no_correlation_and_one_is_refused():
     data = pl.read_csv(STUDIES)
-    assert "Fewer than 5" in br.pool(data[:4]).notes[0].message
-    with pytest.raises(br.InputError, match="2 studies give a sensitivity"):
-        br.pool(data[:2])
-    with pytest.raises(br.InputError, match="specificity is exactly 100%"):
-        br.pool(data.with_columns(fp=0))
+    assert "takes 5 with both rates" in br.pool(data[:4]).notes[0].message
+    assert math.isnan(br.pool(data[:4]).correlation)
+    with pytest.raises(br.InputError, match="only one study"):
+        br.pool(data[:1])
+    with pytest.raises(br.InputError, match="No study gives a specificity"):
+        br.pool(data.with_columns(fp=0, tn=0))
 
 
 def test_a_rate_with_hardly_any_errors_stays_near_its_counts():
@@ -133,22 +136,22 @@ def test_a_rate_with_hardly_any_errors_stays_near_its_counts():
     assert found.prediction_interval("specificity").low < mean.low
 
 
-def test_studies_that_no_normal_spread_describes_are_refused():
-    with pytest.raises(br.InputError, match="100% or 0% in most studies"):
-        br.pool(frame([*((50 + n, 10 + n, 0, 90) for n in range(7)), (20, 12, 30, 90)]))
+def test_studies_at_both_extremes_get_a_result_and_a_caution():
+    found = br.pool(frame([*((50 + n, 10 + n, 0, 90) for n in range(5)), (2, 12, 48, 90), (0, 9, 40, 80)]))
+    assert "wide_spread" in codes(found)
+    assert found.prediction_interval("sensitivity").low < 0.04
 
 
-def test_what_needs_one_study_refuses_a_pooled_result():
-    found = br.pool(STUDIES)
-    with pytest.raises(br.InputError, match="counts of one study"):
-        br.estimate_prevalence(found, tested_positive=300, tested=1000)
-    with pytest.raises(br.InputError, match="counts of one study"):
-        br.difference("sensitivity", found, br.from_counts(tp=9, fp=2, fn=1, tn=8))
+def test_a_prevalence_is_not_estimated_from_pooled_rates():
+    pooled = br.pool(STUDIES)
+    for test in (pooled, br.combine(pooled, br.from_counts(tp=9, fp=2, fn=1, tn=8), rule="and")):
+        with pytest.raises(br.InputError, match="in that very setting"):
+            br.estimate_prevalence(test, tested_positive=300, tested=1000)
 
 
 def test_a_fit_that_did_not_converge_is_never_returned(monkeypatch):
-    monkeypatch.setattr(bivariate.StudyCounts, "likelihood", lambda self, p: (p.sum(), np.ones(5), -np.eye(5) / 100))
-    with pytest.raises(br.InputError, match="did not converge"):
+    monkeypatch.setattr(bivariate.StudyCounts, "likelihood", lambda self, p: (p.sum(), np.ones(5), np.eye(5)))
+    with pytest.raises(br.InputError, match="counts are valid"):
         br.pool(STUDIES)
 
 

@@ -70,7 +70,7 @@ def test_the_methods_paragraph_says_what_was_done():
     curve = br.from_scores(y, score, nan_policy="omit")
     text = methods_paragraph(analyse(curve, Question(), [0.01, br.Prevalence(cases=10, total=1000)], None))
     for part in (
-        "We analysed 47",
+        "We analysed the remaining 47",
         "We left out 3",
         "chosen by Youden's J",
         "Harrell's bootstrap",
@@ -78,7 +78,7 @@ def test_the_methods_paragraph_says_what_was_done():
         "Clopper-Pearson",
         "Newcombe",
         "spectrum bias, matched controls or partial verification",
-        "independent rows",
+        "independent observations",
         f"baserate {br.__version__}",
     ):
         assert part in text

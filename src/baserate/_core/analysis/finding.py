@@ -208,7 +208,9 @@ class Finding:
 
     @property
     def readings(self) -> list[FixedRateMeasure]:
-        return [each.at(self.curve.base_rate) for each in self.question.fixed_rate_measures] if self.curve else []
+        wanted = self.question.fixed_rate_measures
+        possible = (each for each in wanted if self.prevalence.known or not depends_on_prevalence(each.key))
+        return [each.at(self.curve.base_rate) for each in possible] if self.curve else []
 
     @property
     def at_fixed_rates(self) -> dict[FixedRateMeasure, Estimate | float]:

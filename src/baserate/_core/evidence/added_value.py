@@ -1,5 +1,6 @@
 """Whether a score adds to the given predictors, and how much."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from baserate._formulas import added_value, counting
 from baserate._formulas.added_value import Optimism, RiskModel
 from baserate._formulas.caches import Memo, RandomStream
 from baserate._formulas.counting import ClassRows
+from baserate._formulas.design_effects import ClusterSizes
 from baserate._formulas.measures import precision
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits
@@ -30,6 +32,7 @@ from baserate._wording.progress import progress
 # For each term, the fewest in either class and in all. With fewer, the test finds too many false gains.
 FEWEST_IN_A_CLASS, FEWEST_IN_ALL = 5, 15
 MOST_TERMS = 100
+_LEAST_WEIGHT = 1e-3
 
 
 class Gain(NamedTuple):
@@ -110,16 +113,24 @@ class AddedValue:
     def _design_effect(self) -> float | None:
         """What the likelihood ratio is divided by (Rao and Scott, 1984), or None for plain rows."""
         (without, full), rows, evidence = self.models, self.rows, self.evidence
-        if rows.sampling_weights is None and not self._is_clustered:
+        if rows.sampling_weights is None and self._clusters is None:
             return None
         parts, variance = added_value.score_contributions(without, full.patterns[full.pattern_of_row, -1])
         of_weights = 1.0 if rows.squares is None else max(rows.squares @ parts**2 / variance, 1)
         study = evidence.tally.study_at(0)
-        return of_weights * evidence.design.mean_design_effect(study, rows, parts, Confidence.level)
+        effect = of_weights * evidence.design.mean_design_effect(study, rows, parts, Confidence.level)
+        return effect * self._clusters.count / self._degrees if self._clusters else effect
+
+    @cached_property
+    def _clusters(self) -> ClusterSizes | None:
+        """The clusters, unless every row is one of its own."""
+        found = ClusterSizes.of([self.rows])[0] if self.evidence.clustering else None
+        return found if found and found.count < self.rows.rows else None
 
     @property
-    def _is_clustered(self) -> bool:
-        return self.evidence.clustering is not None
+    def _degrees(self) -> float:
+        """The degrees of freedom that the clusters leave for estimating the design effect."""
+        return max(self._clusters.count - self.models[1].patterns.shape[1], 1) if self._clusters else math.inf
 
     @property
     def method(self) -> str:
@@ -132,27 +143,26 @@ class AddedValue:
 
     @property
     def pvalue(self) -> float:
-        from scipy.special import chdtrc
+        from scipy.special import stdtr
 
-        return float(chdtrc(1, self.statistic))
+        return float(2 * stdtr(self._degrees, -math.sqrt(self.statistic)))
 
     def _optimism(self, reading: FixedRateMeasure, confidence: Confidence) -> Optimism:
         def make() -> Optimism:
             rows, full = self.rows, self.models[1]
-            frequencies = np.ones(len(rows.scores)) if rows.frequencies is None else rows.frequencies
-            # Weights are dealt in the order of what the rows hold, so that their own order cannot change a draw.
-            places = np.lexsort([frequencies, full.weights, full.is_positive, full.pattern_of_row]).argsort()
-            units, sizes = places, frequencies[places.argsort()]
-            if self._is_clustered and rows.links is not None:
-                np.minimum.at(firsts := np.full(rows.links.max() + 1, len(places)), rows.links, places)
-                units = np.unique(firsts[rows.links], return_inverse=True)[1]
-                sizes = np.ones(units.max() + 1)
-            rng, draws = confidence.draw_cache.generator(RandomStream.REFITS), added_value.draws_for(len(places))
+            units: Any = slice(None)
+            sizes = np.ones(len(rows.scores)) if rows.frequencies is None else rows.frequencies
+            if clusters := self._clusters:
+                _, firsts, units = np.unique(clusters.links, return_index=True, return_inverse=True)
+                units, few = firsts.argsort().argsort()[units], max(clusters.effective_count, 2)
+                # Draws of few clusters vary too little, so their weights are made to vary more.
+                sizes = np.full(clusters.count, ((few - 1) / (few + 1)) ** 2)
+            rng, draws = confidence.draw_cache.generator(RandomStream.REFITS), added_value.draws_for(len(rows.scores))
             with progress(msg("Refitting the models"), draws) as advance:
 
                 def draw() -> Array:
                     advance(1)
-                    return np.asarray(full.weights * (rng.standard_gamma(sizes) / sizes)[units])
+                    return np.asarray(full.weights * (rng.standard_gamma(sizes) / sizes + _LEAST_WEIGHT)[units])
 
                 return added_value.optimism(self.models, (reading.weight(None), reading.share), draw, draws)
 
@@ -186,10 +196,14 @@ class AddedValue:
         wanted = ("with", "without"), measure if measure == "roc_auc" else reading, prevalence
         (paired,) = (each.difference for each in self._panel.compare([wanted], Hypothesis(), confidence))
         value, apparent = (np.diff(of(each))[0] for each in (found.corrected, found.apparent))
-        # The paired interval takes the models as fixed, so near no gain it is too narrow without the refits.
-        limits = Limits(value, paired.low + value - apparent, paired.high + value - apparent)
+        limits = Limits(value, paired.low, paired.high)
         if not np.isnan(limits.low):
-            limits = hull(limits, percentiles(value, np.diff(of(found.draws), axis=0)[0], confidence.level))
+            # The paired interval takes the models as fixed, so near no gain it is too narrow without the refits.
+            refits = (
+                percentiles(value, np.diff(of(each), axis=0)[0], confidence.level)
+                for each in found.spanned(reading.share)
+            )
+            limits = hull(limits, Limits(*np.add(limits, value - apparent)), *refits)
         if self.pvalue >= 1 - confidence.level:
             limits = hull(limits, Limits(0, 0, 0))
         notes = [note for note in paired.notes if note.code in ("beyond_sample", "interpolated", "few_clusters")]
@@ -208,11 +222,18 @@ def _joined(by_class: Sequence[ClassRows]) -> ClassRows:
     return ClassRows.joined(scaled)
 
 
+def _complete(rows: ClassRows, predictors: Sequence[Array]) -> Array:
+    """Return the places of the rows that have every predictor, sorted so that their own order cannot change a draw."""
+    order = np.lexsort([*([] if rows.weights is None else [rows.weights]), *predictors, rows.scores])
+    return np.asarray(order[~np.isnan(predictors).any(axis=0)[order]])
+
+
 def _fitted(evidence: SampledScore, given: Mapping[str, Covariate]) -> AddedValue:
     refuse_undecided(evidence.undecided, msg("Added value"))
-    kept: list[Any] = [~np.isnan([each.by_class[side] for each in given.values()]).any(axis=0) for side in (0, 1)]
-    ill, well = (side.take(mask) for side, mask in zip(evidence.counted.rows(msg("Added value")), kept, strict=True))
-    values = {name: np.concatenate(each.by_class)[np.concatenate(kept)] for name, each in given.items()}
+    by_class = evidence.counted.rows(msg("Added value"))
+    kept = [_complete(rows, [each.by_class[side] for each in given.values()]) for side, rows in enumerate(by_class)]
+    ill, well = (rows.take(places) for rows, places in zip(by_class, kept, strict=True))
+    values = {name: np.concatenate(list(map(np.take, each.by_class, kept))) for name, each in given.items()}
     categories = {name: len(np.unique(values[name])) if each.levels else 0 for name, each in given.items()}
     _require_enough((ill.rows, well.rows), 1 + sum(n - 1 if n else 1 for n in categories.values()))
     rows, score = _joined([ill, well]), str(evidence.name)

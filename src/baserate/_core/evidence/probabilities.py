@@ -202,6 +202,7 @@ class Probabilities:
         value, half_width = self.values[name], z_for(level) * math.sqrt(model)
         return Limits(value, value - half_width, value + half_width), bool(sandwich - error <= model)
 
+    @np.errstate(invalid="ignore")
     def _resampled(self, confidence: Confidence) -> dict[str, Limits]:
         cells, size = _Cells.of(self.evidence), _draws(confidence)
 

@@ -21,7 +21,7 @@ _NODES = 21
 _DIAGONAL, _OFF_DIAGONAL = [2, 4], 3
 _LOGIT_OF_PARAMETER = np.array([0, 1, 0, 1, 1])
 # Where the data do not bound a between-study standard deviation, the penalty holds it to about this.
-_SPREAD_SCALE = 2.5
+_SPREAD_SCALE = 3.0
 # With hardly any errors, a mean logit and its variance can diverge together, so one beyond this gets a normal penalty.
 _FREE_LOGIT, _LOGIT_SCALE = 4.0, 2.0
 # A fit has converged when Newton's next step is this share of a standard error.

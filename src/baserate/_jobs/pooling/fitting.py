@@ -41,7 +41,9 @@ def _model(counts: StudyCounts, names: Sequence[str]) -> tuple[Model, list[Note]
     penalised = _penalised(counts, linked=bool(enough))
     if len(set(names)) > 1 and not penalised.linked:
         text = msg(
-            "These studies cannot show a correlation, so sensitivity and specificity were taken to vary independently."
+            "These studies cannot show a correlation, which takes {n} with both rates, so sensitivity and specificity "
+            "were taken to vary independently.",
+            n=FEWEST_FOR_CORRELATION,
         )
         notes.append(Note("simplified_model", text))
     first, second = present.sum(axis=0).tolist()

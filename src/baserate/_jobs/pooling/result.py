@@ -113,7 +113,7 @@ class Pooled(ConfusionMatrix, DrawsItself, SuppliesPaper):
 
     @property
     def correlation(self) -> float:
-        """The correlation of the two logits between studies. NaN if the studies cannot show one, as a note then says."""
+        """The correlation of the two logits between studies. NaN, with a note, if the studies cannot show one."""
         return self.spreads["correlation"]
 
     def prediction_interval(self, measure: MeasureName, *, confidence_level: float = 0.95, seed: int = 0) -> Estimate:

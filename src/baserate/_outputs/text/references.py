@@ -113,7 +113,7 @@ def interval_methods(*, clustered: bool) -> MethodNames:
             "delong",
         ),
         "delong": (msg("DeLong's method"), "delong"),
-        "dirichlet": (msg("a Bayesian bootstrap with one extra subject in each class"), "rubin"),
+        "dirichlet": (msg("a Bayesian bootstrap with one extra observation in each class"), "rubin"),
         "korn_graubard": (msg("Korn and Graubard's method"), "korn"),
         "bivariate": (
             msg("the bivariate model's penalised fit, with t on the number of studies less one"),

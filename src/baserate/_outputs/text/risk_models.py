@@ -166,7 +166,7 @@ def calibration_methods(findings: Iterable[Finding], references: References) -> 
     yield msg(
         "{level:percent} confidence intervals for calibration used {bootstrap}, and those for net benefit {mover}.",
         level=question.confidence.level,
-        bootstrap=references.cite(msg("a Bayesian bootstrap with one extra subject in each class"), "rubin"),
+        bootstrap=references.cite(msg("a Bayesian bootstrap with one extra observation in each class"), "rubin"),
         mover=references.cite(msg("the method of variance estimates recovery (MOVER)"), "zou"),
     )
     estimates = ((name, each.calibrated[name]) for each, _ in found for name in HEADLINE)
