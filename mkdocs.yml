@@ -33,6 +33,7 @@ nav:
   - ROC曲線とPR曲線が食い違う理由: why.ja.md
   - Guides:
       - guides/study.md
+      - guides/study.ja.md
       - guides/design.md
       - guides/follow-up.md
       - guides/cut-off.md

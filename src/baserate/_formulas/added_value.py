@@ -29,7 +29,7 @@ def first_redundant(terms: Array) -> int | None:
 
 
 def _performance(rows: Logistic, order: Array, point: tuple[float, float]) -> Array:
-    """Return the ROC area of this order, then its sensitivity and false positive rate at a point of `areas.point_at`."""
+    """Return the ROC area of this order, then the two rates at a point of `areas.point_at`."""
     tp, fp = (np.append(0, side[order].cumsum()) for side in (rows.positive, rows.negative))
     shares = Steps(tp, fp, fp).shares()
     return np.array([1 - areas.roc_deficit(shares), *areas.point_at(shares, *point)[0]])

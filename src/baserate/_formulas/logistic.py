@@ -98,7 +98,7 @@ class Logistic:
 
 
 def spline_terms(x: Array, knots: Array) -> Array:
-    """Return a restricted cubic spline's terms: 1, x, and one more for each knot beyond two (Harrell, 2015)."""
+    """Return a restricted cubic spline's terms: 1, x, and one more for each knot beyond two."""
     x, knots = ((each - knots[0]) / (knots[-1] - knots[0]) for each in (x, knots))
     cubes = np.maximum(x[:, None] - knots, 0) ** 3
     slopes = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])

@@ -204,12 +204,12 @@ def _weights(rows: Rows, used: Array, strata: list[Stratum], cases: Array, model
 def _note(follow_up: FollowUp, lost: int, dropped: int, *, by_part: bool) -> Note:
     text = msg("The condition is an event within {span}.", span=_span(follow_up))
     if follow_up.competing:
-        text = msg("{text} A competing event before it counts as not having it.", text=text)
+        text = msg("{text} A competing event before it rules the condition out.", text=text)
     if follow_up.model is None:
         return Note("follow_up", text)
     text = msg(
-        "{text} Follow-up ended earlier in {n:count}, and the others were weighted to stand for those, assuming "
-        "that its ending says nothing of the risk.",
+        "{text} Follow-up ended earlier for {n:count} of those included, and the others were weighted to stand for "
+        "them, assuming that its ending says nothing of the risk.",
         text=text,
         n=lost,
     )

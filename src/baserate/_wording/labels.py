@@ -156,6 +156,8 @@ def is_ratio(measure: str) -> bool:
 def style_of(measure: str) -> str:
     if measure.startswith("expected_") or measure == "n_studies":
         return "amount"
+    if measure in ("slope", "intercept", "intercept_in_the_large", "observed_over_expected"):
+        return "unbounded"
     return "percent" if is_rate(measure) else "ratio" if is_ratio(measure) else "plain"
 
 

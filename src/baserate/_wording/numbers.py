@@ -6,7 +6,13 @@ from decimal import Decimal
 UNDEFINED = "n/a"
 _MOST_DECIMALS = 12
 # For each style: its multiplier, the top of its scale, and its minimum number of decimals.
-STYLES = {"percent": (100, 100, 1), "ratio": (1, math.inf, 2), "plain": (1, 1, 3), "amount": (1, math.inf, 0)}
+STYLES = {
+    "percent": (100, 100, 1),
+    "ratio": (1, math.inf, 2),
+    "plain": (1, 1, 3),
+    "amount": (1, math.inf, 0),
+    "unbounded": (1, math.inf, 3),
+}
 
 
 def _not_finite(value: float) -> str:

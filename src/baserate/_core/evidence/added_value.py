@@ -225,7 +225,7 @@ def _joined(by_class: Sequence[ClassRows]) -> ClassRows:
 def _complete(rows: ClassRows, predictors: Sequence[Array]) -> Array:
     """Return the places of the rows that have every predictor, sorted so that their own order cannot change a draw."""
     order = np.lexsort([*([] if rows.weights is None else [rows.weights]), *predictors, rows.scores])
-    return np.asarray(order[~np.isnan(predictors).any(axis=0)[order]])
+    return np.asarray(order[~np.isnan(np.sum(predictors, axis=0))[order]])
 
 
 def _fitted(evidence: SampledScore, given: Mapping[str, Covariate]) -> AddedValue:

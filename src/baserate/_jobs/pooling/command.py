@@ -10,7 +10,6 @@ from baserate._core.analysis import asking
 from baserate._core.analysis.question import Question
 from baserate._core.base_rate import as_base_rate
 from baserate._core.from_rows import fixed_thresholds, roles_of
-from baserate._core.results.display import table_of_rows
 from baserate._jobs.pooling import groups
 from baserate._jobs.pooling.pool import pool
 from baserate._jobs.pooling.result import Pooled, pooled_blocks
@@ -95,7 +94,8 @@ def pool_command(**given: Any) -> None:
 
     def rows() -> list[dict[str, Any]]:
         pooled = [row for found in points for row in found.rows(confidence)]
-        return table_of_rows([*pooled, *points[0].study_rows(confidence)]).to_dicts()
+        keys = dict.fromkeys([*pooled[0], "study", "group", "versus_group", "pvalue", "pvalue_adjusted"])
+        return [keys | row for row in (*pooled, *points[0].study_rows(confidence))]
 
     written = [] if given["table"] is None else [files.written_message(given["table"])]
     if written:

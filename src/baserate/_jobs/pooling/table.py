@@ -84,7 +84,8 @@ class PooledTable(DerivedTable):
 
     @property
     def method(self) -> str:
-        return ("bivariate" if self.model else "summed") + "_prediction" * self.for_new_setting
+        name = ("bivariate", "univariate", "summed")[sum(map(bool, self.summed))]
+        return name + "_prediction" * self.for_new_setting
 
     @property
     def can_predict(self) -> bool:

@@ -120,6 +120,11 @@ def interval_methods(*, clustered: bool) -> MethodNames:
             "chu",
             "chung",
         ),
+        "univariate": (
+            msg("the model's penalised fit for one rate, and the Clopper-Pearson method for the other"),
+            "chung",
+            "clopper",
+        ),
         "summed": (msg("the Clopper-Pearson method on the summed counts"), "clopper"),
         "bootstrap": (msg("the stratified percentile bootstrap"),),
     }
