@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.stats import norm
 from twins import WDBC
 
 import baserate as br
@@ -160,3 +161,36 @@ def test_every_output_has_the_test(run, tmp_path, language):
     assert "Youden" not in shown
     for text in (shown, run(*command, "--full").stdout, *(each.read_text("utf-8") for each in tmp_path.glob("[tr].*"))):
         assert "12.76" in text
+
+
+def test_a_risk_enters_as_its_logit():
+    rng = np.random.default_rng(0)
+    x = rng.normal(-2, 2, 5000)
+    y, marker, risk = rng.random(5000) < 1 / (1 + np.exp(-x)), x + rng.normal(size=5000), 1 / (1 + np.exp(-x))
+    data = pl.DataFrame({"y": y, "marker": marker, "risk": risk, "x": x, "share": (x + 20) / 40})
+    found = [added(data, "marker", name, intervals=False)["added_value"] for name in ("risk", "x")]
+    assert found[0]["value"] == pytest.approx(found[1]["value"], abs=1e-6)
+    assert "risk (logit)" in str(br.evaluate("y", "marker", data=data, given="risk", intervals=False))
+    assert "share (linear)" in str(br.evaluate("y", "marker", data=data, given="share", intervals=False))
+
+
+def test_a_marker_that_spans_many_powers_of_ten_is_not_separation():
+    rng = np.random.default_rng(18)
+    y = np.arange(300) < 100
+    marker = np.exp(np.r_[rng.normal(4.5, 3.2, 100), rng.normal(1.3, 0.8, 200)])
+    data = pl.DataFrame({"y": y, "marker": marker, "age": rng.normal(size=300) + 0.5 * y})
+    assert added(data, "marker", "age", intervals=False)["added_value"]["value"] == pytest.approx(163.11420)
+
+
+@pytest.mark.filterwarnings("ignore::baserate.BaserateWarning")
+def test_a_given_predictor_may_have_decided_who_was_verified():
+    rng = np.random.default_rng(0)
+    y = rng.random(20_000) < 0.25
+    old, new = rng.normal(1.2 * y), rng.normal(0.5 * y)
+    verified = rng.random(20_000) < np.where(old > 0.7, 1, 0.2)
+    data = pl.DataFrame({"y": np.where(verified, y, np.nan), "old": old, "new": new})
+    found = added(data, "new", "old", intervals=False)
+    assert found["roc_auc_without"]["value"] == pytest.approx(norm.cdf(1.2 / 2**0.5), abs=0.02)
+    assert found["roc_auc_with"]["value"] == pytest.approx(norm.cdf(1.3 / 2**0.5), abs=0.02)
+    notes = br.evaluate("y", "new", data=data, given="old", unverified="omit", intervals=False).notes
+    assert any("depends on 'old'" in note.message for note in notes)

@@ -57,7 +57,7 @@ def test_the_command_corrects_by_default_and_says_so(run, run_json, tmp_path):
         rows = values(found["rows"])
         assert (round(rows["sensitivity"], 3), round(rows["specificity"], 3)) == (0.836, 0.738)
         (note,) = (note["message"] for note in found["notes"] if note["code"] == "reweighted")
-        assert "wrong for follow-up that ended early" in note
+        assert "and not, for instance, follow-up that ended early" in note
         assert [row["value"] for row in found["rows"] if row["measure"] == "n_unverified"] == [306]
     for options in ("", "--full", "--format markdown"):
         assert run(command, options).stdout.startswith("Corrected for 306 rows without a label")

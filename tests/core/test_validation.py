@@ -192,3 +192,18 @@ def test_bad_options():
         br.compare("diagnosis", ["radius", "texture"], data=WDBC, pos_label="malignant").difference(
             "brier", "radius", "texture"
         )
+
+
+def test_each_group_is_calibrated_at_its_own_prevalence():
+    data = DATA.with_columns(site=pl.col("b") > 0.3)
+    rows = br.evaluate("y", "a", data=data, by="site", calibration=True, intervals=False).to_dicts()
+    found = [row["value"] for row in rows if row["measure"] == "observed_over_expected" and row["group"]]
+    own = [part["y"].mean() / part["a"].mean() for part in data.partition_by("site")]
+    assert sorted(found) == pytest.approx(sorted(own))
+
+
+def test_a_prevalence_near_the_samples_own_keeps_the_slopes_interval():
+    curve = br.from_scores("y", "a", data=DATA)
+    wald, moved = (each.calibration().interval("slope") for each in (curve, curve.at_prevalence(0.372)))
+    assert ends(moved) == pytest.approx(ends(curve.calibration().interval("slope", method="dirichlet")), abs=0.005)
+    assert ends(judged(DATA.with_row_index("id"), cluster="id").interval("slope")) == ends(wald)

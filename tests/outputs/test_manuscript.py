@@ -81,10 +81,7 @@ def test_the_flow_adds_up(tmp_path, study):
 def test_partial_verification_is_told_truly(tmp_path):
     tables, footnotes, methods = paper(tmp_path, y_true="checked", threshold=1)
     lost = DATA["checked"].null_count()
-    assert (
-        f"allow for {lost} with no reference result, as described below. We analysed the remaining {600 - lost}"
-        in methods
-    )
+    assert f"allow for {lost} with no reference result. We analysed the remaining {600 - lost}" in methods
     for row, flagged in zip(tables[1][1:], (True, False), strict=False):
         part = DATA.filter((pl.col("x") >= 1) == flagged)["checked"]
         assert list(map(int, row[2:])) == [part.sum(), (part == 0).sum(), part.null_count(), len(part)]
@@ -96,7 +93,7 @@ def test_the_two_by_two_table_has_indeterminate_results(tmp_path):
     for row, result in zip(tables[1][1:], ("yes", "no", "equivocal"), strict=False):
         assert list(map(int, row[2:4])) == [len(DATA.filter(call=result, y=side)) for side in (True, False)]
     assert [row[1] for row in tables[1][1:]] == ["test positive", "test negative", "indeterminate", "total"]
-    assert "9 with a missing value" in tables[-1][1][2]
+    assert "9 with a missing test result" in tables[-1][1][2]
 
 
 @pytest.mark.parametrize("more", ["", "--prevalence 5%"])
@@ -131,6 +128,24 @@ def test_case_control_elsewhere(run, tmp_path):
     for options in ({"calibration": True}, {"at_ppv": 0.5}, {"cost_ratio": 3}):
         with pytest.raises(br.InputError, match="has none of its own"):
             br.evaluate("y", "p", data=DATA, case_control=True, **options)
+        with pytest.raises(br.InputError, match="has none of its own"):
+            br.write_table(br.evaluate("y", "p", data=DATA, **options), tmp_path / "t.md", case_control=True)
+    with pytest.raises(br.InputError, match="a case-control study has none"):
+        br.evaluate("y", "x", data=DATA, threshold=1, case_control=True).decision()
+
+
+def test_those_who_lack_a_predictor_are_in_the_flow(tmp_path):
+    data = DATA.with_columns(age=pl.when(pl.col("id") >= 10).then("age"))
+    tables, _, methods = paper(tmp_path, data=data, given="age")
+    assert "A predictor was missing in 30, so the models of added value had 570" in methods
+    assert "All were analysed" not in methods
+    assert "In the models of added value (n = 570)" in str(tables[-1])
+
+
+def test_agreement_excludes_indeterminate_results_and_has_no_reference(tmp_path):
+    tables, footnotes, methods = paper(tmp_path, **STUDIES["indeterminate"], agreement=True, prevalences=None)
+    assert re.search(r"We excluded .* 69 with an indeterminate result", methods)
+    assert not re.findall("reference|allow for|Predictive values", "\n".join([str(tables), footnotes, methods]))
 
 
 @pytest.mark.parametrize("lower", [False, True])

@@ -19,12 +19,15 @@ _ROWS_IN_ALL_DRAWS = 4_000_000
 def standardised(terms: Array) -> Array:
     """Return a constant and the terms, centred and scaled, which conditions the fit and changes none of its risks."""
     terms = terms / np.abs(terms).max(axis=0)
-    return np.column_stack([np.ones(len(terms)), (terms - terms.mean(axis=0)) / terms.std(axis=0)])
+    terms = terms - np.median(terms, axis=0)
+    # Medians, since a marker may span many powers of ten, and its few largest values would flatten all the others.
+    scales = [np.median(np.abs(each[each != 0])) for each in terms.T]
+    return np.column_stack([np.ones(len(terms)), terms / scales])
 
 
 def first_redundant(terms: Array) -> int | None:
     """Return the first of some standardised terms that those before it determine, if there is one."""
-    own = np.abs(np.diagonal(np.linalg.qr(terms, "r"))) / np.sqrt(len(terms))
+    own = np.abs(np.diagonal(np.linalg.qr(terms, "r"))) / np.linalg.norm(terms, axis=0)
     return int(np.argmax(own < 1e-6)) if own.min() < 1e-6 else None
 
 

@@ -12,8 +12,6 @@ from baserate._formulas.measures import precision, ratio
 from baserate._formulas.parallel import Array
 from baserate._formulas.tally import Steps
 
-# Resampling merges the probabilities into so many cells of equal size, cut again at so many equal steps in the logit.
-_CELLS = 40
 _MOST_KNOTS = 12
 
 
@@ -64,13 +62,14 @@ class Forecasts:
 
     def fit(self, *, with_slope: bool) -> Array:
         """Return the line's intercept and any slope. They are NaN if no finite fit exists."""
+        finite = self.classes_overlap if with_slope else all(side.any() for side in self.inside[1:])
+        return self.line(with_slope=with_slope).fit() if finite else np.full(1 + with_slope, math.nan)
+
+    @property
+    def classes_overlap(self) -> bool:
         x, positive, negative = self.inside
         cases, controls = x[positive > 0], x[negative > 0]
-        if not len(cases) or not len(controls):
-            return np.full(1 + with_slope, math.nan)
-        if with_slope and (cases.min() >= controls.max() or controls.min() >= cases.max()):
-            return np.full(2, math.nan)
-        return self.line(with_slope=with_slope).fit()
+        return bool(len(cases) and len(controls) and cases.min() < controls.max() and controls.min() < cases.max())
 
     def logit_quantiles(self, shares: Any) -> Array:
         """Return quantiles of the logits, with the classes weighted equally."""
@@ -87,7 +86,7 @@ class Forecasts:
 
         The more subjects the `fewer` class has, the more knots, so that the curve's bias stays below its error.
         """
-        if np.isnan(self.fit(with_slope=True)).any():
+        if not self.classes_overlap:
             return None
         for count in range(min(max(int(fewer ** (1 / 3)), 3), _MOST_KNOTS), 2, -1):
             outer = 0.1 if count == 3 else 0.05 if count < 7 else 0.025
@@ -102,15 +101,18 @@ class Forecasts:
         found, alarms = (np.r_[0, np.cumsum(share)][treated] for share in (self.positive, self.negative))
         return net_benefit(found, alarms, thresholds)
 
-    def merged(self) -> tuple[Array, Array]:
-        """Return the corners of few enough cells to resample, and each cell's probability. 0 and 1 stay apart."""
+    def merged(self, cells: int) -> tuple[Array, Array]:
+        """Return the corners of so many cells of equal size, cut again at equal steps in the logit, and their means.
+
+        0 and 1 stay apart.
+        """
         from scipy.special import expit
 
         x, positive, negative = self.inside
         ones, size = int(np.count_nonzero(self.probabilities == 1)), len(self.probabilities)
-        if size <= 2 * _CELLS or not (positive.any() and negative.any()):
+        if size <= 2 * cells or not (positive.any() and negative.any()):
             return np.arange(size + 1), self.probabilities
-        cuts = np.r_[np.linspace(x[0], x[-1], _CELLS, endpoint=False), self.logit_quantiles(np.arange(_CELLS) / _CELLS)]
+        cuts = np.r_[np.linspace(x[0], x[-1], cells, endpoint=False), self.logit_quantiles(np.arange(cells) / cells)]
         starts, weights = np.unique((-x).searchsorted(-cuts)), positive + negative
         means = expit(np.add.reduceat(weights * x, starts) / np.add.reduceat(weights, starts))
         corners = np.unique(np.r_[0, ones + starts, ones + len(x), size])

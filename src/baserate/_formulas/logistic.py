@@ -14,8 +14,8 @@ from baserate._formulas.parallel import Array
 _MOST_STEPS = 200
 # A fit has converged when a step would add less than this share of the smaller class's weight to the log likelihood.
 _CONVERGED = 1e-16
-# Below this share of the information that a constant risk would give, a coefficient is on its way to infinity.
-_SEPARATED = 1e-8
+# A row with less information than this share of that weight has a risk of 0 or 1, and holds no coefficient back.
+_CERTAIN = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +82,9 @@ class Logistic:
         """Whether the fit of one sample is not finite, since the terms part the classes, in all rows or in some."""
         if np.isnan(coefficients).any():
             return True
-        share = self.positive.sum() / (self.positive + self.negative).sum()
-        constant = self.information(np.full(len(self.terms), share))
-        relative = np.linalg.eigvals(np.linalg.lstsq(constant, self.information(self.risks(coefficients)))[0])
-        return bool(relative.real.min() < _SEPARATED)
+        risks, smaller = self.risks(coefficients), min(self.positive.sum(), self.negative.sum())
+        uncertain = self.terms[(self.positive + self.negative) * risks * (1 - risks) > _CERTAIN * smaller]
+        return not len(uncertain) or bool(np.linalg.matrix_rank(uncertain, rtol=1e-10) < len(coefficients))
 
     def variances(self, coefficients: Array) -> tuple[Array, Array, Array]:
         """For counts of independent rows: the model's variances, the sandwich's, and the latter's standard errors."""

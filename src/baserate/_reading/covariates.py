@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from baserate._reading import labels
 from baserate._reading.columns import Categories, Columns, NotANumberError, Numbers, missing_mask
 from baserate._reading.groups import ranks_of
 from baserate._reading.request import decimal_mark
@@ -51,5 +52,5 @@ def with_covariates(rows: Rows, decimal: str | None) -> Rows:
         columns = replace(
             columns, numbers={**columns.numbers, GIVEN + name: found[0]}, notes=(*columns.notes, *found[1])
         )
-        replace(rows, columns=columns).checked_missing(name, np.isnan(found[0].values))
+        rows.checked_missing(name, np.isnan(found[0].values) & (rows.classes != labels.MISSING))
     return replace(rows, columns=columns)

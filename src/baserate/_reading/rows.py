@@ -32,6 +32,10 @@ _UNVERIFIED_ADVICE = msg(
 )
 
 
+def as_named(column: str) -> str:
+    return column.removeprefix(GIVEN)
+
+
 @dataclass(frozen=True)
 class LeftOut:
     """The numbers of rows left out for lack of a score, by class, and for lack of a label."""
@@ -227,6 +231,11 @@ class Rows:
         indeterminate = self.columns.numbers[name].indeterminate
         return self.missing(name) if indeterminate is None else self.missing(name) & ~indeterminate
 
+    @property
+    def may_decide(self) -> list[str]:
+        """The columns that may have decided who was verified: the scores, then the given predictors."""
+        return [*dict.fromkeys(self.roles.scores), *(GIVEN + name for name, _ in self.roles.given)]
+
     def oriented(self, name: str) -> Array:
         """Return a score's values, turned so that higher is positive."""
         return orient(self.columns.numbers[name].values, name in self.roles.lower_is_positive)
@@ -280,7 +289,7 @@ class Rows:
         if refused and missing.any():
             rows = np.flatnonzero(missing)
             places = [self.columns.where(int(row)) for row in rows[:3]]
-            raise refuse_missing(name, len(rows), places, is_label=is_label and not self.roles.drawn)
+            raise refuse_missing(as_named(name), len(rows), places, is_label=is_label and not self.roles.drawn)
         return missing
 
     def amounts(self, name: str | None, masks: Sequence[Array], role: str) -> list[Array | None]:

@@ -15,7 +15,7 @@ from baserate._formulas.verification import VerificationProfile
 from baserate._reading import labels
 from baserate._reading.columns import Numbers
 from baserate._reading.request import IF_NEEDED
-from baserate._reading.rows import Rows
+from baserate._reading.rows import Rows, as_named
 from baserate._wording import numbers
 from baserate._wording.messages import Note, Option, bad_input, msg
 
@@ -73,7 +73,7 @@ def _omission_caution(name: str, column: Numbers, scores: Array, cells: Array, l
     text = msg(
         "Whether a row has a label depends on {name:quote}: {high:percent} have one from about {cut} up, and "
         "{low:percent} below. So {option} biases sensitivity and specificity.",
-        name=name,
+        name=as_named(name),
         cut=score_text(column, scores[cells >= profile.lows[cut]].min()),
         low=low,
         high=high,
@@ -104,7 +104,7 @@ def _cell_totals(rows: Rows, usable: Array, cells: Array, size: int, samples: Se
 
 
 def check_dependence(rows: Rows, groups: Collection[Array] = (), marks: Array | None = None) -> DependenceVerdict:
-    """Test whether having a label depends on a score, in the whole sample or in a group.
+    """Test whether having a label depends on a score or a given predictor, in the whole sample or in a group.
 
     `groups` has each group's positions. Rows that were condensed between `marks` give the same verdict as the
     originals.
@@ -118,7 +118,7 @@ def check_dependence(rows: Rows, groups: Collection[Array] = (), marks: Array | 
     samples: list[slice | Array] = [slice(None), *(() if roles.unverified == "omit" else groups)]
     # Weights that only the verified have are the user's own correction.
     weighed = ~rows.missing(roles.sample_weight) if roles.sample_weight else True
-    for name in (names := dict.fromkeys(roles.scores)):
+    for name in (names := rows.may_decide):
         column, usable = rows.columns.numbers[name], rows.in_use(~rows.missing(name) & weighed)
         scores, classes = column.values[usable], rows.classes[usable]
         if classes.max(initial=labels.MISSING) == labels.MISSING:
@@ -142,7 +142,8 @@ def check_dependence(rows: Rows, groups: Collection[Array] = (), marks: Array | 
             )
         elif whole < _LEVEL:
             decided[name] = (_indeterminate_caution(name, tables[-1][:, 0]),)
-    return DependenceVerdict(cautions=decided)
+    of_given = [note for name, notes in decided.items() if name not in roles.scores for note in notes]
+    return DependenceVerdict(cautions={name: (*decided.get(name, ()), *of_given) for name in roles.scores})
 
 
 def require_random_labels(rows: Rows, predicted: Array, labelled: Array, called: Array, top: Array | None) -> None:
@@ -193,7 +194,7 @@ def _deciding_scores(rows: Rows) -> dict[str, Array]:
     A score that only the verified have, such as a new marker in the second phase of a study, cannot have.
     """
     unlabelled = rows.of_class(labels.MISSING)
-    found = {name: rows.untested(name) for name in rows.roles.scores}
+    found = {name: rows.untested(name) for name in rows.may_decide}
     return {name: each for name, each in found.items() if not each[unlabelled].all()} or found
 
 
@@ -219,6 +220,11 @@ class TestedRows:
         scores = [np.where(missing, -np.inf, values) if missing.any() else values for values, missing in columns]
         frequencies = amounts_or_ones(rows, rows.roles.frequency, chosen, "frequency")
         return cls(rows, list(deciding), chosen, scores, rows.classes[chosen] != labels.MISSING, frequencies)
+
+    @property
+    def scored(self) -> list[str]:
+        """The `names` of scores. A given predictor flags nobody, since it has no direction."""
+        return [name for name in self.names if name in self.rows.roles.scores]
 
     def step(self) -> tuple[str, Any] | None:
         """Find the score and the value at which the verified share changes most clearly, if it does."""
@@ -264,11 +270,11 @@ class TestedRows:
 
     def audited_and_flagged(self, step: tuple[str, Any] | None) -> tuple[Array, Array] | None:
         """Mark the rows that no score flagged, and those that this step did, if far fewer of the first have labels."""
-        if step is None or step[0] not in self.names:
+        if step is None or step[0] not in self.scored:
             return None
         passed, flagged = self._sides(*step)
         for name, scores in zip(self.names, self.scores, strict=True):
-            if name == step[0] or not passed.any():
+            if name == step[0] or name not in self.scored or not passed.any():
                 continue
             profile = VerificationProfile.of(scores[passed], self.verified[passed], self.frequencies[passed])
             if (cut := profile.step()) is not None:
@@ -291,7 +297,7 @@ def amounts_or_ones(rows: Rows, name: str | None, chosen: Array, role: str) -> A
 def find_plan(rows: Rows) -> VerificationPlan:
     """Work out from the whole sample how rows were chosen for verification."""
     unlabelled = rows.of_class(labels.MISSING)
-    if all(rows.untested(name)[unlabelled].all() for name in rows.roles.scores):
+    if all(rows.untested(name)[unlabelled].all() for name in rows.may_decide):
         raise bad_input(
             "No row without a label has a score, so nothing shows how they were chosen, and {option} cannot "
             "correct for it. Give the test that decided it as another score.",
@@ -301,7 +307,7 @@ def find_plan(rows: Rows) -> VerificationPlan:
     found = VerificationPlan(tuple(tested.names), verification.are_grades(tested.scores), tested.step())
     if rows.roles.unverified != IF_NEEDED:
         return found
-    reported = next(filter(None, (_reported_below_negatives(rows, each) for each in tested.names)), None)
+    reported = next(filter(None, (_reported_below_negatives(rows, each) for each in tested.scored)), None)
     if reported := reported or _reported_below_step(tested, found.step):
         found = replace(found, reported=reported)
         return replace(found, step=TestedRows.of(without_reported_labels(rows, found)).step())
@@ -358,7 +364,7 @@ def _require_score_decided(tested: TestedRows) -> None:
             "unlabelled rows do. So it seems that another test or the outcome decided who got one. If a test did, add "
             "it as a score. If the outcome did, pass {omit} and name a prevalence. If {name:quote} alone did, pass "
             "{reweight}.",
-            name=tested.names[0],
+            name=as_named(tested.names[0]),
             omit=OMIT,
             reweight=REWEIGHT,
         )

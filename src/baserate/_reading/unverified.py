@@ -11,7 +11,7 @@ from baserate._formulas.parallel import Array
 from baserate._reading import groups, labels, selection
 from baserate._reading.groups import one_row_per_cluster
 from baserate._reading.request import IF_NEEDED
-from baserate._reading.rows import Flow, Rows, ScoredRows, lacks_a_class
+from baserate._reading.rows import Flow, Rows, ScoredRows, as_named, lacks_a_class
 from baserate._reading.selection import (
     OMIT,
     REWEIGHT,
@@ -47,9 +47,9 @@ class NobodyVerifiedError(InputError):
 def _describe_band(tested: TestedRows, band: Array) -> Message:
     """Word the range of each score in one band."""
     rows, places, parts = tested.rows, np.flatnonzero(tested.chosen)[band], []
-    for name in tested.names:
-        column = rows.columns.numbers[name]
-        values = column.values[places][~rows.missing(name)[places]]
+    for key in tested.names:
+        name, column = as_named(key), rows.columns.numbers[key]
+        values = column.values[places][~rows.missing(key)[places]]
         if column.indeterminate is not None and column.indeterminate[places].all():
             parts.append(msg("{name:quote} is indeterminate", name=name))
         elif not len(values):
@@ -75,10 +75,10 @@ def _reweighting_text(
         listed = msg("{parts:join}", parts=each)
     return msg(
         "Those with a reference result were reweighted to stand for {n:count} without one. This assumes that "
-        "{names:and} alone decided who was verified, so it is wrong for follow-up that ended early. The verified "
+        "{names:and} alone decided who was verified, and not, for instance, follow-up that ended early. The verified "
         "share was {shares}. The numbers in each class are of the verified.",
         n=unverified,
-        names=[msg("{name:quote}", name=name) for name in tested.names],
+        names=[msg("{name:quote}", name=as_named(name)) for name in tested.names],
         shares=listed,
     )
 
@@ -86,9 +86,9 @@ def _reweighting_text(
 def _lowest_cut_offs(tested: TestedRows, blind: Array) -> dict[str, Any]:
     """Return each score's lowest cut-off above the `blind` rows, if those lie at the bottom of some score."""
     rows, found, flags = tested.rows, {}, False
-    if len(tested.names) < len(set(rows.roles.scores)):
+    if len(tested.scored) < len(set(rows.roles.scores)):
         return {}
-    for name in tested.names:
+    for name in tested.scored:
         scored = ~rows.missing(name)[tested.chosen]
         every = rows.oriented(name)[tested.chosen]
         scores, unknown = every[scored], every[scored & blind]
@@ -309,7 +309,7 @@ def usable_rows(read: Rows, how: UnverifiedHandling, *, is_group: bool = False) 
     for name in names:
         scored, cautions = rows.scored(name), () if is_group else (*read.notes, *how.verdict.cautions.get(name, ()))
         scored = replace(scored, left_out=left_out.get(name, scored.left_out), remarks=(*notes, *cautions))
-        flow = _flow(read, scored, stood_for, how.plan.deciding if how.plan else ())
+        flow = _flow(read, scored, stood_for, tuple(map(as_named, how.plan.deciding)) if how.plan else ())
         if unverified is not None:
             tested = unverified & ~rows.missing(name)
             results = ClassRows(rows.oriented(name)[tested], rows.frequencies(tested) if rows.roles.frequency else None)

@@ -206,3 +206,10 @@ def test_a_combination_is_a_test_like_any_other(tmp_path):
     br.write_table(three, tmp_path / "t.docx")
     br.report(three, tmp_path / "r.html")
     assert br.plot.fagan(three).lines
+
+
+def test_a_combination_against_its_own_first_test_counts_that_study_once():
+    first, second = br.from_counts(tp=90, fn=10, fp=40, tn=160), br.from_counts(tp=45, fn=5, fp=3, tn=57)
+    gap = br.difference("specificity", br.combine(first, second, rule="and"), first)
+    assert (gap.n_positive, gap.n_negative) == (150, 260)
+    assert "shared_test" in [note.code for note in gap.notes]

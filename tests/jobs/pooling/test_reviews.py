@@ -35,7 +35,9 @@ def test_a_rate_of_100_percent_is_summed_and_the_other_is_modelled():
     # lme4 1.1-31: glmer(cbind(tp, fn) ~ (1 | study), family = binomial, nAGQ = 21)
     assert (found.sensitivity, found.tau_sensitivity) == pytest.approx((0.8003648, 0.4637691), abs=1e-4)
     assert (found.specificity, *ends(found.interval("specificity"))) == pytest.approx((1, 0.025 ** (1 / 505), 1))
-    assert found.prediction_interval("specificity").low == pytest.approx(0.025 ** (1 / 101))
+    assert found.prediction_interval("specificity").low == pytest.approx(
+        0.025 ** (1 / stats.hmean([80, 120, 45, 200, 60]))
+    )
     assert math.isnan(found.tau_specificity)
     assert 0.5 < found.prediction_interval("ppv").low < found.interval("ppv").low < found.ppv == 1
 
@@ -52,7 +54,7 @@ def test_two_studies_are_summed_and_predict_nothing(run, tmp_path):
     found = br.pool(review(TWO)).at_prevalence(0.1)
     assert (found.sensitivity, found.specificity) == pytest.approx((67 / 82, 197 / 220))
     assert ends(found.interval("sensitivity")) == pytest.approx(stats.binomtest(67, 82).proportion_ci())
-    with pytest.warns(br.UndefinedMeasureWarning, match="no prediction for a new setting can be made"):
+    with pytest.warns(br.UndefinedMeasureWarning, match="No prediction for a new setting can be made"):
         assert np.isnan(ends(found.prediction_interval("ppv"))).all()
     assert found.post_test().to_dicts()[0]["post_test_probability_low"] == found.interval("ppv").low
     review(TWO).write_csv(tmp_path / "two.csv")
@@ -150,3 +152,20 @@ def test_the_paper_has_the_means_the_studies_and_the_methods(run, tmp_path, lang
     assert "".join(each.text for each in paper.paragraphs).count(method) == 2
     br.write_table(br.pool(STUDIES), tmp_path / "t.md", prevalences=[0.1], language=language)
     assert method in (tmp_path / "t.md").read_text("utf-8")
+
+
+def test_too_few_studies_give_a_difference_no_test():
+    found = br.pool(pl.concat([BOTH.filter(test="CT"), BOTH.filter(test="US")[:2]]), by="test")
+    gap = br.difference("sensitivity", *found.groups.values())
+    assert gap.value == found.groups["CT"].sensitivity - found.groups["US"].sensitivity
+    assert np.isnan([gap.low, gap.high, gap.pvalue]).all()
+    assert "too_few_studies" in {note.code for note in gap.notes} & {note.code for note in found.notes}
+
+
+def test_pooled_rows_are_not_independent_of_themselves():
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < 0.4
+    x = rng.normal(y)
+    found = br.pool(br.evaluate(y, x, threshold=0.5, by=np.arange(600) % 4))
+    with pytest.raises(br.InputError, match="same subjects"):
+        br.difference("sensitivity", found, br.from_scores(y, x).at_threshold(0.5))

@@ -11,6 +11,7 @@ from baserate._core.base_rate import UNKNOWN, BaseRate
 from baserate._core.estimate import Hypothesis
 from baserate._core.evidence import rules
 from baserate._core.evidence.added_value import AddedValue
+from baserate._core.evidence.rules import moves_with_prevalence
 from baserate._core.evidence.sampled import SampledScore, require_sample, shared_prevalence
 from baserate._core.evidence.score import Evidence
 from baserate._core.evidence.two_by_two import TableOrCurve
@@ -27,7 +28,7 @@ from baserate._reading.scores import CountedData, count
 from baserate._reading.sources import Inputs
 from baserate._wording import checks
 from baserate._wording.labels import label
-from baserate._wording.messages import Note, Option, bad_input, msg, unique, warn
+from baserate._wording.messages import ByInterface, Note, Option, bad_input, msg, unique, warn
 from baserate._wording.progress import progress
 from baserate.errors import InputError, InputWarning
 
@@ -164,12 +165,16 @@ def _require_methods(tests: Sequence[Test], groups: Mapping[str | None, Group], 
 
 
 def _shares_a_prevalence(unasked: Analysis) -> bool:
-    """Whether to move the groups to the whole sample's prevalence. Not for a time series, a decision or a gate."""
+    """Whether to move the groups to the whole sample's prevalence.
+
+    Not for a time series, a decision or a gate; nor for calibration, which asks how well each group's own is predicted.
+    """
     question = unasked.question
     if (
         question.prevalences
         or question.agreement
         or question.case_control
+        or question.calibration
         or None not in unasked.groups
         or not unasked.subgroups
     ):
@@ -180,8 +185,19 @@ def _shares_a_prevalence(unasked: Analysis) -> bool:
     return not (judged or unasked.is_series)
 
 
+def _require_no_prevalence(question: Question) -> None:
+    """Refuse what moves with prevalence, where a case-control study has none to give."""
+    if question.calibration or question.alert_cost or (question.rule and moves_with_prevalence(question.rule)):
+        raise bad_input(
+            "What you ask moves with prevalence, and a case-control study has none of its own. Give {option}.",
+            option=ByInterface("prevalences", Option("prevalence")),
+        )
+
+
 def of_scores(groups: Mapping[str | None, Group], question: Question, notes: Sequence[Note] = ()) -> Analysis:
     """Analyse scores in groups, the whole sample first. If no prevalence is asked for, groups may share its own."""
+    if question.case_control and not question.prevalences:
+        _require_no_prevalence(question)
     if common := _shares_a_prevalence(Analysis(question, [], groups)):
         fullest = max(groups[None].scores.values(), key=lambda evidence: sum(evidence.sizes or ()))
         question = replace(question, prevalences=[shared_prevalence(fullest, question.confidence.level)])

@@ -87,8 +87,9 @@ class Clustered(Independent):
         methods = super().table_methods(name, cohort)
         return (*methods, _KORN_GRAUBARD) if "wilson" in methods else methods
 
-    def calibration_methods(self, of_line_in_cohort: bool) -> tuple[str, ...]:
-        return self._base.calibration_methods(of_line_in_cohort and self._as_units)
+    def calibration_methods(self, of_line_in_cohort: bool, rows: LinkedRows | None) -> tuple[str, ...]:
+        assert rows is not None
+        return self._base.calibration_methods(of_line_in_cohort and not self._clusters_of(rows).affect_intervals, rows)
 
     def effective(self, study: Study, level: float) -> EffectiveTable:
         independent, found = self._base.effective(study, level), self._clusters(study.flagged_rows)

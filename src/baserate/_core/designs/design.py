@@ -104,7 +104,7 @@ class Design(ABC):
         measures = ("roc_auc", "sensitivity", "ppv") if at_cut_offs else ("roc_auc",)
         return [method for measure in measures for method in self.paired_methods(measure, True)]
 
-    def calibration_methods(self, of_line_in_cohort: bool) -> tuple[str, ...]:
+    def calibration_methods(self, of_line_in_cohort: bool, rows: LinkedRows | None) -> tuple[str, ...]:
         return ("dirichlet",)
 
     def clustering(self, rows: LinkedRows | None) -> Clustering | None:

@@ -12,6 +12,7 @@ from baserate._core.estimate import Confidence, DifferenceTest
 from baserate._formulas import delong, differences, joint, optimism, prevalence, resampling, table_intervals
 from baserate._formulas.caches import RandomStream
 from baserate._formulas.differences import RankedScore
+from baserate._formulas.linked import LinkedRows
 from baserate._formulas.measures import Cells
 from baserate._formulas.parallel import Array
 from baserate._formulas.prevalence import SurveyPrevalence
@@ -61,7 +62,7 @@ class Independent(Design):
     def table_methods(self, name: str, cohort: bool) -> tuple[str, ...]:
         return table_intervals.methods(name, cohort)
 
-    def calibration_methods(self, of_line_in_cohort: bool) -> tuple[str, ...]:
+    def calibration_methods(self, of_line_in_cohort: bool, rows: LinkedRows | None) -> tuple[str, ...]:
         return ("wald", "dirichlet") if of_line_in_cohort and self.counts_are_exact else ("dirichlet",)
 
     def effective(self, study: Study, level: float) -> EffectiveTable:

@@ -1,7 +1,7 @@
 """Whether a score adds to the given predictors, and how much."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -33,6 +33,11 @@ from baserate._wording.progress import progress
 FEWEST_IN_A_CLASS, FEWEST_IN_ALL = 5, 15
 MOST_TERMS = 100
 _LEAST_WEIGHT = 1e-3
+# A predictor between 0 and 1 is a risk if its logit raises the log likelihood by this much, as a test at 5% asks.
+_BETTER_FIT = 2
+
+
+Terms = list[tuple[str, Array]]
 
 
 class Gain(NamedTuple):
@@ -85,6 +90,7 @@ class AddedValue:
     """Logistic models of the given predictors, without a score and with it, on the rows that have them all.
 
     `rows` has the positives, then the negatives. `categories` counts each predictor's; a number has 0.
+    The `risks` are the predictors that entered as logits.
     """
 
     evidence: SampledScore
@@ -92,6 +98,7 @@ class AddedValue:
     rows: ClassRows
     models: tuple[RiskModel, RiskModel]
     categories: Mapping[str, int]
+    risks: Collection[str]
     _memory: Memo = field(default_factory=Memo, init=False)
 
     @classmethod
@@ -212,6 +219,23 @@ class AddedValue:
         )
 
 
+def _with_risks_as_logits(terms: Terms, is_positive: Array, weights: Array) -> tuple[Terms, list[str]]:
+    """Replace a term by its logit if it seems to be a risk, or any score that goes with it would mend the misfit."""
+    from scipy.special import logit
+
+    def fit(each: Terms) -> float:
+        matrix = added_value.standardised(np.column_stack([term for _, term in each]))
+        return RiskModel.of(matrix, is_positive, weights).log_likelihood
+
+    risks = list[str]()
+    for i, (name, term) in enumerate(terms):
+        if term.min() > 0 and term.max() < 1:
+            tried = [*terms[:i], (name, logit(term)), *terms[i + 1 :]]
+            if fit(tried) > fit(terms) + _BETTER_FIT:
+                terms, risks = tried, [*risks, name]
+    return terms, risks
+
+
 def _joined(by_class: Sequence[ClassRows]) -> ClassRows:
     """Join the classes. Sampling weights are scaled so that each class sums to its effective size."""
     scaled = [
@@ -240,7 +264,9 @@ def _fitted(evidence: SampledScore, given: Mapping[str, Covariate]) -> AddedValu
     if not np.isfinite(rows.scores).all():
         raise bad_input("{name:quote} has infinite values, which no model can take.", name=score)
     is_positive = np.arange(len(rows.scores)) < len(ill.scores)
+    weights = np.ones(len(is_positive)) if rows.weights is None else rows.weights.astype(float)
     terms = [(name, term) for name in given for term in _terms_of(name, values[name], given[name].levels, is_positive)]
+    terms, risks = _with_risks_as_logits(terms, is_positive, weights)
     names, columns = zip(*terms, (score, rows.scores.astype(float)), strict=True)
     matrix = added_value.standardised(np.column_stack(columns)) if np.ptp(columns[-1]) else None
     if matrix is None or (redundant := added_value.first_redundant(matrix)) is not None:
@@ -248,7 +274,6 @@ def _fitted(evidence: SampledScore, given: Mapping[str, Covariate]) -> AddedValu
             "{name:quote} is constant, or follows from the other predictors, so it cannot add to them. Leave one out.",
             name=score if matrix is None or redundant is None else names[redundant - 1],
         )
-    weights = np.ones(len(is_positive)) if rows.weights is None else rows.weights.astype(float)
     models = RiskModel.of(matrix[:, :-1], is_positive, weights), RiskModel.of(matrix, is_positive, weights)
     for model, used in zip(models, (names[:-1], names), strict=True):
         if model.separates:
@@ -257,4 +282,4 @@ def _fitted(evidence: SampledScore, given: Mapping[str, Covariate]) -> AddedValu
                 "condition from the others without error (separation). Leave a predictor out, or merge categories.",
                 names=dict.fromkeys(used),
             )
-    return AddedValue(evidence, (ill, well), rows, models, categories)
+    return AddedValue(evidence, (ill, well), rows, models, categories, risks)

@@ -29,6 +29,10 @@ FITTED = ("intercept_in_the_large", "intercept", "slope")
 DRAWS = 2_000
 # The smooth curve has so many points, and leaves out this share of the subjects at each end.
 _POINTS, _LEFT_OUT = 50, 0.025
+# The `cells` of `Forecasts.merged`, for resampling and for fitting that curve.
+_CELLS_TO_RESAMPLE, _CELLS_TO_FIT = 40, 2_000
+# From this ratio of the odds of the prevalence and the sample's, one class's rows stand for many.
+_FAR_ODDS = 4
 
 
 def require_probabilities(evidence: SampledScore) -> None:
@@ -78,24 +82,36 @@ def _measures(forecasts: Forecasts, fit: Callable[..., Array]) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class _Cells:
-    """A score's probabilities, merged to few enough to resample. `extended` adds those of the two extra subjects."""
+    """A score's probabilities, merged into few cells.
+
+    The two extra subjects' logits lie from `near`, where a class has been seen or the other is usual, to `far`.
+    """
 
     tally: Tally
     probabilities: Array
-    extended: Array
+    near: Array
+    far: Array
 
     @classmethod
-    def of(cls, evidence: SampledScore) -> "_Cells":
-        from scipy.special import expit
-
+    def of(cls, evidence: SampledScore, cells: int = _CELLS_TO_RESAMPLE) -> "_Cells":
         def make() -> _Cells:
             tally = evidence.counted.everywhere
             balanced = Forecasts.at(tally.levels.astype(float), tally.steps, 0.5)
-            (corners, probabilities), logits = balanced.merged(), balanced.inside[0]
-            top, bottom = expit(logits[[0, -1]]) if len(logits) else probabilities[[0, -1]]
-            return cls(tally.merged(corners), probabilities, np.r_[top, probabilities, bottom])
+            (corners, probabilities), (logits, ill, well) = balanced.merged(cells), balanced.inside
+            near = far = logits[[0, -1]] if len(logits) else np.array([np.inf, -np.inf])
+            if ill.any() and well.any():
+                usual = [logits[side.cumsum().searchsorted(side.sum() / 2)] for side in (ill, well)]
+                near = np.array([max(logits[well > 0][0], usual[0]), min(logits[ill > 0][-1], usual[1])])
+            return cls(tally.merged(corners), probabilities, near, far)
 
-        return evidence.memory.get_or_make("cells", make)
+        return evidence.memory.get_or_make(("cells", cells), make)
+
+    def extended(self, reach: float) -> Array:
+        """Return the probabilities between those of the extra subjects, who lie this share of the way to `far`."""
+        from scipy.special import expit
+
+        top, bottom = expit(self.far if self.near is self.far else self.near + reach * (self.far - self.near))
+        return np.concatenate([[top], self.probabilities, [bottom]])
 
 
 def _draws(confidence: Confidence) -> int:
@@ -118,8 +134,8 @@ class _Spline:
     @classmethod
     def of(cls, evidence: SampledScore) -> "_Spline | None":
         def make() -> _Spline | None:
-            tally, sizes = evidence.counted.everywhere, evidence.tally.effective_sizes()
-            forecasts = Forecasts.at(tally.levels.astype(float), tally.steps, sizes[0] / sum(sizes))
+            cells, sizes = _Cells.of(evidence, _CELLS_TO_FIT), evidence.tally.effective_sizes()
+            forecasts = Forecasts.at(cells.probabilities, cells.tally.steps, sizes[0] / sum(sizes))
             if (found := forecasts.fit_spline(min(sizes))) is None:
                 return None
             low, high = forecasts.logit_quantiles([_LEFT_OUT, 1 - _LEFT_OUT])
@@ -136,9 +152,10 @@ class _Spline:
     def resampled(self, confidence: Confidence) -> list[Array]:
         """Return two sets of draws of the coefficients, which a band spans, and each draw's own prevalence."""
         cells, sizes = _Cells.of(self.evidence), self.evidence.tally.effective_sizes()
+        extended = cells.extended(1)
 
         def fit(batch: resampling.ResampledCurves) -> Array:
-            return Forecasts.at(cells.extended, batch.shares, self.prevalence).spline(self.knots).fit(self.coefficients)
+            return Forecasts.at(extended, batch.shares, self.prevalence).spline(self.knots).fit(self.coefficients)
 
         def make() -> list[Array]:
             statistics: list[resampling.Statistic] = [fit, lambda batch: batch.prevalence]
@@ -192,7 +209,8 @@ class Probabilities:
         return np.array([self.values[name] for name in (FITTED[1:] if with_slope else FITTED[:1])])
 
     def methods(self, name: str) -> tuple[str, ...]:
-        return self.evidence.design.calibration_methods(name in FITTED and self.base_rate.from_sample)
+        of_line_in_cohort = name in FITTED and self.base_rate.from_sample
+        return self.evidence.design.calibration_methods(of_line_in_cohort, self.evidence.counted.linked)
 
     def _wald(self, name: str, level: float) -> tuple[Limits, bool]:
         """Return a coefficient's Wald limits, and whether the sandwich estimate bears out the model's variance."""
@@ -202,9 +220,22 @@ class Probabilities:
         value, half_width = self.values[name], z_for(level) * math.sqrt(model)
         return Limits(value, value - half_width, value + half_width), bool(sandwich - error <= model)
 
+    @property
+    def _reach(self) -> float:
+        """How far out the extra subjects lie. Reweighting gives a sample's unseen tails more pull on the line."""
+        from scipy.special import logit
+
+        sizes = self.evidence.sizes
+        if not np.allclose(self.evidence.tally.effective_sizes(), sizes):
+            return 1.0
+        return float(
+            min(abs(logit(self._among_decided.value) - math.log(sizes[0] / sizes[1])) / math.log(_FAR_ODDS), 1)
+        )
+
     @np.errstate(invalid="ignore")
     def _resampled(self, confidence: Confidence) -> dict[str, Limits]:
         cells, size = _Cells.of(self.evidence), _draws(confidence)
+        extended = self._judged(cells.extended(self._reach))
 
         def refitted(forecasts: Forecasts, *, with_slope: bool) -> Array:
             start = self._coefficients(with_slope=with_slope)
@@ -214,7 +245,7 @@ class Probabilities:
 
         def statistic(column: Array | None, batch: resampling.ResampledCurves) -> Array:
             there = batch.prevalence if column is None else column[batch.rows].clip(1e-12, 1 - 1e-12)
-            forecasts = Forecasts.at(self._judged(cells.extended), batch.shares, there)
+            forecasts = Forecasts.at(extended, batch.shares, there)
             return _measures(forecasts, partial(refitted, forecasts))
 
         columns = self._among_decided.draws(self.evidence.sample, size, confidence)

@@ -139,6 +139,16 @@ class TwoByTwo(TableOrCurve):
         """How many with the condition, and how many without, the table rests on."""
         return 0, 0
 
+    @property
+    def components(self) -> list["TwoByTwo"]:
+        """The tables that this one was combined from, or else itself."""
+        return [self]
+
+    @property
+    def not_comparable(self) -> Note | None:
+        """Why the table's difference from another has no interval, if so."""
+        return None
+
     def trials(self, name: str, prevalence: BaseRate, level: float) -> tuple[float, float] | None:
         """A measure's effective hits and misses, if it is a proportion of rows at a cut-off fixed in advance."""
         return None

@@ -33,8 +33,8 @@ SHARES = {True: ("sensitivity", "fpr"), False: ("fnr", "specificity")}
 
 RULES = ("and", "or")
 RULE_TEXTS = {
-    "and": msg("Positive if both tests are: those positive on the first take the second."),
-    "or": msg("Positive if either test is: those negative on the first take the second."),
+    "and": msg("The result is positive if both tests are, so those who are positive on the first take the second."),
+    "or": msg("The result is positive if either test is, so those who are negative on the first take the second."),
 }
 ASSUMPTION = msg("The two tests are assumed to err independently, among those with the condition and those without.")
 # The second test's own rates are unknown if more than this share of the rows with either first result lack it.
@@ -161,9 +161,8 @@ class TwoTestTable(DerivedTable):
         return [(sensitivity, specificity, self._correlation(confidence))]
 
     @property
-    def people(self) -> tuple[int, int]:
-        first, second = (part.table.people for part in self.parts)
-        return first[0] + second[0], first[1] + second[1]
+    def components(self) -> list[TwoByTwo]:
+        return [each for part in self.parts for each in part.table.components]
 
     def survey(self, cells: Cells, positives: int, tested: int) -> MeasuredPrevalence:
         if not self.has_intervals:

@@ -28,8 +28,8 @@ BINS = 10
 _NO_FIT = Note(
     "undefined",
     msg(
-        "The calibration line has no finite fit: among the probabilities strictly between 0 and 1, the two classes do "
-        "not overlap."
+        "The calibration line has no finite fit: the probabilities strictly between 0 and 1 are all the same, or do "
+        "not overlap between the two classes."
     ),
 )
 

@@ -214,6 +214,11 @@ def _stored_rule(cut_off: CutOff) -> dict[str, Any]:
 
 def _require_stated_prevalence(cut_off: CutOff) -> None:
     """Refuse a cut-off that depends on the sample's own prevalence: a holdout is often enriched with cases."""
+    if not cut_off.base_rate.known:
+        raise bad_input(
+            "A decision holds the prevalence where it will be used, and a case-control study has none. Give {option}.",
+            option=ByInterface("prevalences", Option("prevalence")),
+        )
     rule = cut_off.table.chosen_by or cut_off.derived_by
     if rule is None or not moves_with_prevalence(rule):
         return

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from baserate._core.base_rate import BaseRate, SampleId
-from baserate._core.estimate import Confidence, Difference, Estimate, Hypothesis
+from baserate._core.estimate import Confidence, Difference, DifferenceTest, Estimate, Hypothesis
 from baserate._core.evidence.difference_tests import of_estimates, of_proportions, of_roc_areas
 from baserate._core.evidence.sampled import require_sample, small_class_notes
 from baserate._core.evidence.score import AREAS, Area, RocRange, range_for
@@ -20,6 +20,11 @@ from baserate._wording import checks
 from baserate._wording.labels import label
 from baserate._wording.messages import Note, Option, bad_input, msg, unique, warn
 from baserate.errors import InputError, InputWarning
+
+_SHARED_TEST = Note(
+    "shared_test",
+    msg("Both results rest on one study, but were compared as independent, so the interval is wider than it need be."),
+)
 
 
 def curve_difference(
@@ -67,13 +72,17 @@ def _independent_difference(
         raise InputError(NO_COUNTS)
     null = hypothesis.null(measure)
     first, second = (each.table.trials(measure, each.base_rate, confidence.level) for each in both)
-    if first and second:
+    if reason := both[0].table.not_comparable or both[1].table.not_comparable:
+        test = DifferenceTest.without_interval(ours.value - theirs.value, "mover", reason, None)
+    elif first and second:
         test = of_proportions(first, second, null, confidence)
         test = replace(test, limits=test.limits._replace(value=ours.value - theirs.value))
     else:
         test = of_estimates(ours, theirs, null)
-    sizes = [a + b for a, b in zip(*(each.table.people for each in both), strict=True)]
-    return hypothesis.difference(measure, test, confidence, sizes, [*ours.notes, *theirs.notes])
+    parts = [{id(part): part.people for part in each.table.components} for each in both]
+    sizes = [sum(side) for side in zip(*(parts[0] | parts[1]).values(), strict=True)]
+    shared = [_SHARED_TEST] if parts[0].keys() & parts[1].keys() else []
+    return hypothesis.difference(measure, test, confidence, sizes, [*ours.notes, *theirs.notes, *shared])
 
 
 def _may_share_subjects(first: SampleId, second: SampleId) -> bool:

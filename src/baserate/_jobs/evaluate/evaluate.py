@@ -18,7 +18,6 @@ from baserate._core.evidence.rules import (
     NO_AMOUNTS,
     best_rule,
     goal_rule,
-    moves_with_prevalence,
     refuse_bound_without_goal,
 )
 from baserate._core.evidence.score import partial_range
@@ -34,7 +33,7 @@ from baserate._reading.sources import Inputs
 from baserate._reading.spelling import fold
 from baserate._wording import checks
 from baserate._wording.labels import label, with_interval
-from baserate._wording.messages import ByInterface, Message, Note, Option, bad_input, msg, sentences, speaking, warn
+from baserate._wording.messages import Message, Note, Option, bad_input, msg, sentences, speaking, warn
 from baserate._writing import PathLike
 from baserate.errors import BaserateWarning, InputError, InputWarning, SampleWarning
 
@@ -107,15 +106,6 @@ def _require_population(question: Question) -> None:
                 option=Option("require", wanted.text),
                 population=Option("population"),
             )
-
-
-def _require_no_prevalence(question: Question) -> None:
-    """Refuse what moves with prevalence, where a case-control study has none to give."""
-    if question.calibration or question.alert_cost or (question.rule and moves_with_prevalence(question.rule)):
-        raise bad_input(
-            "What you ask moves with prevalence, and a case-control study has none of its own. Give {option}.",
-            option=ByInterface("prevalences", Option("prevalence")),
-        )
 
 
 def _require_groups(analysis: Analysis, nan_policy: str | None) -> None:
@@ -503,8 +493,6 @@ def evaluate(
         )
         if population is None:
             _require_population(question)
-        if question.case_control and not asked:
-            _require_no_prevalence(question)
         named = [checks.number("thresholds", each) for each in checks.several(thresholds)]
         analysis = asking.of_rows(inputs, roles, columns, question, named, stream)
         analysis = replace(analysis, remarks=(*remarks, *analysis.remarks))

@@ -1,6 +1,7 @@
 """Choosing the model that some studies can support, and saying what it is."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -54,8 +55,8 @@ def _model(counts: StudyCounts, names: Sequence[str]) -> tuple[Model, list[Note]
     ):
         return Model(ml_fit, penalised, (first, second)), notes
     text = msg(
-        "Maximum likelihood cannot settle how these studies vary, so the estimates, spreads and intervals all come "
-        "from a fit with a weak prior on that."
+        "The variation between these studies was poorly determined by maximum likelihood, so all results come from a "
+        "fit with a weakly informative prior on it."
     )
     shares = ml_fit.covariance.diagonal() / penalised.covariance.diagonal() if ml_fit else (1, 1)
     if alike := dict.fromkeys(name for name, share in zip(names, shares, strict=True) if share < _NO_SPREAD**2):
@@ -75,7 +76,8 @@ def _notes_on_rates(table: PooledTable, counts: StudyCounts) -> Iterator[Note]:
     if few:
         text = msg(
             "Fewer than {least} studies give {measures:and}, too few to show how settings differ, so their counts were "
-            "summed. The intervals are for these studies alone, and no prediction for a new setting can be made.",
+            "summed. The intervals are for these studies alone, and are widened if those differ by more than chance. "
+            "No prediction for a new setting can be made.",
             least=FEWEST_STUDIES,
             measures=few,
         )
@@ -84,7 +86,7 @@ def _notes_on_rates(table: PooledTable, counts: StudyCounts) -> Iterator[Note]:
         if summed and summed.studies >= FEWEST_STUDIES:
             text = msg(
                 "The {measure} was {rate:percent} in every study, so its counts were summed ({hits:count}/{n:count}). "
-                "The limit for a new setting is that of one study of the average size.",
+                "The limit for a new setting is that of one study of a typical size.",
                 measure=short_label(name),
                 rate=float(not errors),
                 hits=summed.hits,
@@ -124,4 +126,4 @@ def pooled(cells: Sequence[Cells]) -> PooledTable:
         model, notes = _model(StudyCounts(counts.hits[:, sides], counts.misses[:, sides]), [RATES[i] for i in sides])
     sizes = int((tp + fn).sum()), int((fp + tn).sum())
     table = PooledTable(model, (first, second), sizes, ())
-    return PooledTable(model, (first, second), sizes, (*notes, *_notes_on_rates(table, counts)))
+    return replace(table, notes=(*notes, *_notes_on_rates(table, counts)))

@@ -50,9 +50,10 @@ class PooledGroups(Result, DrawsItself, SuppliesPaper):
         """Every group's notes. One that all have names no group."""
         every = [(name, note) for name, each in self.groups.items() for note in each.notes]
         texts = [note.message for _, note in every]
-        return unique(
+        own = (
             note if texts.count(note.message) == len(self.groups) else replace(note, group=name) for name, note in every
         )
+        return unique([*own, *filter(None, (each.table.not_comparable for each in self.groups.values()))])
 
     def at_prevalence(self, prevalence: AnyPrevalence) -> "PooledGroups":
         """The same groups where this share of people has the condition."""
@@ -127,12 +128,13 @@ class PooledGroups(Result, DrawsItself, SuppliesPaper):
 
     def paper(self, prevalences: Sequence[BaseRate], confidence: Confidence, *, manuscript: bool) -> Paper:
         places = next(iter(self.groups.values())).with_own(prevalences)
-        reviews = {name: each.review(places, confidence) for name, each in self.groups.items()}
+        reviews: dict[str | None, paper.Review] = {
+            name: each.review(places, confidence) for name, each in self.groups.items()
+        }
         grid = _difference_grid(list(map(self.at_prevalence, places)) or [self], confidence)
+        said = [*self.comparison(), *(note for note in self.notes if note.code == "too_few_studies")]
         described = [each.describe() for each in places]
-        return paper.paper(
-            dict(reviews.items()), (grid, list(self.comparison())), described, confidence.level, manuscript=manuscript
-        )
+        return paper.paper(reviews, (grid, said), described, confidence.level, manuscript=manuscript)
 
 
 def _difference_grid(each: Sequence[PooledGroups], confidence: Confidence) -> Grid:

@@ -1,9 +1,9 @@
 """The tables and methods text of a review."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from baserate._outputs.tables.paper import Paper, PaperTable, numbered
+from baserate._outputs.tables.paper import Paper, PaperTable, in_print, numbered
 from baserate._outputs.text.references import References
 from baserate._version import __version__
 from baserate._wording.blocks import Block, Grid, Heading
@@ -21,6 +21,7 @@ class Review:
     findings: Sequence[Message]
     fitted: Sequence[Message]
     is_modelled: bool
+    is_summed: bool
     predicts: bool
 
 
@@ -38,14 +39,18 @@ def about(name: str | None, text: Iterable[object]) -> str:
 
 def _intervals(reviews: Iterable[Review], level: float, references: References) -> Iterable[Message]:
     yield msg(
-        "Each study's {level:percent} confidence intervals, and those of summed counts, used {method}.",
+        "Each study's {level:percent} confidence intervals used {method}.",
         level=level,
         method=references.cite(msg("the Clopper-Pearson method"), "clopper"),
     )
+    if any(each.is_summed for each in reviews):
+        yield msg("So did those of summed counts, which were divided by Pearson's dispersion where that exceeded 1.")
     if any(each.is_modelled for each in reviews):
         yield msg(
-            "Those of the model used {method}, with t on the number of studies less one.",
-            method=references.cite(msg("a fit with a weak prior on the spreads"), "chu", "chung"),
+            "The model's intervals used t on the number of studies less one, and the variances of {method}.",
+            method=references.cite(
+                msg("a fit with a weakly informative prior on the variation between studies"), "chu", "chung"
+            ),
         )
     if any(each.predicts for each in reviews):
         yield msg("Prediction intervals add the spread between studies to the error of their mean.")
@@ -67,6 +72,9 @@ def paper(
     summaries, studies = (
         {name: getattr(each, part) for name, each in reviews.items()} for part in ("summary", "studies")
     )
+    summaries = {
+        name: replace(grid, cells=[list(map(in_print, row)) for row in grid.cells]) for name, grid in summaries.items()
+    }
     terms = [msg("TP, FP, FN and TN, true and false positives and negatives.")]
     tables = [
         PaperTable.of(msg("Pooled accuracy"), stacked(summaries), [] if manuscript else ([each] for each in fitted)),

@@ -124,6 +124,7 @@ def _pooled(
     entries: Sequence[StudyRow],
     notes: Sequence[Note],
     check: Callable[[Sequence[StudyRow]], tuple[dict[str, Cells], list[Note]]],
+    fingerprints: frozenset[Hashable] = frozenset(),
 ) -> Pooled | PooledGroups:
     def of(group: str | None) -> Pooled:
         cells, cautions = check([entry for entry in entries if entry.group == group])
@@ -132,7 +133,7 @@ def _pooled(
                 "There is only one study. Judge it with {way_in}.",
                 way_in=ByInterface("from_counts()", "baserate matrix"),
             )
-        found = Pooled.from_studies(cells, [*notes, *cautions])
+        found = Pooled.from_studies(cells, [*notes, *cautions], fingerprints if group is None else frozenset())
         warn_of_notes([*cautions, *(note for note in found.notes if note.code == "low_roc_auc" and note not in notes)])
         return found
 
@@ -200,7 +201,9 @@ def pool(
             checks.unused(named, named, msg("tables that are counted already"))
             sources.refuse_file_options(options)
         if isinstance(studies, Analysis):
-            return _pooled(_rows_of_groups(studies, by), _notes_on_rows(studies), _unchecked)
+            entries, whole = _rows_of_groups(studies, by), studies.tests[0].first.evidence
+            marks = whole.sample.fingerprints if whole else frozenset()
+            return _pooled(entries, _notes_on_rows(studies), _unchecked, marks)
         if _are_tables(studies):
             checks.unused({"by": by}, ["by"], msg("tables that are counted already"))
             return _pooled(_study_rows(studies), [], partial(check_studies, rows=False))

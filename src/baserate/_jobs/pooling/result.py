@@ -1,7 +1,7 @@
 """Pooled studies at one prevalence: their rows, wording and charts. What a new setting should expect comes first."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -145,8 +145,10 @@ class Pooled(ConfusionMatrix, DrawsItself, SuppliesPaper):
     # The rest is for the package's own use.
 
     @classmethod
-    def from_studies(cls, studies: Mapping[str, Cells], notes: Iterable[Note]) -> "Pooled":
-        table, each = pooled(list(studies.values())), {name: _study(cells) for name, cells in studies.items()}
+    def from_studies(cls, studies: Mapping[str, Cells], notes: Iterable[Note], marks: frozenset[Hashable]) -> "Pooled":
+        """`marks` are the fingerprints of the rows that the studies were counted from."""
+        table = replace(pooled(list(studies.values())), fingerprints=marks)
+        each = {name: _study(cells) for name, cells in studies.items()}
         remarks = [*notes, *_worse_than_chance(table, studies), *table.notes]
         if lone := [name for name, cells in studies.items() if not (cells.positive and cells.negative)]:
             text = msg(
@@ -216,7 +218,7 @@ class Pooled(ConfusionMatrix, DrawsItself, SuppliesPaper):
 
     def spread(self) -> Iterator[Message]:
         yield msg(
-            "We pooled {n:# study|# studies}: {positive:count} with the condition and {negative:count} without.",
+            "We included {n:# study|# studies}: {positive:count} with the condition and {negative:count} without.",
             n=self.n_studies,
             positive=self.table.sizes[0],
             negative=self.table.sizes[1],
@@ -323,6 +325,7 @@ class Pooled(ConfusionMatrix, DrawsItself, SuppliesPaper):
             [*self.spread(), *(Message("{text}", {"text": note}) for note in self.notes if note.code == "one_class")],
             table.describe(),
             bool(table.model),
+            any(table.summed),
             table.can_predict,
         )
 

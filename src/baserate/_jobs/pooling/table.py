@@ -1,14 +1,14 @@
 """Several studies of one test, by the bivariate model: its mean rates, and those to expect in a new setting."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 
-from baserate._core.base_rate import HALF_PREVALENCE, BaseRate
+from baserate._core.base_rate import HALF_PREVALENCE, BaseRate, SampleId
 from baserate._core.estimate import Confidence
 from baserate._core.evidence.two_by_two import Band, DerivedTable, Rates
 from baserate._core.results.names import FEWEST_STUDIES, RATES
@@ -28,6 +28,14 @@ _EXCESS_FACTOR = 3
 _OF_ONE_RATE = ("sensitivity", "fnr", "specificity", "fpr")
 # Keeps a ratio finite in the draws of a rate that may be 100%, so that it has percentiles.
 _LEAST_SHARE = 1e-80
+_TOO_FEW_TO_COMPARE = Note(
+    "too_few_studies",
+    msg(
+        "A difference has no interval or p value if either side has fewer than {least} studies, since so few cannot "
+        "tell it from the variation between studies.",
+        least=FEWEST_STUDIES,
+    ),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +70,7 @@ class PooledTable(DerivedTable):
     summed: tuple[SummedRate | None, SummedRate | None]
     sizes: tuple[int, int]
     notes: tuple[Note, ...]
+    fingerprints: frozenset[Hashable] = frozenset()
     for_new_setting: bool = False
     follows_from_rates = False
 
@@ -90,6 +99,14 @@ class PooledTable(DerivedTable):
     @property
     def can_predict(self) -> bool:
         return all(each.studies >= FEWEST_STUDIES for each in self.summed if each)
+
+    @property
+    def not_comparable(self) -> Note | None:
+        return None if self.can_predict else _TOO_FEW_TO_COMPARE
+
+    @property
+    def sample_id(self) -> SampleId:
+        return SampleId(*self.sizes, self.fingerprints)
 
     @cached_property
     def in_new_setting(self) -> "PooledTable":
@@ -149,9 +166,7 @@ class PooledTable(DerivedTable):
                 msg("Studies were pooled by the bivariate binomial model, with normal random effects on both logits.")
             )
         if self.model and self.model.fit is not self.model.penalised:
-            said.append(
-                msg("It was fitted by maximum likelihood, and the intervals allow for the error in its spreads.")
-            )
+            said.append(msg("The model was fitted by maximum likelihood."))
         return [*said, *(Message("{text}", {"text": note}) for note in self.notes)]
 
     @property

@@ -22,13 +22,10 @@ _SKEWED = 10
 def _edges(values: Array, bins: int, cut: float | None) -> Array:
     """Return the edges of equal bins, one of them at the cut-off, so that no bin holds both results."""
     low, high = values.min(), values.max()
-    width, anchor = (high - low) / bins or 1.0, low if cut is None else cut
-    steps = np.arange(math.floor((low - anchor) / width), (high - anchor) // width + 2)
-    return (
-        np.linspace(low, high if high > low else low + 1, bins + 1)
-        if cut is None
-        else np.asarray(anchor + width * steps)
-    )
+    if cut is None:
+        return np.linspace(low, high if high > low else low + 1, bins + 1)
+    width = (high - low) / bins or 1.0
+    return np.asarray(cut + width * np.arange(math.floor((low - cut) / width), (high - cut) // width + 2))
 
 
 def distribution(figure: FigureContents, finding: Finding) -> Chart:

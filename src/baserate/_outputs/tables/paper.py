@@ -117,12 +117,16 @@ def require_room(analysis: Analysis) -> None:
         )
 
 
+def in_print(text: str) -> str:
+    return text.replace("inf", "∞")
+
+
 def _lines(measure: str, entry: SheetCell | None) -> str:
     if entry is None:
         return ""
     apparent = display.bare_text(measure, entry.apparent)
     lines = [*display.estimate_lines(measure, entry.found), apparent and f"[{apparent}]", entry.counts]
-    return "\n".join(filter(None, lines)).replace("inf", "∞")
+    return in_print("\n".join(filter(None, lines)))
 
 
 def _cells(columns: Sequence[SheetColumn]) -> Iterator[list[str]]:
@@ -213,7 +217,10 @@ def _risk_model_tables(sheet: Sheet, methods: Methods | None) -> Iterator[PaperT
         given = msg("Each marker was added to a model of {names:and}.", names=question.given)
         said = [methods.added_value()] if methods else [[given, msg("Each test has one degree of freedom.")]]
         yield PaperTable.of(msg("Tests of added value"), grids[0], said)
-        legend = [risk_models.gain_legend(question), _POINTS]
+        legend = [
+            risk_models.gain_legend(sheet),
+            *[_POINTS] * any("ppv" in each.gains for each in sheet.analysis.findings),
+        ]
         yield PaperTable.of(msg("Performance without and with the marker"), grids[1], [legend])
 
 
@@ -276,7 +283,7 @@ def _cross_table(sheet: Sheet) -> Iterator[PaperTable]:
         label("score"),
         msg("result"),
         *class_names(analysis.question),
-        msg("no reference result"),
+        msg("no comparator result") if analysis.question.agreement else msg("no reference result"),
         label("total"),
     )
     cells = [list(map(str, headings))]
@@ -291,7 +298,8 @@ def _cross_table(sheet: Sheet) -> Iterator[PaperTable]:
             if analysis.question.agreement
             else msg("Results against the reference standard")
         )
-        yield PaperTable.of(analysis.of_whole_sample(title), Grid.filled(cells, names=2), [notes])
+        title = msg("{title} in the validation set", title=title) if analysis.question.derivation else title
+        yield PaperTable.of(title, Grid.filled(cells, names=2), [notes])
 
 
 def flows(analysis: Analysis) -> list[Flowchart]:

@@ -78,7 +78,7 @@ def heading(contrast: Contrast, question: Question) -> object:
     return (
         name
         if contrast.risk_threshold is None
-        else msg("{name} from {risk:percent}", name=name, risk=contrast.risk_threshold)
+        else msg("{name} (threshold {risk:percent})", name=name, risk=contrast.risk_threshold)
     )
 
 

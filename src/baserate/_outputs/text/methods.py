@@ -29,7 +29,6 @@ _ROW_NOTES = (
     "reweighted",
     "partial_verification",
     "partly_labelled",
-    "given_missing",
 )
 # The codes of those that caution against a number in a table.
 CAUTIONS = ("small_class", "few_clusters", "low_roc_auc", "certain_probabilities", "no_added_value")
@@ -78,7 +77,10 @@ def note_sentences(analysis: Analysis, detail: Detail, codes: Collection[str], *
     notes = [
         note
         for note in analysis.notes_for(detail)
-        if note.code in codes and (note.group is None or (of_groups and note.code != "reweighted"))
+        if note.code in codes
+        and (note.group is None or (of_groups and note.code != "reweighted"))
+        # That note is on predictive values.
+        and not (note.code == "indeterminate" and analysis.question.agreement)
     ]
     about: dict[str, list[str]] = {}
     for note in generalise_notes(notes, analysis):

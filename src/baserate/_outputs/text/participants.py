@@ -70,12 +70,34 @@ class Account:
         """Write a number of those who are analysed, which are clusters if each counts once."""
         return msg("{n:# cluster|# clusters}", n=n) if self._by_cluster else msg("{n:count}", n=n)
 
+    def _without_reference(self, amount: Message) -> Message:
+        if self.whole.question.agreement:
+            return msg("{amount} with no comparator result", amount=amount)
+        return msg("{amount} with no reference result", amount=amount)
+
+    def _indeterminate(self) -> Iterator[Message]:
+        if undecided := sum(self._flow.indeterminate):
+            by_class = split(self._flow.indeterminate, self.whole)
+            yield msg("{amount} with an indeterminate result ({split})", amount=self._units(undecided), split=by_class)
+
+    @property
+    def _lacking_a_predictor(self) -> int:
+        return sum(self.whole.sizes) - sum(self.whole.added.sizes) if self.whole.added and self.whole.sizes else 0
+
     def _exclusions(self) -> Iterator[Message]:
         flow = self._flow
-        if flow.left_out.unlabelled:
-            yield msg("{n:count} with no reference result", n=flow.left_out.unlabelled)
+        if (unlabelled := flow.left_out.unlabelled) and flow.unverified:
+            yield msg("{n:count} with no reference result, for whom no verified result could stand", n=unlabelled)
+        elif unlabelled:
+            yield self._without_reference(msg("{n:count}", n=unlabelled))
         if sum(missing := (flow.left_out.positive, flow.left_out.negative)):
-            yield msg("{n:count} with a missing value ({split})", n=sum(missing), split=split(missing, self.whole))
+            values = {"n": sum(missing), "split": split(missing, self.whole)}
+            if self.whole.clustering:
+                yield msg("{n:count} with a missing test result or identifier ({split})", **values)
+            else:
+                yield msg("{n:count} with a missing test result ({split})", **values)
+        if self.whole.question.agreement:
+            yield from self._indeterminate()
         if flow.weightless:
             yield msg("{n:count} with a weight of 0", n=flow.weightless)
         if repeated := flow.set_aside.get("repeated"):
@@ -87,12 +109,11 @@ class Account:
         """Yield those who are not among the analysed, but whom the estimates take into account."""
         flow = self._flow
         if flow.unverified:
-            yield msg("{amount} with no reference result", amount=self._units(flow.unverified))
+            yield self._without_reference(self._units(flow.unverified))
         if censored := flow.set_aside.get("censored"):
             yield msg("{n:count} censored before the horizon", n=censored)
-        if undecided := sum(flow.indeterminate):
-            by_class = split(flow.indeterminate, self.whole)
-            yield msg("{amount} with an indeterminate result ({split})", amount=self._units(undecided), split=by_class)
+        if not self.whole.question.agreement:
+            yield from self._indeterminate()
 
     def _in_groups(self) -> Iterator[Message]:
         sizes = {finding.group: finding.sizes for finding in self.groups if finding.sizes}
@@ -116,9 +137,9 @@ class Account:
         if excluded:
             yield msg("We excluded {reasons:and}.", reasons=excluded)
         if allowed_for:
-            yield msg("The estimates allow for {reasons:and}, as described below.", reasons=allowed_for)
+            yield msg("The estimates allow for {reasons:and}.", reasons=allowed_for)
         values = {"amount": self._units(sum(analysed)), "split": split(analysed, whole)}
-        if self._by_cluster:
+        if self._by_cluster or (self._lacking_a_predictor and not (excluded or allowed_for)):
             yield msg("We analysed {amount}: {split}.", **values)
         elif excluded or allowed_for:
             yield msg("We analysed the remaining {amount}: {split}.", **values)
@@ -131,6 +152,13 @@ class Account:
                 split=split(self.derivation.sizes, whole),
                 m=sum(whole.sizes),
                 others=split(whole.sizes, whole),
+            )
+        if whole.added and (lacking := self._lacking_a_predictor):
+            yield msg(
+                "A predictor was missing in {n:count}, so the models of added value had {m:count} ({split}).",
+                n=lacking,
+                m=sum(whole.added.sizes),
+                split=split(whole.added.sizes, whole),
             )
         yield from self._in_groups() if self.groups else ()
 
@@ -146,13 +174,19 @@ class Account:
         def box(title: Message, sizes: Sequence[int]) -> list[object]:
             return _box(title, self._units(sum(sizes)), split(sizes, whole))
 
+        total = msg("{n:count}", n=self._total)
+        if self._by_cluster:
+            total = msg("{n:# observation|# observations}", n=self._total)
         steps = [
-            FlowStep([_box(msg("Included"), msg("{n:count}", n=self._total))]),
+            FlowStep([_box(msg("Included"), total)]),
             FlowStep([box(msg("Analysed"), self._analysed)], aside),
         ]
         if self.derivation and self.derivation.sizes and whole.sizes:
             steps.append(FlowStep([box(msg("Validation"), whole.sizes)], box(msg("Derivation"), self.derivation.sizes)))
-        if with_results and (cells := observed_cells(whole)):
+        if whole.added and (lacking := self._lacking_a_predictor):
+            left = _box(msg("A predictor was missing"), msg("{n:count}", n=lacking))
+            steps.append(FlowStep([box(msg("In the models of added value"), whole.added.sizes)], left))
+        elif with_results and (cells := observed_cells(whole)):
             results = {"flagged": (cells.tp, cells.fp), "cleared": (cells.fn, cells.tn)}
             steps.append(FlowStep(list(map(box, (msg("Test positive"), msg("Test negative")), results.values()))))
         return steps

@@ -82,7 +82,7 @@ def group_cut_offs(analysis: Analysis, *, named: bool = True) -> Iterator[Messag
         else:
             yield msg("The choice was made in the derivation set alone, and then locked for the validation set.")
         if analysis.subgroups:
-            yield msg("The groups divide the validation.")
+            yield msg("The groups are those of the validation set.")
     elif analysis.subgroups and any(point.table.chosen_by for point in points):
         yield msg("Each group chose anew.")
         if any(point.threshold_rule == FROM_WHOLE_SAMPLE for point in points):

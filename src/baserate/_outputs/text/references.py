@@ -89,6 +89,11 @@ class References:
         numbers = sorted(self._cited.index(paper) + 1 for paper in papers)
         return Message("{text} [{numbers}]", {"text": text, "numbers": ",".join(map(str, numbers))})
 
+    def mover(self) -> object:
+        """Name MOVER, in full unless it was cited before."""
+        name = "MOVER" if "zou" in self._cited else msg("the method of variance estimates recovery (MOVER)")
+        return self.cite(name, "zou")
+
     def blocks(self) -> list[Block]:
         """Return the numbered list of papers under its heading, or nothing if none was cited."""
         listed = [f"[{number}] {PAPERS[paper]}" for number, paper in enumerate(self._cited, 1)]

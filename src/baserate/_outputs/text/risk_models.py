@@ -82,8 +82,12 @@ def added_value_grids(sheet: Sheet) -> list[Grid]:
     gain = display.heading_with_interval(msg("gain"), _level(sheet.analysis.question))
     tests = [list(map(str, headings))]
     lines = [list(map(str, (sheet.corner, label("measure"), msg("without it"), msg("with it"), gain)))]
+    groups: dict[str | None, list[Finding]] = {}
+    for row, _ in rows:
+        groups.setdefault(row.first.group, []).append(row.first)
+    by_group = {group: gains.adjusted_pvalues(each) for group, each in groups.items()}
     for row, added in rows:
-        adjusted = gains.adjusted_pvalues([each.first for each, _ in rows if each.first.group == row.first.group])
+        adjusted = by_group[row.first.group]
         pvalues = numbers.pvalue(added.pvalue), numbers.pvalue(adjusted[row.first.score]) if adjusted else ""
         tests.append([row.name, " / ".join(map(numbers.count, added.sizes)), f"{added.statistic:.2f}", *pvalues])
         lines += (["" if i else row.name, *line] for i, line in enumerate(_gain_lines(row.findings)))
@@ -92,14 +96,21 @@ def added_value_grids(sheet: Sheet) -> list[Grid]:
 
 def predictors(added: AddedValue) -> list[object]:
     """Name the given predictors, and say how each entered the model."""
-    return [
-        msg("{name} ({n} categories)", name=name, n=n) if n else msg("{name} (linear)", name=name)
-        for name, n in added.categories.items()
-    ]
+    found: list[object] = []
+    for name, n in added.categories.items():
+        number = msg("{name} (logit)", name=name) if name in added.risks else msg("{name} (linear)", name=name)
+        found.append(msg("{name} ({n} categories)", name=name, n=n) if n else number)
+    return found
 
 
-def gain_legend(question: Question) -> Message:
-    reading = question.gain_reading
+def _has_ppv(findings: Iterable[Finding]) -> bool:
+    return any("ppv" in each.gains for each in findings)
+
+
+def gain_legend(sheet: Sheet) -> Message:
+    if not _has_ppv(each for row in sheet.rows for each in row.findings):
+        return msg("ROC areas are corrected for fitting.")
+    reading = sheet.analysis.question.gain_reading
     return msg(
         "ROC areas and PPVs are corrected for fitting, and PPVs are at a {rate} of {goal:percent}.",
         rate=short_label(reading.held),
@@ -110,7 +121,7 @@ def gain_legend(question: Question) -> Message:
 def added_value_blocks(sheet: Sheet) -> Iterator[Block]:
     if added := next(filter(None, (row.first.added for row in sheet.rows)), None):
         lead = msg("What each score adds to a logistic model of {predictors:and}.", predictors=predictors(added))
-        yield from (sentences([lead, gain_legend(sheet.analysis.question)]), *added_value_grids(sheet))
+        yield from (sentences([lead, gain_legend(sheet)]), *added_value_grids(sheet))
 
 
 def added_value_methods(findings: Iterable[Finding], references: References) -> Iterator[Message]:
@@ -127,12 +138,13 @@ def added_value_methods(findings: Iterable[Finding], references: References) -> 
     if added.method.endswith(WIDENED):
         yield msg("Its statistic was divided by {effect}.", effect=references.cite(msg("a design effect"), "rao"))
     yield msg(
-        "The models' ROC areas, and their PPVs at a {rate} of {goal:percent}, were corrected for fitting by {method}, "
-        "with random weights in place of resampling.",
-        rate=short_label(reading.held),
-        goal=reading.goal,
+        "The models' ROC areas were corrected for fitting by {method}, with random weights in place of resampling.",
         method=references.cite(msg("Harrell's bootstrap"), "harrell"),
     )
+    if _has_ppv(each for each, _ in found):
+        yield msg(
+            "So were their PPVs at a {rate} of {goal:percent}.", rate=short_label(reading.held), goal=reading.goal
+        )
     if finding.question.intervals:
         yield msg(
             "The interval of a gain spans that of the paired difference and the percentiles of the refitted models, "
@@ -167,7 +179,7 @@ def calibration_methods(findings: Iterable[Finding], references: References) -> 
         "{level:percent} confidence intervals for calibration used {bootstrap}, and those for net benefit {mover}.",
         level=question.confidence.level,
         bootstrap=references.cite(msg("a Bayesian bootstrap with one extra observation in each class"), "rubin"),
-        mover=references.cite(msg("the method of variance estimates recovery (MOVER)"), "zou"),
+        mover=references.mover(),
     )
     estimates = ((name, each.calibrated[name]) for each, _ in found for name in HEADLINE)
     if wald := dict.fromkeys(name for name, each in estimates if isinstance(each, Estimate) and each.method == "wald"):
