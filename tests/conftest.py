@@ -37,7 +37,7 @@ def english_locale(monkeypatch):
 # Most tests ask that two ways to a number agree, which they must with any number of draws.
 SMALLER = {
     "_formulas.resampling.DIRICHLET_DRAWS": 400,
-    "_core.evidence.probabilities.DRAWS": 400,
+    "_core.evidence.smooth_curve.DRAWS": 400,
     "_formulas.added_value.DRAWS": 40,
     "_formulas.joint.DRAWS": 800,
     "_outputs.report.packing._GRID": (0.0001, 0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5),

@@ -82,7 +82,7 @@ def test_net_benefit_joins_the_exact_limits_of_the_two_rates():
     assert row["net_benefit"] - row["low"] == pytest.approx(fall)
 
 
-@pytest.mark.full_size("probabilities.DRAWS")
+@pytest.mark.full_size("smooth_curve.DRAWS")
 def test_a_large_sample_has_the_textbook_limits():
     rng = np.random.default_rng(0)
     a = expit(rng.normal(-1, 1.5, 20_000))
@@ -207,3 +207,10 @@ def test_a_prevalence_near_the_samples_own_keeps_the_slopes_interval():
     wald, moved = (each.calibration().interval("slope") for each in (curve, curve.at_prevalence(0.372)))
     assert ends(moved) == pytest.approx(ends(curve.calibration().interval("slope", method="dirichlet")), abs=0.005)
     assert ends(judged(DATA.with_row_index("id"), cluster="id").interval("slope")) == ends(wald)
+
+
+def test_the_band_allows_for_cases_that_thin_sampling_missed():
+    risk = expit(np.r_[np.linspace(-6, -3, 60), np.linspace(-2.9, 1, 400)])
+    y = np.r_[np.zeros(60, bool), np.random.default_rng(0).random(400) < risk[60:]]
+    points = br.from_scores(y, risk, sample_weight=np.r_[[20] * 60, [1] * 400]).calibration().smooth().to_dicts()
+    assert all(each["low"] < each["predicted"] < each["high"] for each in points if each["predicted"] < 0.05)

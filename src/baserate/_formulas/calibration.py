@@ -88,7 +88,7 @@ class Forecasts:
         """
         if not self.classes_overlap:
             return None
-        for count in range(min(max(int(fewer ** (1 / 3)), 3), _MOST_KNOTS), 2, -1):
+        for count in range(min(max(round(fewer ** (1 / 3)), 3), _MOST_KNOTS), 2, -1):
             outer = 0.1 if count == 3 else 0.05 if count < 7 else 0.025
             knots = np.unique(self.logit_quantiles(np.linspace(outer, 1 - outer, count)))
             if len(knots) == count and not (model := self.spline(knots)).separates(found := model.fit()):

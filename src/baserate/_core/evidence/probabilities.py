@@ -9,13 +9,11 @@ import numpy as np
 
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Confidence, Estimate
-from baserate._core.evidence.along import band
 from baserate._core.evidence.sampled import SampledScore
-from baserate._core.evidence.two_by_two import Band
+from baserate._core.evidence.smooth_curve import RiskCells, SmoothCurve, draws_for, has_unequal_weights
 from baserate._formulas import calibration, resampling
-from baserate._formulas.caches import Memo, RandomStream
+from baserate._formulas.caches import Memo
 from baserate._formulas.calibration import Forecasts
-from baserate._formulas.logistic import spline_terms
 from baserate._formulas.losses import in_population
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits, z_for
@@ -26,11 +24,6 @@ from baserate._wording.messages import Option, bad_input, msg
 # The intercept that a validation reports is the first, with the slope held at 1. The last is fitted with the slope.
 CALIBRATION_MEASURES = ("intercept_in_the_large", "slope", "observed_over_expected", "brier", "intercept")
 FITTED = ("intercept_in_the_large", "intercept", "slope")
-DRAWS = 2_000
-# The smooth curve has so many points, and leaves out this share of the subjects at each end.
-_POINTS, _LEFT_OUT = 50, 0.025
-# The `cells` of `Forecasts.merged`, for resampling and for fitting that curve.
-_CELLS_TO_RESAMPLE, _CELLS_TO_FIT = 40, 2_000
 # From this ratio of the odds of the prevalence and the sample's, one class's rows stand for many.
 _FAR_ODDS = 4
 
@@ -78,103 +71,6 @@ def _measures(forecasts: Forecasts, fit: Callable[..., Array]) -> Array:
     in_the_large, line = fit(with_slope=False), fit(with_slope=True)
     found = in_the_large[..., 0], line[..., 1], forecasts.observed_over_expected(), forecasts.brier(), line[..., 0]
     return np.stack(found, axis=-1)
-
-
-@dataclass(frozen=True, eq=False)
-class _Cells:
-    """A score's probabilities, merged into few cells.
-
-    The two extra subjects' logits lie from `near`, where a class has been seen or the other is usual, to `far`.
-    """
-
-    tally: Tally
-    probabilities: Array
-    near: Array
-    far: Array
-
-    @classmethod
-    def of(cls, evidence: SampledScore, cells: int = _CELLS_TO_RESAMPLE) -> "_Cells":
-        def make() -> _Cells:
-            tally = evidence.counted.everywhere
-            balanced = Forecasts.at(tally.levels.astype(float), tally.steps, 0.5)
-            (corners, probabilities), (logits, ill, well) = balanced.merged(cells), balanced.inside
-            near = far = logits[[0, -1]] if len(logits) else np.array([np.inf, -np.inf])
-            if ill.any() and well.any():
-                usual = [logits[side.cumsum().searchsorted(side.sum() / 2)] for side in (ill, well)]
-                near = np.array([max(logits[well > 0][0], usual[0]), min(logits[ill > 0][-1], usual[1])])
-            return cls(tally.merged(corners), probabilities, near, far)
-
-        return evidence.memory.get_or_make(("cells", cells), make)
-
-    def extended(self, reach: float) -> Array:
-        """Return the probabilities between those of the extra subjects, who lie this share of the way to `far`."""
-        from scipy.special import expit
-
-        top, bottom = expit(self.far if self.near is self.far else self.near + reach * (self.far - self.near))
-        return np.concatenate([[top], self.probabilities, [bottom]])
-
-
-def _draws(confidence: Confidence) -> int:
-    return resampling.enough_draws(DRAWS, confidence.level)
-
-
-@dataclass(frozen=True, eq=False)
-class _Spline:
-    """The smooth curve of the scores as they are given. Another prevalence only moves its logits.
-
-    It is fitted at the `prevalence` of the classes' effective sizes, where it is most precise.
-    """
-
-    evidence: SampledScore
-    prevalence: float
-    knots: Array
-    coefficients: Array
-    places: Array
-
-    @classmethod
-    def of(cls, evidence: SampledScore) -> "_Spline | None":
-        def make() -> _Spline | None:
-            cells, sizes = _Cells.of(evidence, _CELLS_TO_FIT), evidence.tally.effective_sizes()
-            forecasts = Forecasts.at(cells.probabilities, cells.tally.steps, sizes[0] / sum(sizes))
-            if (found := forecasts.fit_spline(min(sizes))) is None:
-                return None
-            low, high = forecasts.logit_quantiles([_LEFT_OUT, 1 - _LEFT_OUT])
-            return cls(evidence, sizes[0] / sum(sizes), *found, np.linspace(low, high, _POINTS))
-
-        return evidence.memory.get_or_make("spline", make)
-
-    def risks(self, coefficients: Array, prevalence: float | Array) -> Array:
-        from scipy.special import expit, logit
-
-        logits = coefficients @ spline_terms(self.places, self.knots).T
-        return np.asarray(expit(logits + logit(prevalence) - logit(self.prevalence)))
-
-    def resampled(self, confidence: Confidence) -> list[Array]:
-        """Return two sets of draws of the coefficients, which a band spans, and each draw's own prevalence."""
-        cells, sizes = _Cells.of(self.evidence), self.evidence.tally.effective_sizes()
-        extended = cells.extended(1)
-
-        def fit(batch: resampling.ResampledCurves) -> Array:
-            return Forecasts.at(extended, batch.shares, self.prevalence).spline(self.knots).fit(self.coefficients)
-
-        def make() -> list[Array]:
-            statistics: list[resampling.Statistic] = [fit, lambda batch: batch.prevalence]
-            drawn, own = self.evidence.design.resample(
-                cells.tally, "dirichlet", statistics, _draws(confidence), confidence, lambda _: None
-            )
-            merged, squared = (
-                Forecasts.at(cells.probabilities, steps, self.prevalence).spline(self.knots)
-                for steps in (cells.tally.steps, cells.tally.squares or cells.tally.steps)
-            )
-            # Draws of the rows cannot show an outcome that is rare where few rows are, but the model's variance does.
-            risks = merged.risks(self.coefficients)
-            inverse = np.linalg.pinv(merged.information(risks))
-            covariance = inverse @ squared.information(risks) @ inverse / sum(sizes)
-            rng = confidence.draw_cache.generator(RandomStream.COEFFICIENTS)
-            modelled = rng.multivariate_normal(self.coefficients, covariance, len(own), "ignore")
-            return [np.array([drawn + self.coefficients - merged.fit(self.coefficients), modelled]), own]
-
-        return self.evidence.memory.get_or_make(("spline", confidence.key), make)
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,7 +122,7 @@ class Probabilities:
         from scipy.special import logit
 
         sizes = self.evidence.sizes
-        if not np.allclose(self.evidence.tally.effective_sizes(), sizes):
+        if has_unequal_weights(self.evidence):
             return 1.0
         return float(
             min(abs(logit(self._among_decided.value) - math.log(sizes[0] / sizes[1])) / math.log(_FAR_ODDS), 1)
@@ -234,7 +130,7 @@ class Probabilities:
 
     @np.errstate(invalid="ignore")
     def _resampled(self, confidence: Confidence) -> dict[str, Limits]:
-        cells, size = _Cells.of(self.evidence), _draws(confidence)
+        cells, size = RiskCells.of(self.evidence), draws_for(confidence)
         extended = self._judged(cells.extended(self._reach))
 
         def refitted(forecasts: Forecasts, *, with_slope: bool) -> Array:
@@ -270,23 +166,18 @@ class Probabilities:
     @property
     def knots(self) -> int:
         """The number of knots of the smooth curve. Two make it a line, and with none there is no curve."""
-        return len(spline.knots) if (spline := _Spline.of(self.evidence)) else 0
+        return len(spline.knots) if (spline := SmoothCurve.of(self.evidence)) else 0
 
     def smooth(self, confidence: Confidence | None) -> dict[str, Array]:
         """Return the points of the smooth curve, with pointwise limits if there is a `confidence`."""
         from scipy.special import expit
 
-        if (spline := _Spline.of(self.evidence)) is None:
+        if (spline := SmoothCurve.of(self.evidence)) is None:
             return {key: np.empty(0) for key in ("predicted", "observed", *(("low", "high") if confidence else ()))}
-        risks = spline.risks(spline.coefficients, self._among_decided.value)
-        found = {"predicted": self._judged(expit(spline.places)), "observed": risks}
-        if confidence is None:
-            return found
-        drawn, own = spline.resampled(confidence)
-        ends = list[Band]()
-        for column in self._among_decided.draws(self.evidence.sample, len(own), confidence):
-            ends += (band(each, confidence.level) for each in spline.risks(drawn, own if column is None else column))
-        return found | {"low": np.minimum(np.min(ends, (0, 1)), risks), "high": np.maximum(np.max(ends, (0, 1)), risks)}
+        found = {"predicted": self._judged(expit(spline.places)), "observed": spline.risks(self._among_decided.value)}
+        if confidence:
+            found["low"], found["high"] = spline.band(self._among_decided, confidence)
+        return found
 
     def net_benefit(self, thresholds: Array, confidence: Confidence | None) -> Limits:
         """Return the net benefit at each risk threshold. Its limits are by MOVER, or NaN without a `confidence`."""
