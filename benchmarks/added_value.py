@@ -9,8 +9,8 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
-from intervals import HEADER, print_rows, simulated, summarised
-from scipy.special import ndtr, ndtri
+from intervals import HEADER, print_rows, rows_of_studies, simulated, summarised
+from scipy.special import expit, ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
 from studies import Clustered, Verified
 
@@ -82,6 +82,16 @@ def followed(rng, case):
     return data | {"y": event <= end, "t": np.minimum(event, end)}, {"time": "t", "horizon": 5}
 
 
+def given_a_risk(rng, case):
+    data, _ = plain(rng, case)
+    return data | {"x0": expit(case.base * (data["x0"] - case.base / 2) - 2)}, {"case_control": True}
+
+
+def verified_by_given(rng, case):
+    data = case.data(rng, rng.random(case.size.rows) < 0.2)
+    return data | {"y": case.size.labels(rng, data["y"], data["x0"])}, {"unverified": "reweight"}
+
+
 def cases(*settings):
     return [Case(*each, shift) for each, shift in itertools.product(settings, (0, 0.5))]
 
@@ -95,6 +105,8 @@ DESIGNS = {
     "clustered": (clustered, cases(*((each, 2, 1) for each in CLUSTERS))),
     "verified": (verified, cases((Verified(600, 0.3, "step"), 2, 1))),
     "followed": (followed, cases((400, 2, 1))),
+    "given_a_risk": (given_a_risk, cases(((100, 100), 1, 1.5), ((300, 1000), 1, 1.5))),
+    "verified_by_given": (verified_by_given, cases((Verified(600, 0.3, "step"), 2, 1))),
 }
 
 
@@ -123,15 +135,7 @@ GAINS = []
 def measure(experiment, case, studies):
     rng = np.random.default_rng([list(DESIGNS).index(experiment), DESIGNS[experiment][1].index(case)])
     GAINS.clear()
-
-    def rows():
-        for seed in range(studies):
-            try:
-                yield from list(one_study(rng, experiment, case, seed))
-            except br.InputError:
-                yield f"Refused: {experiment}", "refused*", None, 0, 0, 0
-
-    found = summarised(rows())
+    found = summarised(rows_of_studies(one_study, rng, experiment, case, studies))
     return found, {
         name: np.nanmean([each[1:] for each in GAINS if each[0] == name], axis=0) for name in ("roc_auc", "ppv")
     }

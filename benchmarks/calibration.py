@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 import polars as pl
-from intervals import report, summarised
+from intervals import report, rows_of_studies, summarised
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 from scipy.stats import norm
@@ -199,15 +199,7 @@ def one_study(rng, experiment, case, seed):
 
 def measure(experiment, case, studies):
     rng = np.random.default_rng([list(DESIGNS).index(experiment), CASES[experiment].index(case)])
-
-    def rows():
-        for seed in range(studies):
-            try:
-                yield from list(one_study(rng, experiment, case, seed))
-            except br.InputError:
-                yield f"Refused: {experiment}", "refused*", None, 0, 0, 0
-
-    return summarised(rows())
+    return summarised(rows_of_studies(one_study, rng, experiment, case, studies))
 
 
 CASES = {name: list(itertools.product(MODELS, sizes)) for name, (_, sizes) in DESIGNS.items()}

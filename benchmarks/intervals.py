@@ -43,6 +43,15 @@ def measure(experiment, scenario, studies):
     return summarised(EXPERIMENTS[experiment](rng, Population(shape, roc_auc), sizes, studies))
 
 
+def rows_of_studies(one_study, rng, experiment, case, studies):
+    """Yield the rows of so many studies, or one that counts a study as refused."""
+    for seed in range(studies):
+        try:
+            yield from list(one_study(rng, experiment, case, seed))
+        except br.InputError:
+            yield f"Refused: {experiment}", "refused*", None, 0, 0, 0
+
+
 def summarised(intervals):
     """For each (quantity, method, case): how many intervals covered, how many there were, and their median width."""
     hits, widths = defaultdict(list), defaultdict(list)

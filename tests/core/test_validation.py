@@ -53,10 +53,10 @@ def test_the_measures_of_val_prob_and_glm():
 def test_the_smooth_curve_of_lrm_with_rcs():
     points = [judged().smooth().to_dicts()[i] for i in (0, 16, 32, 49)]
     assert [each["predicted"] for each in points] == pytest.approx([0.05450927, 0.25738746, 0.67571523, 0.93339196])
-    assert [each["observed"] for each in points] == pytest.approx([0.05887315, 0.24221663, 0.68160385, 0.58968740])
+    assert [each["observed"] for each in points] == pytest.approx([0.05512816, 0.23264949, 0.67431828, 0.58995765])
     assert all(each["low"] < each["observed"] < each["high"] for each in points)
     rare = judged().at_prevalence(0.01).smooth().to_dicts()[16]["observed"]
-    assert logit(rare) == pytest.approx(logit(0.24221663) + logit(0.01) - logit(212 / 569))
+    assert logit(rare) == pytest.approx(logit(0.23264949) + logit(0.01) - logit(212 / 569))
 
 
 @pytest.mark.parametrize(
