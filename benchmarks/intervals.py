@@ -17,7 +17,8 @@ from experiments import EXPERIMENTS
 from populations import Population
 from scipy.stats import binom
 
-from baserate._core.evidence import probabilities, sampled_table
+import baserate as br
+from baserate._core.evidence import sampled_table, smooth_curve
 from baserate._formulas import added_value, differences, joint, prevalence, resampling
 
 TARGET = 0.93
@@ -27,7 +28,7 @@ SCENARIOS = list(itertools.product(("equal", "wide", "five"), (0.75, 0.9), ((30,
 FEWER_DRAWS = (
     (resampling, "DIRICHLET_DRAWS", 800),
     (resampling, "BOOTSTRAP_DRAWS", 200),
-    (probabilities, "DRAWS", 400),
+    (smooth_curve, "DRAWS", 400),
     (added_value, "DRAWS", 150),
     (joint, "DRAWS", 1000),
     (prevalence, "JOINT_DRAWS", 2000),
