@@ -278,11 +278,11 @@ def test_every_output_counts_the_clusters_and_names_the_level(run, run_json, tmp
     for text in (
         "Observations in 80 clusters",
         "Of 10,000 rows tested",
-        "a share of rows",
+        "a share of observations, not of clusters",
         "assume independent clusters",
     ):
         assert text in shown.stdout
-    assert "The rows lie in 80 clusters" in (tmp_path / "r.html").read_text("utf-8")
+    assert "The observations lie in 80 clusters" in (tmp_path / "r.html").read_text("utf-8")
     patients = run(COMMAND, "--per-cluster --population 10000")
     assert "Of 10,000 clusters tested" in patients.stdout and "a share of clusters" in " ".join(patients.stderr.split())
     assert "80個のクラスター" in run(COMMAND, "--language ja").stderr

@@ -3,8 +3,6 @@
 The expected values are from R 4.2.2 with rms 6.5-0, and from dcurves 1.1.7 for Python.
 """
 
-import itertools
-
 import numpy as np
 import polars as pl
 import pytest
@@ -168,7 +166,8 @@ def test_the_command_gives_the_same_numbers_at_the_named_thresholds(run, run_jso
     assert "a minus b" in run(*command, ["--require", "a:brier_difference.high<0"], status=1).output
 
 
-@pytest.mark.parametrize(("language", "suffix"), itertools.product(("en", "ja"), ("md", "tex")))
+@pytest.mark.parametrize("language", ["en", "ja"])
+@pytest.mark.parametrize("suffix", ["md", "tex"])
 def test_a_cut_off_is_shown_only_if_one_was_asked_for(language, suffix, tmp_path):
     for options in ({}, {"criterion": "youden"}):
         found = br.evaluate("y", "a", data=DATA, calibration=True, language=language, **options)

@@ -135,10 +135,10 @@ def test_the_methods_account_for_every_subject(tmp_path):
     data = pl.DataFrame(lines, schema=["y", "s", "g", "n"], orient="row")
     found = br.evaluate("y", "s", data=data, by="g", frequency="n", nan_policy="omit", threshold=2)
     assert prose(found, tmp_path)[0].startswith(
-        "The study included 81 participants. We excluded 3 with no reference result and 2 with a missing value (2 with "
-        "the condition and 0 without). We analysed the remaining 76: 19 with the condition and 57 without. The groups "
-        "were: a, 15 with the condition and 50 without; no cases, 0 with the condition and 7 without. The other 4 had "
-        "no group"
+        "The study included 81 participants. We excluded 3 with no reference result and 2 with a missing test result "
+        "(2 with the condition and 0 without). We analysed the remaining 76: 19 with the condition and 57 without. The "
+        "groups were: a, 15 with the condition and 50 without; no cases, 0 with the condition and 7 without. The other "
+        "4 had no group"
     )
 
 

@@ -71,7 +71,7 @@ def test_the_methods_paragraph_says_what_was_done():
     text = methods_paragraph(analyse(curve, Question(), [0.01, br.Prevalence(cases=10, total=1000)], None))
     for part in (
         "We analysed the remaining 47",
-        "We left out 3",
+        "We excluded 3 with a missing test result",
         "chosen by Youden's J",
         "Harrell's bootstrap",
         "1% (measured: 10 of 1,000)",
