@@ -213,3 +213,11 @@ def test_the_band_allows_for_cases_that_thin_sampling_missed():
     y = np.r_[np.zeros(60, bool), np.random.default_rng(0).random(400) < risk[60:]]
     points = br.from_scores(y, risk, sample_weight=np.r_[[20] * 60, [1] * 400]).calibration().smooth().to_dicts()
     assert all(each["low"] < each["predicted"] < each["high"] for each in points if each["predicted"] < 0.05)
+
+
+@pytest.mark.parametrize("least", [0.0, 1e-30])
+def test_a_weighted_curve_takes_a_vanishing_probability(least):
+    risk = np.r_[least, DATA["a"][1:]]
+    points = br.from_scores(DATA["y"], risk, sample_weight=1 + np.arange(569) % 3).calibration().smooth().to_dicts()
+    assert len(points) == 50
+    assert all(each["low"] < each["observed"] < each["high"] for each in points)

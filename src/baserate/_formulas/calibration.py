@@ -23,6 +23,10 @@ def shift(probabilities: Array, source: float, target: float) -> Array:
     return shifted
 
 
+def has_logit(probabilities: Array) -> Array:
+    return (probabilities > 0) & (probabilities < 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Forecasts:
     """Distinct probabilities, highest first, and the share of the population that has each and is in each class.
@@ -51,7 +55,7 @@ class Forecasts:
         """The logits of the probabilities that are neither 0 nor 1, and each class's shares there."""
         from scipy.special import logit
 
-        kept = (self.probabilities > 0) & (self.probabilities < 1)
+        kept = has_logit(self.probabilities)
         return logit(self.probabilities[kept]), self.positive[..., kept], self.negative[..., kept]
 
     def line(self, *, with_slope: bool, rows: float = 1) -> Logistic:

@@ -12,7 +12,7 @@ from baserate._core.evidence.sampled import SampledScore
 from baserate._core.evidence.two_by_two import Band
 from baserate._formulas import resampling
 from baserate._formulas.caches import RandomStream
-from baserate._formulas.calibration import Forecasts
+from baserate._formulas.calibration import Forecasts, has_logit
 from baserate._formulas.logistic import Logistic, spline_terms
 from baserate._formulas.parallel import Array
 from baserate._formulas.tally import Tally
@@ -122,8 +122,8 @@ class SmoothCurve:
 
     def _with_one_more(self, side: str) -> tuple[Array, Array]:
         """As `_wald`, after one more subject of a class is put at each place, with the weight of the rows there."""
-        (merged, squared), tally = self._merged, RiskCells.of(self.evidence).tally
-        inside = np.abs(RiskCells.of(self.evidence).probabilities - 0.5) < 0.5
+        (merged, squared), cells = self._merged, RiskCells.of(self.evidence)
+        tally, inside = cells.tally, has_logit(cells.probabilities)
         totals, squares = (
             (np.diff(each.tp) + np.diff(each.above))[inside] for each in (tally.steps, tally.squares or tally.steps)
         )
