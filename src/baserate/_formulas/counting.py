@@ -64,6 +64,10 @@ class ClassRows:
         frequencies, weights = self.weight_columns(chosen)
         return ClassRows(self.scores[chosen], frequencies, weights, None if self.links is None else self.links[chosen])
 
+    @property
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self.scores)) if (weights := self.weights) is None else weights.astype(float)
+
     def rows_reaching(self, cut: float) -> tuple[int, int]:
         """Count the rows at or above a cut, and the rest, without their sampling weights."""
         return (flagged := self.take(self.scores >= cut).rows), self.rows - flagged

@@ -70,7 +70,7 @@ class ClusterSizes:
         links = [side.links for side in sides if side.links is not None]
         length, sizes = max(int(each.max()) for each in links) + 1, []
         for side, own in zip(sides, links, strict=True):
-            amounts = np.ones(len(own)) if side.weights is None else side.weights.astype(float)
+            amounts = side.weights_or_ones
             sizes.append(cls(own, amounts, amounts if side.squares is None else side.squares, length))
         return sizes
 

@@ -33,7 +33,7 @@ class MissCosts:
 
     @cached_property
     def _weights(self) -> Array:
-        return np.ones(len(self.amounts)) if self.rows.weights is None else self.rows.weights.astype(float)
+        return self.rows.weights_or_ones
 
     def running(self, levels: Array) -> Array:
         """Return the weighted total of the amounts that each corner flags, for a tally with these levels."""
@@ -66,7 +66,7 @@ def class_mean(
 
     `effect` is the design effect, and `unseen` the sampling weight of a row that the sample may have missed.
     """
-    weights = np.ones(len(values)) if rows.weights is None else rows.weights.astype(float)
+    weights = rows.weights_or_ones
     if np.isnan(effect):
         return Limits(float(weights @ values / weights.sum()), np.nan, np.nan)
     squares, span = weights if rows.squares is None else rows.squares, most - least or 1.0

@@ -11,7 +11,6 @@ from baserate._core.base_rate import UNKNOWN, BaseRate
 from baserate._core.estimate import Hypothesis
 from baserate._core.evidence import rules
 from baserate._core.evidence.added_value import AddedValue
-from baserate._core.evidence.rules import moves_with_prevalence
 from baserate._core.evidence.sampled import SampledScore, require_sample, shared_prevalence
 from baserate._core.evidence.score import Evidence
 from baserate._core.evidence.two_by_two import TableOrCurve
@@ -185,9 +184,9 @@ def _shares_a_prevalence(unasked: Analysis) -> bool:
     return not (judged or unasked.is_series)
 
 
-def _require_no_prevalence(question: Question) -> None:
+def _refuse_what_moves(question: Question) -> None:
     """Refuse what moves with prevalence, where a case-control study has none to give."""
-    if question.calibration or question.alert_cost or (question.rule and moves_with_prevalence(question.rule)):
+    if question.calibration or question.alert_cost or (question.rule and rules.moves_with_prevalence(question.rule)):
         raise bad_input(
             "What you ask moves with prevalence, and a case-control study has none of its own. Give {option}.",
             option=ByInterface("prevalences", Option("prevalence")),
@@ -197,7 +196,7 @@ def _require_no_prevalence(question: Question) -> None:
 def of_scores(groups: Mapping[str | None, Group], question: Question, notes: Sequence[Note] = ()) -> Analysis:
     """Analyse scores in groups, the whole sample first. If no prevalence is asked for, groups may share its own."""
     if question.case_control and not question.prevalences:
-        _require_no_prevalence(question)
+        _refuse_what_moves(question)
     if common := _shares_a_prevalence(Analysis(question, [], groups)):
         fullest = max(groups[None].scores.values(), key=lambda evidence: sum(evidence.sizes or ()))
         question = replace(question, prevalences=[shared_prevalence(fullest, question.confidence.level)])

@@ -170,7 +170,7 @@ class Finding:
         left_out = ("ppv", "npv") if self.question.agreement else ()
         return {name: each for name, each in found.items() if not name.startswith(left_out)}
 
-    @property
+    @cached_property
     def calibrated(self) -> Estimates:
         """The measures of calibration, if the score was judged as probabilities."""
         return (

@@ -17,6 +17,7 @@ from baserate._core.evidence.sampled import SampledScore
 from baserate._formulas import added_value, counting
 from baserate._formulas.added_value import Optimism, RiskModel
 from baserate._formulas.caches import Memo, RandomStream
+from baserate._formulas.calibration import has_logit
 from baserate._formulas.counting import ClassRows
 from baserate._formulas.design_effects import ClusterSizes
 from baserate._formulas.measures import precision
@@ -229,7 +230,7 @@ def _with_risks_as_logits(terms: Terms, is_positive: Array, weights: Array) -> t
 
     risks = list[str]()
     for i, (name, term) in enumerate(terms):
-        if term.min() > 0 and term.max() < 1:
+        if has_logit(term).all():
             tried = [*terms[:i], (name, logit(term)), *terms[i + 1 :]]
             if fit(tried) > fit(terms) + _BETTER_FIT:
                 terms, risks = tried, [*risks, name]
@@ -264,7 +265,7 @@ def _fitted(evidence: SampledScore, given: Mapping[str, Covariate]) -> AddedValu
     if not np.isfinite(rows.scores).all():
         raise bad_input("{name:quote} has infinite values, which no model can take.", name=score)
     is_positive = np.arange(len(rows.scores)) < len(ill.scores)
-    weights = np.ones(len(is_positive)) if rows.weights is None else rows.weights.astype(float)
+    weights = rows.weights_or_ones
     terms = [(name, term) for name in given for term in _terms_of(name, values[name], given[name].levels, is_positive)]
     terms, risks = _with_risks_as_logits(terms, is_positive, weights)
     names, columns = zip(*terms, (score, rows.scores.astype(float)), strict=True)

@@ -14,12 +14,7 @@ from baserate._core.analysis.question import Question, Requirement
 from baserate._core.base_rate import AnyPrevalence, as_base_rate
 from baserate._core.estimate import Confidence, Hypothesis
 from baserate._core.evidence.costs import COSTS
-from baserate._core.evidence.rules import (
-    NO_AMOUNTS,
-    best_rule,
-    goal_rule,
-    refuse_bound_without_goal,
-)
+from baserate._core.evidence.rules import NO_AMOUNTS, best_rule, goal_rule, refuse_bound_without_goal
 from baserate._core.evidence.score import partial_range
 from baserate._core.from_rows import fixed_thresholds, notes_to_warn_of, roles_of, warn_of_notes
 from baserate._core.results.curve import Curve

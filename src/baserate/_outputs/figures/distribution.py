@@ -32,7 +32,7 @@ def distribution(figure: FigureContents, finding: Finding) -> Chart:
     evidence = require_sample(finding.evidence, msg("The panel 'distribution' needs scores."))
     scale, sides = evidence.scale, evidence.counted.rows(msg("The panel 'distribution'"))
     scores = [scale.thresholds(side.scores).astype(float) for side in sides]
-    finite = np.concatenate(scores)[np.isfinite(np.concatenate(scores))]
+    finite = np.concatenate([each[np.isfinite(each)] for each in scores])
     if not len(finite):
         raise bad_input("The panel 'distribution' needs finite scores.")
     point = figure.point_of(finding)
@@ -58,9 +58,8 @@ def distribution(figure: FigureContents, finding: Finding) -> Chart:
     x, series = (np.exp(sign * edges) if log else sign * edges).repeat(2), []
     styles = zip(class_names(figure.question), (VERMILION, BLUE), ("solid", "dash"), strict=True)
     for slot, (name, shade, dash) in enumerate(styles):
-        counts = np.histogram(along(scores[slot].clip(finite.min(), finite.max())), edges, weights=sides[slot].weights)[
-            0
-        ]
+        values = along(scores[slot].clip(finite.min(), finite.max()))
+        counts, _ = np.histogram(values, edges, weights=sides[slot].weights)
         text = msg("{title} (n = {n})", title=contents.capitalised(name), n=msg("{n:count}", n=evidence.sizes[slot]))
         series.append(Series(str(text), x, np.r_[0, (100 * counts / counts.sum()).repeat(2), 0], shade, dash, slot))
     top = 1.05 * max(each.y.max() for each in series)

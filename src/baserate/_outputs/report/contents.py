@@ -25,6 +25,8 @@ from baserate._outputs.text.sheet import Sheet, first_group, measure_heading
 from baserate._wording import checks
 from baserate._wording.messages import Message, Option, bad_input, msg, sentences
 
+_AS_RUN = msg("As the analysis was run; the controls do not change it")
+
 
 def _about(finding: Finding, analysis: Analysis) -> list[object]:
     return [finding.score, analysis.name_of(finding.group) if len(analysis.groups) > 1 else None]
@@ -54,14 +56,12 @@ def cards_of(analysis: Analysis) -> Iterator[Card]:
     """Yield the cards on requirements, costs, agreement and groups, where the analysis has them."""
     whole = [test.asked[0] if test.asked else test.first for test in first_group(analysis)]
     if verdict := gate.verdict(analysis):
-        about: list[object] = [msg("As the analysis was run; the controls do not change it")]
-        yield Card("requirements", msg("Requirements"), about, (verdict.lines(), []))
+        yield Card("requirements", msg("Requirements"), [_AS_RUN], (verdict.lines(), []))
     if analysis.question.given:
-        about = [msg("As the analysis was run; the controls do not change it")]
         sheet, writer = Sheet.of(analysis, Detail((), ())), Methods(analysis, DETAIL, References(numbered=False))
         shown = list(risk_models.added_value_blocks(sheet))
         rows = [row for section in analysis.sections for row in gains.rows(section.findings)]
-        yield Card("added", msg("Added value"), about, (shown, rows), methods=list(writer.added_value()))
+        yield Card("added", msg("Added value"), [_AS_RUN], (shown, rows), methods=list(writer.added_value()))
     for test in first_group(analysis):
         marked = {each.typed_threshold: replace(test.first, matrix=each) for each in cut_offs.marked(test)}
         yield from (_costs(finding, analysis) for finding in marked.values() if finding.costs())
