@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import matplotlib
@@ -68,6 +69,18 @@ def shared():
             "BASERATE_SHARED is not set; the reference data have other licences and are kept outside the project"
         )
     return Path(os.environ["BASERATE_SHARED"])
+
+
+@pytest.fixture(scope="session")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    program = next(filter(None, map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser"))), None)
+    if program is None:
+        pytest.skip("no chromium on PATH")
+    with api.sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=program)
+        yield launched.new_context()
+        launched.close()
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import click
 
+from baserate._app.command import app
 from baserate._jobs.classes.command import classes
 from baserate._jobs.combining.command import combine_command
 from baserate._jobs.evaluate.commands import evaluate_command, explore, matrix, sweep
@@ -20,6 +21,7 @@ from baserate._version import __version__
     "baserate",
     cls=Program,
     commands=[
+        app,
         sweep,
         matrix,
         evaluate_command,

@@ -14,7 +14,7 @@ from baserate._reading.rows import LeftOut, Rows
 from baserate._reading.scale import Scale
 from baserate._reading.selection import VerificationPlan
 from baserate._reading.unverified import NobodyVerifiedError
-from baserate._wording.messages import ByInterface, Message, Note, bad_input, msg
+from baserate._wording.messages import ByInterface, Message, Note, Option, bad_input, msg
 
 _KINDS = (labels.POSITIVE, labels.NEGATIVE, labels.MISSING)
 
@@ -107,7 +107,7 @@ def cut_offs(rows: Rows, error: NobodyVerifiedError, fixed: Mapping[str, Any] | 
             "{fact} So there is no curve, and no cut-off can be chosen. For PPV and the share flagged at a fixed "
             "cut-off, use {way}.",
             fact=error.fact,
-            way=ByInterface("evaluate(threshold=)", "baserate evaluate --threshold"),
+            way=ByInterface("evaluate(threshold=)", "baserate evaluate --threshold", Option("threshold")),
         )
     return {name: fixed.get(name, floor) for name, floor in error.floors.items()}
 

@@ -203,7 +203,11 @@ def _refusal(
         name=name,
         stray=stray,
         values=listed,
-        how=ByInterface(msg("with lists for pos_label and neg_label"), msg("by repeating --positive and --negative")),
+        how=ByInterface(
+            msg("with lists for pos_label and neg_label"),
+            msg("by repeating --positive and --negative"),
+            msg("under {options:and}", options=[Option("pos_label"), Option("neg_label")]),
+        ),
     )
 
 

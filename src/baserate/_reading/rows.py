@@ -164,7 +164,7 @@ def lacks_a_class(label: str, *, has_positives: bool) -> InputError:
         name=label,
         absent=msg("negatives") if has_positives else msg("positives"),
         option=Option("pos_label"),
-        way=ByInterface("evaluate(..., threshold=...)", "baserate evaluate --threshold"),
+        way=ByInterface("evaluate(..., threshold=...)", "baserate evaluate --threshold", Option("threshold")),
     )
 
 

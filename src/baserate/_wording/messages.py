@@ -13,6 +13,7 @@ catalogues named `ja.po`: one in each job's folder, and one in each layer's. A t
 """
 
 import functools
+import re
 import shlex
 import string
 import sys
@@ -54,6 +55,7 @@ _FLAGS = {
 _language: ContextVar[str] = ContextVar("language", default="en")
 _command_line: ContextVar[bool] = ContextVar("command_line", default=False)
 _takes_options: ContextVar[bool] = ContextVar("takes_options", default=True)
+_page_terms: ContextVar[Callable[["Option"], object | None] | None] = ContextVar("page_terms", default=None)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,11 @@ class Message:
     values: Mapping[str, object]
 
     def __str__(self) -> str:
-        return _Formatter().vformat(translate(self.template), (), self.values)
+        template = translate(self.template)
+        if _page_terms.get():
+            # Nothing is passed to a page.
+            template = re.sub(r"\b([Pp])ass (?=\{)", lambda found: "Use " if found[1] == "P" else "use ", template)
+        return _Formatter().vformat(template, (), self.values)
 
     def with_values(self, **values: object) -> "Message":
         return Message(self.template, values)
@@ -85,24 +91,34 @@ class Option:
     name: str
     value: object = None
 
+    @property
+    def flag(self) -> str:
+        return _FLAGS.get(self.name, self.name).replace("_", "-")
+
     def __str__(self) -> str:
+        if (terms := _page_terms.get()) and (on_page := terms(self)):
+            return str(on_page)
         if not _command_line.get():
             return self.name if self.value is None else f"{self.name}={quote(self.value)}"
-        flag = _FLAGS.get(self.name, self.name).replace("_", "-")
         if self.value is None or isinstance(self.value, bool):
-            return f"--no-{flag}" if self.value is False else f"--{flag}"
-        text = printable(str(self.value))
-        return f"--{flag} {text if text.isalnum() else shlex.quote(text)}"
+            typed = f"--no-{self.flag}" if self.value is False else f"--{self.flag}"
+        else:
+            text = printable(str(self.value))
+            typed = f"--{self.flag} {text if text.isalnum() else shlex.quote(text)}"
+        return str(msg("{option} (in a terminal only)", option=typed)) if terms else typed
 
 
 @dataclass(frozen=True)
 class ByInterface:
-    """Text that differs between Python and the command line."""
+    """Text that differs between Python and the command line. The local page has the latter, unless it has its own."""
 
     python: object
     command_line: object
+    page: object = None
 
     def __str__(self) -> str:
+        if self.page is not None and _page_terms.get():
+            return str(self.page)
         return str(self.command_line if _command_line.get() else self.python)
 
 
@@ -156,6 +172,16 @@ def without_options() -> Iterator[None]:
         yield
     finally:
         _takes_options.reset(before)
+
+
+@contextmanager
+def in_page_terms(terms: Callable[[Option], object | None]) -> Iterator[None]:
+    """Name options as the local page does. `terms` gives None for one that the page lacks."""
+    before = _page_terms.set(terms)
+    try:
+        yield
+    finally:
+        _page_terms.reset(before)
 
 
 def takes_options() -> bool:

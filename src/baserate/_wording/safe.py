@@ -1,7 +1,9 @@
-"""Escaping users' text for terminals, spreadsheets and Markdown."""
+"""Escaping users' text for terminals, shells, spreadsheets and Markdown."""
 
 import codecs
+import os
 import re
+import shlex
 import sys
 import unicodedata
 
@@ -55,6 +57,18 @@ def quote(value: object) -> str:
     text = str(value)
     text = printable(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...")
     return f"'{text}'" if isinstance(value, str) else text
+
+
+def for_shell(word: str) -> str:
+    if re.fullmatch(r"[\w./-]+", word):
+        return word
+    if sys.platform == "win32":
+        return '"' + printable(word).replace('"', '""') + '"'
+    if printable(word) == word:
+        return shlex.quote(word)
+    # A terminal would obey these characters, so the shell is given their bytes.
+    spelt = (c if c.isalnum() else "".join(f"\\x{byte:02x}" for byte in os.fsencode(c)) for c in word)
+    return f"$'{''.join(spelt)}'"
 
 
 def is_formula(text: str) -> bool:

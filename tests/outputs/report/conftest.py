@@ -1,24 +1,11 @@
-"""One browser for all the tests of the page."""
+"""Opening a report in the browser."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 from report_pages import Page
 
 import baserate as br
-
-
-@pytest.fixture(scope="session")
-def browser():
-    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    program = next(filter(None, map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser"))), None)
-    if program is None:
-        pytest.skip("no chromium on PATH")
-    with api.sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=program)
-        yield launched.new_context()
-        launched.close()
 
 
 @pytest.fixture

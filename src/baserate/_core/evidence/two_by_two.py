@@ -22,7 +22,7 @@ Rates = list[tuple[Limits, Limits, Any]]
 
 NO_COUNTS = msg(
     "Rates alone have no counts, so there is no interval. For one, give the study's counts to {way_in}.",
-    way_in=ByInterface("from_counts()", "baserate matrix"),
+    way_in=ByInterface("from_counts()", "baserate matrix", msg("“A 2x2 table”")),
 )
 
 

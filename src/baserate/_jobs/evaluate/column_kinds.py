@@ -15,12 +15,13 @@ from baserate._jobs.evaluate.preview import Preview, previews
 from baserate._reading.columns import NotANumberError, Numbers, at_index
 from baserate._reading.files.header import is_number
 from baserate._reading.files.read import find_source, no_rows, read_file
-from baserate._reading.files.source import empty_file, file_errors
+from baserate._reading.files.source import HeldFile, empty_file, file_errors
 from baserate._reading.frames import ColumnCells, categories_of, numbers_of
 from baserate._reading.numerals import NumberParser
 from baserate._reading.request import FileOptions, Request, normalised_options
 from baserate._reading.spelling import fold, label_key, usual_positive
-from baserate._wording.messages import msg
+from baserate._wording.messages import Message, msg
+from baserate._writing import PathLike
 from baserate.errors import InputError
 
 _LONGEST_NAME = 200
@@ -106,6 +107,13 @@ class ColumnSummary:
         return usual_positive(set(map(label_key, self.counts))) is None
 
     @property
+    def likely_positive(self) -> object:
+        """The value that means the condition by custom, or else the rarest that does not sound healthy."""
+        if (usual := usual_positive(set(map(label_key, self.counts)))) is not None:
+            return next((value for value in self.counts if label_key(value) == usual), None)
+        return min(self.counts, key=lambda value: (bool(_HEALTHY.match(fold(str(value)))), self.counts[value]))
+
+    @property
     def is_whole(self) -> bool:
         return all(isinstance(key, int) and key >= 0 for key in map(label_key, self.counts))
 
@@ -153,8 +161,7 @@ def _guess_columns(columns: Sequence[ColumnSummary]) -> ColumnGuess | None:
     score = next(_likely_scores([column for column in others if column is not frequency]), None)
     if score is None:
         return None
-    positive = min(label.counts, key=lambda value: (bool(_HEALTHY.match(fold(str(value)))), label.counts[value]))
-    return ColumnGuess(label, score, positive if label.needs_positive else None, frequency)
+    return ColumnGuess(label, score, label.likely_positive if label.needs_positive else None, frequency)
 
 
 def _likely_labels(columns: Sequence[ColumnSummary]) -> Iterator[ColumnSummary]:
@@ -186,8 +193,15 @@ class FileSummary:
     guess: ColumnGuess | None
     remarks: Sequence[object] = ()
 
+    @property
+    def size(self) -> Message:
+        size = {"columns": len(self.columns), "rows": self.preview.height}
+        if self.preview.whole:
+            return msg("{columns:# column|# columns} and {rows:# row|# rows}.", **size)
+        return msg("{columns:# column|# columns}, judged from only {rows:count} of the rows.", **size)
 
-def summarise_file(path: str, **reading: str) -> FileSummary:
+
+def summarise_file(path: PathLike, **reading: str) -> FileSummary:
     """Summarise a file. In a workbook, take the first sheet that allows a guess, or else the largest."""
     options = normalised_options(FileOptions(**reading))
     source, seen = find_source(path, options), []
@@ -202,7 +216,7 @@ def summarise_file(path: str, **reading: str) -> FileSummary:
     found = max(seen, key=lambda each: (each.guess is not None, each.preview.height * len(each.columns)))
     if not found.preview.height:
         raise no_rows(source)
-    if found.guess is None:
+    if found.guess is None or isinstance(path, HeldFile):
         return found
     if isinstance(source.content, bytes):
         return replace(found, remarks=[msg("Pipe the same table into it again.")])

@@ -11,7 +11,7 @@ import click
 
 from baserate._core.analysis.from_results import analyse
 from baserate._core.analysis.question import Question, Requirement
-from baserate._core.entry_points import from_counts, from_rates
+from baserate._core.entry_points import from_rates
 from baserate._core.results import display
 from baserate._core.results.decision import load, write_decision
 from baserate._core.results.matrix import ConfusionMatrix
@@ -272,6 +272,11 @@ def evaluate_command(**given: Any) -> None:
         --positive malignant --score radius --prevalence 1%
     """
     files.check_outputs(given)
+    _present(given, of_file(given))
+
+
+def of_file(given: Given) -> Evaluation:
+    """Analyse what `baserate evaluate` was given."""
     decision = None if given["decision"] is None else load(given["decision"])
     names = given["score"] or ([decision.score] if decision and decision.score else [])
     if not names:
@@ -293,7 +298,13 @@ def evaluate_command(**given: Any) -> None:
         "nan_policy": given["nan_policy"] or (None if given["require"] else "omit"),
     }
     found = evaluate(given["label"], names, **options.keywords_of(evaluate, given) | converted)
-    _present(given, found.with_remarks(notes))
+    return found.with_remarks(notes)
+
+
+def of_numbers(given: Given) -> Evaluation:
+    """Analyse what `baserate matrix` or `baserate sweep` was given."""
+    test = options.matrix_of(given)
+    return _analysed(test, given, intervals=test.table.has_intervals and not given["no_intervals"])
 
 
 @options.command("matrix")
@@ -314,13 +325,13 @@ def matrix(**given: Any) -> None:
       baserate matrix --tp 26 --fp 14 --fn 15 --tn 58 --prevalence 1%
     """
     files.check_outputs(given)
-    test = from_counts(**options.present(given, *options.CELLS))
-    _present(given, _analysed(test, given, intervals=not given["no_intervals"]))
+    _present(given, of_numbers(given))
 
 
 @options.command("sweep")
 @options.rates(required=True)
 @options.prevalences
+@options.table
 @options.plot
 @_panels_of_a_table
 @options.report
@@ -358,7 +369,7 @@ def sweep(**given: Any) -> None:
             "right."
         )
 
-    written = _write_outputs(given, _analysed(test, given, intervals=False))
+    written = _write_outputs(given, of_numbers(given))
     emit(given["format"], table.to_dicts, [*notes, *table.notes], blocks, written)
 
 

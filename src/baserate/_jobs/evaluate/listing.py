@@ -1,9 +1,5 @@
 """`baserate evaluate FILE` with no columns named: what the file holds, and a command to copy."""
 
-import os
-import re
-import shlex
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -15,14 +11,14 @@ from baserate._outputs.terminal.printing import print_notes, print_stderr, print
 from baserate._wording import blocks, numbers
 from baserate._wording.blocks import Block, Grid, as_text
 from baserate._wording.messages import Option, current_language, msg, sentences
-from baserate._wording.safe import printable
+from baserate._wording.safe import for_shell, printable
 
 if TYPE_CHECKING:
     from baserate._jobs.evaluate.column_kinds import ColumnSummary, FileSummary
 
 _MOST_LISTED = 20
 _NAME_WIDTH, _VALUES_WIDTH, _VALUE_WIDTH = 24, 38, 13
-_KINDS = {
+KINDS = {
     "yes_no": msg("yes/no"),
     "two": msg("two values"),
     "numbers": msg("numbers"),
@@ -62,7 +58,7 @@ def _listing(file: str, **given: Any) -> None:
     text = as_text([*_contents(found), _advice(found)])
     with printing():
         # The command is never wrapped, so that it can be pasted.
-        print(f"{text}\n\n  {' '.join(map(_for_shell, _command_words(file, reading, found)))}")
+        print(f"{text}\n\n  {' '.join(map(for_shell, _command_words(file, reading, found)))}")
     print_notes(found.preview.notes)
     for remark in found.remarks:
         print_stderr(msg("Note: {message}", message=remark))
@@ -70,12 +66,7 @@ def _listing(file: str, **given: Any) -> None:
 
 def _contents(found: "FileSummary") -> Iterator[Block]:
     seen, guess = found.preview, found.guess
-    size = {"columns": len(found.columns), "rows": seen.height}
-    said = [
-        msg("{columns:# column|# columns} and {rows:# row|# rows}.", **size)
-        if seen.whole
-        else msg("{columns:# column|# columns}, judged from only {rows:count} of the rows.", **size)
-    ]
+    said = [found.size]
     if others := [name for name in seen.sheets if name != seen.sheet]:
         text = msg(
             "This is sheet {sheet:quote}; {option} shows another: {others:list}.",
@@ -88,7 +79,7 @@ def _contents(found: "FileSummary") -> Iterator[Block]:
     chosen = [each for each in (guess.label, guess.score, guess.frequency) if each] if guess else []
     listed = list(dict.fromkeys([*chosen, *found.columns]))[:_MOST_LISTED]
     rows = [
-        [_clipped(each.name, _NAME_WIDTH), str(_KINDS[each.kind]), _values(each)]
+        [_clipped(each.name, _NAME_WIDTH), str(KINDS[each.kind]), some_values(each)]
         for each in found.columns
         if each in listed
     ]
@@ -107,7 +98,7 @@ def _clipped(value: object, width: int) -> str:
     return text + "..."
 
 
-def _values(column: "ColumnSummary") -> str:
+def some_values(column: "ColumnSummary") -> str:
     """Summarise a column: up to two values with their counts, or else its first few, any stray words first."""
     if len(column.counts) <= 2:
         shown = [f"{_clipped(value, _VALUE_WIDTH)} ({numbers.count(n)})" for value, n in column.counts.items()]
@@ -148,15 +139,3 @@ def _command_words(file: str, reading: dict[str, str], found: "FileSummary") -> 
         flags["language"] = current_language()
     for flag, value in flags.items():
         yield from (f"--{flag}", value)
-
-
-def _for_shell(word: str) -> str:
-    if re.fullmatch(r"[\w./-]+", word):
-        return word
-    if sys.platform == "win32":
-        return '"' + printable(word).replace('"', '""') + '"'
-    if printable(word) == word:
-        return shlex.quote(word)
-    # A terminal would obey these characters, so the shell is given their bytes.
-    spelt = (c if c.isalnum() else "".join(f"\\x{byte:02x}" for byte in os.fsencode(c)) for c in word)
-    return f"$'{''.join(spelt)}'"

@@ -186,7 +186,7 @@ def _page_data(page: PageContents, all_thresholds: bool) -> Json:
     return data
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return (resources.files("baserate._outputs.report") / "assets" / name).read_text(encoding="utf-8")
 
 
@@ -195,7 +195,7 @@ def _template(name: str) -> "jinja2.Template":
     import jinja2
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return environment.from_string(_asset(name))
+    return environment.from_string(asset(name))
 
 
 def _render(page: PageContents, all_thresholds: bool) -> str:
@@ -208,13 +208,13 @@ def _render(page: PageContents, all_thresholds: bool) -> str:
         judged=bool(data["benefits"]),
         version=__version__,
         data=packing.dumps(data),
-        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
-        style="".join(_asset(f"{name}.css") for name in _STYLES),
+        script="\n".join(asset(f"{name}.js") for name in _SCRIPTS),
+        style="".join(asset(f"{name}.css") for name in _STYLES),
     )
 
 
 def _render_still(page: StillPage) -> str:
-    style = _asset("layout.css") + _asset("still.css")
+    style = asset("layout.css") + asset("still.css")
     return _template("still.html").render(
         page.for_template(), language=current_language(), version=__version__, style=style
     )
@@ -224,11 +224,11 @@ def _render_still(page: StillPage) -> str:
 class Inline:
     """A report that a notebook shows in a frame of its own, which keeps the two pages' styles and scripts apart."""
 
-    _page: str = field(repr=False)
+    html: str = field(repr=False)
 
     def _repr_html_(self) -> str:
         frame = 'sandbox="allow-scripts allow-downloads" title="baserate" style="width:100%;height:800px;border:0"'
-        return f'<iframe {frame} srcdoc="{html.escape(self._page)}"></iframe>'
+        return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
 def _delivered(page: str, path: PathLike | None) -> Inline | None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from baserate import _writing
+from baserate._core.analysis.analysis import Analysis
 from baserate._core.analysis.from_results import Analysable, analyse, in_language_of, question_of
 from baserate._core.base_rate import AnyPrevalence, as_base_rates
 from baserate._core.estimate import Confidence
@@ -245,6 +246,11 @@ def write_paper(path: PathLike, lay_out: Callable[[bool], Paper]) -> None:
     check_table(path)
     ending = _writing.table_format(path, _WRITERS)
     _writing.write(path, _WRITERS[ending](lay_out(ending == ".docx")), _TABLE)
+
+
+def word_file(analysis: Analysis) -> bytes:
+    """Return what `write_table` would write to a Word file."""
+    return _word(paper.of_analysis(analysis.as_asked, True))
 
 
 def write_table(

@@ -10,7 +10,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO, Literal, cast
@@ -89,6 +89,17 @@ class BufferedStdin(os.PathLike[str]):
 
 
 @dataclass(frozen=True)
+class HeldFile(os.PathLike[str]):
+    """A file that arrived as bytes. Its path is standard input's, so its `name` is never looked up on disk."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+    def __fspath__(self) -> str:
+        return "-"
+
+
+@dataclass(frozen=True)
 class FileSource:
     """A file, a folder of Parquet files, or a pipe's bytes held in memory. It can be read more than once.
 
@@ -127,9 +138,13 @@ class FileSource:
             return stream.read(_HEAD_BYTES)
 
 
+def _name_of(path: PathLike) -> str:
+    return path.name if isinstance(path, HeldFile) else os.fspath(path)
+
+
 def display_name(path: PathLike) -> Message:
     """Return how messages refer to a path."""
-    return msg("standard input") if os.fspath(path) == "-" else msg("'{path}'", path=os.fspath(path))
+    return msg("standard input") if (name := _name_of(path)) == "-" else msg("'{path}'", path=name)
 
 
 def local_path(path: PathLike) -> Path:
@@ -159,12 +174,14 @@ def open_source(path: PathLike, *, in_memory: bool = False) -> FileSource:
     kind = format_from_signature(head) or ("por" if b"SPSS PORT FILE" in head[:200] else None)
     if kind and gzipped:
         raise unsupported_format(name, "gzip")
-    is_json = re.match(_JSON_START, head.replace(b"\0", b"")) or re.search(_JSON_NAME, os.fspath(path))
+    is_json = re.match(_JSON_START, head.replace(b"\0", b"")) or re.search(_JSON_NAME, _name_of(path))
     return FileSource(name, content, kind or ("jsonl" if is_json else "text"), gzipped, file)
 
 
 def _content(path: PathLike, name: Message) -> Path | bytes:
     """Return the path of a regular file, or the bytes of standard input or another pipe."""
+    if isinstance(path, HeldFile):
+        return path.content
     if isinstance(path, BufferedStdin):
         path.content = path.content or cast(bytes, _content(path.origin, name))
         return path.content

@@ -1,0 +1,175 @@
+// Asking the server. The file is held here and sent with each question, so that the server need keep nothing.
+(() => {
+  const on = (id, event, act) => byId(id).addEventListener(event, act);
+  let file = null;
+  let running = null;
+  // The question that the report on the page answers, and its answer.
+  let shown = null;
+
+  async function* linesOf(response) {
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let rest = "", part; !(part = await reader.read()).done; ) {
+      const lines = part.value.split("\n");
+      lines[0] = rest + lines[0];
+      rest = lines.pop();
+      yield* lines.map((line) => JSON.parse(line));
+    }
+  }
+
+  function showProgress({ progress, share }) {
+    if (byId("status").textContent !== progress) byId("status").textContent = progress;
+    if (share == null) byId("progress").removeAttribute("value");
+    else byId("progress").value = share;
+  }
+
+  /** The answer, or null once its problem is shown. A new question cancels the last. */
+  async function ask({ content, ...question }, wanted, place) {
+    running?.abort();
+    const mine = (running = new AbortController());
+    Form.clearProblems();
+    showProgress({ progress: Words.of("working") });
+    byId("busy").hidden = false;
+    let answer = { key: "gone" };
+    try {
+      const body = new Blob([JSON.stringify({ ...question, wanted }), "\n", content]);
+      const response = await fetch(`answer${location.search}`, { method: "POST", body, signal: mine.signal });
+      for await (const message of linesOf(response)) "progress" in message ? showProgress(message) : (answer = message);
+    } catch {
+      // The server has stopped, or the question was cancelled.
+    }
+    if (running === mine) [running, byId("busy").hidden] = [null, true];
+    if (mine.signal.reason === "cancelled") answer = { key: "cancelled" };
+    else if (mine.signal.aborted) return null;
+    if (!answer.problem && !answer.key) return answer;
+    Form.showProblem(answer, place);
+    return null;
+  }
+
+  function question(options = Form.options()) {
+    const { name, content } = Form.command() === "evaluate" ? file : { name: "", content: "" };
+    return { command: Form.command(), options, language: Words.language, name, content };
+  }
+
+  function complain(key) {
+    Form.clearProblems();
+    Form.showProblem({ key }, "file");
+  }
+
+  /** A report must not stay beside choices that it does not answer. */
+  function withdraw() {
+    [shown, byId("result").hidden] = [null, true];
+    byId("report").removeAttribute("srcdoc");
+  }
+
+  async function readColumns(keep) {
+    const found = await ask(question(Form.options(byId("reading"))), "columns", "file");
+    if (found) Form.showColumns(file.name, found, keep);
+    else if (!running) Form.unread();
+    return found;
+  }
+
+  async function take(files, isExample = false) {
+    if (!files.length) return;
+    byId("form").elements.command.value = "evaluate";
+    if (files.length > 1) return complain("oneFile");
+    const [{ name, size }] = files;
+    if (size > DATA.mostBytes) return complain("tooLarge");
+    try {
+      // A copy in memory, which saving the file again cannot change between the report and a download.
+      file = { name, content: await files[0].arrayBuffer() };
+    } catch {
+      return complain("unreadable");
+    }
+    withdraw();
+    Form.newFile();
+    byId("credit").hidden = !isExample;
+    if (await readColumns(false)) byId("label").focus();
+  }
+
+  async function run() {
+    if (Form.command() === "evaluate" && !file) return complain("noFile");
+    const asked = question();
+    withdraw();
+    const answer = await ask(asked, "report", "run");
+    if (!answer) return;
+    shown = { asked, answer };
+    byId("result").hidden = false;
+    byId("report").srcdoc = answer.report;
+    byId("command").textContent = answer.command;
+    byId("result-title").focus({ preventScroll: true });
+    byId("result").scrollIntoView();
+  }
+
+  function save(name, content) {
+    const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+    element("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+
+  async function download(wanted) {
+    if (wanted === "report") return save(shown.answer.name, shown.answer.report);
+    const answer = await ask(shown.asked, wanted, "download");
+    if (answer) save(answer.name, Uint8Array.from(atob(answer.content), (character) => character.charCodeAt(0)));
+  }
+
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(shown.answer.command);
+      Words.put(byId("copy"), "copied");
+    } catch {
+      getSelection().selectAllChildren(byId("command"));
+      Words.put(byId("copy"), "selected");
+    }
+    setTimeout(() => Words.put(byId("copy"), "copy"), 3000);
+  }
+
+  async function speak(language) {
+    const answered = shown || running || all(".problem:not(:empty):not([data-say], #file-problem)").length > 0;
+    const ofFile = Form.command() === "evaluate";
+    Words.language = language;
+    Words.show();
+    withdraw();
+    if (ofFile && !(file && (await readColumns(true)))) return;
+    if (answered) run();
+  }
+
+  on("form", "submit", (event) => {
+    event.preventDefault();
+    if (!byId("reading").contains(document.activeElement)) run();
+  });
+  on("form", "input", ({ target }) => {
+    if (target.id === "file") return;
+    if (!byId("run-field").closest("[hidden]") || target.name === "command") running?.abort();
+    withdraw();
+  });
+  on("reading", "change", () => readColumns(true));
+  on("file", "change", async ({ target }) => {
+    await take([...target.files]);
+    // So that choosing the same file again, once it is corrected, reads it again.
+    target.value = "";
+  });
+  on("example", "click", async () => {
+    const response = await fetch(`example${location.search}`).catch(() => null);
+    return response?.ok ? take([new File([await response.blob()], DATA.example)], true) : complain("gone");
+  });
+  on("save-example", "click", () => save(file.name, file.content));
+  on("cancel", "click", () => running?.abort("cancelled"));
+  on("copy", "click", copy);
+  addEventListener("keydown", ({ key, isComposing }) => key === "Escape" && !isComposing && running?.abort("cancelled"));
+  addEventListener("click", ({ target }) => {
+    const { download: wanted, language } = target.closest("button")?.dataset ?? {};
+    if (wanted) download(wanted);
+    if (language && language !== Words.language) speak(language);
+  });
+  // A file that misses the box must not replace the page.
+  for (const name of ["dragover", "dragleave", "drop"]) {
+    addEventListener(name, (event) => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      document.body.classList.toggle("dragging", name === "dragover");
+      if (name === "drop") take([...event.dataTransfer.files]);
+    });
+  }
+  Words.show();
+  Form.arrange();
+})();
