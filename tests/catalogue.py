@@ -44,9 +44,10 @@ def catalogue_for(folders):
 
 
 def fields(template):
-    """Each field with its format. Japanese has no plural, so a plural form counts as a count."""
+    """Each field with its format. Japanese has no plural, so a plural noun counts as a count and a verb as nothing."""
     parts = string.Formatter().parse(template)
-    return {(name, "count" if "|" in spec else spec) for _, name, spec, _ in parts if name}
+    found = {(name, "count" if "#" in spec else spec) for _, name, spec, _ in parts if name}
+    return {(name, spec) for name, spec in found if "|" not in spec}
 
 
 def note_codes():

@@ -13,6 +13,7 @@ from baserate._formulas.parallel import Array
 from baserate._formulas.tally import Steps
 
 _MOST_KNOTS = 12
+_RUN, _FEWEST_RUNS = 33, 1_000
 
 
 def shift(probabilities: Array, source: float, target: float) -> Array:
@@ -67,7 +68,18 @@ class Forecasts:
     def fit(self, *, with_slope: bool) -> Array:
         """Return the line's intercept and any slope. They are NaN if no finite fit exists."""
         finite = self.classes_overlap if with_slope else all(side.any() for side in self.inside[1:])
-        return self.line(with_slope=with_slope).fit() if finite else np.full(1 + with_slope, math.nan)
+        if not finite:
+            return np.full(1 + with_slope, math.nan)
+        return self.line(with_slope=with_slope).fit(self._rough_fit(with_slope=with_slope))
+
+    def _rough_fit(self, *, with_slope: bool) -> Array | None:
+        """Fit runs of neighbouring probabilities, if there are many. From there the exact fit takes few passes."""
+        if len(self.probabilities) < _FEWEST_RUNS * _RUN or self.positive.ndim > 1:
+            return None
+        starts = np.arange(0, len(self.probabilities) - _RUN // 2, _RUN)
+        runs = (np.add.reduceat(side, starts) for side in (self.positive, self.negative))
+        found = Forecasts(self.probabilities[starts + _RUN // 2], *runs).fit(with_slope=with_slope)
+        return None if np.isnan(found).any() else found
 
     @property
     def classes_overlap(self) -> bool:

@@ -259,3 +259,16 @@ class Scale:
             if threshold == censored.stand_in:
                 return str(msg("at any value, even {text:quote}", text=censored.text))
         return f"{'<=' if self.lower_is_positive else '>='} {str(threshold).removesuffix('.0')}"
+
+    def in_print(self, threshold: float, *, flags_nobody: bool) -> str:
+        """Word that rule for a page or a paper, in signs such as ≥, or in words where it flags all or none."""
+        if threshold == -self.nobody:
+            return str(msg("at any value"))
+        if threshold == self.nobody and flags_nobody:
+            return str(msg("below all values") if self.lower_is_positive else msg("above all values"))
+        text = with_math_signs(self.describe(threshold))
+        return text.replace("inf", "∞") if math.isinf(threshold) else text
+
+
+def with_math_signs(text: str) -> str:
+    return text.replace("<= ", "≤ ").replace(">= ", "≥ ")

@@ -10,6 +10,7 @@ catalogues named `ja.po`: one in each job's folder, and one in each layer's. A t
     {x:semicolons}           the same, for parts that hold commas
     {x:and}                  the same, with "and" before the last
     {x:# row|# rows}         a count with its singular and plural
+    {x:has|have}             a verb that agrees with {x:whole}
 """
 
 import functools
@@ -130,7 +131,8 @@ class _Formatter(string.Formatter):
             return _FORMATS[format_spec](value)
         if "|" in format_spec:
             singular, plural = format_spec.split("|")
-            return (singular if value == 1 else plural).replace("#", numbers.count(value))
+            is_one = value == 1 if "#" in format_spec else numbers.whole(value) == "1"
+            return (singular if is_one else plural).replace("#", numbers.count(value))
         if format_spec in ("join", "semicolons"):
             return str(msg(", ") if format_spec == "join" else msg("; ")).join(printable(str(item)) for item in value)
         if format_spec == "and":

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from baserate._formulas.measures import MEASURES
+from baserate._outputs.tables.paper import in_print
 from baserate._wording.labels import estimate_parts
 from baserate._wording.numbers import whole
 
@@ -26,6 +27,7 @@ class Page:
     def __init__(self, browser, path, fragment="", width=1280, **media):
         self.path, self.problems = path, []
         self.tab = browser.new_page()
+        self.tab.set_default_timeout(4000)  # TMP
         self.tab.set_viewport_size({"width": width, "height": 800})
         self.tab.emulate_media(**media)
         self.tab.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
@@ -39,6 +41,9 @@ class Page:
 
     def box(self, name):
         return self.tab.input_value(f"#{name}-box")
+
+    def threshold(self):
+        return float(self.box("threshold").replace("∞", "inf"))
 
     def type(self, name, text):
         self.tab.fill(f"#{name}-box", str(text))
@@ -82,7 +87,10 @@ class Page:
     def agrees_with(self, matrix, population=10_000, **options):
         """Every measure, limit and cell is the library's, both in full and as it is shown."""
         self.drawn()
-        every = self.records("moving", "fixed", "matrix")
+        # With one class, there is no population at another prevalence.
+        has_people = not np.isnan(matrix.expected_counts(population).tp + matrix.expected_counts(population).fp)
+        assert self.tab.is_visible("#matrix-card") == self.tab.is_visible("#tree-card") == has_people
+        every = self.records("moving", "fixed", *["matrix"] * has_people)
         if (best := matrix.optimism_corrected(seed=options.get("seed", 0))) is not matrix:
             observed = {r["measure"]: r for r in every if r["estimate"] == "apparent"}
             for row in matrix.summary(**options).to_dicts():
@@ -96,11 +104,11 @@ class Page:
         for row in rows:
             name = row["measure"]
             assert_same(records[name], row)
-            value, limits = estimate_parts(name, row["value"], row["low"], row["high"])
+            value, limits = map(in_print, estimate_parts(name, row["value"], row["low"], row["high"]))
             assert shown[name][1] == value
             if row["method"]:
                 assert shown[name][2] == limits
-        for cell, people in vars(matrix.expected_counts(population)).items():
+        for cell, people in vars(matrix.expected_counts(population)).items() if has_people else ():
             assert records[f"expected_{cell}"]["value"] == pytest.approx(people, rel=1e-9, nan_ok=True)
             assert self.text(f"[data-cell={cell}] b") == whole(people)
 

@@ -13,6 +13,7 @@ from baserate._core.analysis.question import Question
 from baserate._core.base_rate import BaseRate
 from baserate._core.evidence.rules import goal_rule
 from baserate._outputs.figures import charts
+from baserate._outputs.tables.paper import in_print
 from baserate._wording import numbers
 
 SURVEY = br.Prevalence(cases=10, total=1000)
@@ -28,13 +29,13 @@ def test_number_formats_are_pythons(visit):
     for name in ("number", "percent", "count", "whole", "pvalue"):
         inputs = [x for x in values if name not in ("percent", "pvalue") or not 1 < abs(x) < math.inf]
         found = page.tab.evaluate("([name, xs]) => xs.map(x => Numbers[name](x))", [name, inputs])
-        assert found == list(map(getattr(numbers, name), inputs))
+        assert found == [in_print(getattr(numbers, name)(x)) for x in inputs]
     shares = [x for x in values if not abs(x) > 1]
     triples = [[b, a, c] for a, b, c in np.sort(rng.choice(shares, (500, 3))).tolist()]
     triples += [[0.0, 0.0, 0.003], [1.0, 0.9991, 1.0], [math.inf, 12.0, math.inf], [0.5, math.nan, math.nan]]
     for style in numbers.STYLES:
         found = page.tab.evaluate("([style, all]) => all.map(each => Numbers.estimate(each, style))", [style, triples])
-        assert found == [numbers.estimate(*each, style) for each in triples]
+        assert found == [list(map(in_print, numbers.estimate(*each, style))) for each in triples]
 
 
 def test_rates_follow_every_control(visit):
@@ -115,7 +116,7 @@ def test_scores_at_chosen_and_other_thresholds(visit, weighted):
     assert corrected["ppv"] == pytest.approx(best.optimism_corrected().at_prevalence(0.05).ppv)
     for row in ("0", "30", page.tab.get_attribute("#threshold-slider", "max")):
         page.tab.fill("#threshold-slider", row)
-        matrix = curve.at_threshold(float(page.box("threshold")))
+        matrix = curve.at_threshold(page.threshold())
         everywhere(matrix) if row == "30" else page.agrees_with(matrix.at_prevalence(0.05))
     assert "treated as fixed in advance" in page.text("#notes")
 
@@ -135,7 +136,7 @@ def test_a_prevalence_estimated_with_the_same_test(visit):
     page = visit(curve, prevalences=[estimated], all_thresholds=True)
     for threshold in (test.threshold, 1.5):
         page.type("threshold", threshold)
-        page.agrees_with(curve.at_threshold(float(page.box("threshold"))).at_prevalence(estimated))
+        page.agrees_with(curve.at_threshold(page.threshold()).at_prevalence(estimated))
 
 
 def test_large_integers_stay_apart(visit):
@@ -211,7 +212,7 @@ def test_scores_in_subgroups(visit):
     page.tab.select_option("#score", "old")
     page.tab.fill("#prevalence-slider", "-1")
     page.type("threshold", 1)
-    threshold, there = float(page.box("threshold")), groups["old"].at_prevalence(0.1)
+    threshold, there = page.threshold(), groups["old"].at_prevalence(0.1)
     page.agrees_with(there.curves["old"].at_threshold(threshold))
     for record in page.records("differences"):
         difference = there.difference(record["measure"], "new", "old")
@@ -239,10 +240,13 @@ def test_calibration_follows_the_slider(visit):
     assert judged.notes[0].message in page.text("#notes")
     page.type("prevalence", "1.23%")
     page.drawn()
-    for card in ("calibration", "reliability", "decision", "bins", "benefits"):
-        assert page.tab.is_visible(f"#{card}-card")
-        assert "This is for 1.5%" in page.text(f"#{card}-remarks")
-        assert "1.5%" in page.text(f"#{card}-about")
+    assert page.text("#sentence").startswith("Calibration was not computed at 1.23%")
+    assert page.records("calibration") == []
+    assert not any(page.tab.is_visible(f"#{card}-card") for card in ("reliability", "decision", "bins", "benefits"))
+    assert "calibration" not in page.text("#methods").lower()
+    page.tab.click("#lead-ways >> text=Go to 1.5%")
+    slope = curve.at_prevalence(0.015).calibration(training_prevalence=0.5).slope
+    assert page.text(".tile[data-measure=slope] .value") == f"{slope:.3f}"
 
 
 def test_textbook_methods_at_other_thresholds(visit):
@@ -250,7 +254,7 @@ def test_textbook_methods_at_other_thresholds(visit):
     page = visit(curve, prevalences=[0.01], all_thresholds=True, **options)
     for threshold in (0.2, 9):
         page.type("threshold", threshold)
-        page.agrees_with(curve.at_threshold(float(page.box("threshold"))).at_prevalence(0.01), **options)
+        page.agrees_with(curve.at_threshold(page.threshold()).at_prevalence(0.01), **options)
 
 
 def test_a_prevalence_that_contradicts_the_test_gives_the_librarys_intervals(visit):

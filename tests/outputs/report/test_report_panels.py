@@ -14,12 +14,13 @@ def column(page, key, panel=0):
 def test_bands_follow_the_slider(visit):
     y, score = scored()
     page = visit(br.from_scores(y, score), strata=[0, 1])
-    page.type("prevalence", "5%")
-    band = np.digitize(score, [0, 1])
-    ill, well = (weight * np.bincount(band[rows]) / rows.sum() for weight, rows in ((0.05, y), (0.95, ~y)))
-    assert sorted(column(page, "post_test_probability")) == pytest.approx(sorted(ill / (ill + well)))
     page.type("prevalence", "5.1%")
-    assert "This is for 5%" in page.text("#panel0-remarks")
+    band = np.digitize(score, [0, 1])
+    ill, well = (weight * np.bincount(band[rows]) / rows.sum() for weight, rows in ((0.051, y), (0.949, ~y)))
+    assert sorted(column(page, "post_test_probability")) == pytest.approx(sorted(ill / (ill + well)))
+    assert page.tab.locator(".tile .value").last.text_content() == f"{(ill / (ill + well))[-1]:.1%}"
+    assert "Youden" not in page.text(".page")
+    assert page.tab.is_hidden("#threshold-control")
 
 
 def test_grades_are_typed_by_name(visit):
@@ -39,7 +40,8 @@ def test_a_grey_zone(visit):
     page = visit(zone)
     for key in ("share", "post_test_probability_high"):
         assert column(page, key) == pytest.approx([row[key] for row in zone.post_test().to_dicts()])
-    assert "the grey zone counts as negative" in page.text("#warnings")
+    assert "After a result that rules out" in page.text("#sentence")
+    assert page.tab.locator("#matrix-card").count() == 0
 
 
 @pytest.mark.parametrize(("rule", "name"), [("and", "a and b, both positive"), ("or", "a or b, either positive")])
@@ -111,14 +113,19 @@ def test_a_budget_shows_the_share_flagged(visit):
 def test_money_follows_the_chosen_cut_off(visit):
     y, score = scored()
     page = visit(br.evaluate(y, score, prevalences=[0.02], miss_cost=np.full(len(y), 20), alert_cost=1))
+    page.type("prevalence", "2.3%")
+    page.type("population", 500)
     seen = set()
     for chip in (0, 1):
         page.tab.click(f"#threshold-chips button >> nth={chip}")
         shown = page.tab.locator("[data-panel=costs]:visible").get_attribute("id")
         seen.add(threshold := float(page.box("threshold")))
-        flagged = 0.02 * np.mean(score[y] >= threshold), 0.98 * np.mean(score[~y] >= threshold)
+        flagged = 0.023 * np.mean(score[y] >= threshold), 0.977 * np.mean(score[~y] >= threshold)
         row = page.csv(shown)[0]
-        assert float(row["value"]) == pytest.approx(10_000 * (20 * (0.02 - flagged[0]) + sum(flagged)))
+        assert float(row["value"]) == pytest.approx(500 * (20 * (0.023 - flagged[0]) + sum(flagged)))
     assert len(seen) == 2
     page.type("threshold", -0.5)
-    assert "not for the cut-off now shown" in page.text("#panel0-remarks")
+    assert page.records("panel0") == []
+    assert "A missed case" not in page.text("#methods")
+    page.tab.click("#panel0-ways button")
+    assert page.records("panel0")[0]["threshold"] == {"exact": page.box("threshold")}

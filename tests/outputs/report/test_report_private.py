@@ -90,7 +90,7 @@ def test_a_value_that_many_share_is_a_cut_off_and_a_rare_one_joins_its_neighbour
     for every, bands in ((False, ["< 1", ">= 1, < 2", ">= 2, < 3", ">= 3"]), (True, ["0", "1", "2", "3", "7"])):
         ((cuts, _),) = offered(curve, tmp_path / "r.html", threshold=2, all_thresholds=every).values()
         assert [cut for cut in cuts if 0 < cut < 9] == ([1, 2, 3, 7] if every else [1, 2, 3])
-        card = data_of(tmp_path / "r.html")["panels"][0]["stops"]["sample"]
+        card = data_of(tmp_path / "r.html")["panels"][0]
         assert [row[card["keys"].index("result")] for row in card["rows"]] == bands
 
 
@@ -101,7 +101,7 @@ def test_no_note_or_bin_holds_somebodys_score(tmp_path, seed):
     assert "tied_thresholds" in [note.code for note in found.notes]
     br.report(found, path := tmp_path / "r.html")
     assert [score for score in scores if str(score) in path.read_text("utf-8")] == [scores[-1]]
-    (judged,) = data_of(path)["groups"][0]["calibration"]["sample"]["scores"]
+    (judged,) = data_of(path)["groups"][0]["calibration"]["stops"]["sample"]["scores"]
     means = np.frombuffer(base64.b64decode(judged["bins"]["predicted"]["$f8"]))
     assert means == pytest.approx([scores[:8].mean(), scores[8:].mean()])
 

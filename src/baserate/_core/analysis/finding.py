@@ -1,7 +1,6 @@
 """One test or score, in one group, at one prevalence."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -23,12 +22,9 @@ from baserate._core.results.flagged_only import FlaggedOnlyMatrix
 from baserate._core.results.matrix import DERIVED, FIXED, ConfusionMatrix
 from baserate._core.results.names import depends_on_prevalence
 from baserate._formulas.caches import Memo
+from baserate._reading.scale import with_math_signs
 from baserate._wording.labels import label
 from baserate._wording.messages import Note, speaking, worded
-
-
-def with_math_signs(cut_off: str) -> str:
-    return re.sub("^<=", "≤", re.sub("^>=", "≥", cut_off))
 
 
 def worded_for_analysis(note: Note) -> Note:
@@ -103,6 +99,9 @@ class Finding:
 
     @property
     def cut_off_in_print(self) -> str:
+        point, rows = self.matrix, self.all_rows or self.evidence
+        if point and rows and point.typed_threshold in (math.inf, -math.inf):
+            return rows.scale.in_print(point.typed_threshold, flags_nobody=point.flags_nobody)
         return with_math_signs(self.cut_off)
 
     @property

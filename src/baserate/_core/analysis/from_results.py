@@ -15,6 +15,7 @@ from baserate._core.results.comparison import Comparison
 from baserate._core.results.curve import Curve
 from baserate._core.results.flagged_only import NEEDS_MORE_LABELS
 from baserate._core.results.matrix import ConfusionMatrix
+from baserate._core.results.post_test import PostTestTable
 from baserate._wording import checks
 from baserate._wording.messages import Option, bad_input, speaking
 from baserate.errors import InputError
@@ -47,6 +48,8 @@ def question_of(
 ) -> Question:
     """Build the question from the options of a figure or a report. An evaluation supplies those not given."""
     own = result.question if isinstance(result, Analysis) else Question()
+    if isinstance(result, PostTestTable):
+        own = Question(confidence=result.confidence)
     confidence = Confidence.of(
         own.confidence.level if level in ("auto", None) else level,
         own.confidence.methods if method is None else method,

@@ -65,6 +65,8 @@ class SampledTable(TwoByTwo):
     choice: CutOffChoice | None = field(default=None, compare=False)
     indeterminate_rows: Indeterminate | None = None
     miss_costs: CostsAtCutOff | None = field(default=None, compare=False)
+    # The table in rows, if the cells are weighted and it is known.
+    counted: Cells | None = field(default=None, compare=False)
     _memory: Memo = field(default_factory=Memo, compare=False, init=False)
 
     @property
@@ -197,11 +199,18 @@ class SampledTable(TwoByTwo):
         return MeasuredPrevalence(self.design.survey(self.study, cells, positives, tested), self.sample)
 
     def describe(self) -> list[Message]:
-        text = msg(
-            "The test and the reference were both positive in {tp:count}, only the test in {fp:count}, only the "
-            "reference in {fn:count}, and neither in {tn:count}.",
-            **self.cells._asdict(),
-        )
+        if counted := self.cells if self.counts_rows else self.counted:
+            text = msg(
+                "The test and the reference were both positive in {tp:count}, only the test in {fp:count}, only the "
+                "reference in {fn:count}, and neither in {tn:count}.",
+                **counted._asdict(),
+            )
+        else:
+            text = msg(
+                "We analysed {positive:count} with the condition and {negative:count} without.",
+                positive=self.sizes[0],
+                negative=self.sizes[1],
+            )
         return [text, *([self.clustering.sentence] if self.clustering else []), *self.design.description]
 
     @property

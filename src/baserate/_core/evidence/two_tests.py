@@ -215,6 +215,12 @@ class TwoTests:
         return self.rule == "and"
 
     @property
+    def parts(self) -> tuple[ComponentTest, ...]:
+        """Each test by itself. The second is left out if too many rows lack it."""
+        alone = self.scenarios.get("if_independent", self.together if self.assumes_independence else None)
+        return alone.parts if isinstance(alone, TwoTestTable) else (self.first,)
+
+    @property
     def assumes_independence(self) -> bool:
         return "worst_case" in self.scenarios
 

@@ -4,20 +4,22 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Confidence, Estimate, columns_of
 from baserate._core.evidence.rules import applied, rule_text
 from baserate._core.evidence.score import NO_SAMPLE, Evidence
+from baserate._core.results.cards import Card
 from baserate._core.results.cut_off import CutOff, chosen_cut_off, unassured_goal_notes
-from baserate._core.results.display import Card, CardContent, Result, Table
+from baserate._core.results.display import Result, Table
 from baserate._core.results.matrix import ConfusionMatrix
+from baserate._core.results.patient_card import patient_card
 from baserate._core.results.post_test import Outcome, PostTest
 from baserate._formulas.thresholds import Rule
 from baserate._reading.scale import Scale
 from baserate._wording import numbers
-from baserate._wording.blocks import note_line
 from baserate._wording.messages import ByInterface, Message, Note, Option, bad_input, msg, speaking, unique
 from baserate.errors import InputError
 
@@ -38,27 +40,35 @@ class Band(NamedTuple):
 
 @dataclass(frozen=True)
 class Bands:
-    """A score's bands, from the least positive. `about` has sentences on the cut-offs."""
+    """A score's bands, from the least positive, or a test's two results. `about` has sentences on the cut-offs.
+
+    With `by_value`, each of the score's few values or grades is a band.
+    """
 
     bands: Sequence[Band]
     remarks: tuple[Note, ...]
     about: Sequence[Message] = ()
+    evidence: Evidence | None = None
+    by_value: bool = False
+
+    @classmethod
+    def of_test(cls, test: ConfusionMatrix) -> "Bands":
+        there = test.in_new_setting
+        results = [Band("positive", there, True, test.typed_threshold), Band("negative", there, False)]
+        return cls(results, there.notes, test.cut_off_sentence)
 
     def after_each_result(self, confidence: Confidence) -> PostTest:
         outcomes = [band.outcome(confidence) for band in self.bands]
         return self.bands[0].matrix.post_test_of(outcomes, self.remarks, self.about, confidence)
 
-    def card(self, about: Sequence[object], confidence: Confidence) -> Card:
+    def card(self, confidence: Confidence) -> Card:
         """For the report. The cut-offs stay where they are as the prevalence moves."""
 
-        def at(prevalence: BaseRate) -> CardContent:
+        def at(prevalence: BaseRate) -> PostTest:
             moved = [band._replace(matrix=band.matrix.at_prevalence(prevalence)) for band in self.bands]
-            found = replace(self, bands=moved).after_each_result(confidence)
-            empty = (note_line(note) for note in found.notes if note.code == "undefined")
-            return [*found.blocks(advising=False), found.closing, *empty], found.rows()
+            return replace(self, bands=moved).after_each_result(confidence)
 
-        method = msg("Each band's likelihood ratio and post-test probability are those of a test that flags it alone.")
-        return Card("strata", msg("What each result means"), about, at=at, methods=[*self.about, method])
+        return patient_card(cache(at), self.evidence.name if self.evidence else None)
 
 
 def band_name(scale: Scale, start: float | None, stop: float | None) -> str:
@@ -128,7 +138,7 @@ def strata(evidence: Evidence, prevalence: BaseRate, cuts: Sequence[Any] | None)
         Band(name, ConfusionMatrix(table, prevalence), start is not None, start)
         for name, table, start in zip(names, [tables[0], *middles, tables[-1]], [None, *starts], strict=True)
     ]
-    return Bands(results, (*evidence.notes, *results[0].matrix.notes))
+    return Bands(results, (*evidence.notes, *results[0].matrix.notes), (), evidence, cuts is None)
 
 
 def _meets(cut_off: CutOff, rule: Rule, confidence: Confidence) -> bool:
@@ -175,8 +185,6 @@ class GreyZone(Result):
 
     rule_out: CutOff
     rule_in: CutOff
-    evidence: Evidence
-    rule_for_ruling_in: Rule
     zones: Bands
     # None where one cut-off serves for both.
     grey: Band | None
@@ -208,7 +216,7 @@ class GreyZone(Result):
     def post_test(self, *, confidence_level: float = 0.95, seed: int = 0, language: str | None = None) -> Table:
         """A row for each zone, as in `ConfusionMatrix.post_test`."""
         with speaking(language):
-            return self.zones.after_each_result(Confidence.of(confidence_level, None, seed)).as_table()
+            return self.zones.after_each_result(Confidence.of(confidence_level, None, seed)).as_table(self.zones)
 
 
 def grey_zone(evidence: Evidence, prevalence: BaseRate, rules: tuple[Rule, Rule], confidence: Confidence) -> GreyZone:
@@ -230,4 +238,4 @@ def grey_zone(evidence: Evidence, prevalence: BaseRate, rules: tuple[Rule, Rule]
     lowest, highest = Band("rule_out", rule_out, False), Band("rule_in", rule_in, True, rule_in.typed_threshold)
     zones = [lowest, grey, highest] if grey else [lowest, highest]
     about = list(_zone_sentences(evidence, rule_out, rule_in, applied_rules))
-    return GreyZone(rule_out, rule_in, evidence, rules[1], Bands(zones, unique(notes), about), grey)
+    return GreyZone(rule_out, rule_in, Bands(zones, unique(notes), about, evidence), grey)

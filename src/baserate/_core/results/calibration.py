@@ -248,6 +248,11 @@ class Calibration(Result):
     def notes_on(self, found: Estimates) -> list[Note]:
         return [*self.notes_on_values, *(note for each in found.values() for note in notes_of(each))]
 
+    def bin_shares(self, bins: int) -> Array:
+        """Each bin's share of the people, from the lowest probability."""
+        forecasts, edges = self.probabilities.forecasts, calibration.bin_edges(self.probabilities.tally.steps, bins)
+        return np.add.reduceat(forecasts.positive + forecasts.negative, edges[:-1])[::-1]
+
     def reliability_columns(self, bins: int, confidence: Confidence) -> dict[str, Array]:
         """Each bin's mean probability, and its observed risk with limits."""
         tally, forecasts = self.probabilities.tally, self.probabilities.forecasts

@@ -1,22 +1,26 @@
 """Two tests together, at one prevalence."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from baserate._core.base_rate import UNKNOWN, BaseRate
+from baserate._core.base_rate import HALF_PREVALENCE, UNKNOWN, BaseRate
 from baserate._core.estimate import Confidence, Estimate, columns_of
 from baserate._core.evidence import two_tests
 from baserate._core.evidence.indeterminate import refuse_undecided
 from baserate._core.evidence.panel import Pair, PairedScores
-from baserate._core.evidence.two_tests import ASSUMPTION, RULE_TEXTS, ComponentTest, TwoTests
+from baserate._core.evidence.two_tests import ASSUMPTION, RULE_TEXTS, STAGES, ComponentTest, TwoTests
 from baserate._core.results import cut_off, display
-from baserate._core.results.display import Card, CardContent, Table, table_of_rows
+from baserate._core.results.cards import Card, Control, Lead, Moving
+from baserate._core.results.display import Table, table_of_rows
 from baserate._core.results.matrix import ConfusionMatrix
-from baserate._core.results.names import POPULATION
+from baserate._core.results.names import POPULATION, RATES
+from baserate._formulas.measures import MEASURES
+from baserate._reading.scale import with_math_signs
 from baserate._wording import checks
 from baserate._wording.blocks import Block, Grid
 from baserate._wording.labels import range_text, short_label
@@ -28,6 +32,7 @@ _CHOSEN = Note(
     msg("A cut-off was chosen from the data, so that test's rates were corrected to what new data should give."),
 )
 
+_ALLOWS_FOR_ERROR = msg("The range from the worst case to the best allows for sampling error too.")
 _SCENARIOS = {"if_independent": msg("if independent"), "worst_case": msg("worst case"), "best_case": msg("best case")}
 HEADLINE = ("ppv", "npv", "sensitivity", "specificity")
 _COUNTS = {"tests": msg("tests done"), "tp": msg("cases found"), "fn": msg("cases missed"), "fp": msg("false alarms")}
@@ -177,27 +182,45 @@ class Combined(ConfusionMatrix):
         scenarios = {key: (_SCENARIOS[key], matrix) for key, matrix in self.scenarios.items()}
         return {"combined": (both, self), **scenarios, "first": (msg("first test alone"), self.first)}
 
-    def _programme_blocks(self, population: float, confidence: Confidence) -> Iterator[Block]:
+    def _programme(self, tests_per_case: float, counts: Callable[[str, str], Any], **values: object) -> list[Any]:
+        """Lay out the programme. `counts` gives a stage's cell, and `values` are those of the opening sentences."""
+        place = msg("The programme for {n:count} tested, at a prevalence of {p:percent}.").with_values(**values)
+        cost = msg("It takes {tests} tests to find one case.").with_values(**values)
+        rows = [["", *map(str, (msg("first test"), msg("second test"), msg("in the end")))]]
+        rows += ([str(heading), *(counts(stage, name) for stage in STAGES)] for name, heading in _COUNTS.items())
+        return [[place, cost if math.isfinite(tests_per_case) else msg("It finds no case.")], Grid.filled(rows)]
+
+    def _programme_blocks(self, population: float, confidence: Confidence) -> list[Block]:
         stages = two_tests.programme_stages(self.tests, self.base_rate, population, confidence)
         each_case = stages["both"]["tests_per_case"]
-        cost = msg("It takes {tests} tests to find one case.", tests=display.estimate_text("tests_per_case", each_case))
-        place = msg(
-            "The programme among {n:count} {unit}, at a prevalence of {p:percent}.",
+        said, grid = self._programme(
+            float(each_case),
+            lambda stage, name: display.estimate_text(f"expected_{name}", stages[stage][name]),
             n=population,
-            unit=self.first.table.unit,
             p=self.base_rate.value,
+            tests=display.estimate_text("tests_per_case", each_case),
         )
-        yield sentences([place, cost if math.isfinite(float(each_case)) else msg("It finds no case.")])
-        rows = [["", *map(str, (msg("first test"), msg("second test"), msg("in the end")))]]
-        for name, heading in _COUNTS.items():
-            texts = (display.estimate_text(f"expected_{name}", each[name]) for each in stages.values())
-            rows.append([str(heading), *texts])
-        yield Grid.filled(rows)
+        return [sentences(said), grid]
+
+    def _comparison(
+        self, estimate: Callable[[str, str], Any], outer: Callable[[str], Any], names: Sequence[str]
+    ) -> Grid:
+        """Lay out the measures of each of `named_matrices`, with the two extreme cases as one range."""
+        columns = [["", *(str(short_label(name)) for name in names)]]
+        for key, (heading, _) in self.named_matrices().items():
+            if key == "worst_case":
+                columns.append([str(msg("worst to best case")), *map(outer, names)])
+            elif key != "best_case":
+                columns.append([str(heading), *(estimate(key, name) for name in names)])
+        return Grid.filled(list(zip(*columns, strict=True)))
+
+    def estimate_of(self, key: str, name: str, confidence: Confidence) -> Estimate | float:
+        return self.named_matrices()[key][1].estimate(name, confidence)
 
     def lead(self, confidence: Confidence) -> str:
         intervals = [msg("In parentheses, {level:percent} intervals.", level=confidence.level)]
         if self.tests.assumes_independence:
-            intervals.append(msg("The range from the worst case to the best allows for sampling error too."))
+            intervals.append(_ALLOWS_FOR_ERROR)
         return sentences(
             [*self.about(), *display.reweighting_caption(self.notes), *(intervals if self.table.has_intervals else ())]
         )
@@ -205,16 +228,11 @@ class Combined(ConfusionMatrix):
     def blocks(self, population: float, confidence: Confidence) -> Iterator[Block]:
         if (prevalence := self.base_rate).known:
             yield msg("{title}:", title=prevalence.heading)
-        names = self.measure_names(HEADLINE)
-        columns = [["", *(str(short_label(name)) for name in names)]]
-        for key, (heading, matrix) in self.named_matrices().items():
-            if key == "worst_case":
-                ranges = (range_text(name, *self.outer_limits(name, confidence)) for name in names)
-                columns.append([str(msg("worst to best case")), *ranges])
-            elif key != "best_case":
-                estimates = matrix.estimates(names, confidence).values()
-                columns.append([str(heading), *map(display.estimate_text, names, estimates)])
-        yield Grid.filled(list(zip(*columns, strict=True)))
+        yield self._comparison(
+            lambda key, name: display.estimate_text(name, self.estimate_of(key, name, confidence)),
+            lambda name: range_text(name, *self.outer_limits(name, confidence)),
+            self.measure_names(HEADLINE),
+        )
         if prevalence.known:
             yield from self._programme_blocks(population, confidence)
 
@@ -231,7 +249,7 @@ class Combined(ConfusionMatrix):
 
     @property
     def title(self) -> Message:
-        first, second = self.cut_offs or (msg("the first test"), msg("the second"))
+        first, second = list(map(with_math_signs, self.cut_offs)) or (msg("the first test"), msg("the second"))
         if self.tests.rule == "and":
             name = msg("{first} and {second}, both positive", first=first, second=second)
         else:
@@ -246,14 +264,75 @@ class Combined(ConfusionMatrix):
         )
         return [text] if self.tests.assumes_independence else []
 
-    def cards(self, population: float, confidence: Confidence) -> list[Card]:
-        def at(prevalence: BaseRate) -> CardContent:
-            there = self.at_prevalence(prevalence)
-            blocks = [there.lead(confidence), *there.blocks(population, confidence)]
-            return blocks, there.rows(HEADLINE, population, confidence)
+    def _each_test(self) -> Iterator[Message]:
+        """Say what each test is, by its own two rates where they are known."""
+        ordinals = msg("The first test"), msg("The second test")
+        for ordinal, rule, part in zip(ordinals, self.cut_offs or (None, None), self.tests.parts, strict=False):
+            name = msg("{name} ({what})", name=ordinal, what=with_math_signs(rule)) if rule else ordinal
+            se, sp = (float(MEASURES[rate](part.cells)) for rate in RATES)
+            yield msg(
+                "{name} has a sensitivity of {se:percent} and a specificity of {sp:percent}.", name=name, se=se, sp=sp
+            )
+        if len(self.tests.parts) < 2:
+            yield msg("The second test is {name}.", name=with_math_signs(self.cut_offs[1]))
 
-        return [Card("programme", msg("The two tests, and their programme"), [self.title], at=at)]
+    def cards(self, confidence: Confidence) -> list[Card]:
+        at = cache(self.at_prevalence)
+        stages = cache(lambda there: two_tests.programme_stages(self.tests, there, 1, confidence))
+
+        @cache
+        def estimate(key: str, name: str) -> Moving:
+            return Moving.of_measure(name, lambda there: at(there).estimate_of(key, name, confidence))
+
+        def outer(name: str) -> Message:
+            low = Moving.of_measure(name, lambda there: at(there).outer_limits(name, confidence)[0])
+            high = Moving.of_measure(name, lambda there: at(there).outer_limits(name, confidence)[1])
+            return msg("{low} to {high}", low=low, high=high)
+
+        @cache
+        def count(stage: str, name: str) -> Moving:
+            return Moving(
+                _measure_key(name),
+                lambda there: stages(there)[stage][name],
+                "line",
+                "stops" if name == "tests" else "anywhere",
+                per_person=True,
+                name=msg("the programme's counts"),
+            )
+
+        parts = count("both", "tests"), count("both", "tp")
+        each_case = Moving(
+            "tests_per_case", lambda there: stages(there)["both"]["tests_per_case"], "/", "stops", parts=parts
+        )
+        settings = {"n": Control.POPULATION, "p": Control.PREVALENCE, "tests": each_case}
+        blocks = [
+            self._comparison(estimate, outer, HEADLINE),
+            *[_ALLOWS_FOR_ERROR] * (self.tests.assumes_independence and self.table.has_intervals),
+            *self._programme(float(each_case.at(HALF_PREVALENCE)), count, **settings),
+        ]
+        rows = [
+            *(
+                {"test": key, "measure": name, "value": estimate(key, name)}
+                for key in self.named_matrices()
+                for name in HEADLINE
+            ),
+            *(
+                {
+                    "test": "combined",
+                    "stage": stage,
+                    "measure": _measure_key(name),
+                    "value": each_case if name == "tests_per_case" else count(stage, name),
+                }
+                for stage, found in stages(HALF_PREVALENCE).items()
+                for name in found
+            ),
+        ]
+        lead = Lead(
+            msg("What are these two tests worth together?"), said=[*self._each_test(), RULE_TEXTS[self.tests.rule]]
+        )
+        title = msg("The two tests, and their programme")
+        return [Card("programme", title, [self.title], blocks, rows, [], lead)]
 
     def describe(self) -> list[Message]:
-        of_table = super().describe()
-        return [*(text for text in self.about() if text not in of_table), *of_table]
+        of_table, rule = super().describe(), RULE_TEXTS[self.tests.rule]
+        return [*self._each_test(), *[rule] * (rule not in of_table), *of_table]

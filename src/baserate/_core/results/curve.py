@@ -290,7 +290,7 @@ class Curve(Result):
         """
         with speaking(language):
             found = strata(self.evidence, self.base_rate, None if thresholds is None else checks.several(thresholds))
-            return found.after_each_result(Confidence.of(confidence_level, None, seed)).as_table()
+            return found.after_each_result(Confidence.of(confidence_level, None, seed)).as_table(found)
 
     def sweep(self, prevalences: Iterable[AnyPrevalence] | None = None, *, language: str | None = None) -> Table:
         """The ROC area and average precision at each prevalence; by default at 29, dense near 0 and 1."""

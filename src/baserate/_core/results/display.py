@@ -1,6 +1,6 @@
-"""How a result is shown: estimates as text, rows as a `Table`, and cards for the report."""
+"""How a result is shown: estimates as text, and rows as a `Table`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -25,8 +25,6 @@ _MOST_SHOWN = 60
 
 Record = Mapping[str, Any]
 Records = Sequence[Record]
-# What is shown, and the rows of its CSV file.
-CardContent = tuple[Iterable[Block], Records]
 
 
 class Result:
@@ -36,24 +34,6 @@ class Result:
 
     def __dir__(self) -> list[str]:
         return [name for each in type(self).__mro__ for name in vars(each).get("_documented", "").split()]
-
-
-@dataclass(frozen=True)
-class Card:
-    """A card of the report that is laid out in Python, and not by the page's script. `about` names its test.
-
-    It has either `content`, which holds at any prevalence, or a function `at` that gives the content for each.
-    """
-
-    key: str
-    title: Message
-    about: Sequence[object]
-    content: CardContent | None = None
-    at: Callable[[BaseRate], CardContent] | None = None
-    # For the methods text.
-    methods: Sequence[object] = ()
-    # The score and the threshold, if the card is about one of the score's marked cut-offs.
-    cut_off: tuple[str | None, float] | None = None
 
 
 def heading_with_interval(name: object, level: float | None) -> str:

@@ -12,7 +12,8 @@ from baserate._core.estimate import Confidence, Estimate, Estimates, notes_of
 from baserate._core.evidence.costs import COSTS
 from baserate._core.evidence.rules import rule_text
 from baserate._core.evidence.two_by_two import NO_COUNTS, TwoByTwo
-from baserate._core.results.display import Card, Result, Table, measure_rows, table_of_rows
+from baserate._core.results.cards import Card
+from baserate._core.results.display import Result, Table, measure_rows, table_of_rows
 from baserate._core.results.names import POPULATION, Costs, Counts, MeasureAttributes, MeasureName
 from baserate._core.results.post_test import Outcome, PostTest, estimates_after
 from baserate._formulas.measures import ALIASES, MEASURES, Cells, Undecided, as_fraction, prevalence_for, reweight
@@ -35,6 +36,7 @@ _HOW_SET = {
     FROM_WHOLE_SAMPLE: msg("chosen in the whole sample"),
     DERIVED: msg("locked after the derivation"),
 }
+IN_SHARES = msg("Of all who are tested, {flagged:percent} test positive, and {tp:percent} are true positives.")
 _NO_TOTAL = Note(
     "undefined",
     msg("Total costs depend on what is done after an indeterminate result, so only the saving is given."),
@@ -150,7 +152,7 @@ class ConfusionMatrix(Result, MeasureAttributes):
             [0.529, 0.03]
         """
         with speaking(language):
-            return self.after_each_result(Confidence.of(confidence_level, None, seed)).as_table()
+            return self.after_each_result(Confidence.of(confidence_level, None, seed)).as_table(self)
 
     def expected_counts(self, population: float = POPULATION) -> Counts:
         """The cells among this many people at this prevalence, not rounded. Indeterminate results are in none."""
@@ -334,17 +336,20 @@ class ConfusionMatrix(Result, MeasureAttributes):
 
     def natural_frequencies(self, population: float, unit: str | None) -> Message:
         people = self.expected_cells(population)
+        if population < 2:
+            return IN_SHARES.with_values(flagged=people.flagged / population, tp=people.tp / population)
         if unit is not None:
             return msg(
-                "Of {population:count} {unit}, {flagged:whole} are flagged, and {tp:whole} of those rightly.",
+                "Of {population:count} {unit}, {flagged:whole} {flagged:is|are} flagged, and {tp:whole} of those "
+                "rightly.",
                 population=population,
                 unit=unit,
                 flagged=people.flagged,
                 tp=people.tp,
             )
         return msg(
-            "Of {population:count} {unit} tested, {flagged:whole} test positive, and {tp:whole} of those have the "
-            "condition.",
+            "Of {population:count} {unit} tested, {flagged:whole} {flagged:tests|test} positive, and {tp:whole} of "
+            "those {tp:has|have} the condition.",
             population=population,
             unit=self.table.unit,
             flagged=people.flagged,
@@ -454,7 +459,7 @@ class ConfusionMatrix(Result, MeasureAttributes):
             undecided = ConfusionMatrix(tables.shares, self.base_rate)
             outcomes = [*outcomes, undecided.outcome("indeterminate", None, confidence, flagged=True)]
         remarks = remarks if self.has_shares else [*remarks, self.undefined("ppv")]
-        return PostTest(outcomes, self.table, self.base_rate, confidence.level, remarks, about)
+        return PostTest(outcomes, self.table, self.base_rate, confidence, remarks, about)
 
     def after_each_result(self, confidence: Confidence) -> PostTest:
         matrix = self.in_new_setting
@@ -481,7 +486,7 @@ class ConfusionMatrix(Result, MeasureAttributes):
         """What a report says beside its headline numbers."""
         return []
 
-    def cards(self, population: float, confidence: Confidence) -> list[Card]:
+    def cards(self, confidence: Confidence) -> list[Card]:
         """Return the cards that this kind of result adds to a report."""
         return []
 

@@ -29,6 +29,18 @@ _NAMES = {
 
 POST_TEST_PROBABILITY = "post_test_probability"
 
+BEFORE = msg("Before the test, the probability of the condition is {p}.")
+AFTER = msg("After a positive result it is {positive}, and after a negative one {negative}.")
+GREY_SHARE = msg("The grey zone holds {share} of those tested.")
+HEADINGS = (
+    msg("result"),
+    msg("probability after"),
+    APPARENT,
+    msg("likelihood ratio"),
+    msg("share"),
+    msg("cases/controls"),
+)
+
 
 def result_name(key: str) -> Message | str:
     return _NAMES.get(key, key)
@@ -91,7 +103,7 @@ class PostTest:
     outcomes: Sequence[Outcome]
     table: TwoByTwo
     prevalence: BaseRate
-    level: float
+    confidence: Confidence
     remarks: Sequence[Note]
     about: Sequence[Message]
 
@@ -123,36 +135,29 @@ class PostTest:
             rows.append(row | {key: found[POST_TEST_PROBABILITY][key] for key in ("confidence_level", "method")})
         return rows
 
-    def _pre_test_sentence(self, advising: bool) -> Message:
-        if self.prevalence.from_sample and advising:
+    def _pre_test_sentence(self) -> Message:
+        if self.prevalence.from_sample:
             return msg(
                 "Before the test, the probability of the condition is {p:percent}, as in the sample. For your own "
                 "patient's, give {option}.",
                 p=self.prevalence.value,
                 option=Option("prevalence"),
             )
-        return msg("Before the test, the probability of the condition is {p}.", p=self.prevalence.describe())
+        return BEFORE.with_values(p=self.prevalence.describe())
 
-    def blocks(self, *, advising: bool = True) -> Iterator[Block]:
-        best, lead = {each.key: each.best for each in self.outcomes}, [self._pre_test_sentence(advising)]
+    def blocks(self) -> Iterator[Block]:
+        best, lead = {each.key: each.best for each in self.outcomes}, [self._pre_test_sentence()]
         if list(best)[:2] == ["positive", "negative"]:
             positive, negative = (
                 estimate_text(POST_TEST_PROBABILITY, best[key][POST_TEST_PROBABILITY])
                 for key in ("positive", "negative")
             )
-            lead.append(
-                msg(
-                    "After a positive result it is {positive}, and after a negative one {negative}.",
-                    positive=positive,
-                    negative=negative,
-                )
-            )
+            lead.append(AFTER.with_values(positive=positive, negative=negative))
         if list(best)[:3] == ["rule_out", "grey_zone", "rule_in"]:
             share = estimate_text("share", best["grey_zone"]["share"])
-            lead.append(msg("The grey zone holds {share} of those tested.", share=share))
+            lead.append(GREY_SHARE.with_values(share=share))
         yield sentences([*lead, *self.about, *reweighting_caption(self.remarks)])
-        headings = msg("result"), msg("probability after"), APPARENT, msg("likelihood ratio"), msg("share")
-        rows = [[*map(str, headings), str(msg("cases/controls"))]]
+        rows = [list(map(str, HEADINGS))]
         for each in self.outcomes:
             rows.append(
                 [
@@ -168,13 +173,23 @@ class PostTest:
         yield Grid.filled(rows)
 
     @property
-    def closing(self) -> str:
-        said = [msg("The share is of all who are tested.")]
-        if self.table.observed and not self.table.counts_rows:
-            said.append(msg("Cases and controls are weighted."))
-        if self.table.has_intervals:
-            said.append(msg("In parentheses, {level:percent} intervals.", level=self.level))
-        return sentences(said)
+    def legend(self) -> list[Message]:
+        weighted = self.table.observed and not self.table.counts_rows
+        return [msg("The share is of all who are tested."), *[msg("Cases and controls are weighted.")] * weighted]
 
-    def as_table(self) -> Table:
-        return table_of_rows(self.rows(), self.notes, [*self.blocks(), self.closing])
+    @property
+    def closing(self) -> str:
+        intervals = msg("In parentheses, {level:percent} intervals.", level=self.confidence.level)
+        return sentences([*self.legend, *[intervals] * self.table.has_intervals])
+
+    def as_table(self, source: object) -> Table:
+        table = table_of_rows(self.rows(), self.notes, [*self.blocks(), self.closing])
+        return PostTestTable(**vars(table), source=source, confidence=self.confidence)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PostTestTable(Table):
+    """The rows of `post_test` or `strata`. It keeps the table or the bands that they are of, for a patient's report."""
+
+    source: Any
+    confidence: Confidence

@@ -1,7 +1,7 @@
 """A classifier of several classes, at one mix of them."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -16,13 +16,15 @@ from baserate._core.analysis.question import Question
 from baserate._core.estimate import EFFECTIVE, Confidence, Estimate, Estimates, columns_of, value_of
 from baserate._core.evidence.score import WHOLE_ROC_RANGE
 from baserate._core.results import display
+from baserate._core.results.cards import Card, Control, Lead, Moving, Tile
 from baserate._core.results.curve import Curve
-from baserate._core.results.display import Card, Result, Table, table_of_rows
+from baserate._core.results.display import Result, Table, table_of_rows
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._core.results.names import POPULATION, OverallName
 from baserate._formulas.measures import MEASURES, as_fraction
 from baserate._formulas.parallel import Array
 from baserate._jobs.classes.sample import ClassSample, Mix
+from baserate._outputs.report.cards import Placed
 from baserate._outputs.report.contents import PageContents, SuppliesPage
 from baserate._wording import checks, numbers
 from baserate._wording.blocks import Block, Grid, note_line
@@ -39,6 +41,12 @@ _ROUNDING = 1e-6
 
 _MOST_IN_A_MATRIX, _MOST_LISTED = 12, 30
 _MEASURES, _AREAS = ("ppv", "sensitivity", "f1"), ("roc_auc",)
+_MEANINGS = {
+    "accuracy": msg("of all are classified rightly"),
+    "macro_sensitivity": msg("of a class are found, on average"),
+    "macro_ppv": msg("of a class's predictions are right, on average"),
+    "macro_f1": msg("the mean of the classes' F1"),
+}
 
 
 def _shares(sample: ClassSample, mix: Any) -> dict[int, Fraction]:
@@ -61,6 +69,10 @@ def _shares(sample: ClassSample, mix: Any) -> dict[int, Fraction]:
             )
         shares[place] = as_fraction(share)
     return shares
+
+
+def _per_row(share: float) -> Moving:
+    return Moving.same("count", share, per_person=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -283,15 +295,17 @@ class Classes(Result, SuppliesPage):
                 row = self._row(true, measure, matrix[true, called].item())
                 yield row | {"predicted_class": str(self.names[called])}
 
-    def heading(self, population: float) -> Message:
+    def heading(self, population: float | Control) -> Message:
         if self.is_own:
             return msg("The study's counts, at its own mix")
         return msg("Expected counts among {n:count}, at the given mix", n=population)
 
-    def _matrix(self, population: float) -> Grid:
+    def _matrix(self, population: float | Control) -> Grid:
         names = [printable(str(name)) for name in self.names]
-        counts = self.shown_counts(population).tolist()
-        rows = ([name, *map(numbers.count, row)] for name, row in zip(names, counts, strict=True))
+        follows = population is Control.POPULATION and not self.is_own
+        counts = self.shown_counts(1 if isinstance(population, Control) else population).tolist()
+        cell: Callable[[float], Any] = _per_row if follows else numbers.count
+        rows = ([name, *map(cell, row)] for name, row in zip(names, counts, strict=True))
         return Grid([[str(msg("true \\ predicted")), *names], *rows], [False, *[True] * len(names)])
 
     def listed(self) -> list[int]:
@@ -305,7 +319,7 @@ class Classes(Result, SuppliesPage):
         rows = int(self.sample.sizes.sum())
         return msg("{classes:count} classes in {rows:count} rows.", classes=len(self.names), rows=rows)
 
-    def blocks(self, population: float, confidence: Confidence | None) -> Iterator[Block]:
+    def blocks(self, population: float | Control, confidence: Confidence | None) -> Iterator[Block]:
         lead = [self.counted(), msg("At the sample's own mix.") if self.is_own else msg("At the given mix.")]
         if confidence:
             lead.append(msg("In parentheses, {level:percent} intervals.", level=confidence.level))
@@ -330,7 +344,19 @@ class Classes(Result, SuppliesPage):
             Test(Finding(question, None, name, each.base_rate, None, None, each), []) for name, each in points.items()
         ]
         rows, notes = self.rows(wanted)
-        blocks = [*self.blocks(question.population, wanted), *map(note_line, notes)]
-        about = [msg("This card keeps its mix, whatever the slider says")]
-        card = Card("classes", msg("All the classes"), about, (blocks, [*rows, *self.cell_rows(question.population)]))
-        return PageContents(Analysis(question, tests), [card], one_vs_rest=self.counted())
+        for row in self.cell_rows(1):
+            rows.append(row | {"value": _per_row(row["value"])} if row["measure"] == "expected_count" else row)
+        mix = msg("At the sample's own mix.") if self.is_own else msg("At the given mix.")
+        tiles = [
+            Tile(label(name), Moving.same(name, self.overall(name, wanted), name=label(name)), _MEANINGS[name])
+            for name in OVERALL
+        ]
+        answer = msg(
+            "It puts {share} of the {unit} in the right class.", share=tiles[0].number.value, unit=question.unit
+        )
+        lead = Lead(msg("What is this classifier worth at this mix of classes?"), answer, [self.counted(), mix], tiles)
+        blocks = [*self.blocks(Control.POPULATION, wanted), *map(note_line, notes)]
+        methods = [msg("A macro average is the plain mean over the classes that have a share.")]
+        card = Card("classes", msg("All the classes"), [], blocks, rows, methods, lead, names_level=True)
+        placed = Placed(card, tests[0], by_score=False, by_group=False, as_run=True)
+        return PageContents(Analysis(question, tests), [placed], one_vs_rest=self.counted())

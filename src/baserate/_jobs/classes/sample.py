@@ -175,7 +175,8 @@ class Mix:
         squares = None if design.counts_are_exact else cells(sample.squares, sample.total_squares, factors**2)
         study = Study(cells(sample.counts, sample.totals, factors), squares)
         sizes = int(sample.sizes[place]), int(sample.sizes[factors > 0].sum())
-        return SampledTable(study, design, SampleId(study.cells.positive, study.cells.negative), sizes)
+        counted = None if sample.weighted else cells(sample.counts, sample.totals, factors > 0)
+        return SampledTable(study, design, SampleId(study.cells.positive, study.cells.negative), sizes, counted=counted)
 
     def curve(self, place: int) -> SampledScore:
         """Count one class's score against the rest. It is not cached, since a thousand would fill the memory."""

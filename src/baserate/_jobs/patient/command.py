@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from baserate._core.entry_points import from_scores
-from baserate._core.estimate import Confidence
 from baserate._core.evidence.rules import refuse_bound_without_goal
-from baserate._core.results.bands import GreyZone, strata
+from baserate._core.results.bands import Bands, strata
 from baserate._core.results.curve import Curve
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._core.results.names import RATES
-from baserate._core.results.post_test import PostTest
 from baserate._outputs.terminal import files, options, values
 from baserate._outputs.terminal.options import Given
 from baserate._outputs.terminal.printing import emit
@@ -30,18 +27,8 @@ _GOALS = [*_RULE_OUT, *_RULE_IN]
 _MOST_NOMOGRAMS = 4
 
 
-@dataclass(frozen=True)
-class _Answer:
-    """A test's results: a table, a grey zone, or a curve cut into `strata` or else into its grades."""
-
-    result: ConfusionMatrix | GreyZone | Curve
-    strata: list[float | str] | None = None
-
-    def after_each_result(self, confidence: Confidence) -> PostTest:
-        result = self.result
-        if isinstance(result, Curve):
-            return strata(result.evidence, result.base_rate, self.strata).after_each_result(confidence)
-        return (result.zones if isinstance(result, GreyZone) else result).after_each_result(confidence)
+# A test's two results, or a score's bands.
+_Answer = ConfusionMatrix | Bands
 
 
 def _at_each(result: Any, prevalences: list[Any]) -> list[Any]:
@@ -67,8 +54,9 @@ def _chosen(curve: Curve, given: Given) -> _Answer:
     }
     if len(goals) == 1:
         ((name, goal),) = goals.items()
-        return _Answer(getattr(curve, name)(goal, **how))
-    return _Answer(curve.grey_zone(**{name.removeprefix("at_"): goal for name, goal in goals.items()}, **how))
+        test: ConfusionMatrix = getattr(curve, name)(goal, **how)
+        return test
+    return curve.grey_zone(**{name.removeprefix("at_"): goal for name, goal in goals.items()}, **how).zones
 
 
 def _of_file(file: str, given: Given, prevalences: list[Any]) -> list[_Answer]:
@@ -85,7 +73,7 @@ def _of_file(file: str, given: Given, prevalences: list[Any]) -> list[_Answer]:
     if fixed := list(options.thresholds_of(given, [name]).values()):
         options.refuse(given, ["strata"], Option("threshold"))
         test = _curve(file, given, fixed).at_threshold(fixed[0])
-        return list(map(_Answer, _at_each(test, prevalences)))
+        return _at_each(test, prevalences)
     grades = options.grades_of(given, [name]).get(name, ())
     texts = [part for text in given["strata"] for part in values.split_list(text)]
     if not grades and any(re.fullmatch(r"0\d\d(\.\d*)?", text) for text in texts):
@@ -94,8 +82,8 @@ def _of_file(file: str, given: Given, prevalences: list[Any]) -> list[_Answer]:
         )
     curve = _curve(file, given, cuts := [options.cut_off(text, grades) for text in texts])
     if not cuts and (yes := curve.evidence.yes_no_threshold) is not None:
-        return list(map(_Answer, _at_each(curve.at_threshold(yes), prevalences)))
-    return [_Answer(each, cuts or None) for each in _at_each(curve, prevalences)]
+        return _at_each(curve.at_threshold(yes), prevalences)
+    return [strata(each.evidence, each.base_rate, cuts or None) for each in _at_each(curve, prevalences)]
 
 
 def _of_numbers(given: Given, prevalences: list[Any]) -> list[_Answer]:
@@ -106,7 +94,7 @@ def _of_numbers(given: Given, prevalences: list[Any]) -> list[_Answer]:
         )
     about_files = [*options.ROW_OPTION_NAMES, *_GOALS, "bound", "strata", "all_thresholds", *options.READING]
     options.refuse(given, about_files, msg("a test that is given without a FILE"))
-    return list(map(_Answer, _at_each(options.matrix_of(given), prevalences)))
+    return _at_each(options.matrix_of(given), prevalences)
 
 
 @options.command("patient")
@@ -174,5 +162,5 @@ def patient(**given: Any) -> None:
         return nomograms_figure([found.rows() for found in each])
 
     written = files.draw(given, figure)
-    written += files.report(given, answers[0].result, prevalences=prevalences or None, strata=answers[0].strata)
+    written += files.report(given, each[0].as_table(answers[0]), prevalences=prevalences or None)
     emit(given["format"], lambda: rows, unique(notes), blocks, written)

@@ -11,7 +11,8 @@ from baserate._core.designs.independent import Independent
 from baserate._core.estimate import Confidence, Estimate, columns_of
 from baserate._core.evidence.sampled_table import SampledTable
 from baserate._core.results import display
-from baserate._core.results.display import Card, CardContent, Record, Table, heading_with_interval, table_of_rows
+from baserate._core.results.cards import Card, Control, Lead, Moving
+from baserate._core.results.display import Record, Table, heading_with_interval, table_of_rows
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._core.results.names import RATES, MeasureName, depends_on_prevalence
 from baserate._formulas.measures import MEASURES, Cells
@@ -38,6 +39,12 @@ _OF_THE_MEAN = Note(
         "Confidence intervals are for the mean of the studies. A new setting can differ much more: see {where}.",
         where=ByInterface("prediction_interval()", msg("the prediction intervals")),
     ),
+)
+
+_NO_PREDICTION = msg("No prediction for a new setting can be made from so few studies.")
+_EXPECTED = msg(
+    "At a prevalence of {p}, a new setting should expect a PPV of {ppv} and an NPV of {npv} ({level:percent} "
+    "prediction intervals)."
 )
 
 HEADLINE = ("ppv", "npv", "sensitivity", "specificity", "lr_pos", "lr_neg")
@@ -207,10 +214,8 @@ class Pooled(ConfusionMatrix, DrawsItself, SuppliesPaper):
 
     def lead(self, confidence: Confidence) -> Message:
         if not self.table.can_predict:
-            return msg("No prediction for a new setting can be made from so few studies.")
-        return msg(
-            "At a prevalence of {p}, a new setting should expect a PPV of {ppv} and an NPV of {npv} ({level:percent} "
-            "prediction intervals).",
+            return _NO_PREDICTION
+        return _EXPECTED.with_values(
             level=confidence.level,
             p=self.base_rate.describe(),
             **{name: self.predicted(name, confidence) for name in ("ppv", "npv")},
@@ -293,17 +298,34 @@ class Pooled(ConfusionMatrix, DrawsItself, SuppliesPaper):
     def title(self) -> Message:
         return msg("the mean of the pooled studies")
 
-    def cards(self, population: float, confidence: Confidence) -> list[Card]:
-        def at(prevalence: BaseRate) -> CardContent:
-            there = self.at_prevalence(prevalence)
-            return pooled_blocks([there], confidence, full=False), there.rows(confidence, HEADLINE)
+    def cards(self, confidence: Confidence) -> list[Card]:
+        def number(matrix: ConfusionMatrix, name: str) -> Moving:
+            return Moving.of_measure(name, lambda there: matrix.at_prevalence(there).estimate(name, confidence))
 
+        means, predicts = {name: number(self, name) for name in HEADLINE}, self.table.can_predict
+        new = {name: number(self._predicted, name).range if predicts else None for name in HEADLINE}
+        cells: list[list[Any]] = [[label("measure"), *_interval_headings(confidence.level)]]
+        cells += ([short_label(name), new[name] or "", mean] for name, mean in means.items())
+        rows: list[Record] = [{"measure": name, "value": mean, "prediction": new[name]} for name, mean in means.items()]
+        rows += (
+            {"measure": name, "value": each} for name, each in {"n_studies": self.n_studies, **self.spreads}.items()
+        )
+        answer = _EXPECTED.with_values(level=confidence.level, p=Control.PREVALENCE, **new)
+        lead = Lead(msg("What should a new setting expect of this test?"), answer if predicts else _NO_PREDICTION)
         method = msg("Prediction intervals add the spread between studies to the error of their mean.")
+        blocks = [Grid.filled(cells), list(self.spread())]
         return [
             Card(
-                "pooled", msg("What a new setting should expect"), [], at=at, methods=[method] * self.table.can_predict
+                "pooled",
+                msg("What a new setting should expect"),
+                [],
+                blocks,
+                rows,
+                [method] * predicts,
+                lead,
+                names_level=True,
             ),
-            Card("studies", msg("The studies"), [], ([self._studies_grid(confidence)], self.study_rows(confidence))),
+            Card("studies", msg("The studies"), [], [self._studies_grid(confidence)], self.study_rows(confidence)),
         ]
 
     def describe(self) -> list[Message]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from baserate._core.analysis.analysis import Analysis, Test
-from baserate._core.analysis.finding import Finding, with_math_signs
+from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import Detail, Question
 from baserate._core.base_rate import UNKNOWN, BaseRate
 from baserate._core.estimate import Confidence, Estimate, Estimates
@@ -80,7 +80,7 @@ def predictive_values(finding: Finding) -> str:
 
 def cut_off(finding: Finding) -> str:
     """Write a cut-off, such as "≥ 0.22". A yes/no test has none."""
-    return "" if finding.yes_no else with_math_signs(printable(finding.cut_off))
+    return "" if finding.yes_no else printable(finding.cut_off_in_print)
 
 
 def name_at_cut_off(finding: Finding) -> str:

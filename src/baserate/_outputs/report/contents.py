@@ -1,102 +1,43 @@
-"""What a result's page shows: an analysis, and the cards that Python lays out beside it."""
+"""What a result's page shows: an analysis, and the result's own cards, of which one may lead the page."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from baserate._core.analysis import asking, gains, gate, records
-from baserate._core.analysis.analysis import Analysis, Group
-from baserate._core.analysis.finding import Finding
+from baserate._core.analysis import asking
+from baserate._core.analysis.analysis import Analysis, Group, Test
 from baserate._core.analysis.from_results import Analysable, analyse
-from baserate._core.analysis.question import Detail, Question
-from baserate._core.base_rate import AnyPrevalence, BaseRate, as_base_rates
-from baserate._core.estimate import columns_of, value_of
-from baserate._core.results import bands, display
+from baserate._core.analysis.question import Question
+from baserate._core.base_rate import AnyPrevalence, as_base_rates
+from baserate._core.results import bands
 from baserate._core.results.bands import Bands, GreyZone
-from baserate._core.results.display import Card, CardContent
-from baserate._outputs.report import cut_offs, discretion
-from baserate._outputs.report.curves import DETAIL
+from baserate._core.results.curve import Curve
+from baserate._core.results.display import Table
+from baserate._core.results.post_test import PostTestTable
+from baserate._outputs.report import discretion
+from baserate._outputs.report.cards import Placed
 from baserate._outputs.report.cut_offs import MOST_CUTS
-from baserate._outputs.text import differences, risk_models
-from baserate._outputs.text.methods import Methods
-from baserate._outputs.text.references import References
-from baserate._outputs.text.sheet import Sheet, first_group, measure_heading
+from baserate._outputs.text.sheet import first_group
 from baserate._wording import checks
-from baserate._wording.messages import Message, Option, bad_input, msg, sentences
+from baserate._wording.messages import Message, Note, Option, bad_input, msg
+from baserate.errors import InputError
 
-_AS_RUN = msg("As the analysis was run; the controls do not change it")
-
-
-def _about(finding: Finding, analysis: Analysis) -> list[object]:
-    return [finding.score, analysis.name_of(finding.group) if len(analysis.groups) > 1 else None]
-
-
-def _costs(finding: Finding, analysis: Analysis) -> Card:
-    point = finding.matrix
-    assert point is not None and point.typed_threshold is not None
-
-    def at(prevalence: BaseRate) -> CardContent:
-        there = replace(finding, prevalence=prevalence, matrix=point.at_prevalence(prevalence))
-        both = {"apparent": there.costs(), "corrected": there.costs(corrected=True)}
-        names = {name: measure_heading(name, there.question) for name in both["apparent"]}
-        place = {**prevalence.columns, "threshold": point.typed_threshold}
-        rows = [
-            {**place, "measure": name, **columns_of(each if kind == "apparent" else value_of(each)), "estimate": kind}
-            for kind, costs in both.items()
-            for name, each in costs.items()
-        ]
-        return [display.measure_grid("", both["apparent"], both["corrected"], names, methods=False)], rows
-
-    about = [finding.cut_off_text_in_print, *_about(finding, analysis)[1:]]
-    return Card("costs", msg("Money"), about, at=at, cut_off=(finding.score, point.typed_threshold))
-
-
-def cards_of(analysis: Analysis) -> Iterator[Card]:
-    """Yield the cards on requirements, costs, agreement and groups, where the analysis has them."""
-    whole = [test.asked[0] if test.asked else test.first for test in first_group(analysis)]
-    if verdict := gate.verdict(analysis):
-        yield Card("requirements", msg("Requirements"), [_AS_RUN], (verdict.lines(), []))
-    if analysis.question.given:
-        sheet, writer = Sheet.of(analysis, Detail((), ())), Methods(analysis, DETAIL, References(numbered=False))
-        shown = list(risk_models.added_value_blocks(sheet))
-        rows = [row for section in analysis.sections for row in gains.rows(section.findings)]
-        yield Card("added", msg("Added value"), [_AS_RUN], (shown, rows), methods=list(writer.added_value()))
-    for test in first_group(analysis):
-        marked = {each.typed_threshold: replace(test.first, matrix=each) for each in cut_offs.marked(test)}
-        yield from (_costs(finding, analysis) for finding in marked.values() if finding.costs())
-    if len(whole) == 2 and (joint := analysis.joint_tables(whole[0].group)):
-        about = [*(each.cut_off_text_in_print for each in whole), *_about(whole[0], analysis)[1:]]
-        grid = differences.joint_grid(joint[0], whole[0])
-        yield Card("joint", msg("How the two tests agree"), about, ([grid], list(joint[0].rows())))
-    if between := [] if analysis.is_series else analysis.between(DETAIL):
-        blocks = [
-            differences.grid(between, analysis, differences.P_VALUES),
-            sentences(differences.p_value_sentences(between, analysis)),
-        ]
-        fixed = [each.cut_off_text_in_print for each in whole if each.is_fixed_for("sensitivity")]
-        about = [*(fixed or analysis.scores), msg("at any prevalence")]
-        yield Card("between", msg("Between groups"), about, (blocks, records.of_contrasts(analysis, between)))
-
-
-def _bands(analysis: Analysis, whole: Finding, cuts: Sequence[Any] | None, all_thresholds: bool) -> Bands | None:
-    """Divide a score into bands at `cuts`, or else into its few values, merging any that would single people out."""
-    if whole.curve is None or (cuts is None and (whole.yes_no or not bands.has_few_values(whole.curve.evidence))):
-        return None
-    if cuts is None and not all_thresholds:
-        cuts = discretion.bands([test for test in analysis.tests if test.first.score == whole.score], MOST_CUTS)
-        if cuts == []:
-            return None
-    return bands.strata(whole.curve.evidence, whole.curve.base_rate, cuts)
+_MERGED = msg("So that nobody is singled out, rare values share a band.")
 
 
 @dataclass(frozen=True)
 class PageContents:
-    """An analysis, and the result's own `cards`, which come before those that the question asks for."""
+    """An analysis, and the result's own `cards`, which come before those that the question asks for.
+
+    A page of bands has no one cut-off, and so nothing but its cards and their `notes`.
+    """
 
     analysis: Analysis
-    cards: Sequence[Card] = ()
-    warnings: Sequence[Message] = ()
+    cards: Sequence[Placed] = ()
+    has_cut_off: bool = True
+    notes: Sequence[Note] = ()
     # If each group is one class against the rest: what the methods text says of the data.
     one_vs_rest: Message | None = None
 
@@ -108,32 +49,61 @@ class SuppliesPage(ABC):
     def page(self, question: Question) -> PageContents: ...
 
 
+def _by_value(tests: Sequence[Test], all_thresholds: bool) -> Iterator[tuple[Test, Bands]]:
+    """Divide one score into its few values in each group, merging any that would single people out."""
+    every = [None] * len(tests) if all_thresholds else discretion.bands(tests, MOST_CUTS)
+    for test, cuts in zip(tests, every, strict=True):
+        if (curve := test.first.curve) and cuts != []:
+            found = bands.strata(curve.evidence, curve.base_rate, cuts)
+            yield test, found if cuts is None else replace(found, about=[_MERGED])
+
+
+def _between(tests: Sequence[Test], cuts: Sequence[Any]) -> Iterator[tuple[Test, Bands]]:
+    for test in tests:
+        # Streamed groups may not have been counted at these cut-offs.
+        with suppress(*([] if test is tests[0] else [InputError])):
+            if curve := test.first.curve:
+                yield test, bands.strata(curve.evidence, curve.base_rate, cuts)
+
+
 def _of_analysis(analysis: Analysis, cuts: Sequence[Any] | None, all_thresholds: bool) -> PageContents:
-    whole = [test.first for test in first_group(analysis)]
-    question, point = analysis.question, whole[0].matrix
-    cards = point.cards(question.population, question.confidence) if point else []
-    if cuts is not None and (len(whole) > 1 or whole[0].curve is None):
+    whole, confidence = first_group(analysis), analysis.question.confidence
+    point = whole[0].first.matrix
+    cards = [Placed(card, whole[0]) for card in (point.cards(confidence) if point else ())]
+    if cuts is not None and (len(whole) > 1 or whole[0].first.curve is None):
         raise bad_input("{option} needs one score, with both classes. Pass its Curve.", option=Option("strata"))
-    for each in whole:
-        if found := _bands(analysis, each, cuts, all_thresholds):
-            cards.append(found.card(_about(each, analysis), question.confidence))
+    for first in (test.first for test in whole):
+        if first.curve and (cuts is not None or (not first.yes_no and bands.has_few_values(first.curve.evidence))):
+            tests = [test for test in analysis.tests if test.first.score == first.score]
+            divided = _by_value(tests, all_thresholds) if cuts is None else _between(tests, cuts)
+            cards += (Placed(replace(found.card(confidence), lead=None), test) for test, found in divided)
     return PageContents(analysis, cards)
 
 
-def _of_grey_zone(zone: GreyZone, question: Question, prevalences: Iterable[AnyPrevalence] | None) -> PageContents:
-    own = zone.rule_in.base_rate
-    asked = [*([] if own.from_sample else [own]), *([] if prevalences is None else as_base_rates(prevalences))]
-    question = replace(question, prevalences=list(dict.fromkeys(asked)), rule=zone.rule_for_ruling_in)
-    analysis = asking.of_scores({None: Group({zone.evidence.name: zone.evidence})}, question)
-    warning = msg(
-        "The card “What each result means” has the three zones. The rest of this page takes one cut-off at a time. At "
-        "the rule-in one, where it opens, the grey zone counts as negative."
-    )
-    return PageContents(analysis, [zone.zones.card([zone.evidence.name], question.confidence)], [warning])
+def _of_bands(
+    found: Bands, question: Question, prevalences: Iterable[AnyPrevalence] | None, all_thresholds: bool
+) -> PageContents:
+    evidence, own = found.evidence, found.bands[0].matrix.base_rate
+    assert evidence is not None
+    moved = [own] if own.known and not own.from_sample else []
+    asked = list(dict.fromkeys([*moved, *([] if prevalences is None else as_base_rates(prevalences))]))
+    # The analysis describes the data. Its cut-off is not shown, and flags nobody so that the file tells nothing by it.
+    question = replace(question, prevalences=asked, thresholds={evidence.name: evidence.scale.nobody})
+    analysis = asking.of_scores({None: Group({evidence.name: evidence})}, question)
+    if found.by_value:
+        if not (merged := dict(_by_value(analysis.tests, all_thresholds))):
+            raise bad_input(
+                "There are so few people that the bands would single them out. For your own use, pass {option}.",
+                option=Option("all_thresholds", True),
+            )
+        (found,) = merged.values()
+    # The prevalence brings its own notes, as it is set.
+    notes = [note for note in found.after_each_result(question.confidence).notes if note not in own.notes]
+    return PageContents(analysis, [Placed(found.card(question.confidence), analysis.tests[0])], False, notes)
 
 
 def contents_of(
-    result: Analysable | GreyZone | SuppliesPage,
+    result: Analysable | GreyZone | Table | SuppliesPage,
     question: Question,
     prevalences: Iterable[AnyPrevalence] | None,
     threshold: Any,
@@ -141,13 +111,25 @@ def contents_of(
     all_thresholds: bool,
 ) -> PageContents:
     """Return what the report of any result shows. `cuts` are the cut-offs between bands."""
-    options = {"threshold": threshold, "strata": cuts, "prevalences": prevalences}
+    options = {"threshold": threshold, "strata": cuts, "calibration": question.calibration or None}
     if isinstance(result, SuppliesPage):
-        options["calibration"] = question.calibration or None
+        options["prevalences"] = prevalences
         checks.unused(options, options, type(result).__name__)
         return result.page(question)
-    if isinstance(result, GreyZone):
-        checks.unused(options, ["threshold", "strata"], "GreyZone")
-        return _of_grey_zone(result, question, prevalences)
-    analysis = analyse(result, question, prevalences, threshold)
-    return _of_analysis(analysis, None if cuts is None else checks.several(cuts), all_thresholds)
+    if isinstance(result, GreyZone | PostTestTable):
+        checks.unused(options, options, "GreyZone" if isinstance(result, GreyZone) else "post_test()")
+        source = result.zones if isinstance(result, GreyZone) else result.source
+        if isinstance(source, Bands):
+            return _of_bands(source, question, prevalences, all_thresholds)
+        analysis = analyse(source, question, prevalences, None)
+        own = (replace(card, lead=None) for card in source.cards(question.confidence))
+        cards = [Bands.of_test(source).card(question.confidence), *own]
+        return PageContents(analysis, [Placed(card, analysis.tests[0]) for card in cards])
+    if isinstance(result, Table):
+        raise bad_input(
+            "Only the table of post_test() or strata() has a report. Pass the result that this one came from."
+        )
+    listed = None if cuts is None else checks.several(cuts)
+    if isinstance(result, Curve) and listed is not None and threshold is None and not question.calibration:
+        return _of_bands(bands.strata(result.evidence, result.base_rate, listed), question, prevalences, all_thresholds)
+    return _of_analysis(analyse(result, question, prevalences, threshold), listed, all_thresholds)

@@ -1,25 +1,26 @@
-"""What a score's whole curve gives at each slider stop: areas, bands, differences and calibration."""
+"""What a score's whole curve gives at each slider stop: areas, bands and differences."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from baserate._core.analysis.analysis import Analysis, Section, Test
 from baserate._core.analysis.finding import Finding
-from baserate._core.analysis.question import EVERYTHING, Detail, Question
+from baserate._core.analysis.question import EVERYTHING, Detail
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Confidence, Estimates, notes_of
-from baserate._core.evidence.probabilities import CALIBRATION_MEASURES
+from baserate._core.evidence.costs import COST
 from baserate._core.evidence.score import PRECISION_RECALL_AREAS
-from baserate._core.results.calibration import BINS, Calibration
 from baserate._core.results.curve import Curve
 from baserate._core.results.names import depends_on_prevalence
 from baserate._outputs.figures import charts
 from baserate._outputs.report import cut_offs, packing
+from baserate._outputs.report.methods import paragraph, writer_of
 from baserate._outputs.report.packing import Json, SliderStops, column
-from baserate._outputs.text import differences
+from baserate._outputs.text import differences, methods
 from baserate._outputs.text.methods import LEADING_NOTES
 from baserate._wording import numbers
+from baserate._wording.labels import label
 from baserate._wording.messages import msg
 from baserate._wording.safe import printable
 
@@ -36,10 +37,6 @@ _WARNING_NOTES = (
     "partly_labelled",
     "low_roc_auc",
 )
-
-Scores = Mapping[str | None, Calibration | None]
-# Fitting the calibration line passes over every distinct score many times.
-_MOST_LEVELS_TO_FIT_EVERYWHERE = 50_000
 
 
 def _estimates(found: Estimates) -> Json:
@@ -60,8 +57,9 @@ def _curves_at(test: Test, prevalences: Sequence[BaseRate]) -> list[Finding]:
 def _at_stop(finding: Finding) -> Json:
     """The areas and readings that move, and the notes that belong to one prevalence."""
     notes = [finding.unmet_goal.message] if finding.unmet_goal else []
+    refusal = str(methods.refusal(finding)) if finding.unmet_goal else None
     if finding.yes_no:
-        return {"areas": {}, "notes": notes}
+        return {"areas": {}, "notes": notes, "refusal": refusal}
     doubt = finding.curve.too_few_negatives if finding.curve else None
     readings = {
         reading.key: found for reading, found in finding.at_fixed_rates.items() if depends_on_prevalence(reading.key)
@@ -70,6 +68,7 @@ def _at_stop(finding: Finding) -> Json:
         "areas": _estimates({**finding.areas(_MOVING_AREAS), **readings}),
         "unresolved": doubt.note.message if doubt else None,
         "notes": notes,
+        "refusal": refusal,
     }
 
 
@@ -132,6 +131,8 @@ def contrasts(analysis: Analysis, sections: Sequence[Section], stops: SliderStop
     moving: dict[str | None, list[Json]] = {}
     for contrast in (*asked, *(contrast for there in on_grid for contrast in there)):
         pair, name = (contrast.score, contrast.versus), differences.heading(contrast, analysis.question)
+        # The script says which population a cost is for.
+        name = label(COST) if contrast.measure == COST else name
         cut_offs = zip(pair, contrast.thresholds or (), strict=False)
         at = [numbers.exact(shown.get(each, each[1])) for each in cut_offs]
         if at and not yes_no >= set(pair):
@@ -152,74 +153,4 @@ def contrasts(analysis: Analysis, sections: Sequence[Section], stops: SliderStop
             moving.setdefault(stops.key(contrast.prevalence), []).append(row)
         else:
             unmoved.setdefault((*pair, contrast.measure), row)
-    return {"fixed": list(unmoved.values()), "stops": moving}
-
-
-def _calibrations_by_stop(sections: Sequence[Section], stops: SliderStops) -> Iterator[tuple[str, Scores, bool]]:
-    """Yield each stop's calibrations and whether to fit their lines, one at a time to save memory."""
-    asked = {
-        str(stops.key(section.findings[0].prevalence)): {each.score: each.calibration for each in section.findings}
-        for section in sections
-        if any(finding.calibration for finding in section.findings)
-    }
-    yield from ((key, scores, True) for key, scores in asked.items())
-    first = next(iter(asked.values()), {})
-    fitted = all(
-        each.probabilities.tally.steps.size <= _MOST_LEVELS_TO_FIT_EVERYWHERE for each in first.values() if each
-    )
-    for key, prevalence in stops.grid.items() if first else ():
-        yield key, {score: each and each.at_prevalence(prevalence) for score, each in first.items()}, fitted
-
-
-@dataclass
-class Calibrations:
-    """Packs each group's calibration. `shared` collects the risk thresholds and the benefit of treating all."""
-
-    question: Question
-    stops: SliderStops
-    all_thresholds: bool
-    shared: dict[str, Json] = field(default_factory=dict)
-
-    def of_group(self, sections: Sequence[Section]) -> Json | None:
-        return {
-            key: self._at(scores, fitted) for key, scores, fitted in _calibrations_by_stop(sections, self.stops)
-        } or None
-
-    def _bins(self, calibration: Calibration) -> int:
-        """Return the number of bins. Three of the smaller class for each bin give it at least five rows."""
-        return BINS if self.all_thresholds else min(max(min(calibration.evidence.sizes) // 3, 1), BINS)
-
-    def _at(self, scores: Scores, fitted: bool) -> Json:
-        calibrations = {score: each for score, each in scores.items() if each}
-        bins = {
-            score: each.reliability_columns(self._bins(each), self.question.confidence)
-            for score, each in calibrations.items()
-        }
-        first = next(iter(calibrations.values()))
-        return {
-            "scores": [self._score(each, bins[score], fitted) if each else None for score, each in scores.items()],
-            "risks": charts.risk_range(list(bins.values()), first.base_rate.value),
-            "log": charts.is_rare(first.base_rate.value),
-            "shift": str(charts.shift_remark(first)),
-        }
-
-    def _score(self, calibration: Calibration, bins: Json, fitted: bool) -> Json:
-        benefits, place = (
-            calibration.net_benefit_columns(calibration.risk_thresholds()),
-            repr(calibration.base_rate.value),
-        )
-        self.shared.setdefault(place, {key: column(benefits[key]) for key in ("threshold", "net_benefit_all")})
-        values = (
-            calibration.values
-            if fitted
-            else dict.fromkeys(CALIBRATION_MEASURES)
-            | {"observed_over_expected": calibration.observed_over_expected, "brier": calibration.brier}
-        )
-        kept = bins if self.question.intervals else ("predicted", "observed")
-        return {
-            "values": {name: packing.number(value) for name, value in values.items()},
-            "notes": [note.message for note in (calibration.notes_on_values if fitted else calibration.notes)],
-            "bins": {key: column(bins[key]) for key in kept},
-            "benefit": column(benefits["net_benefit"]),
-            "place": place,
-        }
+    return {"fixed": list(unmoved.values()), "stops": moving, "methods": paragraph(writer_of(analysis).between(asked))}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from baserate._core.analysis.analysis import Test
-from baserate._core.analysis.finding import Finding, with_math_signs, worded_for_analysis
+from baserate._core.analysis.finding import Finding, worded_for_analysis
 from baserate._core.base_rate import HALF_PREVALENCE, BaseRate
 from baserate._core.estimate import Confidence, notes_of
 from baserate._core.evidence import rules
@@ -126,7 +126,7 @@ def shared_thresholds(tests: Sequence[Test], most: int) -> list[float]:
 
 def _in_print(point: ConfusionMatrix) -> str:
     assert isinstance(point, CutOff) and point.typed_threshold is not None
-    return with_math_signs(point.scale.describe(point.typed_threshold))
+    return point.scale.in_print(point.typed_threshold, flags_nobody=point.flags_nobody)
 
 
 def _note_text(note: Note) -> str:
@@ -211,14 +211,15 @@ def cuts(finding: Finding, offered: Sequence[float], prevalences: Mapping[str, B
     evidence, confidence = finding.evidence, finding.question.interval_options
     assert evidence is not None
     (thresholds, table), scale = evidence.tables_at(offered), evidence.scale
-    sign = scale.describe(scale.nobody).split()[0]
+    sign = "≤" if scale.lower_is_positive else "≥"
+    worded = {t: scale.in_print(t, flags_nobody=not n) for t, n in zip(thresholds, table.cells.flagged, strict=True)}
     columns = (_intervals(table, prevalences, confidence) if confidence else {}) | {
         "thresholds": list(map(numbers.exact, thresholds)),
-        "sign": with_math_signs(sign),
+        "sign": sign,
         "gaps": _gaps(evidence, thresholds, table.cells),
         "precision": scale.dtype.itemsize if scale.dtype.kind == "f" else None,
         "graded": bool(scale.grades),
-        "censored": {numbers.exact(t): text for t in thresholds if not (text := scale.describe(t)).startswith(sign)},
+        "worded": {numbers.exact(t): text for t, text in worded.items() if text != f"{sign} {numbers.exact(t)}"},
         "cells": list(map(column, table.cells)),
     }
     surveyed = _validating(evidence, thresholds, table, list(prevalences.values()))

@@ -226,12 +226,12 @@ def offered(tests: Sequence[Test], most: int) -> list[list[float]]:
     return [[thresholds[place] for place in offer.places] for offer in offers]
 
 
-def bands(tests: Sequence[Test], most: int) -> list[float] | None:
-    """For a score of few values, the first test's cut-offs between bands; or None if each value may be a band."""
-    evidence = tests[0].first.evidence
-    assert isinstance(evidence, SampledScore)
-    thresholds = offered(tests, most)[0]
-    count = _headcount(evidence, thresholds)
-    flagged = dict(zip(count.flagged[:, 0].tolist(), thresholds, strict=True))
-    inner = [threshold for rows, threshold in flagged.items() if 0 < rows < max(flagged)]
-    return None if len(inner) + 1 == evidence.counted.everywhere.steps.size else inner
+def bands(tests: Sequence[Test], most: int) -> Iterator[list[float] | None]:
+    """For a score of few values, yield each test's cut-offs between bands; or None if each value may be a band."""
+    for test, thresholds in zip(tests, offered(tests, most), strict=True):
+        evidence = test.first.evidence
+        assert isinstance(evidence, SampledScore)
+        count = _headcount(evidence, thresholds)
+        flagged = dict(zip(count.flagged[:, 0].tolist(), thresholds, strict=True))
+        inner = [threshold for rows, threshold in flagged.items() if 0 < rows < max(flagged)]
+        yield None if inner and len(inner) + 1 == evidence.counted.everywhere.steps.size else inner

@@ -10,15 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from baserate._core.analysis.analysis import Analysis
+from baserate._core.analysis.analysis import Analysis, Test
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Estimate, columns_of
-from baserate._core.results.display import Card, CardContent
 from baserate._formulas.measures import MEASURES, Cells
 from baserate._wording import numbers
-from baserate._wording.blocks import Block, Grid
-from baserate._wording.messages import sentences
-from baserate._wording.safe import printable
 
 Json = dict[str, Any]
 BYTES_PER_NUMBER = 8 * 4 / 3
@@ -125,6 +121,14 @@ class SliderStops:
         """The prevalences that are not exact. The script cannot reweight an interval to them."""
         return ({SAMPLE: own} if own.from_sample else {}) | self.measured
 
+    def uncertain_for(self, test: Test) -> dict[str, BaseRate]:
+        """Those, for one test. To the whole sample, the prevalence that its groups share is its own."""
+        own, shared = (
+            test.first.prevalence,
+            [each.prevalence for each in test.asked if each.curve and each.curve.base_rate.from_sample],
+        )
+        return {key: own if each in shared else each for key, each in self.uncertain(own).items()}
+
     def key(self, prevalence: BaseRate) -> str | None:
         if not prevalence.known:
             return None
@@ -149,40 +153,3 @@ class SliderStops:
             }
             for key, prevalence in {**self.asked, **self.grid}.items()
         ]
-
-
-def _packed(content: CardContent) -> Json:
-    blocks, rows = content
-    keys = [
-        key for key in dict.fromkeys(key for row in rows for key in row) if any(r.get(key) is not None for r in rows)
-    ]
-
-    def cell(value: Any) -> Any:
-        return number(value) if isinstance(value, float) else value
-
-    def block(each: Block) -> Any:
-        return {"cells": each.cells, "names": each.names} if isinstance(each, Grid) else printable(str(each))
-
-    return {
-        "blocks": list(map(block, blocks)),
-        "keys": keys,
-        "rows": [[cell(row.get(key)) for key in keys] for row in rows],
-    }
-
-
-def packed_card(card: Card, stops: SliderStops, own: BaseRate) -> Json:
-    """Encode a card. Content that depends on the prevalence is laid out for every stop of the slider."""
-    found: Json = {
-        "key": card.key,
-        "title": str(card.title),
-        "about": [printable(str(each)) for each in card.about if each],
-    }
-    if card.cut_off:
-        score, threshold = card.cut_off
-        found |= {"score": score and printable(score), "threshold": numbers.exact(threshold)}
-    if card.at is None:
-        assert card.content is not None
-        return found | {"content": _packed(card.content), "methods": sentences(card.methods)}
-    there = ({SAMPLE: own} if own.from_sample else {}) | stops.asked | stops.grid
-    each = {key: _packed(card.at(prevalence)) for key, prevalence in there.items()}
-    return found | {"stops": each, "methods": sentences(card.methods)}

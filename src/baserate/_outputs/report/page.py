@@ -11,21 +11,24 @@ from typing import TYPE_CHECKING
 from baserate import _writing
 from baserate._core.analysis.analysis import Analysis, Section, Test
 from baserate._core.analysis.from_results import Analysable, Level, in_language_of, question_of
+from baserate._core.analysis.question import Detail
 from baserate._core.base_rate import AnyPrevalence, BaseRate
 from baserate._core.estimate import Confidence
 from baserate._core.results.bands import GreyZone
 from baserate._core.results.cut_off import CutOff
+from baserate._core.results.display import Table
 from baserate._core.results.matrix import ConfusionMatrix
 from baserate._outputs.figures.overview import DrawsItself
-from baserate._outputs.report import curves, cut_offs, discretion, packing, wording
-from baserate._outputs.report.contents import PageContents, SuppliesPage, cards_of, contents_of
-from baserate._outputs.report.curves import Calibrations
-from baserate._outputs.report.packing import Json, SliderStops, packed_card
+from baserate._outputs.report import cards, curves, cut_offs, discretion, methods, packing, wording
+from baserate._outputs.report.calibration import Calibrations
+from baserate._outputs.report.contents import PageContents, SuppliesPage, contents_of
+from baserate._outputs.report.packed_cards import packed_card
+from baserate._outputs.report.packing import Json, SliderStops
 from baserate._outputs.report.still import StillPage, SuppliesStillPage
 from baserate._version import __version__
 from baserate._wording import checks
 from baserate._wording.blocks import note_line
-from baserate._wording.messages import Option, bad_input, current_language, msg, speaking
+from baserate._wording.messages import Note, Option, bad_input, current_language, msg, speaking
 from baserate._wording.progress import progress
 from baserate._wording.safe import printable
 from baserate._writing import OutputKind, PathLike, check_destination
@@ -39,10 +42,12 @@ _ALL_OUTLINE_CORNERS = 4_000
 _ROUND_CUT_OFFS = msg("So that nobody is singled out, the cut-offs on offer are at least five people apart.")
 _EVERY_SCORE = msg("Each person's score and class can be read from this file. Treat it as you do the data.")
 
+_CONFINED_NOTES = {"common_prevalence": "measured", "groups_differ": "own_cut_off", "worse_group": "own_cut_off"}
+
 # In the order in which they need each other.
 _SCRIPTS = (
     *("exact", "data", "numbers", "typed", "binormal", "measures", "state", "view", "dom"),
-    *("summary", "tables", "people", "calibration", "cards", "methods"),
+    *("tables", "people", "cards", "calibration", "summary", "methods"),
     *("curves", "figures", "plot", "charts", "hover", "downloads", "controls", "main"),
 )
 _STYLES = ("layout", "parts", "print")
@@ -55,10 +60,7 @@ REPORT = OutputKind(msg("a report of baserate's"), lambda file: re.search(_SIGNA
 
 def _supplied_at(test: Test, stops: SliderStops) -> dict[str, BaseRate]:
     """Return the prevalences at which a test's intervals must be stored, since the script cannot derive them."""
-    point, uncertain = test.first.matrix, stops.uncertain(test.first.prevalence)
-    # To the whole sample, the prevalence that its groups share is its own.
-    shared = [each.prevalence for each in test.asked if each.curve and each.curve.base_rate.from_sample]
-    uncertain = {key: test.first.prevalence if each in shared else each for key, each in uncertain.items()}
+    point, uncertain = test.first.matrix, stops.uncertain_for(test)
     return uncertain if point is None or point.table.follows_from_rates else stops.grid | stops.asked | uncertain
 
 
@@ -83,7 +85,8 @@ def _test(test: Test, page: PageContents, stops: SliderStops, corners: int) -> J
         "captions": [str(text) for text in (first.evidence or point.table).captions],
         "counted": point.table.heading and str(point.table.heading),
         # One point, with no curve through it.
-        "bare": first.yes_no or page.one_vs_rest is not None or not point.is_one_test,
+        "bare": first.yes_no or page.one_vs_rest is not None or not (point.is_one_test and page.has_cut_off),
+        "methods": methods.of_test(test, page.analysis, page.one_vs_rest),
     }
     if any(point.table.undecided):
         found["undecided"] = list(map(packing.fraction, point.table.undecided))
@@ -93,9 +96,7 @@ def _test(test: Test, page: PageContents, stops: SliderStops, corners: int) -> J
         found["start"] = stops.key(first.prevalence)
     if isinstance(point, DrawsItself):
         found["studies"] = _roc_space(point, first.question.confidence)
-    if first.evidence:
-        return found | curves.of_score(test, stops, corners)
-    return found | {"data": wording.data_of(test, page)}
+    return found | (curves.of_score(test, stops, corners) if first.evidence and page.has_cut_off else {})
 
 
 def _cuts_that_fit(tests: Sequence[Test], stops: SliderStops, room: int) -> int:
@@ -125,9 +126,9 @@ def _add_cuts(packed: dict[Test, Json], stops: SliderStops, most: int, all_thres
 
 
 def _groups(analysis: Analysis, packed: dict[Test, Json], stops: SliderStops, calibrations: Calibrations) -> list[Json]:
-    tests: dict[str | None, list[Json]] = {}
-    for test, found in packed.items():
-        tests.setdefault(test.first.group, []).append(found)
+    tests: dict[str | None, list[Test]] = {}
+    for test in packed:
+        tests.setdefault(test.first.group, []).append(test)
     sections: dict[str | None, list[Section]] = {}
     for section in analysis.sections:
         sections.setdefault(section.group, []).append(section)
@@ -135,18 +136,28 @@ def _groups(analysis: Analysis, packed: dict[Test, Json], stops: SliderStops, ca
         {
             "name": None if group is None else printable(group),
             "label": analysis.name_of(group),
-            "tests": found,
+            "tests": [packed[test] for test in found],
             "contrasts": curves.contrasts(analysis, sections[group], stops),
-            "calibration": calibrations.of_group(sections[group]),
+            "calibration": calibrations.of_group(found),
         }
         for group, found in tests.items()
     ]
 
 
+def _note(note: Note) -> Json:
+    """Pack a note on the whole analysis, with the setting that it is confined to, if any."""
+    return {
+        "text": note.message if note.score is note.group is None else note_line(note),
+        "score": note.score and printable(note.score),
+        "only": _CONFINED_NOTES.get(note.code),
+    }
+
+
 def _page_data(page: PageContents, all_thresholds: bool) -> Json:
     """Build the data for the page's script, in about `_BYTES_OF_DATA` bytes or less."""
     analysis = page.analysis
-    analysis.complete(curves.DETAIL)
+    detail = curves.DETAIL if page.has_cut_off else Detail((), ())
+    analysis.complete(detail)
     question, stops = analysis.question, SliderStops.of(analysis)
     # With one class and no cut-off, there is nothing to show.
     tests = [test for test in analysis.tests if cut_offs.marked(test)]
@@ -155,9 +166,13 @@ def _page_data(page: PageContents, all_thresholds: bool) -> Json:
         for test in tests:
             packed[test] = _test(test, page, stops, corners)
             advance(1)
-    first, calibrations = tests[0].first, Calibrations(question, stops, all_thresholds)
+    first, calibrations = tests[0].first, Calibrations(analysis, stops, all_thresholds)
+    placed = [*page.cards, *(each for each in cards.of_analysis(analysis) if each.test in packed)]
+    is_fixed = any(each.matrix for each in analysis.as_asked.findings)
     data = {
-        "adjustable": first.evidence is None and first.matrix is not None and not first.matrix.table.has_intervals,
+        "adjustable": not (placed or first.evidence or first.matrix is None or first.matrix.table.has_intervals),
+        "hasCutOff": page.has_cut_off,
+        "leadsWithCalibration": question.calibration and not (is_fixed or question.given),
         "level": question.confidence.level if question.intervals else None,
         "population": question.population,
         "start": stops.start(first.prevalence.from_sample),
@@ -168,17 +183,16 @@ def _page_data(page: PageContents, all_thresholds: bool) -> Json:
         "allThresholds": all_thresholds,
         "ofClasses": page.one_vs_rest is not None,
         "benefits": calibrations.shared,
+        "riskThresholds": question.risk_thresholds,
         "trainingPrevalence": question.training_prevalence,
         "budget": float(rule.goal) if (rule := question.rule) and rule.goal and rule.name == "positive_rate" else None,
-        "warnings": list(map(str, page.warnings)),
-        "panels": [packed_card(each, stops, first.prevalence) for each in (*page.cards, *cards_of(analysis))],
-        "methods": wording.methods_pieces(analysis),
-        "notes": [
-            note.message if note.score is note.group is None else note_line(note)
-            for note in analysis.other_notes(curves.DETAIL)
-        ],
+        "panels": [packed_card(each, analysis, stops) for each in placed],
+        "methods": methods.shared(analysis),
+        "notes": list(map(_note, (*page.notes, *analysis.other_notes(detail)))),
         **wording.for_script(analysis, of_classes=page.one_vs_rest is not None),
     }
+    if not page.has_cut_off:
+        return data
     if any(test.first.sizes and not test.first.yes_no for test in tests):
         data["privacy"] = str(_EVERY_SCORE if all_thresholds else _ROUND_CUT_OFFS)
     most = _cuts_that_fit(tests, stops, _BYTES_OF_DATA - len(packing.dumps(data).encode()))
@@ -200,11 +214,16 @@ def _template(name: str) -> "jinja2.Template":
 
 def _render(page: PageContents, all_thresholds: bool) -> str:
     data = _page_data(page, all_thresholds)
+    lead: Json = next((each["lead"] for each in data["panels"] if each["lead"]), {})
     return _template("page.html").render(
         language=current_language(),
-        t=wording.for_template(page.analysis),
+        t=wording.for_template(page.analysis, one_patient=bool(lead.get("lines")), of_classes=data["ofClasses"]),
         label=data["labels"],
-        panels=data["panels"],
+        # Cards with one key take turns in one place.
+        panels=list({each["key"]: each for each in data["panels"]}.values()),
+        lead=lead,
+        has_cut_off=page.has_cut_off,
+        judged_first=data["leadsWithCalibration"],
         judged=bool(data["benefits"]),
         version=__version__,
         data=packing.dumps(data),
@@ -239,7 +258,7 @@ def _delivered(page: str, path: PathLike | None) -> Inline | None:
 
 
 def report(
-    result: Analysable | GreyZone | SuppliesPage | SuppliesStillPage,
+    result: Analysable | GreyZone | Table | SuppliesPage | SuppliesStillPage,
     path: PathLike | None = None,
     *,
     prevalences: Iterable[AnyPrevalence] | None = None,
@@ -259,14 +278,16 @@ def report(
 
     Args:
         result: An `Evaluation`, `ConfusionMatrix` (combined and pooled ones too), `Curve`, `Comparison`, `GreyZone`
-            or `Classes`, or a mapping from subgroups' names to curves or comparisons. An evaluation keeps its own
-            options, but for those that are given here. A `Watch` gives a page with no controls, and takes no option but
+            or `Classes`, or a mapping from subgroups' names to curves or comparisons. The table of `post_test()` or
+            `strata()` gives one patient's page. An evaluation keeps its own options, but for those that are given
+            here. A `Watch` gives a page with no controls, and takes no option but
             the language.
         path: The file to write. Without one, the page is returned for a notebook to show inline.
         prevalences: Prevalences to offer beside the study's own and the one that `result` was moved to. The page opens
             at that one, or else at the first of these.
         threshold: A cut-off fixed in advance, or a mapping from scores' names to theirs. By default, Youden's.
-        strata: Cut-offs between bands of the one score, as in `Curve.strata`. Grades are bands without it.
+        strata: Cut-offs between bands of the one score, as in `Curve.strata`. Grades are bands without it. A curve
+            with no `threshold` then gives one patient's page.
         all_thresholds: Offer every observed score as a cut-off, for your own use. Each person's score and class can
             then be read from the file. By default the cut-offs are round numbers, at least five people apart.
         population: How many people the page starts with; by default 10,000.

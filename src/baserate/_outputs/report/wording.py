@@ -1,12 +1,12 @@
-"""Every word on the page. The script fills in the templates, and joins the methods that are true of the view."""
+"""Every word on the page. The script fills in the templates."""
 
-from dataclasses import replace
-
-from baserate._core.analysis.analysis import Analysis, Test
+from baserate._core.analysis.analysis import Analysis
 from baserate._core.designs.design import PEOPLE
 from baserate._core.entry_points import from_rates
 from baserate._core.evidence.score import PRECISION_RECALL_AREAS
-from baserate._core.results.matrix import DENOMINATORS, EMPTY_MARGINS
+from baserate._core.results import post_test
+from baserate._core.results.matrix import DENOMINATORS, EMPTY_MARGINS, IN_SHARES
+from baserate._core.results.names import POPULATION
 from baserate._outputs.figures import charts, curves
 from baserate._outputs.figures.charts import (
     BLACK,
@@ -18,17 +18,11 @@ from baserate._outputs.figures.charts import (
     SERIES_COLOURS,
     VALUES,
 )
-from baserate._outputs.report import packing
-from baserate._outputs.report.contents import PageContents
-from baserate._outputs.report.curves import DETAIL
+from baserate._outputs.report import cards, packing
 from baserate._outputs.report.packing import Json
-from baserate._outputs.text import methods, phrases, references
-from baserate._outputs.text.methods import Methods
-from baserate._outputs.text.references import PAPERS, References
-from baserate._version import __version__
 from baserate._wording import numbers
 from baserate._wording.labels import LABELS, SPANS, style_of
-from baserate._wording.messages import Message, msg, sentences, translate
+from baserate._wording.messages import Message, msg, translate
 from baserate._wording.safe import printable
 
 MEANINGS = {
@@ -64,6 +58,7 @@ CHARTS = {
     "roc": msg(
         "Each point is a cut-off: the cases that it finds, against its false alarms. Higher and left is better."
     ),
+    "after": msg("Each line is one result. The further it lies from the dotted line, the more that result tells."),
     "pr": msg("The same cut-offs: how often a positive result is right, against the cases found."),
     "rocPoint": msg("The cases that the test finds, against its false alarms. Higher and left is better."),
     "prPoint": msg("How often a positive result is right, against the cases found."),
@@ -73,11 +68,14 @@ CHARTS = {
     "decision": msg("Net benefit is the cases found less the false alarms, weighed by the odds at the risk threshold."),
 }
 
+_BEFORE = msg("probability before the test")
 _STATIC = {
     "title": msg("What is this test worth at your prevalence?"),
     "controls": msg("Controls"),
     "more": msg("More controls"),
     "population": msg("{unit} tested"),
+    "prevalence": LABELS["prevalence"],
+    "usual": msg("Among all who are tested"),
     "people": msg("What that means in numbers"),
     "matrix": msg("Confusion matrix"),
     "tree": msg("Frequency tree"),
@@ -128,7 +126,6 @@ _TEMPLATES = {
     "offGrid": msg(
         "Some results were not computed at this prevalence. Move the slider to one of its stops to see them."
     ),
-    "nearestStop": msg("This is for {p:percent}, the nearest prevalence at which it was computed."),
     "notComputed": msg("not computed"),
     "badPrevalence": msg("Enter a prevalence such as 1%, 0.01 or 1/100."),
     "badRate": msg("Enter a rate such as 90% or 0.9."),
@@ -158,22 +155,44 @@ _TEMPLATES = {
     "newSetting": msg("a new setting"),
     "ofMean": msg("the mean's {level:percent} interval"),
     "anywhere": msg("Too few results to be sure: anywhere from {low} to {high}."),
-    "before": msg("Before the test, the probability of the condition is {p}."),
-    "after": msg("After a positive result it is {positive}, and after a negative one {negative}."),
+    "before": post_test.BEFORE,
+    "after": post_test.AFTER,
     "predictedRanges": msg("These ranges are for a new setting."),
     "meanRanges": msg("These intervals are for the mean. A new setting can differ more."),
     "predictedBands": msg("Bands: {level:percent} prediction intervals, for a new setting"),
     "predictedBars": msg("Bars: {level:percent} prediction intervals, for a new setting"),
-    "otherCutOff": msg("This card is not for the cut-off now shown. Money was counted only at the one that it names."),
-    "otherThresholds": msg(
-        "Differences at a cut-off were computed only at the analysis's own. Return to it to see them."
-    ),
+    "otherThresholds": cards.OTHER_THRESHOLDS,
+    "onlyAt": msg("This was computed only for {what:join}."),
+    "onlyAsRun": msg("This holds only at the settings of the analysis."),
+    "onlyAtTheMix": msg("This holds only at the mix of the analysis."),
+    "test": msg("the test"),
+    "costsFor": msg("Costs are for {n:count} tested."),
+    "goBack": msg("Go back to that"),
+    "parentheses": msg("In parentheses, {level:percent} intervals."),
+    "predictedLimits": msg("In parentheses, {level:percent} prediction intervals for a new setting."),
+    "fewerIntervals": msg("Some intervals were not computed at this prevalence."),
+    "goTo": msg("Go to {p:percent}"),
+    "noCalibration": msg("Calibration was not computed at {p:percent}, since it needs the rows."),
+    "askForIt": msg("Go to one of the slider's stops, or run the analysis again with this prevalence."),
+    "judged": _STATIC["judged"],
+    "title": _STATIC["title"],
+    "meanRisk": msg("The mean predicted risk is {predicted:percent}, and the true risk is {observed:percent}."),
+    "binShare": msg("share of those tested"),
+    "inShares": IN_SHARES,
+    "afterChart": msg("The probability after each result, for any probability before"),
+    "beforeAxis": _BEFORE,
+    "afterAxis": msg("probability after the test"),
+    "unchanged": msg("no change"),
+    "thisPatient": msg("this patient, {p:percent}"),
+    "appliedInGroups": msg("In every group, a positive result was {cut_off}."),
+    "appliedWhereHeld": msg("In the groups that are shown, a positive result was {cut_off}."),
+    "noIntervals": msg("These data gave no confidence intervals."),
     "overBudget": msg("Over the budget of {budget:percent}"),
     "readAsShare": msg("{typed} was read as {p:percent}. For {typed}%, type the % sign."),
     "binsMethod": msg(
-        "At a prevalence of {p:percent}, the reliability diagram's bins hold equal shares of the two classes taken "
-        "together. A bin's risk, and its interval, are the PPV of a test that flags that bin alone. Net benefit is "
-        "that of decision curve analysis {paper}."
+        "The reliability diagram's bins were cut at quantiles of the probabilities, with the two classes weighted "
+        "equally. At a prevalence of {p:percent}, they hold from {least:percent} to {most:percent} of those tested. "
+        "A bin's risk, and any interval, are the PPV of a test that flags that bin alone."
     ),
     "dots": msg("The same shares, among {n:count}: a dot for each."),
     "noDot": msg("What is rarer than one dot does not show."),
@@ -258,8 +277,15 @@ def _translated(texts: dict[str, Message], analysis: Analysis) -> dict[str, str]
     return {key: own.get(key, text) for key, text in found.items()} if analysis.question.unit else found
 
 
-def for_template(analysis: Analysis) -> dict[str, str]:
-    return {key: text.replace("{unit}", _unit(analysis)) for key, text in _translated(_STATIC, analysis).items()}
+def for_template(analysis: Analysis, *, one_patient: bool, of_classes: bool) -> dict[str, str]:
+    texts = dict(_STATIC)
+    if one_patient:
+        texts |= {"prevalence": _BEFORE, "drag": msg("Drag this: how likely is the condition in this patient?")}
+    elif of_classes:
+        texts |= {"usual": msg("One class against the rest"), "drag": msg("Drag this: how common is this class?")}
+    elif analysis.groups:
+        texts["usual"] = msg("At one cut-off")
+    return {key: text.replace("{unit}", _unit(analysis)) for key, text in _translated(texts, analysis).items()}
 
 
 def for_script(analysis: Analysis, *, of_classes: bool) -> Json:
@@ -269,7 +295,7 @@ def for_script(analysis: Analysis, *, of_classes: bool) -> Json:
     test = from_rates(sensitivity=0.5, specificity=0.5, prevalence=0.5)
     templates = {
         **_TEMPLATES,
-        "sentence": test.natural_frequencies(1, question.unit),
+        "sentence": test.natural_frequencies(POPULATION, question.unit),
         "partial": SPANS[question.span.rate],
     }
     labels = LABELS | {reading.key: reading.label for reading in question.fixed_rate_measures}
@@ -299,52 +325,4 @@ def for_script(analysis: Analysis, *, of_classes: bool) -> Json:
             "grey": GREY,
             "black": BLACK,
         },
-    }
-
-
-class _Unnumbered(References):
-    """Marks citations with the papers' keys, for the script to number."""
-
-    def cite(self, text: object, *papers: str) -> object:
-        return Message("{text} ⟦{papers}⟧", {"text": text, "papers": ",".join(papers)}) if papers else text
-
-
-def _methods(analysis: Analysis) -> Methods:
-    return Methods(analysis, DETAIL, _Unnumbered())
-
-
-def data_of(test: Test, page: PageContents) -> list[str]:
-    """Return the methods text on the data of a table that has no scores."""
-    writer = _methods(replace(page.analysis, tests=[test], groups={}))
-    if page.one_vs_rest is None:
-        return writer.data()
-    return [sentences(dict.fromkeys(map(str, [page.one_vs_rest, *writer.design()])))]
-
-
-def methods_pieces(analysis: Analysis) -> Json:
-    writer, cite = _methods(analysis), _Unnumbered().cite
-    seeded = analysis.tests[0].first.sizes or any(each.prevalence.measured for each in analysis.findings)
-    seeded = seeded or any(each.corrected_matrix for each in analysis.findings)
-    software = [
-        msg("Calculations used baserate {version}.", version=__version__),
-        *([msg("The random seed was {seed}.", seed=analysis.question.confidence.seed)] if seeded else []),
-    ]
-    named = {
-        "intervals": references.interval_methods(clustered=writer.clustered),
-        "paired": references.paired_methods(clustered=writer.clustered),
-    }
-    return {
-        "data": writer.data() if analysis.groups else [],
-        "inGroups": sentences(phrases.group_cut_offs(analysis, named=False)),
-        "refusals": sentences(dict.fromkeys(map(str, writer.refusals()))),
-        "optimism": str(writer.correction()),
-        "assumptions": sentences(
-            dict.fromkeys(str(methods.in_a_manuscript(each)) for each in analysis.tests[0].assumptions)
-        ),
-        "curves": sentences([*writer.curves(), *writer.shift()]),
-        "differences": sentences(writer.between_and_sides()),
-        "software": sentences(software),
-        "templates": {key: translate(text.template) for key, text in methods.SENTENCES.items()},
-        **{kind: {method: str(cite(*name)) for method, name in names.items()} for kind, names in named.items()},
-        "papers": PAPERS,
     }

@@ -196,7 +196,7 @@ def _accuracy_table(sheet: Sheet, methods: Methods | None) -> Iterator[PaperTabl
             methods.new_setting(),
             [*phrases.cut_off_rules(analysis, sheet.detail, named=False), *methods.optimism()],
             methods.prevalences(),
-            [*methods.intervals(), *methods.extrapolation(), *methods.curves()],
+            [*methods.intervals(), *methods.extrapolation(), *methods.curves(), *methods.costs()],
         ]
     title = msg("Agreement with the comparator") if analysis.question.agreement else msg("Diagnostic accuracy")
     seconds = {column.heading for column in sheet.columns("specificity", "npv", "lr_neg")}

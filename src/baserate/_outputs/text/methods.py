@@ -1,7 +1,8 @@
 """The methods text: what became of everybody, and how the numbers that an output shows were made."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from baserate._core.analysis.analysis import Analysis
@@ -9,6 +10,7 @@ from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import Detail
 from baserate._core.designs.independent import Independent
 from baserate._core.estimate import Estimate
+from baserate._core.results.comparison import Contrast
 from baserate._core.results.names import depends_on_prevalence
 from baserate._formulas.table_intervals import WIDENED
 from baserate._outputs.text import differences, participants, phrases, references, risk_models
@@ -69,6 +71,11 @@ SENTENCES = {
 
 def in_a_manuscript(assumption: Message) -> Message:
     return msg("Intervals assume independent observations.") if assumption == Independent.assumption else assumption
+
+
+def refusal(finding: Finding) -> Message:
+    text = msg("No cut-off met the goal at a prevalence of {p:percent}.", p=finding.prevalence.value)
+    return text if finding.score is None else msg("{name}: {text}", name=finding.score, text=text)
 
 
 def note_sentences(analysis: Analysis, detail: Detail, codes: Collection[str], *, of_groups: bool) -> Iterator[object]:
@@ -148,8 +155,7 @@ class Methods:
 
     def refusals(self) -> Iterator[Message]:
         for finding in (each for each in self._findings if each.unmet_goal and each.group is None):
-            text = msg("No cut-off met the goal at a prevalence of {p:percent}.", p=finding.prevalence.value)
-            yield text if finding.score is None else msg("{name}: {text}", name=finding.score, text=text)
+            yield refusal(finding)
 
     def optimism(self) -> list[Message]:
         return [self.correction()] if any(each.corrected_matrix for each in self._findings) else []
@@ -216,7 +222,7 @@ class Methods:
                 **finding.fixed_rate_estimates(self.detail),
             }
             for name, each in found.items():
-                if isinstance(each, Estimate) and finding.has(name):
+                if isinstance(each, Estimate) and finding.has(name) and not math.isnan(each.low):
                     yield each.method, name, finding.prevalence.from_sample
 
     def intervals(self) -> Iterator[Message]:
@@ -235,7 +241,11 @@ class Methods:
 
     def curves(self) -> Iterator[Message]:
         question = self.analysis.question
-        if "partial_auc" in self.detail.areas and any(each.curve for each in self._findings):
+        if not any(each.curve for each in self._findings):
+            return
+        if "partial_auc" in self.detail.areas and not all(
+            each.yes_no and not self.detail.yes_no_areas for each in self._findings
+        ):
             yield msg(
                 "The partial area is not standardized: a perfect test has {most:exact}.", most=question.span.width
             )
@@ -244,12 +254,15 @@ class Methods:
                 "The {measure} was read off the ROC curve, whatever the cut-off.",
                 measure=question.fixed_rate_measures[0].label,
             )
-        if question.alert_cost is not None:
-            yield msg(
-                "A missed case cost its own amount, and every alert {cost:exact}. The costs' intervals combined the "
-                "limits of the cases' mean, the false positive rate and the prevalence by MOVER.",
-                cost=question.alert_cost,
-            )
+
+    def costs(self) -> Iterator[Message]:
+        if (question := self.analysis.question).alert_cost is not None:
+            yield msg("A missed case cost its own amount, and every alert {cost:exact}.", cost=question.alert_cost)
+            if question.intervals:
+                yield msg(
+                    "The costs' intervals combined the limits of the cases' mean, the false positive rate and the "
+                    "prevalence by MOVER."
+                )
 
     def shift(self) -> Iterator[Message]:
         question = self.analysis.question
@@ -263,27 +276,31 @@ class Methods:
                 source=question.training_prevalence,
             )
 
-    def calibration(self) -> Iterator[Message]:
+    def calibration(self, *, smooth: bool = True) -> Iterator[Message]:
         yield from self.shift()
-        yield from risk_models.calibration_methods(self._findings, self.references)
+        yield from risk_models.calibration_methods(self._findings, self.references, smooth=smooth)
 
-    def added_value(self) -> Iterator[Message]:
-        return risk_models.added_value_methods(self._findings, self.references)
+    def added_value(self, *, with_ppv: bool = False) -> Iterator[Message]:
+        """`with_ppv` is for an output that has PPVs even if no prevalence was asked for."""
+        return risk_models.added_value_methods(self._findings, self.references, with_ppv=with_ppv)
 
-    def _tested(self, *, paired: bool) -> list[Use]:
-        contrasts = (each for each in self.analysis.differences(self.detail) if (each.versus_group is None) == paired)
-        return [(each.difference.method, each.measure, each.prevalence.from_sample) for each in contrasts]
+    def _tests(self, contrasts: Iterable[Contrast], names: MethodNames) -> list[Message]:
+        uses = ((each.difference.method, each.measure, each.prevalence.from_sample) for each in contrasts)
+        return self._by_method(uses, names)
 
     def differences(self) -> Iterator[Message]:
-        if paired := self._tested(paired=True):
-            tests = self._by_method(paired, references.paired_methods(clustered=self.clustered))
-            yield SENTENCES["paired"].with_values(tests=tests)
-        yield from self.between_and_sides()
-
-    def between_and_sides(self) -> Iterator[Message]:
         contrasts = self.analysis.differences(self.detail)
-        if apart := self._tested(paired=False):
-            tests = self._by_method(apart, references.BETWEEN_GROUPS_METHODS)
+        if paired := [each for each in contrasts if each.versus_group is None]:
+            tests = self._tests(paired, references.paired_methods(clustered=self.clustered))
+            yield SENTENCES["paired"].with_values(tests=tests)
+        yield from self.between(contrasts)
+
+    def between(self, contrasts: Sequence[Contrast]) -> Iterator[Message]:
+        """How any groups were compared in these contrasts, and what all their p values mean."""
+        if apart := [
+            each for each in contrasts if each.versus_group is not None and not math.isnan(each.difference.pvalue)
+        ]:
+            tests = self._tests(apart, references.BETWEEN_GROUPS_METHODS)
             yield msg("Groups were compared as independent samples, using {tests:semicolons}.", tests=tests)
         yield from differences.p_value_sentences(contrasts, self.analysis)
         if any(contrast.pvalue_adjusted is not None for contrast in contrasts):
@@ -305,7 +322,9 @@ class Methods:
         return _paragraphs([[*accounts[0], *design]] if len(accounts) == 1 else [*accounts, design])
 
     def paragraphs(self) -> list[str]:
-        estimates = itertools.chain(self.intervals(), self.new_setting(), self.extrapolation(), self.curves())
+        estimates = itertools.chain(
+            self.intervals(), self.new_setting(), self.extrapolation(), self.curves(), self.costs()
+        )
         rest = [self.cut_offs(), self.prevalences(), estimates, self.calibration(), self.added_value()]
         return [*self.data(), *_paragraphs([*rest, self.differences(), self.software()])]
 

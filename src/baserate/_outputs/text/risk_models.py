@@ -124,7 +124,7 @@ def added_value_blocks(sheet: Sheet) -> Iterator[Block]:
         yield from (sentences([lead, gain_legend(sheet)]), *added_value_grids(sheet))
 
 
-def added_value_methods(findings: Iterable[Finding], references: References) -> Iterator[Message]:
+def added_value_methods(findings: Iterable[Finding], references: References, *, with_ppv: bool) -> Iterator[Message]:
     if not (found := [(each, each.added) for each in findings if each.added]):
         return
     finding, added = found[0]
@@ -141,7 +141,7 @@ def added_value_methods(findings: Iterable[Finding], references: References) -> 
         "The models' ROC areas were corrected for fitting by {method}, with random weights in place of resampling.",
         method=references.cite(msg("Harrell's bootstrap"), "harrell"),
     )
-    if _has_ppv(each for each, _ in found):
+    if with_ppv or _has_ppv(each for each, _ in found):
         yield msg(
             "So were their PPVs at a {rate} of {goal:percent}.", rate=short_label(reading.held), goal=reading.goal
         )
@@ -156,7 +156,7 @@ def added_value_methods(findings: Iterable[Finding], references: References) -> 
         )
 
 
-def calibration_methods(findings: Iterable[Finding], references: References) -> Iterator[Message]:
+def calibration_methods(findings: Iterable[Finding], references: References, *, smooth: bool) -> Iterator[Message]:
     if not (found := [(each, each.calibration) for each in findings if each.calibration]):
         return
     question = found[0][0].question
@@ -166,7 +166,7 @@ def calibration_methods(findings: Iterable[Finding], references: References) -> 
         slope=references.cite(msg("the calibration slope"), "cox"),
     )
     yield msg("We also calculated the ratio of observed to expected events, and the Brier score.")
-    if (knots := found[0][1].probabilities.knots) > 2:
+    if (knots := found[0][1].probabilities.knots if smooth else 0) > 2:
         spline = references.cite(msg("a restricted cubic spline"), "harrell")
         yield msg("The calibration curve was {spline} of that logit.", spline=spline)
     elif knots:

@@ -37,8 +37,9 @@ const Charts = (() => {
       fill(`${name}-ground`, Plot.ground(figure, drawn[name].series, place, theme));
     }
     // The legend is part of the page, where long names wrap and cover nothing.
-    const item = ({ name: words, colour, dash = "solid", faint }) => {
-      const sample = element("i", { class: faint ? `${dash} faint` : dash, style: `color: ${theme.shade(colour)}` });
+    const item = ({ name: words, colour, dash = "solid", faint, ringed }) => {
+      const kinds = [dash, faint && "faint", ringed && "ringed"].filter(Boolean).join(" ");
+      const sample = element("i", { class: kinds, style: `color: ${theme.shade(colour)}` });
       return element("li", {}, sample, words);
     };
     fill(`${name}-title`, [figure.title]);

@@ -69,15 +69,25 @@ const Controls = (() => {
       changeState(changes, dragged);
     };
     const on = (id, event, act) => byId(id).addEventListener(event, act);
-    for (const [name, read] of Object.entries(READERS)) {
-      on(`${name}-box`, "change", ({ target }) => {
-        const found = read(target.value);
-        if (name !== "threshold" && name !== "population") bare[name] = Typed.bareShare(target.value);
-        if (!found.problem) return change(found);
-        refused[name] = { ...found, shown: target.dataset.shown };
-        show(view);
-      });
+    function take(name, box) {
+      const found = READERS[name](box.value);
+      if (name !== "threshold" && name !== "population") bare[name] = Typed.bareShare(box.value);
+      if (!found.problem) return change(found);
+      refused[name] = { ...found, shown: box.dataset.shown };
+      show(view);
     }
+    // Pressing a button ends the typing in a box. Taking the entry at once could move the button from under the pointer.
+    let [pressing, waiting] = [false, null];
+    function release() {
+      const act = waiting;
+      [pressing, waiting] = [false, null];
+      act?.();
+    }
+    addEventListener("mousedown", ({ target }) => (pressing = Boolean(target.closest?.("button"))), true);
+    addEventListener("mouseup", () => setTimeout(release), true);
+    addEventListener("click", release, true);
+    for (const name in READERS)
+      on(`${name}-box`, "change", ({ target }) => (pressing ? (waiting = () => take(name, target)) : take(name, target)));
     const slider = (name, read) =>
       on(`${name}-slider`, "input", ({ target }) => change(read(Number(target.value)), { dragged: true }));
     slider("prevalence", (power) => ({ prevalence: nearest(stops(), ({ p }) => Math.abs(Math.log10(p) - power)).key }));
@@ -107,18 +117,9 @@ const Controls = (() => {
     Hover.listen(() => view, change);
   }
 
-  /** Buttons are rebuilt only when they differ, so that one keeps the keyboard's focus after it is pressed. */
   function chips(id, items) {
-    const holder = byId(id);
-    const key = JSON.stringify(items.map(([text, set]) => [text, set]));
-    if (holder.dataset.key !== key) {
-      holder.dataset.key = key;
-      fill(
-        id,
-        items.map(([text, set]) => element("button", { type: "button", "data-set": JSON.stringify(set) }, text)),
-      );
-    }
-    items.forEach(([, , pressed], i) => holder.children[i].setAttribute("aria-pressed", Boolean(pressed)));
+    buttons(id, items);
+    items.forEach(([, , pressed], i) => byId(id).children[i].setAttribute("aria-pressed", Boolean(pressed)));
   }
 
   /** A refused entry stays in its box, with the complaint, until the box's own value changes. */
@@ -171,7 +172,7 @@ const Controls = (() => {
     const [key, rule] = ["threshold", "rule"].map((name) => State.of(name, test));
     const row = Cuts.rowOf(test.cuts, table.threshold);
     byId("threshold-slider").max = test.cuts.thresholds.length - 1;
-    set("threshold", table.written, row, cutOffText(view));
+    set("threshold", table.written.replace(/^(-?)inf$/, "$1∞"), row, cutOffText(view));
     const apart = view.groups.some((each) => each.table?.threshold !== table.threshold) && !table.byHand;
     const heldByAll = view.groups.every(({ test: { cuts } }) => !cuts || Cuts.rowOf(cuts, table.threshold) >= 0);
     const text = (mark) => say("cutOff", { cut_off: mark.described, rule: mark.rule });
@@ -226,7 +227,8 @@ const Controls = (() => {
       state.group,
     );
     fill("reset", [say(undone ? "undo" : "reset")]);
-    for (const axis of ["linear", "log"]) byId(`axis-${axis}`).setAttribute("aria-pressed", state.axis === axis);
+    byId("population-control").hidden = !DATA.hasCutOff;
+    for (const axis of ["linear", "log"]) byId(`axis-${axis}`)?.setAttribute("aria-pressed", state.axis === axis);
   }
 
   return { listen, show, current: () => view };

@@ -1,7 +1,14 @@
 // The ROC and precision-recall charts, in the form that `figures.js` describes.
 const Curves = (() => {
   const { styles } = DATA;
-  const colour = (i) => styles.series[i % styles.series.length];
+  const colour = (i) => Plot.lookOf(i).colour;
+  /** Among several scores, the chosen one's line is the heaviest. */
+  const lookOf = (view, i) => ({
+    ...Plot.lookOf(i),
+    weight: view.scores.length < 2 ? 1 : view.scores[i].test === view.test ? 1.4 : 0.7,
+  });
+  const pointName = (view) =>
+    view.scores.length > 1 ? named(say("point"), cutOffText(view)) : view.test.studies ? view.test.name : say("point");
   const nameOf = (view, result) => (view.scores.length > 1 ? result.test.score : null);
   const share = (label) => ({ label, range: [0, 1], percent: true });
   const keyOf = ({ state }) => [state.group, state.score, state.sensitivity, state.specificity];
@@ -10,7 +17,7 @@ const Curves = (() => {
 
   /** Each score's cut-off. With no band to show its error, the chosen one has bars. */
   function points(view, x, y) {
-    return view.scores.map((result, i) => {
+    const all = view.scores.map((result, i) => {
       const chosen = result.test === view.test;
       // A corrected point would lie off the sample's curve.
       const observed = result.outline && result.apparent;
@@ -18,22 +25,24 @@ const Curves = (() => {
       const [across, up] = [x, y].map(view.predicted ?? (onCurve || result.estimate));
       const barred = chosen && across.method && up.method && !view.test.bands;
       return {
-        name: chosen ? say("point") : null,
+        name: chosen ? pointName(view) : null,
         x: [across.value],
         y: [up.value],
         bars: barred && [across, up].map(({ low, high }) => [low, high]),
-        colour: chosen ? styles.black : colour(i),
+        colour: view.scores.length > 1 ? colour(i) : styles.black,
+        ringed: chosen && view.scores.length > 1,
         dash: "points",
         small: !chosen,
       };
     });
+    return all.sort((a, b) => b.small - a.small);
   }
 
   const remarks = (view, shown) => [
     view.assumed && say("notData"),
     !view.outline && !view.test.sizes && !view.test.bare && say("noCurve"),
     view.test.bands
-      ? say("bands", DATA)
+      ? hasLimits(view.areas.roc_auc) && say("bands", DATA)
       : shown.some((point) => point.bars) && say(view.predicted ? "predictedBars" : "bars", DATA),
   ];
 
@@ -46,7 +55,7 @@ const Curves = (() => {
         `${DATA.labels.roc_auc} ${estimateText("roc_auc", result.areas.roc_auc)}`,
       );
       const band = result.test === view.test && view.test.bands?.roc;
-      return { name, x: [0, ...fpr, 1], y: [0, ...recall, 1], colour: colour(i), band };
+      return { name, x: [0, ...fpr, 1], y: [0, ...recall, 1], ...lookOf(view, i), band };
     });
     const chance = { name: say("chance"), x: [0, 1], y: [0, 1], colour: styles.grey, dash: "dot" };
     const [words, shown] = [DATA.charts.roc, points(view, "fpr", "sensitivity")];
@@ -111,7 +120,7 @@ const Curves = (() => {
     const curves = view.scores.flatMap((result, i) => {
       if (!result.outline) return [];
       const band = result.test === view.test && precisionBand(view);
-      const look = { name: precisionName(view, result), colour: colour(i), band };
+      const look = { name: precisionName(view, result), ...lookOf(view, i), band };
       return precisionLines(result.test, result.outline, result.decided ?? result.p, look);
     });
     const p = view.decided ?? view.p;

@@ -31,9 +31,8 @@ const fill = (id, children) =>
 const named = (name, text) => (name == null ? text : say("named", { name, text }));
 
 /** ["63.4%", "(46.9–77.9)"], as in `_wording/labels.py`. Without a method there are no limits. */
-function estimateParts(measure, { value, low, high, method }, difference = false) {
+function styledParts(style, { value, low, high, method }, difference = false) {
   if (Number.isNaN(value) && !(method && low <= high)) return [DATA.undefined, ""];
-  const style = DATA.styleOf[measure];
   const [digits, lower, upper] = Numbers.estimate(method ? [value, low, high] : [value, NaN, NaN], style);
   const shown = style !== "percent" || Number.isNaN(value) ? digits : difference ? say("points", { points: digits }) : `${digits}%`;
   if (!method) return [shown, ""];
@@ -41,6 +40,9 @@ function estimateParts(measure, { value, low, high, method }, difference = false
   return [shown, `(${difference || low < 0 ? say("range", { low: lower, high: upper }) : `${lower}–${upper}`})`];
 }
 
+const estimateParts = (measure, ...rest) => styledParts(DATA.styleOf[measure], ...rest);
+const hasLimits = (found) => Boolean(found?.method) && !Number.isNaN(found.low);
+const sameThreshold = (a, b) => a === b || Number(a) === Number(b);
 const valueText = (measure, value) => estimateParts(measure, { value })[0];
 
 const estimateText = (measure, found) => estimateParts(measure, found).join(" ").trim();
@@ -66,12 +68,20 @@ const About = {
     if (table.described)
       return withRule ? say("cutOff", { cut_off: cutOffText(view), rule: table.rule }) : cutOffText(view);
     const [se, sp] = ["sensitivity", "specificity"].map((name) => view.estimate(name).value);
-    return (!table.isAdjusted && test.name) || (test.score ?? say("rates", { se, sp }));
+    return test.name || (test.score ?? say("rates", { se, sp }));
   },
   scores: (view) => (view.scores.length > 1 ? LISTS.join(view.scores.map(cutOffText)) : About.test(view)),
   of: (view, place = About.prevalence(view), test = About.test(view)) => [test, About.group(view), place],
   text: (parts) => parts.filter(Boolean).join(" · "),
 };
+
+/** Buttons that each change the state. They are rebuilt only when they differ, so that one keeps the keyboard's focus. */
+function buttons(id, items) {
+  const key = JSON.stringify(items.map(([text, set]) => [text, set]));
+  if (byId(id).dataset.key === key) return;
+  byId(id).dataset.key = key;
+  fill(id, items.map(([text, set]) => element("button", { type: "button", "data-set": JSON.stringify(set) }, text)));
+}
 
 /** Show or hide a card, and say what it shows. */
 function card(name, described) {
@@ -79,4 +89,6 @@ function card(name, described) {
   if (!described) return;
   fill(`${name}-about`, [About.text(described.about)]);
   fill(`${name}-remarks`, paragraphs(described.remarks ?? []));
+  buttons(`${name}-ways`, described.ways ?? []);
+  byId(`${name}-card`).classList.toggle("withheld", Boolean(described.isWithheld));
 }

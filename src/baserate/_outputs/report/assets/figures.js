@@ -27,7 +27,30 @@ const Figures = (() => {
     };
   }
 
+  const hasBothClasses = (view) => !Number.isNaN(view.estimate("youden").value);
+
+  /** One patient's probability after each result, against that before the test. */
+  function after(view) {
+    const { lines } = Cards.lead(view);
+    const figure = against(view, { title: say("afterChart"), xLabel: say("beforeAxis") }, (grid) => [
+      ...lines.map(({ name, at }, i) => {
+        const found = grid.map(at);
+        const band = lines.length < 4 && found[0].method && [grid, ...["low", "high"].map((end) => found.map((each) => each[end]))];
+        return { name, x: grid, y: found.map((each) => each.value), band, ...Plot.lookOf(i) };
+      }),
+      { name: say("unchanged"), x: grid, y: grid, colour: styles.grey, dash: "dot" },
+    ]);
+    const banded = lines.length < 4 && lines[0].at(0.5).method;
+    return Object.assign(figure, {
+      about: DATA.hasCutOff ? figure.about : [view.test.score],
+      y: { label: say("afterAxis"), range: [0, 1], percent: true },
+      cursor: { x: view.p, name: say("thisPatient", view) },
+      remarks: [banded && say(view.predicted ? "predictedBands" : "bands", DATA)],
+    });
+  }
+
   function cells(view) {
+    if (!hasBothClasses(view)) return null;
     const { population } = view.state;
     const figure = against(view, DATA.charts.cells, (grid, table) => {
       const shares = grid.map((p) => Measures.reweight(table.cells, p, undecidedOf(view)));
@@ -45,6 +68,7 @@ const Figures = (() => {
   }
 
   function values(view) {
+    if (!hasBothClasses(view)) return null;
     const banded = Boolean(view.table.source.limits);
     const [words, undecided] = [DATA.charts.values, undecidedOf(view)];
     const figure = against(view, words, (grid, table) =>
@@ -62,5 +86,5 @@ const Figures = (() => {
     });
   }
 
-  return { ...Curves, cells, values, reliability: Calibration.reliability, decision: Calibration.decision };
+  return { ...Curves, after, cells, values, reliability: Calibration.reliability, decision: Calibration.decision };
 })();

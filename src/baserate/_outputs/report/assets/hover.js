@@ -38,13 +38,17 @@ const Hover = (() => {
 
   const taking = (test, { threshold }) => (threshold ? { [State.of("threshold", test)]: threshold } : {});
 
-  function tip({ test, assumed, state, outline }, found) {
+  function tip({ test, assumed, state, outline, predicted }, found) {
     const rates = { sensitivity: found.sensitivity, specificity: 1 - found.fpr, ppv: found.ppv };
     const heading =
       found.threshold && cutOffText({ test, table: { described: Cuts.described(test.cuts, found.threshold) } });
     const counted = (found.threshold || !outline) && View.resultOf(test, { ...state, ...taking(test, found) });
     const text = (name) => (counted ? estimateText(name, counted.estimate(name)) : valueText(name, rates[name]));
-    const lines = Object.keys(rates).map((name) => named(DATA.labels[name], text(name)));
+    // The bars of pooled studies are for a new setting, so the numbers in parentheses are too.
+    const ofBars = (name) => estimateText(name, predicted(name));
+    const lines = Object.keys(rates).map((name) => named(DATA.labels[name], predicted ? ofBars(name) : text(name)));
+    const hasInterval = counted && counted.estimate("ppv").method;
+    lines.push(predicted ? say("predictedLimits", DATA) : hasInterval && say("parentheses", DATA));
     return [
       element("i", { class: "ring", style: found.style }),
       element(
@@ -57,7 +61,7 @@ const Hover = (() => {
   }
 
   function listen(current, change) {
-    for (const name in AXES) {
+    for (const name of DATA.hasCutOff ? Object.keys(AXES) : []) {
       const frame = byId(`${name}-plot`).parentElement;
       frame.addEventListener("pointermove", (event) => {
         const found = nearest(name, current(), event);

@@ -10,6 +10,8 @@
     ...Object.fromEntries(Object.keys(Figures).map((name) => [name, Charts.draw])),
     methods: (_, shown) => Methods.show(shown),
   };
+  // A page has only the cards that its job needs.
+  for (const name in drawers) if (!byId(`${name}-card`)) delete drawers[name];
   const stale = new Set();
   let view = null;
   let frame = null;

@@ -1,6 +1,6 @@
 // Numbers for people to read, as in `_wording/numbers.py`, and the filling of templates.
 const Numbers = (() => {
-  const notFinite = (x) => (Number.isNaN(x) ? DATA.undefined : x > 0 ? "inf" : "-inf");
+  const notFinite = (x) => (Number.isNaN(x) ? DATA.undefined : x > 0 ? "∞" : "-∞");
   const finite = (format) => (x) => (Number.isFinite(x) ? format(x) : notFinite(x));
   const trimmed = (text) => text.replace(/\.?0*$/, "");
   const scientific = (x) => x.toExponential(1).replace(/e-(\d)$/, "e-0$1");
@@ -66,9 +66,10 @@ const LISTS = {
 };
 
 function worded(template, values = {}) {
-  return template.replace(/\{(\w+)(?::(\w+))?\}/g, (_, name, format) =>
-    format ? (LISTS[format] ?? Numbers[format])(values[name]) : name === "unit" ? DATA.unit : values[name],
-  );
+  return template.replace(/\{(\w+)(?::(\w+)(?:\|(\w+))?)?\}/g, (_, name, format, plural) => {
+    if (plural) return Numbers.whole(values[name]) === "1" ? format : plural;
+    return format ? (LISTS[format] ?? Numbers[format])(values[name]) : name === "unit" ? DATA.unit : values[name];
+  });
 }
 
 function say(key, values) {

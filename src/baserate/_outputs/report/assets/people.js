@@ -46,7 +46,7 @@
     const bar = element("div", { class: "bar" }, ...["tp", "fp"].filter((name) => people[name] > 0).map(part));
     const flagged = [bar, element("b", {}, whole(people.flagged)), " ", element("small", {}, say("testPositive"))];
     return [
-      element("ul", { class: "tree" }, node("total", say("tested"), ill, well)),
+      element("ul", { class: "tree" }, node("total", people.total < 2 ? labels.total : say("tested"), ill, well)),
       element("div", { class: "flagged" }, ...flagged),
     ];
   }
@@ -103,13 +103,16 @@
   const records = (view, prefix, cells) => () =>
     CELLS.map((cell) => Tables.record(view, view.group, prefix + cell, { value: cells[cell] }));
 
+  /** With one class there is no population at another prevalence. */
+  const ofPeople = (describe) => (view) =>
+    Number.isNaN(view.people.total) ? null : { about: About.of(view), ...describe(view) };
+
   Object.assign(Tables.described, {
-    matrix: (view) => ({
-      about: About.of(view),
+    matrix: ofPeople((view) => ({
       remarks: [say("rounded")],
       nodes: () => matrix(view.people, whole, "data-cell"),
       records: records(view, "expected_", view.people),
-    }),
+    })),
     study(view) {
       // One class against the rest is already reweighted to the mix.
       if (!view.table.counts || DATA.ofClasses) return null;
@@ -122,7 +125,7 @@
         records: records(own, "", cells),
       };
     },
-    tree: (view) => ({ about: About.of(view), remarks: [patient(view)], nodes: () => tree(view.people) }),
-    icons: (view) => (Number.isNaN(view.people.total) ? null : { about: About.of(view), ...dots(view) }),
+    tree: ofPeople((view) => ({ remarks: [patient(view)], nodes: () => tree(view.people) })),
+    icons: ofPeople(dots),
   });
 })();

@@ -2,7 +2,12 @@
 const Plot = (() => {
   const MARGIN = { left: 66, right: 22, top: 8, bottom: 44 };
   const PAD = 0.02;
-  const DASHES = { dash: "8 6", dot: "2 3" };
+  const DASHES = { dash: "8 6", dot: "2 3", long: "18 5", mixed: "10 4 2 4" };
+  /** Once the colours are used up, they come again in another dash. */
+  function lookOf(i) {
+    const { series: colours } = DATA.styles;
+    return { colour: colours[i % colours.length], dash: ["solid", "dash", "mixed", "long"][Math.floor(i / colours.length) % 4] };
+  }
   const lighter = { "#0072B2": "#58a9e8", "#D55E00": "#f08a3c", "#222222": "#e8edf2", "#777777": "#9aa6b2" };
   const LIGHT = { ink: "#1c2733", grid: "#e9edf1", paper: "#ffffff", shade: (colour) => colour };
   const DARK = { ink: "#e8edf2", grid: "#313c48", paper: "#1b232c", shade: (colour) => lighter[colour] ?? colour };
@@ -75,13 +80,14 @@ const Plot = (() => {
   }
 
   /** A line, or points with any error bars. */
-  function series({ x: xs, y: ys, colour, dash, faint, small, bars }, place, theme) {
+  function series({ x: xs, y: ys, colour, dash, faint, small, bars, weight = 1, ringed }, place, theme) {
     const [stroke, opacity] = [theme.shade(colour), faint ? 0.35 : null];
     if (dash !== "points" && dash !== "dots") {
-      const pen = { "stroke-width": dash === "dot" ? 1.3 : 2.2, "stroke-dasharray": DASHES[dash] };
+      const pen = { "stroke-width": (dash === "dot" ? 1.3 : 2.2) * weight, "stroke-dasharray": DASHES[dash] };
       return [drawing("path", { class: "line", d: path(xs, ys, place), fill: "none", stroke, opacity, ...pen })];
     }
     const style = { class: "spot", r: small || xs.length > 1 ? 4 : 6, fill: stroke, stroke: theme.paper, opacity };
+    if (ringed) Object.assign(style, { stroke: theme.ink, "stroke-width": 2.5 });
     const arms = bars ? path(bars[0], [ys[0], ys[0]], place) + path([xs[0], xs[0]], bars[1], place) : null;
     const spots = Array.from(xs, (at, i) => ({ cx: place.x(at), cy: place.y(ys[i]) }))
       .filter(({ cx, cy }) => !Number.isNaN(cx + cy))
@@ -109,5 +115,5 @@ const Plot = (() => {
     return clipped(place, [upright, ...points.flatMap((each) => series(each, place, theme))], 7);
   }
 
-  return { LIGHT, DARK, text, frame, series, ground, marks };
+  return { LIGHT, DARK, lookOf, text, frame, series, ground, marks };
 })();

@@ -87,7 +87,7 @@ const Cuts = (() => {
   }
 
   const around = (cuts, text) => cuts.thresholds.slice(Math.max(above(cuts, text) - 1, 0), above(cuts, text) + 1);
-  const described = (cuts, text) => cuts.censored[text] ?? `${cuts.sign} ${text}`;
+  const described = (cuts, text) => cuts.worded[text] ?? `${cuts.sign} ${text}`;
 
   return { rowOf, around, described };
 })();

@@ -1,55 +1,72 @@
-// The top of the page: the plain sentence and the headline numbers. And the notes.
+// The top of the page: its job's answer and the headline numbers. And the notes.
 const Summary = (() => {
   const HEADLINE = ["ppv", "npv", "sensitivity", "specificity", ...(DATA.budget ? ["positive_rate"] : [])];
   // An interval this wide is the answer, more than its estimate is. At 0 or 100%, a narrower one is already.
   const [WIDE, WIDE_AT_AN_END] = [0.5, 0.1];
 
-  function lead(view) {
-    const { people, state } = view;
-    const context = [About.prevalence(view), About.group(view), About.test(view, true), ...view.test.captions];
-    fill("context", [About.text(context)]);
-    const values = { population: state.population, flagged: people.flagged, tp: people.tp };
-    if (Number.isNaN(people.total)) return fill("sentence", [say("noSentence")]);
-    const parts = DATA.text.sentence.split(/\{(\w+):\w+\}/);
-    fill(
-      "sentence",
-      parts.map((part, i) => (i % 2 ? element("strong", { class: part }, Numbers.whole(values[part])) : worded(part))),
-    );
+  /** What the cut-off does in the population, with its numbers in bold. */
+  function frequencies({ people, state: { population } }) {
+    if (Number.isNaN(people.total)) return [say("noSentence")];
+    const per = population < 2 ? population : 1;
+    const values = { population, flagged: people.flagged / per, tp: people.tp / per };
+    const parts = DATA.text[population < 2 ? "inShares" : "sentence"].split(/(\{\w+:\w+\})/);
+    const bold = (field) => element("strong", { class: field.match(/\w+/)[0] }, worded(field, values));
+    return parts.map((part, i) => (i % 2 ? bold(part) : worded(part, values)));
   }
 
+  const line = (kind, text) => element("div", { class: kind }, text);
   const unbroken = (range) => range.replace("–", "\u2060–\u2060");
-  const ends = (name, { low, high }) => ({ low: valueText(name, low), high: valueText(name, high) });
 
   /** The lines on how sure a number is. A new setting's comes first. */
-  function doubts(name, view) {
-    const found = view.estimate(name);
-    const line = (kind, text) => element("div", { class: kind }, text);
-    const range = estimateParts(name, found)[1].slice(1, -1).replace(/\d$/, "$&%");
+  function doubts({ style, difference, found, predicted }) {
+    const alone = (value) => styledParts(style, { value })[0];
+    const ends = ({ low, high }) => ({ low: alone(low), high: alone(high) });
+    const isShare = style === "percent" && !difference;
+    const limits = styledParts(style, found, difference)[1].slice(1, -1);
+    const range = unbroken(isShare ? limits.replace(/\d$/, "$&%") : limits);
     if (!range) return [];
-    if (view.predicted) {
-      const there = named(say("newSetting"), say("range", ends(name, view.predicted(name))));
-      return [line("range", there), line("aside", named(say("ofMean", DATA), unbroken(range)))];
-    }
-    const interval = named(say("interval", DATA), unbroken(range));
-    if (!(found.high - found.low > (found.value % 1 ? WIDE : WIDE_AT_AN_END))) return [line("range", interval)];
-    return [line("range unsure", say("anywhere", ends(name, found))), line("aside", interval)];
+    if (predicted)
+      return [line("range", named(say("newSetting"), say("range", ends(predicted)))), line("aside", named(say("ofMean", DATA), range))];
+    const interval = named(say("interval", DATA), range);
+    if (!(isShare && found.high - found.low > (found.value % 1 ? WIDE : WIDE_AT_AN_END))) return [line("range", interval)];
+    return [line("range unsure", say("anywhere", ends(found))), line("aside", interval)];
   }
 
-  function tile(name, view) {
-    const [text, partial] = [say(`${name}Means`), view.setting.undecided && !DATA.measures[name].moves];
-    const over = name === "positive_rate" && view.estimate(name).value > DATA.budget;
-    const observed = view.apparent && valueText(name, Measures.value(name, view.apparent.cells, view.setting));
+  function tile(described) {
+    const { name, measure, moves, style, difference, found, meaning, alarm, asides = [] } = described;
     return element(
       "div",
-      { class: DATA.measures[name].moves ? "tile moves" : "tile", "data-measure": name },
-      element("div", { class: "name" }, DATA.labels[name]),
-      element("div", { class: "value" }, valueText(name, view.estimate(name).value)),
-      element("div", { class: "meaning" }, partial ? say("ofDecided", { text }) : text),
-      ...doubts(name, view),
-      over && element("div", { class: "range unsure" }, say("overBudget", DATA)),
-      observed && element("div", { class: "aside" }, named(say("apparent"), observed)),
+      { class: moves ? "tile moves" : "tile", "data-measure": measure },
+      line("name", name),
+      line("value", styledParts(style, { value: found.value }, difference)[0]),
+      line("meaning", meaning),
+      ...doubts(described),
+      alarm && line("range unsure", alarm),
+      ...asides.filter(Boolean).map((text) => line("aside", text)),
     );
   }
+
+  function ofMeasure(measure, view) {
+    const [text, { moves }] = [say(`${measure}Means`), DATA.measures[measure]];
+    const observed = view.apparent && valueText(measure, Measures.value(measure, view.apparent.cells, view.setting));
+    return {
+      name: DATA.labels[measure],
+      measure,
+      moves,
+      style: DATA.styleOf[measure],
+      found: view.estimate(measure),
+      predicted: view.predicted?.(measure),
+      meaning: view.setting.undecided && !moves ? say("ofDecided", { text }) : text,
+      alarm: measure === "positive_rate" && view.estimate(measure).value > DATA.budget && say("overBudget", DATA),
+      asides: [observed && named(say("apparent"), observed)],
+    };
+  }
+
+  const ofCutOff = (view) => ({
+    answer: frequencies(view),
+    context: [About.prevalence(view), About.group(view), !view.test.studies && About.test(view, true), ...view.test.captions],
+    tiles: HEADLINE.map((measure) => ofMeasure(measure, view)),
+  });
 
   /** Every score's notes of one kind. One that they all share is pinned to none. */
   function across(view, notesOf) {
@@ -60,7 +77,7 @@ const Summary = (() => {
     );
   }
 
-  function notes(view) {
+  function notesOnTheCutOff(view) {
     const { table, setting, test } = view;
     const names = Object.keys(DATA.measures);
     const undefinedNotes = names
@@ -68,33 +85,51 @@ const Summary = (() => {
       .map((name) => [DATA.labels[name], DATA.empty[Measures.emptyMargin(name, table.cells, setting)]])
       .filter(([, reason]) => reason)
       .map(([measure, reason]) => say("undefined", { measure, reason }));
-    const grave = across(view, (result) => [result.unresolved, ...result.notes]);
     const ofTable = table.notes.filter((note) => !test.notes.includes(note));
-    const all = [
-      ...grave,
+    return [
+      ...across(view, (result) => [result.unresolved, ...result.notes]),
       Object.values(view.areas).includes(null) && say("offGrid"),
-      table.byHand && say("byHandNote"),
+      view.scores.some((result) => result.table.byHand) && say("byHandNote"),
       ...across(view, (result) => result.test.notes),
       ...ofTable.map((note) => (view.scores.length > 1 ? named(test.score, note) : note)),
-      ...setting.notes,
       ...names.flatMap((name) => view.estimate(name).notes ?? []),
       ...undefinedNotes,
-      ...across(view, (_, i) => view.group.calibration?.[setting.key]?.scores[i]?.notes ?? []),
-      ...DATA.notes,
+      ...across(view, (_, i) => view.group.calibration?.stops[setting.key]?.scores[i]?.notes ?? []),
     ];
-    const items = (texts) => [...new Set(texts)].filter(Boolean).map((text) => element("li", {}, text));
-    fill("notes", items(all));
-    byId("notes-section").hidden = !byId("notes").children.length;
-    const own = [...(test.warnings ?? []), ...view.notes].map((note) => named(test.score, note));
-    fill("warnings", items([...DATA.warnings, ...own]));
   }
 
+  /** Whether a note on the whole analysis is true of the view. */
+  function applies({ only, score }, { setting, scores }) {
+    if (only === "measured") return setting.source === "measured";
+    return !(only && scores.some(({ test, table }) => table.byHand && [null, test.score].includes(score)));
+  }
+
+  function notes(view) {
+    const general = DATA.notes.filter((note) => applies(note, view)).map((note) => note.text);
+    const items = (texts) => [...new Set(texts)].filter(Boolean).map((text) => element("li", {}, text));
+    fill("notes", items([...(DATA.hasCutOff ? notesOnTheCutOff(view) : []), ...view.setting.notes, ...general]));
+    byId("notes-section").hidden = !byId("notes").children.length;
+    fill("warnings", items([...(view.test.warnings ?? []), ...view.notes].map((note) => named(view.test.score, note))));
+  }
+
+  function put(prefix, { answer, context, tiles }) {
+    fill(`${prefix}sentence`, answer);
+    fill(`${prefix}context`, [About.text(context)]);
+    fill(`${prefix}tiles`, tiles.map(tile));
+  }
+
+  /** A job's own lead takes the place of the usual parts that it has, and those move down the page. */
   function show(view) {
-    lead(view);
-    fill(
-      "tiles",
-      HEADLINE.map((name) => tile(name, view)),
-    );
+    const lead = Cards.lead(view) ?? Calibration.lead(view) ?? {};
+    const usual = DATA.hasCutOff ? ofCutOff(view) : {};
+    fill("title", [lead.question ?? say("title")]);
+    put("", { answer: lead.answer ?? usual.answer, context: lead.context ?? usual.context, tiles: lead.tiles ?? usual.tiles });
+    fill("said", lead.said ? [lead.said] : []);
+    buttons("lead-ways", lead.ways ?? []);
+    if (DATA.hasCutOff) {
+      byId("usual").hidden = !lead.answer;
+      put("usual-", lead.answer ? { ...usual, tiles: lead.tiles ? usual.tiles : [] } : { answer: [], context: [], tiles: [] });
+    }
     notes(view);
   }
 

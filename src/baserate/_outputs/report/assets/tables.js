@@ -80,10 +80,12 @@ const Tables = (() => {
       remarks: [
         moving && view.unresolved && `* ${view.unresolved}`,
         !moving && view.test.rough?.[0],
+        moving && Object.values(view.areas).includes(null) && say("offGrid"),
         view.assumed && say("notData"),
         view.predicted && say("meanRanges"),
-        moving && view.estimate("ppv").method && !view.estimate("accuracy").method && say("offGrid"),
+        moving && view.estimate("ppv").method && !view.estimate("accuracy").method && say("fewerIntervals"),
       ],
+      ways: moving && Object.values(view.areas).includes(null) ? View.waysTo(view, Object.keys(view.test.stops)) : [],
       records: () => [
         ...corrected.map(observedRecord),
         ...names.map((name) => record(view, view.group, name, lookUp(view, name))),
@@ -120,15 +122,20 @@ const Tables = (() => {
     };
   }
 
-  const atPrevalence = ({ group: { contrasts }, setting }) =>
-    contrasts ? [...contrasts.fixed, ...(contrasts.stops[setting.key] ?? [])] : [];
+  const isCost = ({ measure }) => measure === "expected_cost";
+
+  function atPrevalence({ group: { contrasts }, setting, state }) {
+    const times = state.population / DATA.population;
+    const inPopulation = (cost) => ({ ...cost, value: cost.value * times, low: cost.low * times, high: cost.high * times });
+    const all = contrasts ? [...contrasts.fixed, ...(contrasts.stops[setting.key] ?? [])] : [];
+    return all.map((each) => (isCost(each) ? inPopulation(each) : each));
+  }
 
   /** The differences that hold at the view's prevalence and thresholds. */
   function contrastsOf(view) {
     const shown = (score) => view.scores.find(({ test }) => test.score === score)?.table.threshold;
-    const same = (a, b) => a === b || Number(a) === Number(b);
     return atPrevalence(view).filter(({ score, versus, thresholds }) =>
-      thresholds.every((threshold, i) => same(threshold, shown([score, versus][i]))),
+      thresholds.every((threshold, i) => sameThreshold(threshold, shown([score, versus][i]))),
     );
   }
 
@@ -159,8 +166,10 @@ const Tables = (() => {
       remarks: [
         moved.length > 0 && !moved.includes(view.setting.key) && say("offGrid"),
         all.length < atPrevalence(view).length && say("otherThresholds"),
+        all.some(isCost) && say("costsFor", { n: view.state.population }),
         all.some(doubtful) && say("doubtful"),
       ],
+      ways: moved.length && !moved.includes(view.setting.key) ? View.waysTo(view, moved) : [],
       records: () =>
         all.map(({ label, test, thresholds: [own, other], ...each }) => ({
           ...placed(view, view.group),
@@ -192,17 +201,24 @@ const Tables = (() => {
     const content = (cell) => (Array.isArray(cell) ? [cell[0], cell[1] && element("small", {}, cell[1])] : [cell]);
     const align = (i) => (i < textColumns ? "text" : null);
     const heading = (cell, i) => element("th", { scope: "col", class: align(i) }, ...content(cell));
-    const cell = (each, i) => element(i ? "td" : "th", { scope: i ? null : "row", class: align(i) }, ...content(each));
+    // A line may break between an estimate and its limits, and nowhere else in a number.
+    const whole = (part) => (typeof part === "string" && part ? element("span", {}, ...part.split(/( )(?=\()/).map(unbroken)) : part);
+    const unbroken = (text) => (text.trim() ? element("span", { class: "whole" }, text) : text);
+    const cell = (each, i) =>
+      element(i ? "td" : "th", { scope: i ? null : "row", class: align(i) }, ...content(each).map(align(i) ? (part) => part : whole));
     const row = (cells, i) => element("tr", { "data-measure": keys?.[i] }, ...cells.map(cell));
     return [element("thead", {}, element("tr", {}, ...headings.map(heading))), element("tbody", {}, ...rows.map(row))];
   }
+
+  /** A card that has no numbers for the view says why, and has `ways` to the settings at which it has. */
+  const withheld = (why, ways) => ({ about: [], remarks: [why], ways, isWithheld: true, nodes: () => [], records: () => [] });
 
   function draw(name, view) {
     const table = described[name](view);
     card(name, table);
     // A table with a `key` is the same until that changes.
-    if (!table || (table.key !== undefined && table.key === byId(name).dataset.key)) return;
-    if (table.key !== undefined) byId(name).dataset.key = table.key;
+    if (!table || (table.key && table.key === byId(name).dataset.key)) return;
+    byId(name).dataset.key = table.key ?? "";
     fill(name, table.nodes?.() ?? parts(table));
   }
 
@@ -210,6 +226,7 @@ const Tables = (() => {
     described,
     draw,
     parts,
+    withheld,
     placed,
     record,
     contrastsOf,

@@ -41,14 +41,11 @@ const View = (() => {
     return { ...byHand, source: cuts, row, cells: cellsOf(counts.map(Exact.ofFloat)) };
   }
 
-  /** Among the stops that have these keys, the one that is shown, or else the nearest on the slider. */
-  function nearest({ test, setting, p }, keys) {
-    const distance = (at) => Math.abs(Math.log(Math.max(at, 1e-300) / Math.max(p, 1e-300)));
-    const stops = keys.map((key) => ({ key, p: toFloat(settingOf(test, key).share) })).filter((stop) => stop.p >= 0);
-    const here = stops.find((stop) => stop.key === setting.key);
-    const found = here ?? stops.reduce((best, stop) => (distance(stop.p) < distance(best.p) ? stop : best));
-    const there = { ...found, setting: settingOf(test, found.key) };
-    return { ...there, about: About.prevalence(there), remark: !here && found.p !== p && say("nearestStop", found) };
+  /** Buttons to the nearest stops on either side, of those that have these keys. */
+  function waysTo({ test, p }, keys) {
+    const stops = keys.map((key) => ({ key, p: toFloat(settingOf(test, key).share) })).sort((a, b) => a.p - b.p);
+    const around = [stops.findLast((stop) => stop.p <= p), stops.find((stop) => stop.p > p)];
+    return around.filter(Boolean).map((stop) => [say("goTo", stop), { prevalence: stop.key }]);
   }
 
   /** Between two stops, a warning at either holds nearby, and it names its own prevalence. */
@@ -70,7 +67,7 @@ const View = (() => {
   /** The curve and its areas. An area that was not computed at this prevalence is null. */
   function curveOf(test, table, setting) {
     const [p, there] = [toFloat(setting.share), test.stops?.[setting.key]];
-    const none = { outline: null, areas: test.areas ?? {}, notes: there?.notes ?? [] };
+    const none = { outline: null, areas: test.areas ?? {}, notes: there?.notes ?? [], refusal: there?.refusal };
     if (test.outline) {
       const decided = amongDecided(test, setting);
       return {
@@ -107,9 +104,11 @@ const View = (() => {
       return result.table ? result : { ...resultOf(test, { ...state, [name]: null }), unheld: state[name] };
     });
     const main = scores[group.tests.indexOf(State.testOf(state))];
+    // The other groups are at the cut-off that the controls show.
+    const applied = main.unheld ? { ...state, [State.of("threshold", main.test)]: null } : state;
     const groups = (DATA.ofClasses ? [] : DATA.groups).map((each) => {
       const test = each.tests.find((other) => other.score === main.test.score);
-      return test && { ...resultOf(test, state), group: each };
+      return test && { ...resultOf(test, applied), group: each };
     });
     const { table, setting } = main;
     return {
@@ -124,5 +123,5 @@ const View = (() => {
     };
   }
 
-  return { settingOf, amongDecided, reliance, nearest, resultOf, of };
+  return { settingOf, amongDecided, reliance, waysTo, resultOf, of };
 })();
