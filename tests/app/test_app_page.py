@@ -104,7 +104,7 @@ def test_a_typed_table_and_two_rates(tab):
     for name, text in {"tp": "90", "fp": "２００", "fn": "10", "prevalence": "1%"}.items():
         tab.fill(f"#{name}", text)
     tab.click("#run")
-    api.expect(tab.locator("#tn-problem")).to_have_text("“True negatives” is needed.")
+    api.expect(tab.locator("#tn-problem")).to_have_text("“True negatives” needs a value.")
     tab.fill("#tn", "800")
     tab.click("#run")
     assert ppv(tab) == "4.3%"
@@ -157,6 +157,47 @@ def test_another_sheet_and_names_that_stay_text(tab, tmp_path):
     tab.click("#run")
     assert name in report(tab, "#context").text_content()
     assert tab.locator("img").count() == 0
+
+
+def test_each_sheet_and_each_file_gets_its_own_guesses(tab, tmp_path):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        pl.read_csv(STUDY.encode()).write_excel(book, "rows")
+        pl.DataFrame({"status": [1, 1, 0, 0], "kit": list("ABAB"), "count": [90, 10, 200, 800]}).write_excel(
+            book, "counts"
+        )
+    tab.set_input_files("#file", tmp_path / "book.xlsx")
+    tab.select_option("#sheet", "counts")
+    tab.wait_for_selector("#score [value=kit]")
+    tab.select_option("#label", "status")
+    tab.check("#score [value=kit]")
+    tab.uncheck("#score [value=count]")
+    tab.click("#more-choices summary")
+    tab.select_option("#frequency", "count")
+    tab.select_option(".order:visible", label="A")
+    tab.check("#case-control")
+    tab.click("#run")
+    api.expect(tab.locator("#prevalence-problem")).to_contain_text("needs a value")
+    tab.fill("#prevalence", "1%")
+    tab.click("#run")
+    assert ppv(tab) == "4.3%"
+    tab.select_option("#rule", "at-ppv")
+    drop(tab, "status,kit,count\n1,1,90\n1,0,10\n0,1,200\n0,0,800\n")
+    tab.wait_for_selector("#outcome #frequency")
+    tab.click("#run")
+    assert ppv(tab) == "4.3%"
+    assert "--frequency count --score kit --prevalence 1% --language" in tab.text_content("#command")
+
+
+def test_typing_while_the_file_is_read_again_loses_nothing(tab):
+    drop(tab, STUDY)
+    tab.evaluate("""() => {
+      document.querySelector("[data-language=ja]").click();
+      document.querySelector("#prevalence").dispatchEvent(new Event("input", { bubbles: true }));
+      document.querySelector("#run").click();
+    }""")
+    assert "研究" in report(tab, "#context").text_content()
 
 
 def test_japanese_in_a_narrow_window_keeps_the_choices(tab):

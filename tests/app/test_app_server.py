@@ -120,7 +120,7 @@ def test_it_leaves_nothing_behind(served):
         ([("prevalence", "5")], "prevalence", "'5' under “Prevalence where the test will be used” is ambiguous"),
         ([("prevalence", "41/113")], "prevalence", "use '41/113' under “A prevalence that was counted”"),
         ([("at-sensitivity", "90")], "rule", "For 90%, use 0.9"),
-        ([("at-ppv", "")], "rule", "“PPV of at least” is needed"),
+        ([("at-ppv", "")], "rule", "“PPV of at least” needs a value"),
         ([("at-ppv", "90%"), ("prevalence", "1%"), ("lower-is-positive", "level")], "score", "No cut-off"),
         ([("threshold", "level=high")], "rule", "high"),
         ([("score", "site")], "score", "“Grades, lowest first”"),
@@ -169,3 +169,16 @@ def test_every_choice_is_an_option_of_a_command_and_the_example_is_the_manuals()
     commands = answers.commands.evaluate_command, answers.commands.matrix, answers.commands.sweep
     assert {f"--{flag}" for flag in choices.CHOICES} <= {each.opts[0] for one in commands for each in one.params}
     assert page.asset(page.EXAMPLE) == (EXAMPLES / "wdbc.csv").read_text("utf-8")
+
+
+def test_the_columns_show_what_would_mislead(served):
+    rows = "".join(f"{i % 2},{-999 if i == 3 else i / 7},{i + 1},{i},{-i}\n" for i in range(30))
+    found = served.ask("columns", [], content := f"ill,crp,n,a b,a  b\n{rows}".encode())
+    assert found["guess"]["frequency"] is None
+    assert found["columns"][1]["described"][1] == "-999 to 4.14286"
+    assert found["notes"] == [
+        "'crp' holds -999, far from its other values. If that means missing, "
+        "use 'crp=-999' under “Values that mean missing”."
+    ]
+    assert "--score 'a  b'" in served.ask("report", [("label", "ill"), ("score", "a  b")], content)["command"]
+    assert "names look like data" in served.ask("columns", [], rows.encode())["notes"][0]

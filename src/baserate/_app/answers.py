@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +19,7 @@ from baserate._outputs.figures import overview
 from baserate._outputs.report.page import report
 from baserate._outputs.tables.table_files import word_file
 from baserate._reading.files.source import HeldFile
+from baserate._wording import numbers
 from baserate._wording.messages import LANGUAGES, Option, bad_input, msg
 from baserate._wording.safe import for_shell, printable, quote
 from baserate.errors import InputError
@@ -66,12 +68,12 @@ class Request:
                 yield f"--no-{flag}" if value == "False" else f"--{flag}"
             else:
                 # Names and labels are matched without their spaces, so a line break in one need not be typed.
-                yield from (f"--{flag}", " ".join(value.split()))
+                yield from (f"--{flag}", _on_one_line(value))
         yield from ("--language", self.language)
 
     def evaluation(self) -> Evaluation:
         if empty := [flag for flag, value in self.options if not value.strip()]:
-            raise bad_input("{name} is needed.", name=Option(empty[0]))
+            raise bad_input("{name} needs a value.", name=Option(empty[0]))
         try:
             context = _COMMANDS[self.command].make_context(self.command, list(self.words()), help_option_names=[])
             with context:
@@ -80,7 +82,11 @@ class Request:
                 return commands.of_numbers(context.params)
         except click.MissingParameter as error:
             assert error.param is not None
-            raise bad_input("{name} is needed.", name=Option(error.param.opts[0].lstrip("-"))) from None
+            raise bad_input("{name} needs a value.", name=Option(error.param.opts[0].lstrip("-"))) from None
+
+
+def _on_one_line(text: str) -> str:
+    return text if text.isprintable() else " ".join(text.split())
 
 
 def _is_offered(option: object) -> bool:
@@ -90,12 +96,20 @@ def _is_offered(option: object) -> bool:
     return False
 
 
+def _tidy(text: object) -> str:
+    """Japanese leaves a space around a flag, but none around its own brackets."""
+    return re.sub(" ?([「」]) ?", r"\1", str(text))
+
+
 def _column(column: ColumnSummary) -> Json:
-    found: Json = {"name": column.name, "shown": printable(column.name), "kind": column.kind, "values": []}
+    found: Json = {"name": column.name, "shown": printable(_on_one_line(column.name)), "kind": column.kind}
+    found |= {"values": [], "inWords": bool(column.words), "isMany": len(column.counts) > _MOST_VALUES}
     if 0 < len(column.counts) <= _MOST_VALUES:
         found["values"] = [[str(value), printable(str(value)), n] for value, n in column.counts.items()]
         found["positive"] = str(column.likely_positive) if len(column.counts) == 2 else None
-    return found | {"described": [str(KINDS[column.kind]), some_values(column)]}
+    ends = list(map(numbers.short, column.distinct_numbers[:1] + column.distinct_numbers[-1:]))
+    values = str(msg("{low} to {high}", low=ends[0], high=ends[1])) if ends else some_values(column)
+    return found | {"described": [str(KINDS[column.kind]), values]}
 
 
 def _columns(request: Request) -> Json:
@@ -110,7 +124,7 @@ def _columns(request: Request) -> Json:
     seen, guess = found.preview, found.guess
     return {
         "size": str(found.size),
-        "notes": [note.message for note in seen.notes],
+        "notes": [_tidy(text) for text in (*seen.notes, *found.cautions(found.columns))],
         "columns": list(map(_column, found.columns)),
         "sheet": seen.sheet,
         "sheets": list(seen.sheets),
@@ -158,8 +172,12 @@ def _cause(request: Request, problem: str) -> str | None:
     names += ((flag, str(quoted(choice.label))) for flag, choice in CHOICES.items())
     if named := [(flag, name) for flag, name in names if name in problem]:
         return min(named, key=lambda pair: problem.index(pair[1]))[0]
+    if request.wanted == "columns" or quote(request.file.name) in problem:
+        return "file"
     if request.wanted != "report":
         return None
+    if any(flag == "negative" and quote(value) in problem for flag, value in request.options):
+        return "negative"
     for flag in dict.fromkeys(flag for flag, _ in reversed(request.options) if flag not in _ESSENTIAL):
         if _problem(replace(request, options=[pair for pair in request.options if pair[0] != flag])) != problem:
             return flag
@@ -172,6 +190,6 @@ def answer(request: Request) -> Json:
         return _answer(request)
     except InputError as error:
         cause = _cause(request, str(error))
-        return {"problem": str(error), "beside": cause and (CHOICES[cause].beside or cause)}
+        return {"problem": _tidy(error), "beside": CHOICES[cause].beside or cause if cause in CHOICES else cause}
     except MemoryError:
         return {"problem": str(msg("The memory ran out. Try fewer rows, markers or groups."))}

@@ -53,7 +53,9 @@ CHOICES = {
     "prevalence": Choice(
         msg("Prevalence where the test will be used"),
         "list",
-        msg("Such as 1% or 1/100. For several, put ; between them. Left empty, it is the study's own."),
+        msg(
+            "Such as 1% or 1/100. For several, put ; between them. Left empty, it is the study's own, if that has one."
+        ),
     ),
     "case-control": Choice(msg("Those with and without the condition were recruited separately"), "tick"),
     "by": Choice(msg("Groups"), "column", msg("Shows each group too, such as each site or sex, and compares them.")),

@@ -182,7 +182,7 @@ def require_unambiguous(name: str, sets: Iterable[list[object]], exactly: bool |
         if exactly is None and not are_genotypes(alike):
             raise bad_input(
                 "{name:quote} holds {values:list}, which may be one name or several. Spell them alike, or make them "
-                "plainly different. Or tell evaluate: {apart} keeps such names apart, and {merged} merges them.",
+                "plainly different. Or in an evaluation, {apart} keeps such names apart, and {merged} merges them.",
                 name=name,
                 values=alike,
                 apart=Option("exact_groups", True),

@@ -30,9 +30,10 @@ const Words = {
 
 const Form = (() => {
   const form = byId("form");
-  const IN_WORDS = ["text", "two", "mixed"];
   const UNFIT = ["empty", "nested", "dates"];
   let columns = null;
+  // The names of the columns that the controls were last filled with.
+  let listed = null;
 
   const command = () => form.elements.command.value;
   const ticked = (flag) => all(`[name=${flag}]:checked`).map((box) => box.value);
@@ -52,6 +53,8 @@ const Form = (() => {
     form.classList.toggle("loaded", Boolean(columns));
     const shown = {
       sheet: byId("sheet").length > 1,
+      encoding: !byId("sheet").length,
+      separator: !byId("sheet").length,
       negative: byId("negative").dataset.wanted,
       "per-cluster": byId("cluster").value,
       "exact-groups": byId("by").value || byId("cluster").value,
@@ -63,6 +66,10 @@ const Form = (() => {
       bound: rule.startsWith("at-"),
     };
     for (const [flag, applies] of Object.entries(shown)) byId(`${flag}-field`).hidden = !applies;
+    // A budget is met by the upper limit, and any other goal by the lower.
+    const unfit = byId("bound").querySelector(rule === "at-positive-rate" ? "[value=lower]" : "[value=upper]");
+    for (const each of byId("bound").options) each.hidden = each.disabled = each === unfit;
+    if (unfit.selected) byId("bound").value = "";
     for (const each of byId("score").children) each.hidden = each.dataset.of === byId("label").value;
     for (const each of byId("thresholds").children)
       each.hidden = rule !== "threshold" || !markers().some((marker) => marker.dataset.of === each.dataset.of);
@@ -70,7 +77,7 @@ const Form = (() => {
 
   /** The outcome's values. Of two, one is the condition; of more, each needs a class. */
   function showValues(kept = {}) {
-    const { values = [], positive } = columns.find(({ name }) => name === byId("label").value) ?? {};
+    const { values = [], positive, isMany } = columns.find(({ name }) => name === byId("label").value) ?? {};
     for (const flag of ["positive", "negative", "competing"]) {
       const type = flag === "positive" && values.length === 2 ? "radio" : "checkbox";
       const chosen = kept[flag] ?? (flag === "positive" ? [positive] : []);
@@ -79,6 +86,7 @@ const Form = (() => {
         ...values.map(([value, shown, n]) => tick(type, flag, value, text(shown, n), chosen.includes(value))),
       );
     }
+    if (isMany) byId("positive").append(Words.put(element("p", { className: "help" }), "manyValues"));
     byId("negative").dataset.wanted = values.length > 2 || kept.negative?.length ? "yes" : "";
   }
 
@@ -87,29 +95,31 @@ const Form = (() => {
     return made;
   }
 
-  function marker({ name, shown, kind }, chosen) {
-    const directions = ["lower-is-positive", "higher-is-positive"].map((flag) => said(flag, `${flag}.label`));
-    const direction = about(name, element("select", {}, said("", "usual"), ...directions), "direction");
-    const grades = IN_WORDS.includes(kind) && about(name, element("input", { type: "text" }), "order.label");
+  /** A marker in numbers has a direction. One in words has an order, which for two words is a choice of one. */
+  function marker({ name, shown, kind, values, inWords }, chosen) {
+    const [lower, higher] = ["lower-is-positive", "higher-is-positive"].map((flag) => said(flag, `${flag}.label`));
+    // Saying so outright matters only once an error has asked for it.
+    higher.hidden = true;
+    const direction = about(name, element("select", { className: "direction" }, said("", "usual"), lower, higher), "direction");
+    const orders = values.map(([value, text], i) => option(`${values.at(i - 1)[0]},${value}`, text));
+    const isPair = inWords && kind === "two";
+    const order = isPair
+      ? about(name, element("select", { className: "order" }, said("", "whichResult"), ...orders), "order.label")
+      : ["text", "mixed"].includes(kind) && about(name, element("input", { type: "text", className: "order" }), "grades");
     const box = tick("checkbox", "score", name, shown, chosen);
-    return about(name, element("div", { className: "marker" }, box, direction, grades));
+    return about(name, element("div", { className: "marker" }, box, order, !isPair && direction));
   }
 
   function threshold({ name, shown }) {
     return about(name, element("label", {}, shown, element("input", { type: "text" })));
   }
 
-  /** Keep the controls of the columns that are still there, with what was entered in them. */
-  function refill(id, wanted, make, keep) {
-    const old = new Map(keep ? [...byId(id).children].map((each) => [each.dataset.of, each]) : []);
-    byId(id).replaceChildren(...wanted.map((column) => old.get(column.name) ?? make(column)));
-  }
-
-  /** Show a file's columns. With `keep` it is the same file read again, whose choices stay where they still apply. */
-  function showColumns(name, found, keep) {
+  /** Show a file's columns. If they are those that were shown before, the choices stay; otherwise they are guessed. */
+  function showColumns(name, found) {
     const kept = Object.fromEntries(["positive", "negative", "competing"].map((flag) => [flag, ticked(flag)]));
-    const [outcome, guess] = [byId("label").value, found.guess ?? {}];
-    columns = found.columns;
+    const [names, guess] = [JSON.stringify(found.columns.map((each) => each.name)), found.guess ?? {}];
+    const isSame = names === listed;
+    [columns, listed] = [found.columns, names];
     byId("size").textContent = `${name}: ${found.size}`;
     byId("file-notes").replaceChildren(...found.notes.map((note) => element("p", {}, note)));
     const row = ({ shown, described }) =>
@@ -117,32 +127,34 @@ const Form = (() => {
     byId("columns").replaceChildren(...columns.map(row));
     byId("sheet").replaceChildren(...found.sheets.map((sheet) => option(sheet, sheet)));
     byId("sheet").value = found.sheet;
-    Words.put(byId("guess"), found.guess ? "guessed" : "unguessed");
-    for (const menu of all("select[data-kind^=column]")) {
-      const stays = keep && (menu.value ? columns.some((each) => each.name === menu.value) : menu.id !== "label");
-      const value = stays ? menu.value : (guess[menu.id] ?? "");
-      menu.replaceChildren(said("", "none"), ...columns.map((each) => option(each.name, each.shown)));
-      menu.value = value;
+    if (!isSame) {
+      Words.put(byId("guess"), found.guess ? "guessed" : "unguessed");
+      for (const menu of all("select[data-kind^=column]")) {
+        menu.replaceChildren(said("", "none"), ...columns.map((each) => option(each.name, each.shown)));
+        menu.value = guess[menu.id] ?? "";
+      }
+      const fit = columns.filter(({ kind }) => !UNFIT.includes(kind));
+      byId("score").replaceChildren(...fit.map((column) => marker(column, column.name === guess.score)));
+      byId("thresholds").replaceChildren(...fit.map(threshold));
+      // A guess that changes the answer must not be out of sight.
+      byId(guess.frequency ? "outcome" : "gaps").append(byId("frequency-field"));
     }
-    const fit = columns.filter(({ kind }) => !UNFIT.includes(kind));
-    refill("score", fit, (column) => marker(column, column.name === guess.score), keep);
-    refill("thresholds", fit, threshold, keep);
-    showValues(keep && outcome === byId("label").value ? kept : {});
-    // A guess that changes the answer must not be out of sight.
-    if (byId("frequency").value) byId("more-choices").open = true;
+    const values = columns.find((each) => each.name === byId("label").value)?.values.map(([value]) => value);
+    showValues(isSame && kept.positive.every((value) => values?.includes(value)) ? kept : {});
     Words.show();
     arrange();
     const first = markers()[0];
-    if (first && !keep) byId("score").scrollTop = first.offsetTop - byId("score").offsetTop;
+    if (first && !isSame) byId("score").scrollTop = first.offsetTop - byId("score").offsetTop;
   }
 
-  /** Forget what was said of the last file. The prevalence and the rule are not about a file. */
+  /** Forget all that was said of the last study. The prevalence is not about the study. */
   function newFile() {
-    columns = null;
+    const prevalences = ["prevalence", "prevalence-counts"].map((id) => [id, byId(id).value]);
+    form.reset();
+    for (const [id, value] of prevalences) byId(id).value = value;
+    [columns, listed] = [null, null];
     form.classList.add("given");
     byId("sheet").replaceChildren();
-    for (const id of ["encoding", "separator", "decimal", "missing-value", "indeterminate", "horizon", "unverified"])
-      byId(id).value = "";
     arrange();
   }
 
@@ -156,13 +168,14 @@ const Form = (() => {
 
   function valuesOf({ type, checked, value, dataset }) {
     if (["checkbox", "radio"].includes(type)) return checked ? [value] : [];
-    return (dataset.kind === "list" ? value.split(/[;；]/) : [value]).filter((each) => each.trim());
+    return (dataset.kind === "list" ? value.split(/[;；、]|,\s/).map((each) => each.trim()) : [value]).filter((each) => each.trim());
   }
 
   function ofMarkers() {
     return markers().flatMap((each) => {
-      const [name, direction, grades] = [each.dataset.of, ...all("select, [type=text]", each)];
-      return [direction.value && [direction.value, name], grades?.value.trim() && ["order", `${name}=${grades.value}`]];
+      const [direction, order] = [".direction", ".order"].map((kind) => each.querySelector(kind)?.value.trim());
+      const name = each.dataset.of;
+      return [direction && [direction, name], order && ["order", `${name}=${order.replace(/[;；]/g, ",")}`]];
     });
   }
 
@@ -174,14 +187,18 @@ const Form = (() => {
     return filled.length ? filled.map((box) => [rule, `${box.parentElement.dataset.of}=${box.value}`]) : [[rule, ""]];
   }
 
+  const pairsOf = (controls) => controls.flatMap((control) => valuesOf(control).map((value) => [control.name, value]));
+  const readingOptions = () => pairsOf(all("#reading .field:not([hidden]) [name]"));
+
   /** Pairs of a flag and a value. */
-  function options(within = form) {
-    const plain = all("[name]:not([name=command])", within)
-      .filter(inUse)
-      .flatMap((control) => valuesOf(control).map((value) => [control.name, value]));
-    if (within !== form || command() !== "evaluate") return plain;
-    const lacking = ["label", "positive", "score"].filter((flag) => !plain.some(([name]) => name === flag));
-    return [...plain, ...ofMarkers().filter(Boolean), ...ofRule(), ...lacking.map((flag) => [flag, ""])];
+  function options() {
+    const plain = pairsOf(all("[name]:not([name=command])", form).filter(inUse));
+    const has = (flag) => plain.some(([name]) => name.startsWith(flag));
+    const ofFile = command() === "evaluate";
+    // Two rates, and a case-control study, have no prevalence of their own.
+    const needed = [...(ofFile ? ["label", "positive", "score"] : []), ...(command() === "sweep" || has("case-control") ? ["prevalence"] : [])];
+    const lacking = needed.filter((flag) => !has(flag)).map((flag) => [flag, ""]);
+    return [...plain, ...(ofFile ? [...ofMarkers().filter(Boolean), ...ofRule()] : []), ...lacking];
   }
 
   function clearProblems() {
@@ -200,7 +217,8 @@ const Form = (() => {
     const [field, target] = [byId(`${place}-field`), byId(`${place}-problem`)];
     if (key) Words.put(target, key);
     else target.textContent = problem;
-    // The way out may be a choice that is folded away.
+    // The way out may be a choice that is hidden, or folded away.
+    for (const each of all("[value=higher-is-positive]")) each.hidden &&= !target.textContent.includes(each.textContent);
     for (const folded of all("details")) {
       const named = all("label, legend", folded).some(({ textContent }) => target.textContent.includes(textContent));
       folded.open ||= folded.contains(field) || named;
@@ -217,5 +235,5 @@ const Form = (() => {
     arrange();
   });
 
-  return { command, options, arrange, newFile, unread, showColumns, clearProblems, showProblem };
+  return { command, options, readingOptions, arrange, newFile, unread, showColumns, clearProblems, showProblem };
 })();

@@ -3,6 +3,7 @@
   const on = (id, event, act) => byId(id).addEventListener(event, act);
   let file = null;
   let running = null;
+  let reading = null;
   // The question that the report on the page answers, and its answer.
   let shown = null;
 
@@ -25,7 +26,7 @@
   /** The answer, or null once its problem is shown. A new question cancels the last. */
   async function ask({ content, ...question }, wanted, place) {
     running?.abort();
-    const mine = (running = new AbortController());
+    const mine = (running = Object.assign(new AbortController(), { wanted }));
     Form.clearProblems();
     showProgress({ progress: Words.of("working") });
     byId("busy").hidden = false;
@@ -38,16 +39,16 @@
       // The server has stopped, or the question was cancelled.
     }
     if (running === mine) [running, byId("busy").hidden] = [null, true];
-    if (mine.signal.reason === "cancelled") answer = { key: "cancelled" };
+    if (mine.signal.reason === "cancelled") answer = { key: wanted === "columns" ? "unread" : "cancelled" };
     else if (mine.signal.aborted) return null;
     if (!answer.problem && !answer.key) return answer;
     Form.showProblem(answer, place);
     return null;
   }
 
-  function question(options = Form.options()) {
+  function question() {
     const { name, content } = Form.command() === "evaluate" ? file : { name: "", content: "" };
-    return { command: Form.command(), options, language: Words.language, name, content };
+    return { command: Form.command(), options: Form.options(), language: Words.language, name, content };
   }
 
   function complain(key) {
@@ -61,11 +62,14 @@
     byId("report").removeAttribute("srcdoc");
   }
 
-  async function readColumns(keep) {
-    const found = await ask(question(Form.options(byId("reading"))), "columns", "file");
-    if (found) Form.showColumns(file.name, found, keep);
-    else if (!running) Form.unread();
-    return found;
+  function readColumns() {
+    const { name, content } = file;
+    const asked = { command: "evaluate", options: Form.readingOptions(), language: Words.language, name, content };
+    return (reading = ask(asked, "columns", "file").then((found) => {
+      if (found) Form.showColumns(name, found);
+      else if (!running) Form.unread();
+      return found;
+    }));
   }
 
   async function take(files, isExample = false) {
@@ -83,11 +87,11 @@
     withdraw();
     Form.newFile();
     byId("credit").hidden = !isExample;
-    if (await readColumns(false)) byId("label").focus();
+    if (await readColumns()) byId("label").focus();
   }
 
   async function run() {
-    if (Form.command() === "evaluate" && !file) return complain("noFile");
+    if (Form.command() === "evaluate" && !(await reading)) return file || complain("noFile");
     const asked = question();
     withdraw();
     const answer = await ask(asked, "report", "run");
@@ -129,7 +133,7 @@
     Words.language = language;
     Words.show();
     withdraw();
-    if (ofFile && !(file && (await readColumns(true)))) return;
+    if (ofFile && !(file && (await readColumns()))) return;
     if (answered) run();
   }
 
@@ -139,10 +143,14 @@
   });
   on("form", "input", ({ target }) => {
     if (target.id === "file") return;
-    if (!byId("run-field").closest("[hidden]") || target.name === "command") running?.abort();
+    if (running?.wanted !== "columns") running?.abort();
     withdraw();
   });
-  on("reading", "change", () => readColumns(true));
+  on("reading", "change", ({ target }) => {
+    // The last sheet's choices must not be run on this one.
+    if (target.id === "sheet") Form.unread();
+    readColumns();
+  });
   on("file", "change", async ({ target }) => {
     await take([...target.files]);
     // So that choosing the same file again, once it is corrected, reads it again.

@@ -20,7 +20,8 @@ from baserate._reading.frames import ColumnCells, categories_of, numbers_of
 from baserate._reading.numerals import NumberParser
 from baserate._reading.request import FileOptions, Request, normalised_options
 from baserate._reading.spelling import fold, label_key, usual_positive
-from baserate._wording.messages import Message, msg
+from baserate._wording import numbers
+from baserate._wording.messages import Message, Option, bad_input, msg
 from baserate._writing import PathLike
 from baserate.errors import InputError
 
@@ -29,6 +30,8 @@ _LONGEST_NAME = 200
 _MOST_TRIED = 200
 # With fewer distinct values than this, consecutive numbers may be the grades of a sorted file, and not ids.
 _FEWEST_SUBJECTS = 12
+_MOST_TALLIED = 40
+_CODE = re.compile(r"-9+|99+")
 # Patterns for folded column names, and in `_HEALTHY` for folded labels.
 _LABEL = re.compile(
     "label|outcome|diagnos|disease|truth|true|gold|reference|class|target|status|condition|^(y|d|dx|case)$"
@@ -126,6 +129,23 @@ class ColumnSummary:
         # One step may be the gap between the first rows and the last.
         return len(steps) > 2 and bool((steps != 1).sum() <= 1)
 
+    @property
+    def distinct_numbers(self) -> list[float]:
+        """The values in ascending order, if all are plain numbers."""
+        keys = list(map(label_key, self.counts)) if self.kind == "numbers" else []
+        plain = [key for key in keys if isinstance(key, int | float)]
+        return sorted(plain) if len(plain) == len(keys) else []
+
+    @property
+    def likely_code(self) -> float | None:
+        """A value such as -999 that lies further from the others than they are wide."""
+        if len(values := self.distinct_numbers) < _FEWEST_SUBJECTS:
+            return None
+        for end, near, far in ((values[0], values[1], values[-1]), (values[-1], values[-2], values[0])):
+            if _CODE.fullmatch(numbers.exact(end)) and abs(end - near) > abs(near - far):
+                return end
+        return None
+
     def is_named(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.search(fold(self.name)))
 
@@ -138,6 +158,16 @@ class ColumnGuess:
     score: ColumnSummary
     positive: object | None
     frequency: ColumnSummary | None
+
+
+def _seems_to_count_rows(column: ColumnSummary, among: Sequence[ColumnSummary]) -> bool:
+    # "count" may as well be of cells or events, unless the other columns only list categories.
+    categories = (len(each.counts) <= max(2, len(each.cells) / 2) for each in among if each is not column)
+    is_tally = (
+        fold(column.name) == "count" and len(column.cells) <= _MOST_TALLIED and len(among) > 1 and all(categories)
+    )
+    is_named = is_tally or _FREQUENCY.fullmatch(fold(column.name))
+    return bool(is_named and column.counts and column.is_whole and not column.is_serial_number)
 
 
 def _guess_columns(columns: Sequence[ColumnSummary]) -> ColumnGuess | None:
@@ -156,8 +186,7 @@ def _guess_columns(columns: Sequence[ColumnSummary]) -> ColumnGuess | None:
     if label is None:
         return None
     others = [column for column in usable if column is not label]
-    counted = (each for each in others if _FREQUENCY.fullmatch(fold(each.name)) and each.counts and each.is_whole)
-    frequency = next(counted, None)
+    frequency = next((each for each in others if _seems_to_count_rows(each, others)), None)
     score = next(_likely_scores([column for column in others if column is not frequency]), None)
     if score is None:
         return None
@@ -200,6 +229,18 @@ class FileSummary:
             return msg("{columns:# column|# columns} and {rows:# row|# rows}.", **size)
         return msg("{columns:# column|# columns}, judged from only {rows:count} of the rows.", **size)
 
+    def cautions(self, columns: Sequence[ColumnSummary]) -> Iterator[object]:
+        """Yield what would make an analysis of these columns wrong without any error."""
+        if self.guess is None and 2 * sum(is_number(each.name) for each in self.columns) >= len(self.columns):
+            yield msg("The columns' names look like data. If the file has no row of names, add one.")
+        for column in (each for each in columns if each.likely_code is not None):
+            yield msg(
+                "{name:quote} holds {code:exact}, far from its other values. If that means missing, pass {option}.",
+                name=column.name,
+                code=column.likely_code,
+                option=Option("missing_values", f"{column.name}={numbers.exact(column.likely_code or 0)}"),
+            )
+
 
 def summarise_file(path: PathLike, **reading: str) -> FileSummary:
     """Summarise a file. In a workbook, take the first sheet that allows a guess, or else the largest."""
@@ -211,6 +252,8 @@ def summarise_file(path: PathLike, **reading: str) -> FileSummary:
             seen.append(FileSummary(preview, columns, _guess_columns(columns)))
             if seen[-1].guess:
                 break
+    if not seen and options.sheet is not None:
+        raise bad_input("{option} is an empty sheet. Choose another.", option=Option("sheet", options.sheet))
     if not seen:
         raise empty_file(source.name)
     found = max(seen, key=lambda each: (each.guess is not None, each.preview.height * len(each.columns)))
@@ -222,9 +265,9 @@ def summarise_file(path: PathLike, **reading: str) -> FileSummary:
         return replace(found, remarks=[msg("Pipe the same table into it again.")])
     if found.preview.whole:
         try:
-            numbers = [each.name for each in (found.guess.score, found.guess.frequency) if each]
+            needed = [each.name for each in (found.guess.score, found.guess.frequency) if each]
             options = replace(options, sheet=found.preview.sheet)
-            read_file(path, Request(numbers, [found.guess.label.name], options))
+            read_file(path, Request(needed, [found.guess.label.name], options))
         except InputError as error:
             return replace(found, remarks=[msg("It will stop until this is settled: {error}", error=error)])
     return found

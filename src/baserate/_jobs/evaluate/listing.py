@@ -60,7 +60,7 @@ def _listing(file: str, **given: Any) -> None:
         # The command is never wrapped, so that it can be pasted.
         print(f"{text}\n\n  {' '.join(map(for_shell, _command_words(file, reading, found)))}")
     print_notes(found.preview.notes)
-    for remark in found.remarks:
+    for remark in (*found.cautions([found.guess.score] if found.guess else []), *found.remarks):
         print_stderr(msg("Note: {message}", message=remark))
 
 
