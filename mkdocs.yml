@@ -29,6 +29,7 @@ plugins:
             heading_level: 3
 nav:
   - Start: index.md
+  - app.md
   - Why ROC and precision-recall curves disagree: why.md
   - ROC曲線とPR曲線が食い違う理由: why.ja.md
   - Guides:

@@ -98,7 +98,9 @@ def main():
     parser.add_argument("--screenshot", type=Path, metavar="PATH", help="draw the README's image instead")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        )
         path = Path(folder) / "report.html"
         if given.screenshot:
             screenshot(browser, path, given.screenshot)

@@ -108,6 +108,11 @@ def test_a_typed_table_and_two_rates(tab):
     tab.fill("#tn", "800")
     tab.click("#run")
     assert ppv(tab) == "4.3%"
+    names = []
+    tab.on("download", lambda file: names.append(file.suggested_filename))
+    with tab.expect_download(lambda file: file.suggested_filename == "figure.png"):
+        tab.evaluate("document.querySelectorAll('[data-download]').forEach(button => button.click())")
+    assert sorted(names) == ["figure.png", "report.html", "table.docx"]
     tab.check("[value=sweep]")
     for name, text in {"sensitivity": "90%", "specificity": "0.8", "prevalence": "50%"}.items():
         tab.fill(f"#{name}", text)

@@ -6,6 +6,7 @@ import json
 import re
 import shlex
 import socket
+import sys
 import zipfile
 from pathlib import Path
 
@@ -14,7 +15,8 @@ import polars as pl
 import pytest
 from served import EXAMPLES, Served
 
-from baserate._app import answers, choices, page
+from baserate._app import choices, page
+from baserate._jobs.evaluate.commands import evaluate_command, matrix, sweep
 
 WDBC = (EXAMPLES / "wdbc.csv").read_bytes()
 USUAL = [("label", "diagnosis"), ("positive", "malignant"), ("score", "radius")]
@@ -41,6 +43,7 @@ def test_only_its_own_page_is_answered(served):
             assert served.send(path + query, body, **headers).status == 403
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets in /proc")
 def test_it_listens_on_loopback_alone(served):
     sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
     listening = [each[1] for each in sockets if each[3] == "0A" and each[1].endswith(f":{served.port:04X}")]
@@ -60,6 +63,7 @@ def test_no_request_can_name_a_path(served, tmp_path):
         assert "it is empty" in served.ask("columns", name=str(name))["problem"]
         assert served.ask("columns", [], SMALL, name=str(name))["columns"][0]["name"] == "ill"
         assert "report" in served.ask("report", OF_SMALL, SMALL, name=str(name))
+        assert served.ask("report", [], SMALL, name=str(name))["problem"] == "“Outcome” needs a value."
     for flag in ("decision", "report", "save", "table", "plot", "help"):
         assert served.start("report", [*OF_SMALL, (flag, str(there))], SMALL).status == 400
     assert "is no column" in served.ask("report", [*OF_SMALL, ("by", f"--decision={there}")], SMALL)["problem"]
@@ -96,12 +100,13 @@ def test_the_command_writes_what_the_page_downloads(served, run, tmp_path, monke
     run(shlex.split(report["command"])[1:])
 
     def numbers(html):
-        return re.findall(r'"\$f8":"[^"]*"|"value":[^,]*', html)
+        return re.findall(r'"\$f8":"[^"]*"|"value":[^,]*|"\$fraction":[^]]*', html)
 
     def text(content):
         return zipfile.ZipFile(io.BytesIO(content)).read("word/document.xml")
 
     assert numbers(report["report"]) == numbers((tmp_path / "report.html").read_text("utf-8"))
+    assert numbers(report["report"]) != []
     assert '<html lang="ja">' in report["report"]
     assert text(base64.b64decode(table["content"])) == text((tmp_path / "table.docx").read_bytes())
     assert base64.b64decode(plot["content"]) == (tmp_path / "figure.png").read_bytes()
@@ -166,7 +171,7 @@ def test_a_port_that_is_taken(run):
 
 
 def test_every_choice_is_an_option_of_a_command_and_the_example_is_the_manuals():
-    commands = answers.commands.evaluate_command, answers.commands.matrix, answers.commands.sweep
+    commands = evaluate_command, matrix, sweep
     assert {f"--{flag}" for flag in choices.CHOICES} <= {each.opts[0] for one in commands for each in one.params}
     assert page.asset(page.EXAMPLE) == (EXAMPLES / "wdbc.csv").read_text("utf-8")
 

@@ -17,7 +17,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response, Strea
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from baserate._app import answers, page
+from baserate._app import page, request
 from baserate._app.worker import Worker
 from baserate._outputs.terminal.printing import print_stderr, printing
 from baserate._wording import progress
@@ -51,14 +51,14 @@ class _Guarded:
     token: str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
+        arrived = Request(scope)
         # Browsers leave out the usual port.
         ending = "" if self.port == 80 else f":{self.port}"
-        host = request.headers.get("host")
+        host = arrived.headers.get("host")
         is_ours = (
             host in (f"{_LOOPBACK}{ending}", f"localhost{ending}")
-            and request.headers.get("origin") in (None, f"http://{host}")
-            and secrets.compare_digest(request.query_params.get("token", "").encode(), self.token.encode())
+            and arrived.headers.get("origin") in (None, f"http://{host}")
+            and secrets.compare_digest(arrived.query_params.get("token", "").encode(), self.token.encode())
         )
         await (self.app if is_ours else PlainTextResponse(page.refusal(), 403))(scope, receive, send)
 
@@ -71,7 +71,7 @@ class _Answering:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            asked = answers.Request.of(await Request(scope, receive).body())
+            asked = request.Request.of(await Request(scope, receive).body())
         except (ValueError, RecursionError, ClientDisconnect):
             return await Response(status_code=400)(scope, receive, send)
         async with aclosing(self.worker.messages(asked)) as messages:

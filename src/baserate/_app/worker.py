@@ -10,8 +10,9 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from baserate._app.answers import Json, Request, answer
+from baserate._app.answers import Json, answer
 from baserate._app.choices import term
+from baserate._app.request import Request
 from baserate._wording import progress
 from baserate._wording.messages import in_page_terms, msg, speaking
 from baserate.errors import BaserateWarning
@@ -59,7 +60,12 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
         self._process = context.Process(target=_work, args=(theirs,), daemon=True)
-        self._process.start()
+        # The process inherits this, so that Ctrl-C cannot interrupt its imports either.
+        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            self._process.start()
+        finally:
+            signal.signal(signal.SIGINT, usual)
         theirs.close()
 
     def stop(self) -> None:

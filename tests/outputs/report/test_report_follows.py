@@ -153,6 +153,14 @@ def test_comparisons_leave_out_what_was_counted_at_another_cut_off(visit):
     assert len(page.records(card("between"))) == 3
 
 
+def test_a_verdict_is_shown_only_beside_the_cut_off_that_it_judged(visit):
+    page = visit(br.evaluate(*scored(300), at_ppv=0.6, prevalences=[0.1, 0.4], require="roc_auc>0.6"))
+    page.tab.click("#threshold-chips button >> nth=1")
+    assert page.text("[data-panel=requirements]") == ""
+    page.type("prevalence", "40%")
+    assert "Passed" in page.text("[data-panel=requirements]")
+
+
 def test_a_difference_in_cost_follows_the_population(visit):
     options = {"threshold": 0.5, "miss_cost": "amount", "alert_cost": 2, "prevalences": [0.1]}
     page = visit(br.evaluate("y", ["a", "b"], data=study(), **options))

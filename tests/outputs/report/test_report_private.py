@@ -117,3 +117,13 @@ def test_the_curve_is_exact_and_the_page_says_why_a_threshold_is_refused(visit, 
     assert every.text("#threshold-problem") == ""
     assert "Each person's score" in every.text("#threshold-hint")
     assert "--report" in run("evaluate a.csv --label y --score s --all-thresholds", status=2).stderr
+
+
+def test_a_patients_page_merges_rare_grades_or_says_why_it_has_none(visit):
+    scores = np.repeat([0, 1, 7], [20, 20, 2])
+    page = visit(br.from_scores(np.arange(42) % 3 <= scores, scores).strata())
+    assert [row[0] for row in page.rows("panel0")] == ["< 1", "≥ 1"]
+    assert "rare values share a band" in page.text("#said")
+    few = br.from_scores([0, 0, 1, 0, 1, 1], [1, 1, 2, 2, 3, 3]).strata()
+    assert "would single them out" in visit(few).text("#warnings")
+    assert len(visit(few, all_thresholds=True).rows("panel0")) == 3

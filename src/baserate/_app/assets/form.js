@@ -32,7 +32,7 @@ const Form = (() => {
   const form = byId("form");
   const UNFIT = ["empty", "nested", "dates"];
   let columns = null;
-  // The names of the columns that the controls were last filled with.
+  // The columns that the controls were last filled with.
   let listed = null;
 
   const command = () => form.elements.command.value;
@@ -117,9 +117,9 @@ const Form = (() => {
   /** Show a file's columns. If they are those that were shown before, the choices stay; otherwise they are guessed. */
   function showColumns(name, found) {
     const kept = Object.fromEntries(["positive", "negative", "competing"].map((flag) => [flag, ticked(flag)]));
-    const [names, guess] = [JSON.stringify(found.columns.map((each) => each.name)), found.guess ?? {}];
-    const isSame = names === listed;
-    [columns, listed] = [found.columns, names];
+    const [table, guess] = [JSON.stringify(found.columns.map(({ name, kind, values }) => [name, kind, values])), found.guess ?? {}];
+    const isSame = table === listed;
+    [columns, listed] = [found.columns, table];
     byId("size").textContent = `${name}: ${found.size}`;
     byId("file-notes").replaceChildren(...found.notes.map((note) => element("p", {}, note)));
     const row = ({ shown, described }) =>
@@ -139,8 +139,7 @@ const Form = (() => {
       // A guess that changes the answer must not be out of sight.
       byId(guess.frequency ? "outcome" : "gaps").append(byId("frequency-field"));
     }
-    const values = columns.find((each) => each.name === byId("label").value)?.values.map(([value]) => value);
-    showValues(isSame && kept.positive.every((value) => values?.includes(value)) ? kept : {});
+    showValues(isSame ? kept : {});
     Words.show();
     arrange();
     const first = markers()[0];

@@ -4,6 +4,7 @@
   let file = null;
   let running = null;
   let reading = null;
+  let downloading = Promise.resolve();
   // The question that the report on the page answers, and its answer.
   let shown = null;
 
@@ -75,6 +76,7 @@
   async function take(files, isExample = false) {
     if (!files.length) return;
     byId("form").elements.command.value = "evaluate";
+    withdraw();
     if (files.length > 1) return complain("oneFile");
     const [{ name, size }] = files;
     if (size > DATA.mostBytes) return complain("tooLarge");
@@ -84,7 +86,6 @@
     } catch {
       return complain("unreadable");
     }
-    withdraw();
     Form.newFile();
     byId("credit").hidden = !isExample;
     if (await readColumns()) byId("label").focus();
@@ -112,7 +113,9 @@
 
   async function download(wanted) {
     if (wanted === "report") return save(shown.answer.name, shown.answer.report);
-    const answer = await ask(shown.asked, wanted, "download");
+    // A second question would cancel the first, so downloads take turns.
+    const { asked } = shown;
+    const answer = await (downloading = downloading.then(() => asked === shown?.asked && ask(asked, wanted, "download")));
     if (answer) save(answer.name, Uint8Array.from(atob(answer.content), (character) => character.charCodeAt(0)));
   }
 

@@ -80,14 +80,14 @@ class Tile:
 class Lead:
     """The top of a page: its job's question, the answer, and what is `said` beneath. None keeps the usual part.
 
-    A lead that is for `one_patient` has a chart of each result's probability after the test, given here by name.
+    One patient's page has a chart of its `lines`: each result's name, and the probability after it.
     """
 
     question: Message
     answer: object = None
     said: Sequence[object] = ()
     tiles: Sequence[Tile] | None = None
-    one_patient: Sequence[tuple[object, Moving]] = ()
+    lines: Sequence[tuple[object, Moving]] = ()
 
 
 @dataclass(frozen=True)

@@ -307,7 +307,7 @@ class Combined(ConfusionMatrix):
         settings = {"n": Control.POPULATION, "p": Control.PREVALENCE, "tests": each_case}
         blocks = [
             self._comparison(estimate, outer, HEADLINE),
-            *[_ALLOWS_FOR_ERROR] * (self.tests.assumes_independence and self.table.has_intervals),
+            *([_ALLOWS_FOR_ERROR] if self.tests.assumes_independence and self.table.has_intervals else []),
             *self._programme(float(each_case.at(HALF_PREVALENCE)), count, **settings),
         ]
         rows = [
@@ -335,4 +335,4 @@ class Combined(ConfusionMatrix):
 
     def describe(self) -> list[Message]:
         of_table, rule = super().describe(), RULE_TEXTS[self.tests.rule]
-        return [*self._each_test(), *[rule] * (rule not in of_table), *of_table]
+        return [*self._each_test(), *([] if rule in of_table else [rule]), *of_table]

@@ -174,13 +174,15 @@ class PostTest:
 
     @property
     def legend(self) -> list[Message]:
-        weighted = self.table.observed and not self.table.counts_rows
-        return [msg("The share is of all who are tested."), *[msg("Cases and controls are weighted.")] * weighted]
+        said = [msg("The share is of all who are tested.")]
+        if self.table.observed and not self.table.counts_rows:
+            said.append(msg("Cases and controls are weighted."))
+        return said
 
     @property
     def closing(self) -> str:
         intervals = msg("In parentheses, {level:percent} intervals.", level=self.confidence.level)
-        return sentences([*self.legend, *[intervals] * self.table.has_intervals])
+        return sentences([*self.legend, intervals] if self.table.has_intervals else self.legend)
 
     def as_table(self, source: object) -> Table:
         table = table_of_rows(self.rows(), self.notes, [*self.blocks(), self.closing])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from baserate._core.analysis import gains, gate, records
@@ -45,18 +45,16 @@ class Placed:
 
 
 def _costs(finding: Finding, point: ConfusionMatrix, analysis: Analysis) -> Card:
-    question = finding.question
-    assert question.alert_cost is not None
-    priced = partial(
-        ConfusionMatrix.costs, alert_cost=question.alert_cost, population=1, confidence=question.confidence
-    )
+    question, alert_cost = finding.question, finding.question.alert_cost
+    assert alert_cost is not None
 
     def numbers_of(matrix: ConfusionMatrix) -> list[Moving]:
-        at = cache(lambda prevalence: priced(matrix.at_prevalence(prevalence)))
-        return [
-            Moving(name, partial(lambda name, there: at(there)[name], name), "line", "stops", per_person=True)
-            for name in COSTS
-        ]
+        costs = cache(lambda there: matrix.at_prevalence(there).costs(alert_cost, 1, question.confidence))
+
+        def number(name: str) -> Moving:
+            return Moving(name, lambda there: costs(there)[name], "line", "stops", per_person=True)
+
+        return list(map(number, COSTS))
 
     apparent, corrected = numbers_of(point), point.corrected(question.confidence)
     best = numbers_of(corrected) if corrected else apparent
@@ -79,18 +77,20 @@ def _added_value(test: Test, analysis: Analysis, adjusted: float | None) -> Card
     added, reading = finding.added, question.gain_reading
     assert added is not None
 
-    def gain(measure: str, prevalence: BaseRate, *, intervals: bool = False) -> Gain:
-        return added.gain(measure, reading, prevalence, question.confidence, intervals=intervals)
+    def ppv(prevalence: BaseRate) -> Gain:
+        return added.gain("ppv", reading, prevalence, question.confidence, intervals=False)
 
     def ppv_gain(prevalence: BaseRate) -> Estimate | float:
         return next(each.gains["ppv"].gain for each in test.findings if each.prevalence == prevalence)
 
     area = finding.gains["roc_auc"]
-    areas = [Moving.same("roc_auc", each) for each in area[:2]]
-    ppvs = [Moving("ppv", partial(lambda i, there: gain("ppv", there)[i], i), "odds") for i in range(2)]
+    without, with_it = Moving.same("roc_auc", area.without), Moving.same("roc_auc", area.with_score)
+    gain = Moving("roc_auc", lambda _: area.gain, "same", is_difference=True)
+    before = Moving("ppv", lambda there: ppv(there).without, "odds")
+    after = Moving("ppv", lambda there: ppv(there).with_score, "odds")
     found = {
-        "roc_auc": [*areas, Moving("roc_auc", lambda _: area.gain, "same", is_difference=True)],
-        "ppv": [*ppvs, Moving("ppv", ppv_gain, "-", "asked", parts=ppvs[::-1], is_difference=True)],
+        "roc_auc": [without, with_it, gain],
+        "ppv": [before, after, Moving("ppv", ppv_gain, "-", "asked", parts=[after, before], is_difference=True)],
     }
     names = {
         "roc_auc": label("roc_auc"),
@@ -110,7 +110,9 @@ def _added_value(test: Test, analysis: Analysis, adjusted: float | None) -> Card
     answer = msg(
         "With {score}, the ROC area goes from {without} to {with_it}: a gain of {gain}.",
         score=finding.score,
-        **dict(zip(("without", "with_it", "gain"), found["roc_auc"], strict=True)),
+        without=without,
+        with_it=with_it,
+        gain=gain,
     )
     tiles = [
         Tile(msg("Gain in {measure}", measure=names[name]), each[2], msg("from {a} to {b}", a=each[0], b=each[1]))
@@ -156,7 +158,8 @@ def _between_groups(test: Test, every: Sequence[Contrast], analysis: Analysis) -
         if own := [each for each in every if each.thresholds and each.thresholds[0] == point.typed_threshold]:
             yield Placed(card([*free, *own], there.cut_off_text_in_print), test, by_group=False, at=[there])
     if free:
-        yield Placed(card(free, finding.score, *[OTHER_THRESHOLDS] * (every != free)), test, by_group=False)
+        more = [] if len(free) == len(every) else [OTHER_THRESHOLDS]
+        yield Placed(card(free, finding.score, *more), test, by_group=False)
 
 
 def _of_group(tests: Sequence[Test], analysis: Analysis) -> Iterator[Placed]:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,6 +37,7 @@ class PageContents:
     cards: Sequence[Placed] = ()
     has_cut_off: bool = True
     notes: Sequence[Note] = ()
+    warnings: Sequence[Message] = ()
     # If each group is one class against the rest: what the methods text says of the data.
     one_vs_rest: Message | None = None
 
@@ -60,10 +60,13 @@ def _by_value(tests: Sequence[Test], all_thresholds: bool) -> Iterator[tuple[Tes
 
 def _between(tests: Sequence[Test], cuts: Sequence[Any]) -> Iterator[tuple[Test, Bands]]:
     for test in tests:
-        # Streamed groups may not have been counted at these cut-offs.
-        with suppress(*([] if test is tests[0] else [InputError])):
+        try:
             if curve := test.first.curve:
                 yield test, bands.strata(curve.evidence, curve.base_rate, cuts)
+        except InputError:
+            # A streamed group may not have been counted at these cut-offs.
+            if test is tests[0]:
+                raise
 
 
 def _of_analysis(analysis: Analysis, cuts: Sequence[Any] | None, all_thresholds: bool) -> PageContents:
@@ -87,15 +90,17 @@ def _of_bands(
     assert evidence is not None
     moved = [own] if own.known and not own.from_sample else []
     asked = list(dict.fromkeys([*moved, *([] if prevalences is None else as_base_rates(prevalences))]))
+    question = replace(question, prevalences=asked)
+    groups: dict[str | None, Group] = {None: Group({evidence.name: evidence})}
     # The analysis describes the data. Its cut-off is not shown, and flags nobody so that the file tells nothing by it.
-    question = replace(question, prevalences=asked, thresholds={evidence.name: evidence.scale.nobody})
-    analysis = asking.of_scores({None: Group({evidence.name: evidence})}, question)
+    analysis = asking.of_scores(groups, replace(question, thresholds={evidence.name: evidence.scale.nobody}))
     if found.by_value:
         if not (merged := dict(_by_value(analysis.tests, all_thresholds))):
-            raise bad_input(
+            text = msg(
                 "There are so few people that the bands would single them out. For your own use, pass {option}.",
                 option=Option("all_thresholds", True),
             )
+            return PageContents(asking.of_scores(groups, question), warnings=[text])
         (found,) = merged.values()
     # The prevalence brings its own notes, as it is set.
     notes = [note for note in found.after_each_result(question.confidence).notes if note not in own.notes]
@@ -117,8 +122,9 @@ def contents_of(
         checks.unused(options, options, type(result).__name__)
         return result.page(question)
     if isinstance(result, GreyZone | PostTestTable):
-        checks.unused(options, options, "GreyZone" if isinstance(result, GreyZone) else "post_test()")
         source = result.zones if isinstance(result, GreyZone) else result.source
+        refused = ["threshold", "strata"] if isinstance(source, Bands) else options
+        checks.unused(options, refused, "GreyZone" if isinstance(result, GreyZone) else "post_test()")
         if isinstance(source, Bands):
             return _of_bands(source, question, prevalences, all_thresholds)
         analysis = analyse(source, question, prevalences, None)

@@ -82,12 +82,21 @@ def _intervals(
     return {"limits": limits, "rates": rates}
 
 
+def _identity(point: ConfusionMatrix) -> tuple[float | None, str]:
+    return point.typed_threshold, str(point.how_chosen)
+
+
+def place_of(point: ConfusionMatrix, test: Test) -> int:
+    """Return the index of one of a test's cut-offs among those that are `marked`."""
+    return list(map(_identity, marked(test))).index(_identity(point))
+
+
 def marked(test: Test) -> list[ConfusionMatrix]:
     """A test's distinct cut-offs, those for the prevalences asked for first. Youden's stands in if there is none."""
     points: dict[object, ConfusionMatrix] = {}
     for finding in sorted(test.findings, key=lambda finding: finding.prevalence.from_sample):
         if point := finding.matrix:
-            points.setdefault((point.typed_threshold, str(point.how_chosen)), point)
+            points.setdefault(_identity(point), point)
     curve = test.first.curve
     if points or curve is None:
         return list(points.values())

@@ -12,6 +12,7 @@ from baserate._core.estimate import value_of
 from baserate._core.results.cards import Control, Lead, Moving, Part
 from baserate._outputs.report import cut_offs, packing
 from baserate._outputs.report.cards import Placed
+from baserate._outputs.report.methods import paragraph
 from baserate._outputs.report.packing import Json, SliderStops
 from baserate._wording import numbers
 from baserate._wording.blocks import Grid
@@ -133,7 +134,7 @@ class _Encoder:
             "answer": None if lead.answer is None else self.text(lead.answer),
             "said": self.text(list(lead.said)),
             "tiles": None if lead.tiles is None else tiles,
-            "lines": [{"name": printable(str(name)), **self.reference(number)} for name, number in lead.one_patient],
+            "lines": [{"name": printable(str(name)), **self.reference(number)} for name, number in lead.lines],
         }
 
 
@@ -144,11 +145,10 @@ def _cut_off(finding: Finding, analysis: Analysis) -> Json:
     )
     point = finding.matrix
     assert point is not None and point.typed_threshold is not None
-    marks = [(each.typed_threshold, str(each.how_chosen)) for each in cut_offs.marked(test)]
     return {
         "score": finding.score and printable(finding.score),
         "threshold": numbers.exact(point.typed_threshold),
-        "mark": marks.index((point.typed_threshold, str(point.how_chosen))),
+        "mark": cut_offs.place_of(point, test),
         "chosen": bool(point.table.chosen_by),
         "described": printable(finding.cut_off_text_in_print),
     }
@@ -157,6 +157,8 @@ def _cut_off(finding: Finding, analysis: Analysis) -> Json:
 def packed_card(placed: Placed, analysis: Analysis, stops: SliderStops) -> Json:
     card, first = placed.card, placed.test.first
     encoder = _Encoder(placed.test, stops)
+    blocks, rows = list(map(encoder.block, card.blocks)), encoder.rows(card.rows)
+    lead = card.lead and encoder.lead(card.lead)
     return {
         "key": card.key,
         "title": str(card.title),
@@ -166,10 +168,10 @@ def packed_card(placed: Placed, analysis: Analysis, stops: SliderStops) -> Json:
         "cutOffs": [_cut_off(each, analysis) for each in placed.at],
         "namesLevel": card.names_level,
         "asRun": placed.as_run,
-        "blocks": list(map(encoder.block, card.blocks)),
-        "lead": card.lead and encoder.lead(card.lead),
+        "blocks": blocks,
+        "lead": lead,
         "bounded": sorted(encoder.bounded),
-        **encoder.rows(card.rows),
+        **rows,
         "numbers": encoder.stored,
-        "methods": sentences(dict.fromkeys(map(str, card.methods))),
+        "methods": paragraph(card.methods),
     }

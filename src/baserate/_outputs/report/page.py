@@ -81,6 +81,11 @@ def _test(test: Test, page: PageContents, stops: SliderStops, corners: int) -> J
         "score": None if score is None else printable(str(score)),
         "sample": packing.fraction(first.prevalence.exact) if first.prevalence.from_sample else None,
         "marks": [cut_offs.mark(each, first, _supplied_at(test, stops)) for each in marked],
+        "markAt": {
+            key: cut_offs.place_of(each.matrix, test)
+            for each in test.findings
+            if each.matrix and (key := stops.key(each.prevalence))
+        },
         "notes": [],
         "captions": [str(text) for text in (first.evidence or point.table).captions],
         "counted": point.table.heading and str(point.table.heading),
@@ -186,6 +191,7 @@ def _page_data(page: PageContents, all_thresholds: bool) -> Json:
         "riskThresholds": question.risk_thresholds,
         "trainingPrevalence": question.training_prevalence,
         "budget": float(rule.goal) if (rule := question.rule) and rule.goal and rule.name == "positive_rate" else None,
+        "warnings": list(map(str, page.warnings)),
         "panels": [packed_card(each, analysis, stops) for each in placed],
         "methods": methods.shared(analysis),
         "notes": list(map(_note, (*page.notes, *analysis.other_notes(detail)))),

@@ -66,7 +66,7 @@ const Calibration = (() => {
 
   /** The risk that the view's threshold stands for, on the decision curve's scale. */
   function riskOf({ table }, p) {
-    const [raw, source] = [Typed.number(table.threshold ?? ""), DATA.trainingPrevalence];
+    const [raw, source] = [Typed.number(table.written ?? ""), DATA.trainingPrevalence];
     if (!(raw >= 0 && raw <= 1)) return NaN;
     return source ? Measures.precision(raw / source, (1 - raw) / (1 - source), p) : raw;
   }

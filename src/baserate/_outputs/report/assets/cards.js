@@ -73,9 +73,17 @@ const Cards = (() => {
   function toAsRun({ test, setting, state, scores }) {
     const asked = DATA.stops.filter((stop) => stop.asked).map((stop) => stop.key);
     const judged = test.start ? [test.start] : asked.length ? asked : ["sample"];
-    const moved = scores.filter(({ table }) => table.byHand).map((each) => [State.of("threshold", each.test), null]);
+    const key = judged.includes(setting.key) ? setting.key : judged[0];
+    // A cut-off may have been chosen for each prevalence.
+    const moved = scores
+      .map((each) => ({ ...each, mark: each.test.markAt[key] ?? 0 }))
+      .filter((each) => each.table.source !== each.test.marks[each.mark])
+      .flatMap((each) => [
+        [State.of("threshold", each.test), null],
+        [State.of("rule", each.test), each.mark],
+      ]);
     return {
-      ...(!judged.includes(setting.key) && { prevalence: judged[0] }),
+      ...(key !== setting.key && { prevalence: key }),
       ...(!DATA.ofClasses && state.population !== DATA.population && { population: DATA.population }),
       ...Object.fromEntries(moved),
     };

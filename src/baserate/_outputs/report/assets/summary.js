@@ -109,7 +109,8 @@ const Summary = (() => {
     const items = (texts) => [...new Set(texts)].filter(Boolean).map((text) => element("li", {}, text));
     fill("notes", items([...(DATA.hasCutOff ? notesOnTheCutOff(view) : []), ...view.setting.notes, ...general]));
     byId("notes-section").hidden = !byId("notes").children.length;
-    fill("warnings", items([...(view.test.warnings ?? []), ...view.notes].map((note) => named(view.test.score, note))));
+    const own = [...(view.test.warnings ?? []), ...view.notes].map((note) => named(view.test.score, note));
+    fill("warnings", items([...DATA.warnings, ...own]));
   }
 
   function put(prefix, { answer, context, tiles }) {
