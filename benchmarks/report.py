@@ -73,9 +73,9 @@ def measure(browser, path, rows, groups=0):
     print(f"{rows:,} rows, {groups} groups: {size / 1e6:.2f} MB, written in {time.perf_counter() - start:.1f} s")
     page, medians = open_page(browser, path), []
     for screen, selector in SCREENS.items():
-        page.eval_on_selector(selector, "part => part.scrollIntoView()")
         if not page.is_visible(selector):
             continue
+        page.eval_on_selector(selector, "part => part.scrollIntoView()")
         for slider in ("prevalence", "threshold"):
             times = page.evaluate(DRAG, slider)
             page.wait_for_selector("body[data-charts=drawn]")

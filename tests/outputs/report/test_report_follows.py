@@ -302,6 +302,38 @@ def test_a_click_that_ends_the_typing_is_not_lost(visit, text):
     assert ('data-view="specificity=0.85"' in waiting.value.path().read_text("utf-8")) == (text == "0.85")
 
 
+def test_an_entry_is_kept_when_a_slider_is_pressed_next(visit):
+    page = visit(br.from_rates(sensitivity=0.9, specificity=0.8))
+    page.tab.click("#population-box", click_count=3)
+    page.tab.keyboard.type("500")
+    page.tab.click("#sensitivity-slider")
+    assert page.text("#sentence").startswith("Of 500 people")
+    assert page.box("sensitivity") != "90%"
+
+
+def test_a_pooled_patient_is_told_that_the_ranges_are_for_a_new_setting(visit):
+    page = visit(br.pool(WDBC.with_name("studies.csv")).at_prevalence(0.1).post_test())
+    page.drawn()
+    assert page.text("#tiles .range").startswith("a new setting")
+    assert "prediction intervals" in page.text("#panel0-remarks")
+    assert "()" not in page.text("#notes")
+
+
+def test_weighted_classes_say_so(visit):
+    truth = np.arange(60) % 3
+    page = visit(
+        br.from_classes(
+            truth,
+            np.roll(truth, 1) * (np.arange(60) < 9) + truth * (np.arange(60) >= 9),
+            sample_weight=1 + np.arange(60) % 4,
+        )
+    )
+    page.drawn()
+    assert "sums of weights" in page.text("#panel0")
+    assert "weight" in page.text("#methods")
+    assert "reweighted to the mix" not in page.text(".page")
+
+
 @pytest.mark.parametrize("size", [(844, 390), (568, 320)])
 def test_a_phone_held_sideways_has_room_for_the_results(visit, size):
     page = visit(br.from_rates(sensitivity=0.9, specificity=0.8))

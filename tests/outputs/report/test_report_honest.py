@@ -89,7 +89,7 @@ def test_groups_say_whose_cut_off_is_in_the_box(visit):
     y, score = scored(160)
     groups = {"a": br.from_scores(y[:80], score[:80]), "b": br.from_scores(y[80:], score[80:] + 1)}
     page = visit(groups, all_thresholds=True)
-    assert "This is that of a" in page.text("#threshold-hint")
+    assert "This one is for a" in page.text("#threshold-hint")
     own = [curve.best_threshold().threshold for curve in groups.values()]
     assert [float(row[1][2:]) for row in page.rows("subgroups")] == own
     page.tab.click("text=Use it in every group")

@@ -127,3 +127,25 @@ def test_a_patients_page_merges_rare_grades_or_says_why_it_has_none(visit):
     few = br.from_scores([0, 0, 1, 0, 1, 1], [1, 1, 2, 2, 3, 3]).strata()
     assert "would single them out" in visit(few).text("#warnings")
     assert len(visit(few, all_thresholds=True).rows("panel0")) == 3
+
+
+def test_a_tiny_group_shows_nobodys_amount_risk_or_grade(visit):
+    y, score = scored(203)
+    y[-3:] = True, False, False
+    data = {
+        "y": y,
+        "risk": np.digitize(score, [0, 1]) / 4 + 0.1,
+        "amount": np.full(203, 37.17),
+        "site": ["large"] * 200 + ["tiny"] * 3,
+    }
+    found = br.evaluate(
+        "y", "risk", data=data, by="site", miss_cost="amount", alert_cost=5, calibration=True, threshold=0.5
+    )
+    for every in (False, True):
+        page = visit(found, all_thresholds=every)
+        for group in ("large", "tiny"):
+            page.tab.select_option("#group", group)
+            page.drawn()
+            held = [page.tab.locator(f"{card} table:visible").count() for card in ("[data-panel=costs]", "#bins-card")]
+            assert held == [int(every or group == "large")] * 2
+        assert every or page.tab.is_hidden("[data-panel=strata]")

@@ -29,7 +29,7 @@ from baserate._wording.messages import Note, speaking, worded
 
 def worded_for_analysis(note: Note) -> Note:
     """Reword a note that names a Python method to call, since an analysis has that answer among its rows."""
-    if note.code not in ("chosen_threshold", "at_this_threshold"):
+    if note.code not in ("chosen_threshold", "at_this_threshold", "assumes_independence", "pooled_mean"):
         return note
     with speaking(None, command_line=True):
         return worded(note)

@@ -77,5 +77,12 @@ def patient_card(at: Callable[[BaseRate], PostTest], score: str | None) -> Card:
             *about,
             msg("Each band's likelihood ratio and post-test probability are those of a test that flags it alone."),
         ]
+        if any(each.corrected for each in found.outcomes):
+            methods.append(
+                msg(
+                    "The estimates were corrected for the choice of the cut-offs by Harrell's bootstrap, unless "
+                    "they are marked as apparent."
+                )
+            )
     blocks = [Grid.filled(cells), [*about, *found.legend], *empty]
     return Card("strata", msg("What each result means"), [score], blocks, rows, methods, lead)

@@ -297,6 +297,8 @@ class Classes(Result, SuppliesPage):
 
     def heading(self, population: float | Control) -> Message:
         if self.is_own:
+            if self.sample.weighted:
+                return msg("The study's sums of weights, at its own mix")
             return msg("The study's counts, at its own mix")
         return msg("Expected counts among {n:count}, at the given mix", n=population)
 

@@ -36,15 +36,16 @@ from baserate._wording.messages import msg
 class ReweightedToMix(Weighted):
     """The design of one class against the rest, whose classes are reweighted to their shares."""
 
-    cells_heading = msg("reweighted")
-    weighting = msg("The other classes are reweighted to the mix")
-    description = (msg("The other classes were reweighted to the mix, and intervals allow for their heaviest rows."),)
     # Newcombe's limits scale with the estimate's distance from 1, which one heavy row that was not seen does not.
     area_methods = MappingProxyType(dict.fromkeys(Weighted.area_methods, ("dirichlet",)))
 
-    def __init__(self, heaviest: tuple[float, float]) -> None:
-        """`heaviest` holds the largest weight of a positive, and of a negative."""
+    def __init__(self, heaviest: tuple[float, float], *, moved: bool, weighted: bool) -> None:
+        """`heaviest` holds the largest weight of a positive, and of a negative. The rows may be `weighted` already."""
         self.heaviest = heaviest
+        if moved:
+            self.cells_heading, self.weighting = msg("reweighted"), msg("The other classes are reweighted to the mix")
+            text = msg("The other classes were reweighted to the mix, and intervals allow for their heaviest rows.")
+            self.description = (*(self.description if weighted else ()), text)
 
     def table_methods(self, name: str, cohort: bool) -> tuple[str, ...]:
         return super().table_methods(name, cohort)[:1]
@@ -159,7 +160,9 @@ class Mix:
         return float(weights[place]), float(np.delete(weights, place).max())
 
     def _design(self, place: int) -> Design:
-        return ReweightedToMix(self.heaviest(place)) if self.given or self.sample.weighted else Independent()
+        if not (self.given or self.sample.weighted):
+            return Independent()
+        return ReweightedToMix(self.heaviest(place), moved=bool(self.given), weighted=self.sample.weighted)
 
     def table(self, place: int) -> SampledTable:
         return self._memory.get_or_make(("table", place), lambda: self._table(place))

@@ -7,7 +7,7 @@ from baserate._core.analysis.analysis import Analysis, Test
 from baserate._core.analysis.finding import Finding
 from baserate._core.results.calibration import BINS, Calibration
 from baserate._outputs.figures import charts
-from baserate._outputs.report import packing
+from baserate._outputs.report import discretion, packing
 from baserate._outputs.report.methods import paragraph, writer_of
 from baserate._outputs.report.packing import Json, SliderStops, column
 
@@ -44,6 +44,8 @@ class Calibrations:
 
     def of_group(self, tests: Sequence[Test]) -> Json | None:
         found: Json = {"stops": {}, "methods": []}
+        if not (self.all_thresholds or all(discretion.has_enough_of_each(test.first) for test in tests)):
+            return found if self.analysis.question.calibration else None
         for key, findings in self._by_stop(tests):
             text = paragraph(writer_of(self.analysis, [Test(None, findings)]).calibration(smooth=False))
             found["methods"] += [] if text in found["methods"] else [text]

@@ -16,7 +16,7 @@ from baserate._core.results.cards import Card, Control, Lead, Moving, Tile
 from baserate._core.results.comparison import Contrast
 from baserate._core.results.display import APPARENT
 from baserate._core.results.matrix import ConfusionMatrix
-from baserate._outputs.report import cut_offs
+from baserate._outputs.report import cut_offs, discretion
 from baserate._outputs.report.curves import DETAIL
 from baserate._outputs.report.methods import writer_of
 from baserate._outputs.text import differences, risk_models
@@ -162,7 +162,7 @@ def _between_groups(test: Test, every: Sequence[Contrast], analysis: Analysis) -
         yield Placed(card(free, finding.score, *more), test, by_group=False)
 
 
-def _of_group(tests: Sequence[Test], analysis: Analysis) -> Iterator[Placed]:
+def _of_group(tests: Sequence[Test], analysis: Analysis, all_thresholds: bool) -> Iterator[Placed]:
     findings = [test.first for test in tests]
     adjusted = gains.adjusted_pvalues(findings)
     for test in tests:
@@ -170,15 +170,18 @@ def _of_group(tests: Sequence[Test], analysis: Analysis) -> Iterator[Placed]:
         if finding.added:
             yield Placed(_added_value(test, analysis, adjusted.get(finding.score)), test)
         for point in cut_offs.marked(test) if analysis.question.alert_cost is not None else ():
-            if point.table.has_miss_costs:
-                yield Placed(_costs(finding, point, analysis), test, at=[replace(finding, matrix=point)])
+            there = replace(finding, matrix=point)
+            if point.table.has_miss_costs and (all_thresholds or discretion.hides_amounts(there)):
+                yield Placed(_costs(finding, point, analysis), test, at=[there])
+            elif point.table.has_miss_costs:
+                yield Placed(Card("costs", msg("Money"), [], [discretion.TOO_FEW]), test, at=[there])
     if len(tests) == 2 and (joint := analysis.joint_tables(findings[0].group)):
         about, grid = [each.cut_off_text_in_print for each in findings], differences.joint_grid(joint[0], findings[0])
         card = Card("joint", msg("How the two tests agree"), about, [grid], list(joint[0].rows()))
         yield Placed(card, tests[0], by_score=False, at=findings)
 
 
-def of_analysis(analysis: Analysis) -> Iterator[Placed]:
+def of_analysis(analysis: Analysis, all_thresholds: bool) -> Iterator[Placed]:
     """Yield the cards on requirements, added value, costs, agreement and groups, where the analysis has them."""
     if verdict := gate.verdict(analysis):
         card = Card("requirements", msg("Requirements"), [], verdict.lines())
@@ -187,7 +190,7 @@ def of_analysis(analysis: Analysis) -> Iterator[Placed]:
     for test in analysis.tests:
         groups.setdefault(test.first.group, []).append(test)
     for tests in groups.values():
-        yield from _of_group(tests, analysis)
+        yield from _of_group(tests, analysis, all_thresholds)
     apart = [] if analysis.is_series else [each for each in analysis.differences(DETAIL) if each.versus_group]
     for test in first_group(analysis):
         yield from _between_groups(test, [each for each in apart if each.score == test.first.score], analysis)

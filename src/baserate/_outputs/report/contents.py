@@ -41,6 +41,10 @@ class PageContents:
     # If each group is one class against the rest: what the methods text says of the data.
     one_vs_rest: Message | None = None
 
+    @property
+    def is_for_patient(self) -> bool:
+        return any(each.card.lead and each.card.lead.lines for each in self.cards)
+
 
 class SuppliesPage(ABC):
     """A result that builds its own report, since it is not an analysis of one condition."""

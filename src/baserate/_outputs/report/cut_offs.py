@@ -135,7 +135,8 @@ def shared_thresholds(tests: Sequence[Test], most: int) -> list[float]:
 
 def _in_print(point: ConfusionMatrix) -> str:
     assert isinstance(point, CutOff) and point.typed_threshold is not None
-    return point.scale.in_print(point.typed_threshold, flags_nobody=point.flags_nobody)
+    shown = point.typed_threshold if point.shown_threshold is None else point.shown_threshold
+    return point.scale.in_print(shown, flags_nobody=point.flags_nobody)
 
 
 def _note_text(note: Note) -> str:

@@ -14,16 +14,31 @@ from typing import Any
 import numpy as np
 
 from baserate._core.analysis.analysis import Test
+from baserate._core.analysis.finding import Finding
 from baserate._core.evidence.sampled import SampledScore
 from baserate._formulas.parallel import Array
 from baserate._formulas.tally import effective_rows
 from baserate._outputs.report import cut_offs
+from baserate._outputs.text.participants import observed_cells
 from baserate._reading.counted import CountedScore
+from baserate._wording.messages import msg
 
 FEWEST_PEOPLE = 5
+TOO_FEW = msg("In this group it rests on so few people that it could single one out, so it is left out.")
 # Running totals of weights are off by about this share of their sum.
 _ROUNDING = 1e-10
 _FIRST_ROWS = 1_000
+
+
+def has_enough_of_each(finding: Finding) -> bool:
+    """Whether a mean over one class tells nothing of one person. The whole sample's results are always shown."""
+    return finding.group is None or not any(0 < size < FEWEST_PEOPLE for size in finding.sizes or ())
+
+
+def hides_amounts(finding: Finding) -> bool:
+    """Whether the sums of the amounts of a group's found cases, and of its missed ones, tell nobody's own."""
+    cells = observed_cells(finding)
+    return finding.group is None or not (cells is None or any(0 < n < FEWEST_PEOPLE for n in (cells.tp, cells.fn)))
 
 
 def people_in(totals: Array, whole: Array) -> Array:
@@ -234,4 +249,7 @@ def bands(tests: Sequence[Test], most: int) -> Iterator[list[float] | None]:
         count = _headcount(evidence, thresholds)
         flagged = dict(zip(count.flagged[:, 0].tolist(), thresholds, strict=True))
         inner = [threshold for rows, threshold in flagged.items() if 0 < rows < max(flagged)]
+        if sum(evidence.sizes) < 2 * FEWEST_PEOPLE:
+            # Only a cut-off of the analysis itself could divide so few.
+            inner = []
         yield None if inner and len(inner) + 1 == evidence.counted.everywhere.steps.size else inner

@@ -13,6 +13,7 @@ from baserate._outputs.text.references import PAPERS, References
 from baserate._version import __version__
 from baserate._wording.messages import Message, msg, sentences, translate
 
+_SHOWN = replace(EVERYTHING, yes_no_areas=False)
 # The sentences on the data need no estimate.
 _DATA_ALONE = Detail((), ())
 
@@ -30,7 +31,7 @@ def _narrowed(analysis: Analysis, tests: Sequence[Test]) -> Analysis:
 
 def writer_of(analysis: Analysis, tests: Sequence[Test] | None = None) -> Methods:
     """Return the paper's writer, which knows only these tests if any are given."""
-    return Methods(analysis if tests is None else _narrowed(analysis, tests), EVERYTHING, Unnumbered())
+    return Methods(analysis if tests is None else _narrowed(analysis, tests), _SHOWN, Unnumbered())
 
 
 def paragraph(parts: Iterable[object]) -> str:

@@ -39,7 +39,9 @@ if TYPE_CHECKING:
 _FEWEST_CUTS = 20
 _OUTLINE_CORNERS = 400
 _ALL_OUTLINE_CORNERS = 4_000
-_ROUND_CUT_OFFS = msg("So that nobody is singled out, the cut-offs on offer are at least five people apart.")
+_ROUND_CUT_OFFS = msg(
+    "So that nobody is singled out, the cut-offs on offer are at least five people apart, but for the analysis's own."
+)
 _EVERY_SCORE = msg("Each person's score and class can be read from this file. Treat it as you do the data.")
 
 _CONFINED_NOTES = {"common_prevalence": "measured", "groups_differ": "own_cut_off", "worse_group": "own_cut_off"}
@@ -90,7 +92,7 @@ def _test(test: Test, page: PageContents, stops: SliderStops, corners: int) -> J
         "captions": [str(text) for text in (first.evidence or point.table).captions],
         "counted": point.table.heading and str(point.table.heading),
         # One point, with no curve through it.
-        "bare": first.yes_no or page.one_vs_rest is not None or not (point.is_one_test and page.has_cut_off),
+        "bare": first.yes_no or page.one_vs_rest is not None or page.is_for_patient or not point.is_one_test,
         "methods": methods.of_test(test, page.analysis, page.one_vs_rest),
     }
     if any(point.table.undecided):
@@ -172,7 +174,7 @@ def _page_data(page: PageContents, all_thresholds: bool) -> Json:
             packed[test] = _test(test, page, stops, corners)
             advance(1)
     first, calibrations = tests[0].first, Calibrations(analysis, stops, all_thresholds)
-    placed = [*page.cards, *(each for each in cards.of_analysis(analysis) if each.test in packed)]
+    placed = [*page.cards, *(each for each in cards.of_analysis(analysis, all_thresholds) if each.test in packed)]
     is_fixed = any(each.matrix for each in analysis.as_asked.findings)
     data = {
         "adjustable": not (placed or first.evidence or first.matrix is None or first.matrix.table.has_intervals),
@@ -223,7 +225,7 @@ def _render(page: PageContents, all_thresholds: bool) -> str:
     lead: Json = next((each["lead"] for each in data["panels"] if each["lead"]), {})
     return _template("page.html").render(
         language=current_language(),
-        t=wording.for_template(page.analysis, one_patient=bool(lead.get("lines")), of_classes=data["ofClasses"]),
+        t=wording.for_template(page.analysis, one_patient=page.is_for_patient, of_classes=data["ofClasses"]),
         label=data["labels"],
         # Cards with one key take turns in one place.
         panels=list({each["key"]: each for each in data["panels"]}.values()),

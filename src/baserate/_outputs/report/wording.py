@@ -18,7 +18,7 @@ from baserate._outputs.figures.charts import (
     SERIES_COLOURS,
     VALUES,
 )
-from baserate._outputs.report import cards, packing
+from baserate._outputs.report import cards, discretion, packing
 from baserate._outputs.report.packing import Json
 from baserate._wording import numbers
 from baserate._wording.labels import LABELS, SPANS, style_of
@@ -134,7 +134,7 @@ _TEMPLATES = {
     "notHeld": msg("This file does not hold the counts at {threshold}. The nearest that it holds are below."),
     "badPopulation": msg("Enter a number above 0, in digits."),
     "stillShown": msg("The page still shows {value}."),
-    "ownCutOffs": msg("Each group has a cut-off of its own. This is that of {group}."),
+    "ownCutOffs": msg("Each group has a cut-off of its own. This one is for {group}."),
     "everyGroup": msg("Use it in every group"),
     "inEveryGroup": msg("This cut-off applies in every group."),
     "rawScale": msg("This is the raw score. Shifted to this prevalence, it is a risk of {risk:percent}."),
@@ -167,6 +167,7 @@ _TEMPLATES = {
     "onlyAtTheMix": msg("This holds only at the mix of the analysis."),
     "test": msg("the test"),
     "costsFor": msg("Costs are for {n:count} tested."),
+    "tooFew": discretion.TOO_FEW,
     "goBack": msg("Go back to that"),
     "parentheses": msg("In parentheses, {level:percent} intervals."),
     "predictedLimits": msg("In parentheses, {level:percent} prediction intervals for a new setting."),

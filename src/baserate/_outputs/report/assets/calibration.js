@@ -28,13 +28,15 @@ const Calibration = (() => {
   function elsewhere(view) {
     const { calibration } = view.group;
     if (!calibration || calibration.stops[view.setting.key]) return null;
-    return { why: say("noCalibration", view), ways: View.waysTo(view, Object.keys(calibration.stops)) };
+    const stops = Object.keys(calibration.stops);
+    if (!stops.length) return { why: say("tooFew"), ways: [] };
+    return { why: say("noCalibration", view), advice: say("askForIt"), ways: View.waysTo(view, stops) };
   }
 
   function lead(view) {
     if (!DATA.leadsWithCalibration) return null;
     const [there, away, question] = [here(view), elsewhere(view), say("judged")];
-    if (away) return { question, answer: [away.why], context: [], said: say("askForIt"), ways: away.ways, tiles: [] };
+    if (away) return { question, answer: [away.why], context: [], said: away.advice, ways: away.ways, tiles: [] };
     const tile = (measure, found) => ({
       name: labels[measure],
       measure,
@@ -97,7 +99,7 @@ const Calibration = (() => {
   Object.assign(Tables.described, {
     calibration(view) {
       const away = elsewhere(view);
-      return away ? Tables.withheld(sentences([away.why, say("askForIt")]), away.ways) : measures(view);
+      return away ? Tables.withheld(sentences([away.why, away.advice]), away.ways) : measures(view);
     },
     bins: at(({ own, about, placed, remarks }) => {
       const { predicted, observed, low, high, share } = own.bins;

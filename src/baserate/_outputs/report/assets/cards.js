@@ -134,12 +134,12 @@ const Cards = (() => {
     const lacking = card.bounded
       .map((index) => card.numbers[index])
       .filter(({ confined, stops }) => confined && !stops[view.setting.key] && Object.values(stops).some(hasLimits));
-    const { prevalence, population } = view.state;
+    const [{ prevalence, population }, method] = [view.state, uses(card, view)[0]?.[0]];
     return {
       name: card.key,
       about: captions(card, view),
       remarks: [
-        !card.namesLevel && uses(card, view).length > 0 && say("parentheses", DATA),
+        !card.namesLevel && method && say(isPrediction({ method }) ? "predictedLimits" : "parentheses", DATA),
         lacking.length > 0 && say("fewerIntervals"),
       ],
       ways: lacking.length ? View.waysTo(view, Object.keys(lacking[0].stops)) : [],

@@ -56,7 +56,7 @@ const Charts = (() => {
   function standalone(name, view) {
     const [figure, size, LINE] = [Figures[name](view), { width: 860, height: 500 }, 19];
     const [place, all] = [Plot.frame(figure, size), figure.series];
-    const lines = [About.text(figure.about), figure.warning, ...remarksOf(name, figure)]
+    const lines = [About.text(figure.about), figure.inPicture, figure.warning, ...remarksOf(name, figure)]
       .filter(Boolean)
       .flatMap(broken);
     const top = 52 + LINE * lines.length;

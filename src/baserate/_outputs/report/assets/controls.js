@@ -84,6 +84,8 @@ const Controls = (() => {
       act?.();
     }
     addEventListener("mousedown", ({ target }) => (pressing = Boolean(target.closest?.("button"))), true);
+    // A slider moves before the box loses the focus, which would write over the entry.
+    addEventListener("pointerdown", ({ target }) => target.type === "range" && document.activeElement.type === "text" && document.activeElement.blur(), true);
     addEventListener("mouseup", () => setTimeout(release), true);
     addEventListener("click", release, true);
     for (const name in READERS)
@@ -188,7 +190,7 @@ const Controls = (() => {
     const said = [
       view.unheld && say("unheldHere", { threshold: view.unheld }),
       (view.unheld || refused.threshold?.ways || DATA.allThresholds) && DATA.privacy,
-      apart && say("ownCutOffs", { group: view.group.label }),
+      apart && table.ruleKey !== "whole_sample" && say("ownCutOffs", { group: view.group.label }),
       table.byHand && view.groups.length > 1 && heldByAll && say("inEveryGroup"),
       asChosen && say("sameAsChosen"),
       risk >= 0 && say("rawScale", { risk }),

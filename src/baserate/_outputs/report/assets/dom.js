@@ -42,6 +42,7 @@ function styledParts(style, { value, low, high, method }, difference = false) {
 
 const estimateParts = (measure, ...rest) => styledParts(DATA.styleOf[measure], ...rest);
 const hasLimits = (found) => Boolean(found?.method) && !Number.isNaN(found.low);
+const isPrediction = ({ method }) => method.endsWith("_prediction");
 const sameThreshold = (a, b) => a === b || Number(a) === Number(b);
 const valueText = (measure, value) => estimateParts(measure, { value })[0];
 

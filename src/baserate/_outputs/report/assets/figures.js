@@ -31,7 +31,7 @@ const Figures = (() => {
 
   /** One patient's probability after each result, against that before the test. */
   function after(view) {
-    const { lines } = Cards.lead(view);
+    const { lines, said } = Cards.lead(view);
     const figure = against(view, { title: say("afterChart"), xLabel: say("beforeAxis") }, (grid) => [
       ...lines.map(({ name, at }, i) => {
         const found = grid.map(at);
@@ -43,6 +43,7 @@ const Figures = (() => {
     const banded = lines.length < 4 && lines[0].at(0.5).method;
     return Object.assign(figure, {
       about: DATA.hasCutOff ? figure.about : [view.test.score],
+      inPicture: said,
       y: { label: say("afterAxis"), range: [0, 1], percent: true },
       cursor: { x: view.p, name: say("thisPatient", view) },
       remarks: [banded && say(view.predicted ? "predictedBands" : "bands", DATA)],

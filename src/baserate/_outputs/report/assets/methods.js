@@ -18,8 +18,6 @@ const Methods = (() => {
     return say(key, { cut_off: cutOffText(view) });
   }
 
-  const everyResult = (view) => [...view.scores, ...view.groups].filter(({ table }) => table);
-
   function cutOffs(view) {
     if (!DATA.hasCutOff) return [];
     const rules = new Map();
@@ -34,7 +32,7 @@ const Methods = (() => {
       ...[...rules].map(([rule, cut_offs]) => fillIn("cutOffs", { rule, cut_offs })),
       inGroups(view),
       ...view.scores.map((result) => result.refusal),
-      everyResult(view).some(({ table }) => table.isCorrected) && told.optimism,
+      view.scores.some(({ table }) => table.isCorrected) && told.optimism,
     ];
   }
 
@@ -65,7 +63,7 @@ const Methods = (() => {
     const inCards = Cards.shown(view).flatMap((card) => Cards.uses(card, view));
     const all = [...inCards.filter(([method, what]) => what && plain(method) in told.intervals), ...(DATA.hasCutOff ? usesAtCutOff(view) : [])];
     const uses = all.map(([method, what]) => [plain(method), what]);
-    const others = DATA.hasCutOff ? everyResult(view).map((result) => result.estimate("sensitivity")) : [];
+    const others = DATA.hasCutOff ? view.scores.map((result) => result.estimate("sensitivity")) : [];
     const methods = [...all.map(([method]) => method), ...others.filter(hasLimits).map((each) => each.method)];
     const { assumptions, curves } = view.test.methods;
     return [

@@ -54,6 +54,7 @@
   /** What the two results mean for one of them. */
   function patient(view) {
     const [positive, cleared] = ["ppv", "npv"].map(view.predicted ?? view.estimate);
+    if (Number.isNaN(positive.value + cleared.value)) return null;
     const negative = { ...cleared, value: 1 - cleared.value, low: 1 - cleared.high, high: 1 - cleared.low };
     const after = { positive: estimateText("ppv", positive), negative: estimateText("ppv", negative) };
     return sentences([
@@ -120,7 +121,7 @@
       const table = { ...view.table, isCorrected: false };
       const own = { ...view, table, p: cells.positive / cells.total, setting: { source: "sample" } };
       return {
-        about: [...About.of(view, view.test.counted), named(labels.prevalence, Numbers.percent(own.p))],
+        about: [...About.of(view, view.test.counted), view.test.sample && named(labels.prevalence, Numbers.percent(own.p))],
         nodes: () => matrix(cells, count, "data-count"),
         records: records(own, "", cells),
       };

@@ -27,6 +27,7 @@ const Summary = (() => {
     if (!range) return [];
     if (predicted)
       return [line("range", named(say("newSetting"), say("range", ends(predicted)))), line("aside", named(say("ofMean", DATA), range))];
+    if (isPrediction(found)) return [line("range", named(say("newSetting"), say("range", ends(found))))];
     const interval = named(say("interval", DATA), range);
     if (!(isShare && found.high - found.low > (found.value % 1 ? WIDE : WIDE_AT_AN_END))) return [line("range", interval)];
     return [line("range unsure", say("anywhere", ends(found))), line("aside", interval)];

@@ -74,7 +74,7 @@ const View = (() => {
         ...none,
         outline: test.outline,
         areas: { ...test.areas, ...Object.fromEntries(test.moving.map((name) => [name, null])), ...there?.areas },
-        unresolved: there ? there.unresolved : nearbyWarning(test, p),
+        unresolved: there ? there.unresolved : p > 0 && nearbyWarning(test, p),
         decided,
         reliance: reliance(test, decided),
         assumed: test.sizes[0] === null,
