@@ -100,12 +100,17 @@ const Form = (() => {
     const [lower, higher] = ["lower-is-positive", "higher-is-positive"].map((flag) => said(flag, `${flag}.label`));
     // Saying so outright matters only once an error has asked for it.
     higher.hidden = true;
-    const direction = about(name, element("select", { className: "direction" }, said("", "usual"), lower, higher), "direction");
+    const direction = about(
+      name,
+      element("select", { className: "direction" }, said("", "usual"), lower, higher),
+      "direction",
+    );
     const orders = values.map(([value, text], i) => option(`${values.at(i - 1)[0]},${value}`, text));
     const isPair = inWords && kind === "two";
     const order = isPair
       ? about(name, element("select", { className: "order" }, said("", "whichResult"), ...orders), "order.label")
-      : ["text", "mixed"].includes(kind) && about(name, element("input", { type: "text", className: "order" }), "grades");
+      : ["text", "mixed"].includes(kind) &&
+        about(name, element("input", { type: "text", className: "order" }), "grades");
     const box = tick("checkbox", "score", name, shown, chosen);
     return about(name, element("div", { className: "marker" }, box, order, !isPair && direction));
   }
@@ -117,7 +122,10 @@ const Form = (() => {
   /** Show a file's columns. If they are those that were shown before, the choices stay; otherwise they are guessed. */
   function showColumns(name, found) {
     const kept = Object.fromEntries(["positive", "negative", "competing"].map((flag) => [flag, ticked(flag)]));
-    const [table, guess] = [JSON.stringify(found.columns.map(({ name, kind, values }) => [name, kind, values])), found.guess ?? {}];
+    const [table, guess] = [
+      JSON.stringify(found.columns.map(({ name, kind, values }) => [name, kind, values])),
+      found.guess ?? {},
+    ];
     const isSame = table === listed;
     [columns, listed] = [found.columns, table];
     byId("size").textContent = `${name}: ${found.size}`;
@@ -167,7 +175,9 @@ const Form = (() => {
 
   function valuesOf({ type, checked, value, dataset }) {
     if (["checkbox", "radio"].includes(type)) return checked ? [value] : [];
-    return (dataset.kind === "list" ? value.split(/[;；、]|,\s/).map((each) => each.trim()) : [value]).filter((each) => each.trim());
+    return (dataset.kind === "list" ? value.split(/[;；、]|,\s/).map((each) => each.trim()) : [value]).filter((each) =>
+      each.trim(),
+    );
   }
 
   function ofMarkers() {
@@ -195,7 +205,10 @@ const Form = (() => {
     const has = (flag) => plain.some(([name]) => name.startsWith(flag));
     const ofFile = command() === "evaluate";
     // Two rates, and a case-control study, have no prevalence of their own.
-    const needed = [...(ofFile ? ["label", "positive", "score"] : []), ...(command() === "sweep" || has("case-control") ? ["prevalence"] : [])];
+    const needed = [
+      ...(ofFile ? ["label", "positive", "score"] : []),
+      ...(command() === "sweep" || has("case-control") ? ["prevalence"] : []),
+    ];
     const lacking = needed.filter((flag) => !has(flag)).map((flag) => [flag, ""]);
     return [...plain, ...(ofFile ? [...ofMarkers().filter(Boolean), ...ofRule()] : []), ...lacking];
   }
@@ -217,13 +230,15 @@ const Form = (() => {
     if (key) Words.put(target, key);
     else target.textContent = problem;
     // The way out may be a choice that is hidden, or folded away.
-    for (const each of all("[value=higher-is-positive]")) each.hidden &&= !target.textContent.includes(each.textContent);
+    for (const each of all("[value=higher-is-positive]"))
+      each.hidden &&= !target.textContent.includes(each.textContent);
     for (const folded of all("details")) {
       const named = all("label, legend", folded).some(({ textContent }) => target.textContent.includes(textContent));
       folded.open ||= folded.contains(field) || named;
     }
     const controls = all("input, select, button", field).filter((each) => each.checkVisibility());
-    const control = controls.find((each) => each.type === "text") ?? controls.find((each) => each.checked) ?? controls[0];
+    const control =
+      controls.find((each) => each.type === "text") ?? controls.find((each) => each.checked) ?? controls[0];
     if (place === beside) control?.setAttribute("aria-invalid", true);
     control?.focus({ preventScroll: true });
     target.scrollIntoView({ block: "center" });

@@ -10,7 +10,7 @@
 
   async function* linesOf(response) {
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let rest = "", part; !(part = await reader.read()).done; ) {
+    for (let rest = "", part; !(part = await reader.read()).done;) {
       const lines = part.value.split("\n");
       lines[0] = rest + lines[0];
       rest = lines.pop();
@@ -115,8 +115,14 @@
     if (wanted === "report") return save(shown.answer.name, shown.answer.report);
     // A second question would cancel the first, so downloads take turns.
     const { asked } = shown;
-    const answer = await (downloading = downloading.then(() => asked === shown?.asked && ask(asked, wanted, "download")));
-    if (answer) save(answer.name, Uint8Array.from(atob(answer.content), (character) => character.charCodeAt(0)));
+    const answer = await (downloading = downloading.then(
+      () => asked === shown?.asked && ask(asked, wanted, "download"),
+    ));
+    if (answer)
+      save(
+        answer.name,
+        Uint8Array.from(atob(answer.content), (character) => character.charCodeAt(0)),
+      );
   }
 
   async function copy() {
@@ -166,7 +172,10 @@
   on("save-example", "click", () => save(file.name, file.content));
   on("cancel", "click", () => running?.abort("cancelled"));
   on("copy", "click", copy);
-  addEventListener("keydown", ({ key, isComposing }) => key === "Escape" && !isComposing && running?.abort("cancelled"));
+  addEventListener(
+    "keydown",
+    ({ key, isComposing }) => key === "Escape" && !isComposing && running?.abort("cancelled"),
+  );
   addEventListener("click", ({ target }) => {
     const { download: wanted, language } = target.closest("button")?.dataset ?? {};
     if (wanted) download(wanted);

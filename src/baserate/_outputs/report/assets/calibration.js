@@ -112,7 +112,12 @@ const Calibration = (() => {
           labels.predicted,
           low ? `${labels.observed} (${say("interval", DATA)})` : labels.observed,
         ],
-        rows: Array.from(predicted, (risk, i) => [String(i + 1), percent(share[i]), percent(risk), percent(observed[i], limits(i))]),
+        rows: Array.from(predicted, (risk, i) => [
+          String(i + 1),
+          percent(share[i]),
+          percent(risk),
+          percent(observed[i], limits(i)),
+        ]),
         remarks,
         records: () =>
           Array.from(predicted, (risk, i) => ({
@@ -179,7 +184,11 @@ const Calibration = (() => {
   });
 
   const decision = at(({ scores, own, log, about, remarks }, view) => {
-    const line = (each) => ({ x: DATA.benefits[each.place].threshold, y: each.benefit.net_benefit, ...Plot.lookOf(each.slot) });
+    const line = (each) => ({
+      x: DATA.benefits[each.place].threshold,
+      y: each.benefit.net_benefit,
+      ...Plot.lookOf(each.slot),
+    });
     const { threshold: x, net_benefit_all: all } = DATA.benefits[own.place];
     const risk = riskOf(view, view.p);
     return {

@@ -40,7 +40,8 @@ const Cards = (() => {
     if (each.control) return CONTROLS[each.control](view);
     const [{ style, difference }, found] = [card.numbers[each.number], estimate(card, each.number, view)];
     const alone = (value) => (style === "count" ? Numbers.count(value) : styledParts(style, { value }, difference)[0]);
-    if (each.which === "range") return found.method ? say("range", { low: alone(found.low), high: alone(found.high) }) : "";
+    if (each.which === "range")
+      return found.method ? say("range", { low: alone(found.low), high: alone(found.high) }) : "";
     if (!found.method) return alone(found.value);
     const [value, limits] = styledParts(style, found, difference);
     return each.which ? value : `${value} ${limits}`.trim();
@@ -95,7 +96,9 @@ const Cards = (() => {
   const about = (key, { test, group }) =>
     DATA.panels.filter(
       (card) =>
-        card.key === key && (!("score" in card) || card.score === test.score) && (!("group" in card) || card.group === group.name),
+        card.key === key &&
+        (!("score" in card) || card.score === test.score) &&
+        (!("group" in card) || card.group === group.name),
     );
   const KEYS = [...new Set(DATA.panels.map((card) => card.key))];
   const shown = (view) => KEYS.flatMap((key) => about(key, view).find((card) => holds(card, view)) ?? []);

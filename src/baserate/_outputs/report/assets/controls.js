@@ -85,11 +85,18 @@ const Controls = (() => {
     }
     addEventListener("mousedown", ({ target }) => (pressing = Boolean(target.closest?.("button"))), true);
     // A slider moves before the box loses the focus, which would write over the entry.
-    addEventListener("pointerdown", ({ target }) => target.type === "range" && document.activeElement.type === "text" && document.activeElement.blur(), true);
+    addEventListener(
+      "pointerdown",
+      ({ target }) =>
+        target.type === "range" && document.activeElement.type === "text" && document.activeElement.blur(),
+      true,
+    );
     addEventListener("mouseup", () => setTimeout(release), true);
     addEventListener("click", release, true);
     for (const name in READERS)
-      on(`${name}-box`, "change", ({ target }) => (pressing ? (waiting = () => take(name, target)) : take(name, target)));
+      on(`${name}-box`, "change", ({ target }) =>
+        pressing ? (waiting = () => take(name, target)) : take(name, target),
+      );
     const slider = (name, read) =>
       on(`${name}-slider`, "input", ({ target }) => change(read(Number(target.value)), { dragged: true }));
     slider("prevalence", (power) => ({ prevalence: nearest(stops(), ({ p }) => Math.abs(Math.log10(p) - power)).key }));

@@ -34,7 +34,8 @@ const named = (name, text) => (name == null ? text : say("named", { name, text }
 function styledParts(style, { value, low, high, method }, difference = false) {
   if (Number.isNaN(value) && !(method && low <= high)) return [DATA.undefined, ""];
   const [digits, lower, upper] = Numbers.estimate(method ? [value, low, high] : [value, NaN, NaN], style);
-  const shown = style !== "percent" || Number.isNaN(value) ? digits : difference ? say("points", { points: digits }) : `${digits}%`;
+  const shown =
+    style !== "percent" || Number.isNaN(value) ? digits : difference ? say("points", { points: digits }) : `${digits}%`;
   if (!method) return [shown, ""];
   if (Number.isNaN(low) && Number.isNaN(high)) return [shown, `(${DATA.undefined})`];
   return [shown, `(${difference || low < 0 ? say("range", { low: lower, high: upper }) : `${lower}–${upper}`})`];
@@ -81,7 +82,10 @@ function buttons(id, items) {
   const key = JSON.stringify(items.map(([text, set]) => [text, set]));
   if (byId(id).dataset.key === key) return;
   byId(id).dataset.key = key;
-  fill(id, items.map(([text, set]) => element("button", { type: "button", "data-set": JSON.stringify(set) }, text)));
+  fill(
+    id,
+    items.map(([text, set]) => element("button", { type: "button", "data-set": JSON.stringify(set) }, text)),
+  );
 }
 
 /** Show or hide a card, and say what it shows. */

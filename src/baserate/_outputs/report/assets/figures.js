@@ -35,7 +35,8 @@ const Figures = (() => {
     const figure = against(view, { title: say("afterChart"), xLabel: say("beforeAxis") }, (grid) => [
       ...lines.map(({ name, at }, i) => {
         const found = grid.map(at);
-        const band = lines.length < 4 && found[0].method && [grid, ...["low", "high"].map((end) => found.map((each) => each[end]))];
+        const band = lines.length < 4 &&
+          found[0].method && [grid, ...["low", "high"].map((end) => found.map((each) => each[end]))];
         return { name, x: grid, y: found.map((each) => each.value), band, ...Plot.lookOf(i) };
       }),
       { name: say("unchanged"), x: grid, y: grid, colour: styles.grey, dash: "dot" },

@@ -56,12 +56,18 @@ const Methods = (() => {
     const measures = Object.keys(DATA.measures).map((name) => [name, view.estimate(name)]);
     const found = [...measures, ...Object.entries(view.areas)].filter(([, each]) => hasLimits(each));
     const hasBands = view.test.bands && hasLimits(view.areas.roc_auc);
-    return [...found.map(([name, { method }]) => [method, DATA.labels[name]]), ...(hasBands ? [["dirichlet", say("curveBands")]] : [])];
+    return [
+      ...found.map(([name, { method }]) => [method, DATA.labels[name]]),
+      ...(hasBands ? [["dirichlet", say("curveBands")]] : []),
+    ];
   }
 
   function estimates(view) {
     const inCards = Cards.shown(view).flatMap((card) => Cards.uses(card, view));
-    const all = [...inCards.filter(([method, what]) => what && plain(method) in told.intervals), ...(DATA.hasCutOff ? usesAtCutOff(view) : [])];
+    const all = [
+      ...inCards.filter(([method, what]) => what && plain(method) in told.intervals),
+      ...(DATA.hasCutOff ? usesAtCutOff(view) : []),
+    ];
     const uses = all.map(([method, what]) => [plain(method), what]);
     const others = DATA.hasCutOff ? view.scores.map((result) => result.estimate("sensitivity")) : [];
     const methods = [...all.map(([method]) => method), ...others.filter(hasLimits).map((each) => each.method)];
@@ -93,7 +99,9 @@ const Methods = (() => {
       cited.push(...papers.filter((paper) => !cited.includes(paper)));
       return `[${papers.map((paper) => cited.indexOf(paper) + 1).sort((a, b) => a - b)}]`;
     };
-    const parts = [cutOffs, prevalence, estimates, Calibration.methods, differences, ofCards].map((part) => sentences(part(view)));
+    const parts = [cutOffs, prevalence, estimates, Calibration.methods, differences, ofCards].map((part) =>
+      sentences(part(view)),
+    );
     const texts = [...data(view), ...parts, told.software].filter(Boolean).map((text) => text.replace(CITED, numbered));
     return { texts, references: cited.map((paper, i) => `[${i + 1}] ${told.papers[paper]}`) };
   }

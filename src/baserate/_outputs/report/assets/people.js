@@ -38,8 +38,7 @@
         branches.length > 0 && element("ul", {}, ...branches),
       );
     const leaf = (name) => node(name, DATA.cellNames[name]);
-    const caption = (text, rest) =>
-      rest in people ? say("withUndecided", { text, n: whole(people[rest]) }) : text;
+    const caption = (text, rest) => (rest in people ? say("withUndecided", { text, n: whole(people[rest]) }) : text);
     const ill = node("positive", caption(labels.with_condition, "illUndecided"), leaf("fn"), leaf("tp"));
     const well = node("negative", caption(labels.without_condition, "wellUndecided"), leaf("fp"), leaf("tn"));
     const part = (name) => element("i", { class: name, style: `flex-grow: ${people[name] / people.flagged}` });
@@ -121,7 +120,10 @@
       const table = { ...view.table, isCorrected: false };
       const own = { ...view, table, p: cells.positive / cells.total, setting: { source: "sample" } };
       return {
-        about: [...About.of(view, view.test.counted), view.test.sample && named(labels.prevalence, Numbers.percent(own.p))],
+        about: [
+          ...About.of(view, view.test.counted),
+          view.test.sample && named(labels.prevalence, Numbers.percent(own.p)),
+        ],
         nodes: () => matrix(cells, count, "data-count"),
         records: records(own, "", cells),
       };

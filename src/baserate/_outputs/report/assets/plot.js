@@ -6,7 +6,10 @@ const Plot = (() => {
   /** Once the colours are used up, they come again in another dash. */
   function lookOf(i) {
     const { series: colours } = DATA.styles;
-    return { colour: colours[i % colours.length], dash: ["solid", "dash", "mixed", "long"][Math.floor(i / colours.length) % 4] };
+    return {
+      colour: colours[i % colours.length],
+      dash: ["solid", "dash", "mixed", "long"][Math.floor(i / colours.length) % 4],
+    };
   }
   const lighter = { "#0072B2": "#58a9e8", "#D55E00": "#f08a3c", "#222222": "#e8edf2", "#777777": "#9aa6b2" };
   const LIGHT = { ink: "#1c2733", grid: "#e9edf1", paper: "#ffffff", shade: (colour) => colour };

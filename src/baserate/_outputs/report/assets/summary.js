@@ -26,10 +26,14 @@ const Summary = (() => {
     const range = unbroken(isShare ? limits.replace(/\d$/, "$&%") : limits);
     if (!range) return [];
     if (predicted)
-      return [line("range", named(say("newSetting"), say("range", ends(predicted)))), line("aside", named(say("ofMean", DATA), range))];
+      return [
+        line("range", named(say("newSetting"), say("range", ends(predicted)))),
+        line("aside", named(say("ofMean", DATA), range)),
+      ];
     if (isPrediction(found)) return [line("range", named(say("newSetting"), say("range", ends(found))))];
     const interval = named(say("interval", DATA), range);
-    if (!(isShare && found.high - found.low > (found.value % 1 ? WIDE : WIDE_AT_AN_END))) return [line("range", interval)];
+    if (!(isShare && found.high - found.low > (found.value % 1 ? WIDE : WIDE_AT_AN_END)))
+      return [line("range", interval)];
     return [line("range unsure", say("anywhere", ends(found))), line("aside", interval)];
   }
 
@@ -65,7 +69,12 @@ const Summary = (() => {
 
   const ofCutOff = (view) => ({
     answer: frequencies(view),
-    context: [About.prevalence(view), About.group(view), !view.test.studies && About.test(view, true), ...view.test.captions],
+    context: [
+      About.prevalence(view),
+      About.group(view),
+      !view.test.studies && About.test(view, true),
+      ...view.test.captions,
+    ],
     tiles: HEADLINE.map((measure) => ofMeasure(measure, view)),
   });
 
@@ -125,12 +134,19 @@ const Summary = (() => {
     const lead = Cards.lead(view) ?? Calibration.lead(view) ?? {};
     const usual = DATA.hasCutOff ? ofCutOff(view) : {};
     fill("title", [lead.question ?? say("title")]);
-    put("", { answer: lead.answer ?? usual.answer, context: lead.context ?? usual.context, tiles: lead.tiles ?? usual.tiles });
+    put("", {
+      answer: lead.answer ?? usual.answer,
+      context: lead.context ?? usual.context,
+      tiles: lead.tiles ?? usual.tiles,
+    });
     fill("said", lead.said ? [lead.said] : []);
     buttons("lead-ways", lead.ways ?? []);
     if (DATA.hasCutOff) {
       byId("usual").hidden = !lead.answer;
-      put("usual-", lead.answer ? { ...usual, tiles: lead.tiles ? usual.tiles : [] } : { answer: [], context: [], tiles: [] });
+      put(
+        "usual-",
+        lead.answer ? { ...usual, tiles: lead.tiles ? usual.tiles : [] } : { answer: [], context: [], tiles: [] },
+      );
     }
     notes(view);
   }

@@ -126,7 +126,12 @@ const Tables = (() => {
 
   function atPrevalence({ group: { contrasts }, setting, state }) {
     const times = state.population / DATA.population;
-    const inPopulation = (cost) => ({ ...cost, value: cost.value * times, low: cost.low * times, high: cost.high * times });
+    const inPopulation = (cost) => ({
+      ...cost,
+      value: cost.value * times,
+      low: cost.low * times,
+      high: cost.high * times,
+    });
     const all = contrasts ? [...contrasts.fixed, ...(contrasts.stops[setting.key] ?? [])] : [];
     return all.map((each) => (isCost(each) ? inPopulation(each) : each));
   }
@@ -202,16 +207,28 @@ const Tables = (() => {
     const align = (i) => (i < textColumns ? "text" : null);
     const heading = (cell, i) => element("th", { scope: "col", class: align(i) }, ...content(cell));
     // A line may break between an estimate and its limits, and nowhere else in a number.
-    const whole = (part) => (typeof part === "string" && part ? element("span", {}, ...part.split(/( )(?=\()/).map(unbroken)) : part);
+    const whole = (part) =>
+      typeof part === "string" && part ? element("span", {}, ...part.split(/( )(?=\()/).map(unbroken)) : part;
     const unbroken = (text) => (text.trim() ? element("span", { class: "whole" }, text) : text);
     const cell = (each, i) =>
-      element(i ? "td" : "th", { scope: i ? null : "row", class: align(i) }, ...content(each).map(align(i) ? (part) => part : whole));
+      element(
+        i ? "td" : "th",
+        { scope: i ? null : "row", class: align(i) },
+        ...content(each).map(align(i) ? (part) => part : whole),
+      );
     const row = (cells, i) => element("tr", { "data-measure": keys?.[i] }, ...cells.map(cell));
     return [element("thead", {}, element("tr", {}, ...headings.map(heading))), element("tbody", {}, ...rows.map(row))];
   }
 
   /** A card that has no numbers for the view says why, and has `ways` to the settings at which it has. */
-  const withheld = (why, ways) => ({ about: [], remarks: [why], ways, isWithheld: true, nodes: () => [], records: () => [] });
+  const withheld = (why, ways) => ({
+    about: [],
+    remarks: [why],
+    ways,
+    isWithheld: true,
+    nodes: () => [],
+    records: () => [],
+  });
 
   function draw(name, view) {
     const table = described[name](view);

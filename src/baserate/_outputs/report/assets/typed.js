@@ -2,7 +2,11 @@
 const Typed = (() => {
   const LONGEST = 8;
   // Full-width signs become their narrow twins. Superscripts stay as they are: 10² is not 102.
-  const narrow = (text) => text.replace(/[！-～　]/g, (sign) => sign.normalize("NFKC")).replaceAll("−", "-").replace("∞", "inf");
+  const narrow = (text) =>
+    text
+      .replace(/[！-～　]/g, (sign) => sign.normalize("NFKC"))
+      .replaceAll("−", "-")
+      .replace("∞", "inf");
   // A space between digits stays, and so is refused: "1 1/2" is not 11/2.
   const tidy = (text) =>
     narrow(text)
