@@ -3,7 +3,6 @@
 import base64
 import io
 import re
-from typing import Any
 
 from baserate._app.choices import READING
 from baserate._app.problems import place_of
@@ -12,14 +11,13 @@ from baserate._jobs.evaluate.column_kinds import ColumnSummary, summarise_file
 from baserate._jobs.evaluate.evaluation import Evaluation
 from baserate._jobs.evaluate.listing import KINDS, some_values
 from baserate._outputs.figures import overview
+from baserate._outputs.report.packing import Json
 from baserate._outputs.report.page import report
 from baserate._outputs.tables.table_files import word_file
 from baserate._wording import numbers
 from baserate._wording.messages import bad_input, msg
 from baserate._wording.safe import for_shell, printable
 from baserate.errors import InputError
-
-Json = dict[str, Any]
 
 MOST_COLUMNS = 2_000
 _MOST_VALUES = 20

@@ -2,8 +2,6 @@
 
 from importlib import resources
 
-import jinja2
-
 from baserate._app.choices import CHOICES, RULES
 from baserate._outputs.report import page as report
 from baserate._version import __version__
@@ -102,8 +100,7 @@ def html(language: str | None) -> str:
         "mostBytes": MOST_BYTES,
         "example": EXAMPLE,
     }
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return environment.from_string(asset("page.html")).render(
+    return report.template(asset("page.html")).render(
         data=data,
         choices=CHOICES,
         rules=RULES,

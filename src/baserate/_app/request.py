@@ -54,7 +54,9 @@ class Request:
         of_file, given = self.command == "evaluate", dict(self.options)
         empty = [flag for flag, value in self.options if not value.strip()]
         # Without a label, the command would list the columns of a file.
-        if empty := [*empty, *(["label"] if of_file and "label" not in given else [])]:
+        if of_file and "label" not in given:
+            empty.append("label")
+        if empty:
             raise bad_input("{name} needs a value.", name=Option(empty[0]))
         try:
             # The command is never told the file's name, so that it cannot look for it.

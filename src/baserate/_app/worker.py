@@ -10,9 +10,10 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from baserate._app.answers import Json, answer
+from baserate._app.answers import answer
 from baserate._app.choices import term
 from baserate._app.request import Request
+from baserate._outputs.report.packing import Json
 from baserate._wording import progress
 from baserate._wording.messages import in_page_terms, msg, speaking
 from baserate.errors import BaserateWarning

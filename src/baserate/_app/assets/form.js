@@ -71,8 +71,8 @@ const Form = (() => {
     for (const each of byId("bound").options) each.hidden = each.disabled = each === unfit;
     if (unfit.selected) byId("bound").value = "";
     for (const each of byId("score").children) each.hidden = each.dataset.of === byId("label").value;
-    for (const each of byId("thresholds").children)
-      each.hidden = rule !== "threshold" || !markers().some((marker) => marker.dataset.of === each.dataset.of);
+    const chosen = new Set(markers().map((marker) => marker.dataset.of));
+    for (const each of byId("thresholds").children) each.hidden = rule !== "threshold" || !chosen.has(each.dataset.of);
   }
 
   /** The outcome's values. Of two, one is the condition; of more, each needs a class. */
@@ -221,7 +221,7 @@ const Form = (() => {
     for (const each of all("[aria-invalid]")) each.removeAttribute("aria-invalid");
   }
 
-  /** Show an error beside its choice, or else beside the button that led to it. Return where it is. */
+  /** Show an error beside its choice, or else beside the button that led to it. */
   function showProblem({ problem, key, beside }, otherwise) {
     if (["label", "positive", "negative"].includes(beside)) byId("negative").dataset.wanted = "yes";
     arrange();

@@ -4,7 +4,7 @@ The terminal, JSON, CSV, the figures and the report are all written from one `An
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property, partial
@@ -83,6 +83,20 @@ class Test:
         curve.evidence.area_estimates(areas, question.interval_options)
         if readings := [reading for finding in findings for reading in finding.readings]:
             require_sample(curve.evidence).at_fixed_rates(readings, question.interval_options)
+
+
+def by_group(tests: Iterable[Test]) -> dict[str | None, list[Test]]:
+    found: dict[str | None, list[Test]] = {}
+    for test in tests:
+        found.setdefault(test.first.group, []).append(test)
+    return found
+
+
+def by_score(tests: Iterable[Test]) -> dict[str | None, list[Test]]:
+    found: dict[str | None, list[Test]] = {}
+    for test in tests:
+        found.setdefault(test.first.score, []).append(test)
+    return found
 
 
 @dataclass(frozen=True)
@@ -259,13 +273,11 @@ class Analysis:
         """Each score's differences between groups, at each prevalence that they share."""
         if self.flagged_only or self._why_groups_are_not_compared:
             return []
-        by_score: dict[str | None, list[Test]] = {}
-        for test in (test for test in self.tests if test.first.group in self.subgroups):
-            by_score.setdefault(test.first.score, []).append(test)
+        scores = by_score(test for test in self.tests if test.first.group in self.subgroups)
         # With several scores, a side or a margin is meant for those.
-        hypothesis = self.question.hypothesis if len(by_score) == 1 else Hypothesis()
+        hypothesis = self.question.hypothesis if len(scores) == 1 else Hypothesis()
         found: list[Contrast] = []
-        for score, tests in by_score.items():
+        for score, tests in scores.items():
             for i, findings in enumerate(zip(*(test.asked or [test.first] for test in tests), strict=True)):
                 for measure in self.question.allowed(detail.between):
                     if self.question.prevalences or not depends_on_prevalence(measure):

@@ -146,6 +146,7 @@ class Detail:
 
 
 EVERYTHING = Detail(tuple(MEASURES), AREAS, _PAIRED, BETWEEN_GROUPS)
+NO_ESTIMATES = Detail((), ())
 
 
 @dataclass(frozen=True)

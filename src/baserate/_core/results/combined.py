@@ -182,23 +182,28 @@ class Combined(ConfusionMatrix):
         scenarios = {key: (_SCENARIOS[key], matrix) for key, matrix in self.scenarios.items()}
         return {"combined": (both, self), **scenarios, "first": (msg("first test alone"), self.first)}
 
-    def _programme(self, tests_per_case: float, counts: Callable[[str, str], Any], **values: object) -> list[Any]:
-        """Lay out the programme. `counts` gives a stage's cell, and `values` are those of the opening sentences."""
-        place = msg("The programme for {n:count} tested, at a prevalence of {p:percent}.").with_values(**values)
-        cost = msg("It takes {tests} tests to find one case.").with_values(**values)
+    def _programme(
+        self, counts: Callable[[str, str], Any], *, n: object, p: object, tests: object, finds_cases: bool
+    ) -> list[Any]:
+        """Lay out the programme for `n` people at the prevalence `p`, with `tests` for each case found.
+
+        `counts` gives a stage's cell.
+        """
+        place = msg("The programme for {n:count} tested, at a prevalence of {p:percent}.", n=n, p=p)
+        cost = msg("It takes {tests} tests to find one case.", tests=tests)
         rows = [["", *map(str, (msg("first test"), msg("second test"), msg("in the end")))]]
         rows += ([str(heading), *(counts(stage, name) for stage in STAGES)] for name, heading in _COUNTS.items())
-        return [[place, cost if math.isfinite(tests_per_case) else msg("It finds no case.")], Grid.filled(rows)]
+        return [[place, cost if finds_cases else msg("It finds no case.")], Grid.filled(rows)]
 
     def _programme_blocks(self, population: float, confidence: Confidence) -> list[Block]:
         stages = two_tests.programme_stages(self.tests, self.base_rate, population, confidence)
         each_case = stages["both"]["tests_per_case"]
         said, grid = self._programme(
-            float(each_case),
             lambda stage, name: display.estimate_text(f"expected_{name}", stages[stage][name]),
             n=population,
             p=self.base_rate.value,
             tests=display.estimate_text("tests_per_case", each_case),
+            finds_cases=math.isfinite(each_case),
         )
         return [sentences(said), grid]
 
@@ -304,11 +309,13 @@ class Combined(ConfusionMatrix):
         each_case = Moving(
             "tests_per_case", lambda there: stages(there)["both"]["tests_per_case"], "/", "stops", parts=parts
         )
-        settings = {"n": Control.POPULATION, "p": Control.PREVALENCE, "tests": each_case}
+        finds_cases = math.isfinite(each_case.at(HALF_PREVALENCE))
         blocks = [
             self._comparison(estimate, outer, HEADLINE),
             *([_ALLOWS_FOR_ERROR] if self.tests.assumes_independence and self.table.has_intervals else []),
-            *self._programme(float(each_case.at(HALF_PREVALENCE)), count, **settings),
+            *self._programme(
+                count, n=Control.POPULATION, p=Control.PREVALENCE, tests=each_case, finds_cases=finds_cases
+            ),
         ]
         rows = [
             *(

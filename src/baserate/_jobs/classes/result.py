@@ -321,8 +321,11 @@ class Classes(Result, SuppliesPage):
         rows = int(self.sample.sizes.sum())
         return msg("{classes:count} classes in {rows:count} rows.", classes=len(self.names), rows=rows)
 
+    def _opening(self) -> list[Message]:
+        return [self.counted(), msg("At the sample's own mix.") if self.is_own else msg("At the given mix.")]
+
     def blocks(self, population: float | Control, confidence: Confidence | None) -> Iterator[Block]:
-        lead = [self.counted(), msg("At the sample's own mix.") if self.is_own else msg("At the given mix.")]
+        lead = self._opening()
         if confidence:
             lead.append(msg("In parentheses, {level:percent} intervals.", level=confidence.level))
         yield sentences(lead)
@@ -348,7 +351,6 @@ class Classes(Result, SuppliesPage):
         rows, notes = self.rows(wanted)
         for row in self.cell_rows(1):
             rows.append(row | {"value": _per_row(row["value"])} if row["measure"] == "expected_count" else row)
-        mix = msg("At the sample's own mix.") if self.is_own else msg("At the given mix.")
         tiles = [
             Tile(label(name), Moving.same(name, self.overall(name, wanted), name=label(name)), _MEANINGS[name])
             for name in OVERALL
@@ -356,7 +358,7 @@ class Classes(Result, SuppliesPage):
         answer = msg(
             "It puts {share} of the {unit} in the right class.", share=tiles[0].number.value, unit=question.unit
         )
-        lead = Lead(msg("What is this classifier worth at this mix of classes?"), answer, [self.counted(), mix], tiles)
+        lead = Lead(msg("What is this classifier worth at this mix of classes?"), answer, self._opening(), tiles)
         blocks = [*self.blocks(Control.POPULATION, wanted), *map(note_line, notes)]
         methods = [msg("A macro average is the plain mean over the classes that have a share.")]
         card = Card("classes", msg("All the classes"), [], blocks, rows, methods, lead, names_level=True)

@@ -30,7 +30,9 @@ _LONGEST_NAME = 200
 _MOST_TRIED = 200
 # With fewer distinct values than this, consecutive numbers may be the grades of a sorted file, and not ids.
 _FEWEST_SUBJECTS = 12
+# A file with more rows than this is not taken for a tally of categories.
 _MOST_TALLIED = 40
+# The usual codes for a missing value.
 _CODE = re.compile(r"-9+|99+")
 # Patterns for folded column names, and in `_HEALTHY` for folded labels.
 _LABEL = re.compile(
@@ -129,7 +131,7 @@ class ColumnSummary:
         # One step may be the gap between the first rows and the last.
         return len(steps) > 2 and bool((steps != 1).sum() <= 1)
 
-    @property
+    @cached_property
     def distinct_numbers(self) -> list[float]:
         """The values in ascending order, if all are plain numbers."""
         keys = list(map(label_key, self.counts)) if self.kind == "numbers" else []
@@ -233,12 +235,14 @@ class FileSummary:
         """Yield what would make an analysis of these columns wrong without any error."""
         if self.guess is None and 2 * sum(is_number(each.name) for each in self.columns) >= len(self.columns):
             yield msg("The columns' names look like data. If the file has no row of names, add one.")
-        for column in (each for each in columns if each.likely_code is not None):
+        for column in columns:
+            if (code := column.likely_code) is None:
+                continue
             yield msg(
                 "{name:quote} holds {code:exact}, far from its other values. If that means missing, pass {option}.",
                 name=column.name,
-                code=column.likely_code,
-                option=Option("missing_values", f"{column.name}={numbers.exact(column.likely_code or 0)}"),
+                code=code,
+                option=Option("missing_values", f"{column.name}={numbers.exact(code)}"),
             )
 
 

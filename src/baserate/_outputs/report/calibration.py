@@ -5,11 +5,20 @@ from dataclasses import dataclass, field, replace
 
 from baserate._core.analysis.analysis import Analysis, Test
 from baserate._core.analysis.finding import Finding
+from baserate._core.analysis.question import Question
+from baserate._core.base_rate import BaseRate
 from baserate._core.results.calibration import BINS, Calibration
 from baserate._outputs.figures import charts
 from baserate._outputs.report import discretion, packing
-from baserate._outputs.report.methods import paragraph, writer_of
+from baserate._outputs.report.methods import writer_of
 from baserate._outputs.report.packing import Json, SliderStops, column
+from baserate._outputs.text.methods import paragraph
+
+
+def _moved(finding: Finding, prevalence: BaseRate, question: Question) -> Finding:
+    """Move a finding's calibration to another prevalence."""
+    calibration = finding.calibration and finding.calibration.at_prevalence(prevalence)
+    return replace(finding, question=question, prevalence=prevalence, calibration=calibration)
 
 
 @dataclass
@@ -29,18 +38,7 @@ class Calibrations:
         yield from ((str(self.stops.key(findings[0].prevalence)), findings) for findings in asked)
         plain = replace(self.analysis.question, intervals=False)
         for key, there in self.stops.grid.items() if asked else ():
-            yield (
-                key,
-                [
-                    replace(
-                        each,
-                        question=plain,
-                        prevalence=there,
-                        calibration=each.calibration and each.calibration.at_prevalence(there),
-                    )
-                    for each in asked[0]
-                ],
-            )
+            yield key, [_moved(each, there, plain) for each in asked[0]]
 
     def of_group(self, tests: Sequence[Test]) -> Json | None:
         found: Json = {"stops": {}, "methods": []}

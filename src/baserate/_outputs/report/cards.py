@@ -1,12 +1,12 @@
 """The cards that an analysis adds to its report, each with the settings that it is true of."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 from baserate._core.analysis import gains, gate, records
-from baserate._core.analysis.analysis import Analysis, Test
+from baserate._core.analysis.analysis import Analysis, Test, by_group
 from baserate._core.analysis.finding import Finding
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Estimate
@@ -33,20 +33,23 @@ class Placed:
     """A card, and when the page may show it. Of the cards with one key, it shows the first that is true of the view.
 
     The card is about `test`, or any score in its group unless `by_score`, or its score in any group unless `by_group`.
-    It holds only at the cut-offs of the findings in `at`, and with `as_run` only at the settings of the analysis.
+    It holds only while the tests in `at` are at those findings' cut-offs, and with `as_run` only at the settings of the
+    analysis.
     """
 
     card: Card
     test: Test
     by_score: bool = True
     by_group: bool = True
-    at: Sequence[Finding] = ()
+    at: Mapping[Test, Finding] = field(default_factory=dict)
     as_run: bool = False
 
 
-def _costs(finding: Finding, point: ConfusionMatrix, analysis: Analysis) -> Card:
-    question, alert_cost = finding.question, finding.question.alert_cost
-    assert alert_cost is not None
+def _costs(finding: Finding, analysis: Analysis, all_thresholds: bool) -> Card:
+    point, question, alert_cost = finding.matrix, finding.question, finding.question.alert_cost
+    assert point is not None and alert_cost is not None
+    if not (all_thresholds or discretion.hides_amounts(finding)):
+        return Card("costs", msg("Money"), [], [discretion.TOO_FEW])
 
     def numbers_of(matrix: ConfusionMatrix) -> list[Moving]:
         costs = cache(lambda there: matrix.at_prevalence(there).costs(alert_cost, 1, question.confidence))
@@ -68,11 +71,11 @@ def _costs(finding: Finding, point: ConfusionMatrix, analysis: Analysis) -> Card
         for each in found
     ]
     blocks = [msg("For {n:count} tested.", n=Control.POPULATION), Grid.filled(cells)]
-    about = [replace(finding, matrix=point).cut_off_text_in_print]
+    about = [finding.cut_off_text_in_print]
     return Card("costs", msg("Money"), about, blocks, rows, list(writer_of(analysis).costs()))
 
 
-def _added_value(test: Test, analysis: Analysis, adjusted: float | None) -> Card:
+def _added_value(test: Test, in_group: Sequence[Test], analysis: Analysis, adjusted: float | None) -> Card:
     finding, question = test.first, analysis.question
     added, reading = finding.added, question.gain_reading
     assert added is not None
@@ -127,14 +130,13 @@ def _added_value(test: Test, analysis: Analysis, adjusted: float | None) -> Card
             for ending, number in zip(("without", "with", "gain"), each, strict=True)
         ),
     ]
-    scores = [each for each in analysis.tests if each.first.group == finding.group]
     return Card(
         "added",
         msg("Added value"),
         [finding.score],
         [[model, tested, *holm], Grid.filled(cells)],
         rows,
-        list(writer_of(analysis, scores).added_value(with_ppv=True)),
+        list(writer_of(analysis, in_group).added_value(with_ppv=True)),
         Lead(msg("What does this marker add to what is known already?"), answer, [tested, *holm], tiles),
     )
 
@@ -156,7 +158,7 @@ def _between_groups(test: Test, every: Sequence[Contrast], analysis: Analysis) -
     for point in cut_offs.marked(test):
         there = replace(finding, matrix=point)
         if own := [each for each in every if each.thresholds and each.thresholds[0] == point.typed_threshold]:
-            yield Placed(card([*free, *own], there.cut_off_text_in_print), test, by_group=False, at=[there])
+            yield Placed(card([*free, *own], there.cut_off_text_in_print), test, by_group=False, at={test: there})
     if free:
         more = [] if len(free) == len(every) else [OTHER_THRESHOLDS]
         yield Placed(card(free, finding.score, *more), test, by_group=False)
@@ -168,17 +170,15 @@ def _of_group(tests: Sequence[Test], analysis: Analysis, all_thresholds: bool) -
     for test in tests:
         finding = test.first
         if finding.added:
-            yield Placed(_added_value(test, analysis, adjusted.get(finding.score)), test)
+            yield Placed(_added_value(test, tests, analysis, adjusted.get(finding.score)), test)
         for point in cut_offs.marked(test) if analysis.question.alert_cost is not None else ():
-            there = replace(finding, matrix=point)
-            if point.table.has_miss_costs and (all_thresholds or discretion.hides_amounts(there)):
-                yield Placed(_costs(finding, point, analysis), test, at=[there])
-            elif point.table.has_miss_costs:
-                yield Placed(Card("costs", msg("Money"), [], [discretion.TOO_FEW]), test, at=[there])
+            if point.table.has_miss_costs:
+                there = replace(finding, matrix=point)
+                yield Placed(_costs(there, analysis, all_thresholds), test, at={test: there})
     if len(tests) == 2 and (joint := analysis.joint_tables(findings[0].group)):
         about, grid = [each.cut_off_text_in_print for each in findings], differences.joint_grid(joint[0], findings[0])
         card = Card("joint", msg("How the two tests agree"), about, [grid], list(joint[0].rows()))
-        yield Placed(card, tests[0], by_score=False, at=findings)
+        yield Placed(card, tests[0], by_score=False, at={test: test.first for test in tests})
 
 
 def of_analysis(analysis: Analysis, all_thresholds: bool) -> Iterator[Placed]:
@@ -186,10 +186,7 @@ def of_analysis(analysis: Analysis, all_thresholds: bool) -> Iterator[Placed]:
     if verdict := gate.verdict(analysis):
         card = Card("requirements", msg("Requirements"), [], verdict.lines())
         yield Placed(card, analysis.tests[0], by_score=False, by_group=False, as_run=True)
-    groups: dict[str | None, list[Test]] = {}
-    for test in analysis.tests:
-        groups.setdefault(test.first.group, []).append(test)
-    for tests in groups.values():
+    for tests in by_group(analysis.tests).values():
         yield from _of_group(tests, analysis, all_thresholds)
     apart = [] if analysis.is_series else [each for each in analysis.differences(DETAIL) if each.versus_group]
     for test in first_group(analysis):

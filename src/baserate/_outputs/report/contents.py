@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from baserate._core.analysis import asking
-from baserate._core.analysis.analysis import Analysis, Group, Test
+from baserate._core.analysis.analysis import Analysis, Group, Test, by_score
 from baserate._core.analysis.from_results import Analysable, analyse
 from baserate._core.analysis.question import Question
 from baserate._core.base_rate import AnyPrevalence, as_base_rates
@@ -81,7 +81,7 @@ def _of_analysis(analysis: Analysis, cuts: Sequence[Any] | None, all_thresholds:
         raise bad_input("{option} needs one score, with both classes. Pass its Curve.", option=Option("strata"))
     for first in (test.first for test in whole):
         if first.curve and (cuts is not None or (not first.yes_no and bands.has_few_values(first.curve.evidence))):
-            tests = [test for test in analysis.tests if test.first.score == first.score]
+            tests = by_score(analysis.tests)[first.score]
             divided = _by_value(tests, all_thresholds) if cuts is None else _between(tests, cuts)
             cards += (Placed(replace(found.card(confidence), lead=None), test) for test, found in divided)
     return PageContents(analysis, cards)

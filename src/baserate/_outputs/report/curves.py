@@ -15,10 +15,10 @@ from baserate._core.results.curve import Curve
 from baserate._core.results.names import depends_on_prevalence
 from baserate._outputs.figures import charts
 from baserate._outputs.report import cut_offs, packing
-from baserate._outputs.report.methods import paragraph, writer_of
+from baserate._outputs.report.methods import writer_of
 from baserate._outputs.report.packing import Json, SliderStops, column
 from baserate._outputs.text import differences, methods
-from baserate._outputs.text.methods import LEADING_NOTES
+from baserate._outputs.text.methods import LEADING_NOTES, paragraph
 from baserate._wording import numbers
 from baserate._wording.labels import label
 from baserate._wording.messages import msg

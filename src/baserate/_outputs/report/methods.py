@@ -1,21 +1,19 @@
 """The report's methods text. The paper's writer words each part's sentences, and the script keeps those on show."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from baserate._core.analysis.analysis import Analysis, Test
-from baserate._core.analysis.question import EVERYTHING, Detail
+from baserate._core.analysis.analysis import Analysis, Test, by_score
+from baserate._core.analysis.question import EVERYTHING, NO_ESTIMATES
 from baserate._formulas.caches import Memo
 from baserate._outputs.report.packing import Json
 from baserate._outputs.text import methods, phrases, references
-from baserate._outputs.text.methods import Methods
+from baserate._outputs.text.methods import Methods, paragraph
 from baserate._outputs.text.references import PAPERS, References
 from baserate._version import __version__
 from baserate._wording.messages import Message, msg, sentences, translate
 
 _SHOWN = replace(EVERYTHING, yes_no_areas=False)
-# The sentences on the data need no estimate.
-_DATA_ALONE = Detail((), ())
 
 
 class Unnumbered(References):
@@ -34,10 +32,6 @@ def writer_of(analysis: Analysis, tests: Sequence[Test] | None = None) -> Method
     return Methods(analysis if tests is None else _narrowed(analysis, tests), _SHOWN, Unnumbered())
 
 
-def paragraph(parts: Iterable[object]) -> str:
-    return sentences(dict.fromkeys(map(str, parts)))
-
-
 def of_test(test: Test, analysis: Analysis, opening: Message | None) -> Json:
     """Word what is true of one test. A table that has no scores describes its own data, after any `opening`."""
     writer = writer_of(analysis, [test])
@@ -46,21 +40,20 @@ def of_test(test: Test, analysis: Analysis, opening: Message | None) -> Json:
         "curves": paragraph(writer.curves()),
     }
     if test.first.evidence is None:
-        alone = Methods(replace(writer.analysis, groups={}), _DATA_ALONE, writer.references)
+        alone = Methods(replace(writer.analysis, groups={}), NO_ESTIMATES, writer.references)
         found["data"] = [paragraph([*filter(None, [opening]), *alone.design()])]
     return found
 
 
-def _in_groups(analysis: Analysis, score: str | None) -> str:
+def _in_groups(analysis: Analysis, score: str | None, tests: Sequence[Test]) -> str:
     """Say how one score's groups got their cut-offs."""
-    own = _narrowed(analysis, [test for test in analysis.tests if test.first.score == score])
-    text = sentences(phrases.group_cut_offs(own, named=False))
+    text = sentences(phrases.group_cut_offs(_narrowed(analysis, tests), named=False))
     return str(msg("{name}: {text}", name=score, text=text)) if text and len(analysis.scores) > 1 else text
 
 
 def shared(analysis: Analysis) -> Json:
     """Word what holds in every view, and give the templates that the script fills in with the view's own numbers."""
-    writer = Methods(analysis, _DATA_ALONE, Unnumbered())
+    writer = Methods(analysis, NO_ESTIMATES, Unnumbered())
     seeded = analysis.tests[0].first.sizes or any(each.prevalence.measured for each in analysis.findings)
     seeded = seeded or any(each.corrected_matrix for each in analysis.findings)
     software = [
@@ -74,7 +67,7 @@ def shared(analysis: Analysis) -> Json:
     cite = writer.references.cite
     return {
         "data": writer.data() if analysis.groups else [],
-        "inGroups": [_in_groups(analysis, score) for score in analysis.scores],
+        "inGroups": [_in_groups(analysis, score, tests) for score, tests in by_score(analysis.tests).items()],
         "optimism": str(writer.correction()),
         "software": sentences(software),
         "templates": {key: translate(text.template) for key, text in methods.SENTENCES.items()},

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from baserate._core.analysis.analysis import Analysis, Test
+from baserate._core.analysis.analysis import Test
 from baserate._core.analysis.finding import Finding
 from baserate._core.base_rate import HALF_PREVALENCE, BaseRate
 from baserate._core.estimate import value_of
 from baserate._core.results.cards import Control, Lead, Moving, Part
 from baserate._outputs.report import cut_offs, packing
 from baserate._outputs.report.cards import Placed
-from baserate._outputs.report.methods import paragraph
 from baserate._outputs.report.packing import Json, SliderStops
+from baserate._outputs.text.methods import paragraph
 from baserate._wording import numbers
 from baserate._wording.blocks import Grid
 from baserate._wording.labels import style_of
@@ -138,11 +138,8 @@ class _Encoder:
         }
 
 
-def _cut_off(finding: Finding, analysis: Analysis) -> Json:
+def _cut_off(test: Test, finding: Finding) -> Json:
     """Name one of a score's marks. One that was not chosen from the data is the same wherever its threshold is set."""
-    test = next(
-        each for each in analysis.tests if (each.first.score, each.first.group) == (finding.score, finding.group)
-    )
     point = finding.matrix
     assert point is not None and point.typed_threshold is not None
     return {
@@ -154,7 +151,7 @@ def _cut_off(finding: Finding, analysis: Analysis) -> Json:
     }
 
 
-def packed_card(placed: Placed, analysis: Analysis, stops: SliderStops) -> Json:
+def packed_card(placed: Placed, stops: SliderStops) -> Json:
     card, first = placed.card, placed.test.first
     encoder = _Encoder(placed.test, stops)
     blocks, rows = list(map(encoder.block, card.blocks)), encoder.rows(card.rows)
@@ -165,7 +162,7 @@ def packed_card(placed: Placed, analysis: Analysis, stops: SliderStops) -> Json:
         "about": [printable(str(each)) for each in card.about if each],
         **({"score": first.score and printable(first.score)} if placed.by_score and first.evidence else {}),
         **({"group": first.group and printable(first.group)} if placed.by_group else {}),
-        "cutOffs": [_cut_off(each, analysis) for each in placed.at],
+        "cutOffs": [_cut_off(test, finding) for test, finding in placed.at.items()],
         "namesLevel": card.names_level,
         "asRun": placed.as_run,
         "blocks": blocks,

@@ -123,10 +123,8 @@ class SliderStops:
 
     def uncertain_for(self, test: Test) -> dict[str, BaseRate]:
         """Those, for one test. To the whole sample, the prevalence that its groups share is its own."""
-        own, shared = (
-            test.first.prevalence,
-            [each.prevalence for each in test.asked if each.curve and each.curve.base_rate.from_sample],
-        )
+        own = test.first.prevalence
+        shared = [each.prevalence for each in test.asked if each.curve and each.curve.base_rate.from_sample]
         return {key: own if each in shared else each for key, each in self.uncertain(own).items()}
 
     def key(self, prevalence: BaseRate) -> str | None:

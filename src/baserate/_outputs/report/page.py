@@ -9,9 +9,9 @@ from importlib import resources
 from typing import TYPE_CHECKING
 
 from baserate import _writing
-from baserate._core.analysis.analysis import Analysis, Section, Test
+from baserate._core.analysis.analysis import Analysis, Section, Test, by_group, by_score
 from baserate._core.analysis.from_results import Analysable, Level, in_language_of, question_of
-from baserate._core.analysis.question import Detail
+from baserate._core.analysis.question import NO_ESTIMATES
 from baserate._core.base_rate import AnyPrevalence, BaseRate
 from baserate._core.estimate import Confidence
 from baserate._core.results.bands import GreyZone
@@ -118,11 +118,7 @@ def _cuts_that_fit(tests: Sequence[Test], stops: SliderStops, room: int) -> int:
 
 
 def _add_cuts(packed: dict[Test, Json], stops: SliderStops, most: int, all_thresholds: bool) -> None:
-    by_score: dict[str | None, list[Test]] = {}
-    for test in packed:
-        if test.first.evidence and not test.first.yes_no:
-            by_score.setdefault(test.first.score, []).append(test)
-    for tests in by_score.values():
+    for tests in by_score(test for test in packed if test.first.evidence and not test.first.yes_no).values():
         each = (
             [cut_offs.shared_thresholds(tests, most)] * len(tests)
             if all_thresholds
@@ -133,9 +129,6 @@ def _add_cuts(packed: dict[Test, Json], stops: SliderStops, most: int, all_thres
 
 
 def _groups(analysis: Analysis, packed: dict[Test, Json], stops: SliderStops, calibrations: Calibrations) -> list[Json]:
-    tests: dict[str | None, list[Test]] = {}
-    for test in packed:
-        tests.setdefault(test.first.group, []).append(test)
     sections: dict[str | None, list[Section]] = {}
     for section in analysis.sections:
         sections.setdefault(section.group, []).append(section)
@@ -147,7 +140,7 @@ def _groups(analysis: Analysis, packed: dict[Test, Json], stops: SliderStops, ca
             "contrasts": curves.contrasts(analysis, sections[group], stops),
             "calibration": calibrations.of_group(found),
         }
-        for group, found in tests.items()
+        for group, found in by_group(packed).items()
     ]
 
 
@@ -163,7 +156,7 @@ def _note(note: Note) -> Json:
 def _page_data(page: PageContents, all_thresholds: bool) -> Json:
     """Build the data for the page's script, in about `_BYTES_OF_DATA` bytes or less."""
     analysis = page.analysis
-    detail = curves.DETAIL if page.has_cut_off else Detail((), ())
+    detail = curves.DETAIL if page.has_cut_off else NO_ESTIMATES
     analysis.complete(detail)
     question, stops = analysis.question, SliderStops.of(analysis)
     # With one class and no cut-off, there is nothing to show.
@@ -194,7 +187,7 @@ def _page_data(page: PageContents, all_thresholds: bool) -> Json:
         "trainingPrevalence": question.training_prevalence,
         "budget": float(rule.goal) if (rule := question.rule) and rule.goal and rule.name == "positive_rate" else None,
         "warnings": list(map(str, page.warnings)),
-        "panels": [packed_card(each, analysis, stops) for each in placed],
+        "panels": [packed_card(each, stops) for each in placed],
         "methods": methods.shared(analysis),
         "notes": list(map(_note, (*page.notes, *analysis.other_notes(detail)))),
         **wording.for_script(analysis, of_classes=page.one_vs_rest is not None),
@@ -213,17 +206,17 @@ def asset(name: str) -> str:
 
 
 @functools.cache
-def _template(name: str) -> "jinja2.Template":
+def template(source: str) -> "jinja2.Template":
     import jinja2
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return environment.from_string(asset(name))
+    return environment.from_string(source)
 
 
 def _render(page: PageContents, all_thresholds: bool) -> str:
     data = _page_data(page, all_thresholds)
     lead: Json = next((each["lead"] for each in data["panels"] if each["lead"]), {})
-    return _template("page.html").render(
+    return template(asset("page.html")).render(
         language=current_language(),
         t=wording.for_template(page.analysis, one_patient=page.is_for_patient, of_classes=data["ofClasses"]),
         label=data["labels"],
@@ -242,7 +235,7 @@ def _render(page: PageContents, all_thresholds: bool) -> str:
 
 def _render_still(page: StillPage) -> str:
     style = asset("layout.css") + asset("still.css")
-    return _template("still.html").render(
+    return template(asset("still.html")).render(
         page.for_template(), language=current_language(), version=__version__, style=style
     )
 
@@ -288,8 +281,7 @@ def report(
         result: An `Evaluation`, `ConfusionMatrix` (combined and pooled ones too), `Curve`, `Comparison`, `GreyZone`
             or `Classes`, or a mapping from subgroups' names to curves or comparisons. The table of `post_test()` or
             `strata()` gives one patient's page. An evaluation keeps its own options, but for those that are given
-            here. A `Watch` gives a page with no controls, and takes no option but
-            the language.
+            here. A `Watch` gives a page with no controls, and takes no option but the language.
         path: The file to write. Without one, the page is returned for a notebook to show inline.
         prevalences: Prevalences to offer beside the study's own and the one that `result` was moved to. The page opens
             at that one, or else at the first of these.

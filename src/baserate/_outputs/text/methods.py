@@ -329,8 +329,13 @@ class Methods:
         return [*self.data(), *_paragraphs([*rest, self.differences(), self.software()])]
 
 
+def paragraph(parts: Iterable[object]) -> str:
+    """Join the sentences, each once."""
+    return sentences(dict.fromkeys(map(str, parts)))
+
+
 def _paragraphs(parts: Iterable[Iterable[object]]) -> list[str]:
-    return [text for part in parts if (text := sentences(dict.fromkeys(map(str, part))))]
+    return [text for part in parts if (text := paragraph(part))]
 
 
 def blocks(analysis: Analysis, detail: Detail) -> Iterator[Block]:

@@ -70,6 +70,12 @@ const Cards = (() => {
     return chosen ? table?.source === test?.marks[mark] : sameThreshold(table?.threshold, threshold);
   }
 
+  /** The entries of the state that put a test at one of its marks. */
+  const toMark = (test, mark) => [
+    [State.of("threshold", test), null],
+    [State.of("rule", test), mark],
+  ];
+
   /** The changes that would bring the view to the analysis's own settings. */
   function toAsRun({ test, setting, state, scores }) {
     const asked = DATA.stops.filter((stop) => stop.asked).map((stop) => stop.key);
@@ -79,10 +85,7 @@ const Cards = (() => {
     const moved = scores
       .map((each) => ({ ...each, mark: each.test.markAt[key] ?? 0 }))
       .filter((each) => each.table.source !== each.test.marks[each.mark])
-      .flatMap((each) => [
-        [State.of("threshold", each.test), null],
-        [State.of("rule", each.test), each.mark],
-      ]);
+      .flatMap((each) => toMark(each.test, each.mark));
     return {
       ...(key !== setting.key && { prevalence: key }),
       ...(!DATA.ofClasses && state.population !== DATA.population && { population: DATA.population }),
@@ -104,10 +107,7 @@ const Cards = (() => {
   const shown = (view) => KEYS.flatMap((key) => about(key, view).find((card) => holds(card, view)) ?? []);
 
   function withheld(card, view) {
-    const back = card.cutOffs.flatMap(({ score, mark }) => [
-      [State.of("threshold", { score }), null],
-      [State.of("rule", { score }), mark],
-    ]);
+    const back = card.cutOffs.flatMap(({ score, mark }) => toMark({ score }, mark));
     const why = card.asRun
       ? say(DATA.ofClasses ? "onlyAtTheMix" : "onlyAsRun")
       : say("onlyAt", { what: card.cutOffs.map((each) => each.described) });

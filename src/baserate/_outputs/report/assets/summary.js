@@ -98,7 +98,7 @@ const Summary = (() => {
     const ofTable = table.notes.filter((note) => !test.notes.includes(note));
     return [
       ...across(view, (result) => [result.unresolved, ...result.notes]),
-      Object.values(view.areas).includes(null) && say("offGrid"),
+      view.lacksAreas && say("offGrid"),
       view.scores.some((result) => result.table.byHand) && say("byHandNote"),
       ...across(view, (result) => result.test.notes),
       ...ofTable.map((note) => (view.scores.length > 1 ? named(test.score, note) : note)),

@@ -80,12 +80,12 @@ const Tables = (() => {
       remarks: [
         moving && view.unresolved && `* ${view.unresolved}`,
         !moving && view.test.rough?.[0],
-        moving && Object.values(view.areas).includes(null) && say("offGrid"),
+        moving && view.lacksAreas && say("offGrid"),
         view.assumed && say("notData"),
         view.predicted && say("meanRanges"),
         moving && view.estimate("ppv").method && !view.estimate("accuracy").method && say("fewerIntervals"),
       ],
-      ways: moving && Object.values(view.areas).includes(null) ? View.waysTo(view, Object.keys(view.test.stops)) : [],
+      ways: moving && view.lacksAreas ? View.waysTo(view, Object.keys(view.test.stops)) : [],
       records: () => [
         ...corrected.map(observedRecord),
         ...names.map((name) => record(view, view.group, name, lookUp(view, name))),

@@ -117,6 +117,7 @@ const View = (() => {
       group,
       scores,
       groups: groups.filter(Boolean),
+      lacksAreas: Object.values(main.areas).includes(null),
       people: Measures.people(table.cells, setting, state.population),
       predicted:
         table.prediction && ((name) => Measures.estimate(name, { ...table, source: table.prediction }, setting)),
