@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 
 import baserate as br
-from baserate._formulas import counting, stream_counting
+from baserate._formulas import counting, ties
 
 ROWS = 1_200_000
 POOLS = {
@@ -42,13 +42,13 @@ def test_tied_scores_are_counted_exactly(pool, n_positive):
 def test_tied_negatives_among_varied_positives_are_counted_exactly():
     rng = np.random.default_rng(0)
     positives, negatives = rng.random(900_000), rng.integers(0, 10, ROWS) / 10
-    assert not stream_counting.TieCounter().add(positives, np.zeros(len(positives), np.int8))
+    assert not ties.TieCounter().add(positives, np.zeros(len(positives), np.int8))
     assert_counted_by_definition(positives, negatives)
 
 
 @pytest.mark.parametrize("pool", POOLS)
 def test_a_stream_of_tied_scores_is_condensed_exactly(pool):
-    rng, found = np.random.default_rng(0), stream_counting.TieCounter()
+    rng, found = np.random.default_rng(0), ties.TieCounter()
     scores = rng.choice(POOLS[pool](rng), 100_000)
     assert all(found.add(part, np.zeros(len(part), np.int8)) for part in np.split(scores, 4))
     values, _, frequencies = found.rows()

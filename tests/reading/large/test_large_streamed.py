@@ -13,7 +13,7 @@ import pytest
 from test_large_doors import assert_counts_by_definition, assert_same_curve, assert_same_results, awkward_case, binormal
 
 import baserate as br
-from baserate._formulas import stream_counting
+from baserate._formulas import ties
 from baserate._reading import sources
 from baserate._reading.large import passes, scan, streamed
 
@@ -24,13 +24,13 @@ def small_blocks(request, monkeypatch):
     monkeypatch.setattr(scan, "MOST_ROWS", 7)
     monkeypatch.setattr(passes, "FIRST_CAPACITY", 4)
     # Tables this small make scores collide.
-    tables = [(bits - 12, multiplier) for bits, multiplier in stream_counting.TABLES]
-    monkeypatch.setattr(stream_counting, "TABLES", tables if request.param == "one pass" else ())
+    tables = [(bits - 12, multiplier) for bits, multiplier in ties.TABLES]
+    monkeypatch.setattr(ties, "TABLES", tables if request.param == "one pass" else ())
 
 
 @pytest.fixture
 def three_passes(monkeypatch):
-    monkeypatch.setattr(stream_counting, "TABLES", ())
+    monkeypatch.setattr(ties, "TABLES", ())
 
 
 def written(frame, folder):

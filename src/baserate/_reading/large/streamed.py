@@ -13,8 +13,9 @@ from baserate._formulas.counting import ClassRows, TallyBuilder
 from baserate._formulas.losses import MissCosts
 from baserate._formulas.ordering import Locator
 from baserate._formulas.parallel import Array, pipelined, raw_bits, spans
-from baserate._formulas.stream_counting import LABEL_CODES, BandTotals, GroupLevels, TieCounter, padded_sum
+from baserate._formulas.stream_counting import BandTotals, GroupLevels, padded_sum
 from baserate._formulas.tally import Study
+from baserate._formulas.ties import LABEL_CODES, TieCounter
 from baserate._reading import labels, large, selection
 from baserate._reading.columns import Categories, Columns, Numbers, missing_mask
 from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts
@@ -75,19 +76,19 @@ def _count_tied(scan: Scan, thresholds: Sequence[float]) -> StreamedCounts | Con
 def _condense_ties(blocks: Iterable[Columns], roles: Roles) -> Rows | None:
     """Merge equal rows into rows with frequencies, or return None as soon as the scores prove too varied."""
     (score,) = roles.scores
-    ties, empty = TieCounter(), True
+    counter, empty = TieCounter(), True
     codes: dict[object, int] = {}
     for block in blocks:
         column, scores = block.categories[roles.label], block.numbers[score]
         known = [codes.setdefault(value, len(codes)) for value in column.values]
         if len(codes) >= LABEL_CODES or scores.missing is not None:
             return None
-        if not ties.add(scores.values, labels.classes_of(column, known) + 1):
+        if not counter.add(scores.values, labels.classes_of(column, known) + 1):
             return None
         empty = False
     if empty:
         return None
-    values, kinds, sizes = ties.rows()
+    values, kinds, sizes = counter.rows()
     frequency = f"{score} frequency"
     numbers = {score: Numbers(values), frequency: Numbers(sizes)}
     columns = Columns(numbers, {roles.label: Categories(kinds - 1, list(codes))})
