@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from baserate._formulas.parallel import Array, raw_bits, spans
+from baserate._formulas.parallel import Array, raw_bits
 
-# Each hash table's bits and multiplier. The first fits the CPU cache; together they hold about 100,000 scores.
-TABLES = ((16, 0x9E3779B97F4A7C15), (17, 0xC2B2AE3D27D4EB4F), (18, 0xD6E8FEB86659FD93), (18, 0xFF51AFD7ED558CCD))
+# Each hash table's bits and multiplier. Together they hold about 100,000 scores.
+TABLES = ((17, 0x9E3779B97F4A7C15), (16, 0xC2B2AE3D27D4EB4F), (18, 0xD6E8FEB86659FD93), (18, 0xFF51AFD7ED558CCD))
 # Each slot counts this many label codes: one for a missing label, and three for label values.
 LABEL_CODES = 4
 
@@ -64,7 +64,7 @@ class TieCounter:
         self._dtype = scores.dtype
         keys = raw_bits(scores)
         for table in self._tables:
-            rest = np.concatenate([part.start + table.add(keys[part], kinds[part]) for part in spans(len(keys))])
+            rest = table.add(keys, kinds)
             if not len(rest):
                 return True
             keys, kinds = keys[rest], kinds[rest]
