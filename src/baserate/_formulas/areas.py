@@ -91,11 +91,14 @@ def average_precision(shares: Shares, prevalence: Any, recall: Array | None = No
 
 def precision_sums(gain: Array, fpr_over_recall: Array, odds: Array) -> Array:
     """Sum each level's gain in recall times its precision, at each of these odds of the condition."""
-    sums, width = np.zeros(len(odds)), max(1, 2 * BLOCK // len(odds))
-    scratch = np.empty((len(odds), min(width, len(gain))))
+    # NumPy copies short rows through a buffer, so the terms are taken in long rows, a few odds at a time.
+    sums, width = np.zeros(len(odds)), min(max(len(gain), 1), BLOCK // 8)
+    scratch = np.empty((min(len(odds), 2 * BLOCK // width), width))
     for part in spans(len(gain), width):
-        terms = np.add(odds[:, None], fpr_over_recall[part], out=scratch[:, : part.stop - part.start])
-        sums += np.divide(gain[part], terms, out=terms).sum(axis=1)
+        for some in spans(len(odds), len(scratch)):
+            terms = scratch[: some.stop - some.start, : part.stop - part.start]
+            np.add(odds[some, None], fpr_over_recall[part], out=terms)
+            sums[some] += np.einsum("ok->o", np.divide(gain[part], terms, out=terms))
     return np.asarray(odds * sums)
 
 
