@@ -15,7 +15,7 @@ from sklearn import metrics
 import baserate as br
 from baserate._formulas import parallel
 from baserate._formulas.counting import ClassRows, by_lookup, by_sorting, in_pieces
-from baserate._formulas.ordering import Locator, sort_with_rows
+from baserate._formulas.ordering import Locator, sort_columns, sort_with_rows
 
 SEEDS = range(24)
 
@@ -82,6 +82,10 @@ def test_sorting_by_packed_rows_agrees_with_a_stable_argsort(seed):
     ordered, rows = sort_with_rows(scores)
     assert np.array_equal(rows, scores.argsort(kind="stable"))
     assert np.array_equal(ordered, np.sort(scores))
+    columns = scores, rng.random(len(scores)), rng.integers(0, 9, len(scores), np.int8)
+    for found, column in zip(sort_columns(*columns), columns, strict=True):
+        assert found.dtype == column.dtype
+        assert np.array_equal(found, column[rows])
 
 
 @pytest.mark.parametrize("spread", [parallel.in_parallel, parallel.pipelined])
@@ -102,6 +106,44 @@ def test_each_way_of_counting_gives_the_counts_by_definition(decimals):
         assert tally.steps.fp.tolist() == [0, *((well.scores >= level).sum() for level in levels[::-1])]
         assert tally.steps.above.tolist() == [*((well.scores > level).sum() for level in levels[::-1]), 600_000]
         assert (tally.n_positive, tally.n_negative) == (60, 600_000)
+
+
+@pytest.mark.parametrize("decimals", [2, 5, 15])
+@pytest.mark.parametrize(("repeated", "weighted"), [(False, False), (True, False), (False, True), (True, True)])
+def test_large_classes_with_weights_give_the_sums_by_definition(decimals, repeated, weighted):
+    rng = np.random.default_rng(0)
+    # Eighths are summed without rounding, in any order.
+    ill, well = (
+        ClassRows(
+            rng.normal(shift, size=size).round(decimals),
+            rng.integers(1, 4, size) if repeated else None,
+            rng.integers(1, 99, size) / 8 if weighted else None,
+        )
+        for shift, size in ((1, 140_000), (0, 150_000))
+    )
+    levels = np.unique(ill.scores)
+
+    def beyond(side, power, bound):
+        order = side.scores.argsort()
+        amounts = np.ones(len(order)) * (side.frequencies if repeated else 1)
+        below = np.r_[0, (amounts * (side.sampling_weights**power if weighted else 1))[order].cumsum()]
+        return below[-1] - below[np.r_[side.scores[order].searchsorted(levels, bound)[::-1], 0]]
+
+    for tally in by_sorting(ill, well), by_lookup(levels, ill, well):
+        assert np.array_equal(tally.levels, levels[::-1])
+        assert (tally.squares is not None, tally.steps.tp.dtype.kind) == (weighted, "f" if weighted else "i")
+        for power, steps in enumerate([tally.steps, tally.squares][: 1 + weighted], 1):
+            assert np.array_equal(steps.tp, [0, *beyond(ill, power, "left")[:-1]])
+            assert np.array_equal(steps.fp, [0, *beyond(well, power, "left")[:-1]])
+            assert np.array_equal(steps.above, beyond(well, power, "right"))
+
+
+@pytest.mark.parametrize(("column", "value"), [(0, np.nan), (1, np.nan), (1, -1.0), (1, np.inf)])
+def test_one_bad_value_among_a_million_is_found(column, value):
+    y, columns = np.arange(1_200_000) % 3 == 0, np.ones((2, 1_200_000))
+    columns[column, 1_100_000] = value
+    with pytest.raises(br.InputError, match=r"index 1,?100,?000"):
+        br.from_scores(y, columns[0], sample_weight=columns[1])
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -1,5 +1,6 @@
 """Counting rows into a tally. Counts add across blocks of rows, so threads, streaming and Spark give one answer."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,8 +9,8 @@ import numpy as np
 
 from baserate._formulas.linked import CornerPositions, LinkedRows
 from baserate._formulas.measures import Cells
-from baserate._formulas.ordering import Locator, distinct, run_starts, sort_with_rows, sorts_quickly
-from baserate._formulas.parallel import BLOCK, Array, in_parallel, pipelined, spans
+from baserate._formulas.ordering import Locator, count_below, distinct, run_starts, sort_columns, sorts_quickly
+from baserate._formulas.parallel import BLOCK, Array, in_parallel, pipelined, spans, thread_count
 from baserate._formulas.tally import Steps, Study, Tally
 
 # With more negatives than this for each positive, sorting all the negatives at once is no longer fastest.
@@ -108,9 +109,23 @@ def _count_type(rows: int) -> type[np.signedinteger[Any]]:
     return np.int32 if rows < 2**31 else np.int64
 
 
-def _add_at(totals: Array, places: Array, amounts: Any) -> None:
-    # NumPy takes a path thirty times slower unless both sides have the very same dtype object.
-    np.add.at(totals, places, np.asarray(amounts, totals.dtype).view(totals.dtype))
+def _total_type(rows: int, *, weighted: bool) -> Any:
+    """Sampling weights are summed as complex numbers, whose imaginary parts sum the squares in hardly any more time."""
+    return np.complex128 if weighted else _count_type(rows)
+
+
+def _amounts(dtype: Any, weights: Any, squares: Array | None) -> Array:
+    amounts = np.array(weights, dtype)
+    if squares is not None:
+        amounts.imag = squares
+    return amounts
+
+
+def _tally_of(levels: Array, totals: Steps, n_positive: int, n_negative: int) -> Tally:
+    """Make a tally from steps of the `_total_type`."""
+    tp, fp, above = totals.tp, totals.fp, totals.above
+    squares = Steps(tp.imag, fp.imag, above.imag) if tp.dtype.kind == "c" else None
+    return Tally(levels, Steps(tp.real, fp.real, above.real), squares, n_positive, n_negative)
 
 
 class TallyBuilder:
@@ -118,53 +133,37 @@ class TallyBuilder:
 
     def __init__(self, levels: Array, rows: int, *, weighted: bool) -> None:
         """`rows` is the sum of all the frequencies. `weighted` means sampling weights, whose squares are summed too."""
-        self.levels = levels
-        dtype = np.float64 if weighted else _count_type(rows)
+        self.levels, self._weighted = levels, weighted
         # Each array has a spare zero at its high end, so that it can be summed in place into `Steps`.
         sizes = {True: len(levels) + 1, False: 2 * len(levels) + 2}
+        dtype = _total_type(rows, weighted=weighted)
         self._totals = {positive: np.zeros(size, dtype) for positive, size in sizes.items()}
-        self._squares = {positive: np.zeros(size) for positive, size in sizes.items()} if weighted else None
 
     def add(self, positive: bool, cells: Array, weights: Array | None = None, squares: Array | None = None) -> None:
         """Add rows of one class to their cells. Every positive must be on a level."""
         totals = self._totals[positive]
-        places = cells >> 1 if positive else cells
-        _add_at(totals, places, 1 if weights is None else weights)
-        if self._squares is not None and squares is not None:
-            _add_at(self._squares[positive], places, squares)
+        amounts = _amounts(totals.dtype, 1 if weights is None else weights, squares if self._weighted else None)
+        # NumPy takes a path thirty times slower unless both sides have the very same dtype object.
+        np.add.at(totals, cells >> 1 if positive else cells, amounts.view(totals.dtype))
 
     def part(self, levels: slice, rows: int) -> "TallyBuilder":
         """Copy the totals on these levels, and in the gaps between and beside them, into a new builder."""
-        part = TallyBuilder(self.levels[levels], rows, weighted=self._squares is not None)
+        part = TallyBuilder(self.levels[levels], rows, weighted=self._weighted)
         for positive, places in ((True, levels), (False, slice(2 * levels.start, 2 * levels.stop + 1))):
-            totals = self._totals[positive][places]
-            cells = np.arange(len(totals))
-            squares = self._squares[positive][places] if self._squares else None
-            part.add(positive, 2 * cells + 1 if positive else cells, totals, squares)
+            part._totals[positive][:-1] = self._totals[positive][places]
         return part
 
     def tally(self, n_positive: int, n_negative: int) -> Tally:
         """Return the finished tally. It takes over the builder's arrays, so nothing can be added afterwards."""
-
-        def steps(totals: dict[bool, Array]) -> Steps:
-            return Steps.from_cells(totals[True][::-1], totals[False][::-1])
-
-        sides = [self._totals, self._squares] if self._squares else [self._totals]
-        totals, *squares = in_parallel(steps, sides, worthwhile=len(self.levels) > BLOCK)
-        return Tally(self.levels[::-1], totals, squares[0] if squares else None, n_positive, n_negative)
-
-
-def _sorted(side: ClassRows) -> ClassRows:
-    if side.is_plain:
-        return ClassRows(np.sort(side.scores))
-    scores, rows = sort_with_rows(side.scores)
-    return ClassRows(scores, *side.weight_columns(rows))
+        totals = Steps.from_cells(self._totals[True][::-1], self._totals[False][::-1])
+        return _tally_of(self.levels[::-1], totals, n_positive, n_negative)
 
 
 def _count_sorted(positives: Array, negatives: Array, *, threaded: bool = False) -> Tally:
     """Tally unweighted rows from the sorted scores of each class, by searching for each level among the negatives."""
-    starts = run_starts(positives).nonzero()[0]
-    levels = positives if len(starts) == len(positives) else positives[starts]
+    is_level = run_starts(positives)
+    starts = None if is_level.all() else is_level.nonzero()[0]
+    levels = positives if starts is None else positives[starts]
     tp, fp, above = np.zeros((3, len(levels) + 1), _count_type(len(positives) + len(negatives)))
     above[-1] = len(negatives)
 
@@ -172,65 +171,84 @@ def _count_sorted(positives: Array, negatives: Array, *, threaded: bool = False)
         wanted = levels[block]
         first = int(negatives.searchsorted(wanted[0]))
         near = negatives[first : negatives.searchsorted(wanted[-1], "right") + 1]
-        below = near.searchsorted(wanted)
-        tp[:0:-1][block] = len(positives) - starts[block]
+        below = count_below(near, wanted)
+        tp[:0:-1][block] = len(positives) - (np.arange(block.start, block.stop) if starts is None else starts[block])
         fp[:0:-1][block] = above[-2::-1][block] = len(negatives) - first - below
         if len(near) and len(tied := (near.take(below, mode="clip") == wanted).nonzero()[0]):
             above[-2::-1][block][tied] = len(negatives) - first - near.searchsorted(wanted[tied], "right")
 
-    in_parallel(search, spans(len(levels), BLOCK // 4), worthwhile=threaded)
+    in_parallel(search, spans(len(levels), BLOCK // 2), worthwhile=threaded)
     return Tally(levels[::-1], Steps(tp, fp, above), None, len(positives), len(negatives))
 
 
 def in_pieces(positives: Array, negatives: Array) -> Tally:
-    """Tally unweighted rows with few positives. Each thread sorts and counts one piece of the negatives."""
+    """Tally unweighted rows with few positives. Each thread sorts and counts one piece of the negatives at a time."""
     ordered = np.sort(positives)
-    pieces = spans(len(negatives), max(4 * BLOCK, _MANY_NEGATIVES * len(positives)))
-    tallies = in_parallel(lambda piece: _count_sorted(ordered, np.sort(negatives[piece])), pieces)
+    # Every piece is searched for every level, so pieces are large, and the threads get equal numbers of them.
+    largest, threads = max(4 * BLOCK, 4 * _MANY_NEGATIVES * len(positives)), thread_count()
+    pieces = np.array_split(negatives, threads * math.ceil(len(negatives) / largest / threads))
+    tallies = in_parallel(
+        lambda piece: _count_sorted(ordered, np.sort(piece)), pieces, worthwhile=len(negatives) > 4 * BLOCK
+    )
     dtype, steps = _count_type(len(positives) + len(negatives)), [tally.steps for tally in tallies]
     fp, above = np.sum([(each.fp, each.above) for each in steps], axis=0, dtype=dtype)
     return replace(tallies[0], steps=Steps(steps[0].tp.astype(dtype), fp, above), n_negative=len(negatives))
 
 
-def _builder_for(levels: Array, positives: ClassRows, negatives: ClassRows) -> TallyBuilder:
-    return TallyBuilder(levels, positives.rows + negatives.rows, weighted=positives.sampling_weights is not None)
+def _sorted_with_totals(side: ClassRows, dtype: Any) -> tuple[Array, Array]:
+    """Return the scores ascending, and the total weight of the highest 0, 1, 2 and so on."""
+    columns = {name: each for name, each in vars(side).items() if each is not None and name != "links"}
+    ordered = ClassRows(**dict(zip(columns, sort_columns(*columns.values()), strict=True)))
+    descending, running = ordered.take(slice(None, None, -1)), np.zeros(len(side.scores) + 1, dtype)
+    for block in spans(len(side.scores), BLOCK // 2):
+        part = descending.take(block)
+        amounts = _amounts(dtype, part.weights, part.squares)
+        amounts[0] += running[block.start]
+        amounts.cumsum(dtype=dtype, out=running[1:][block])
+    return ordered.scores, running
 
 
-def by_sorting(*by_class: ClassRows) -> Tally:
-    """Tally the rows, positives first, by sorting both classes."""
-    worthwhile = len(by_class[0].scores) > BLOCK
-    positives, negatives = in_parallel(_sorted, by_class, worthwhile=worthwhile)
-    unweighted = _count_sorted(positives.scores, negatives.scores, threaded=worthwhile)
+def _taken(values: Array, places: Array) -> Array:
+    found = np.empty(len(places), values.dtype)
+    in_parallel(lambda block: values.take(places[block], out=found[block], mode="clip"), spans(len(places), 2 * BLOCK))
+    return found
+
+
+def by_sorting(positives: ClassRows, negatives: ClassRows) -> Tally:
+    """Tally the rows by sorting both classes."""
+    worthwhile = len(positives.scores) > BLOCK
     if positives.is_plain:
-        return unweighted
-    builder = _builder_for(unweighted.levels[::-1], positives, negatives)
-
-    def weigh(positive: bool) -> None:
-        # Sorted rows fill the cells in turn, so the cells' sizes say where each row belongs.
-        side, steps = positives if positive else negatives, unweighted.steps
-        sizes = np.diff(steps.tp if positive else steps.interleaved())[::-1]
-        start = 0
-        for block in spans(len(sizes)):
-            cells = np.arange(block.start, block.stop).repeat(sizes[block])
-            part = side.take(slice(start, start + len(cells)))
-            start += len(cells)
-            builder.add(positive, 2 * cells + 1 if positive else cells, part.weights, part.squares)
-
-    in_parallel(weigh, [False, True], worthwhile=worthwhile)
-    return builder.tally(positives.rows, negatives.rows)
+        ordered = in_parallel(np.sort, [positives.scores, negatives.scores], worthwhile=worthwhile)
+        return _count_sorted(*ordered, threaded=worthwhile)
+    sizes = positives.rows, negatives.rows
+    dtype = _total_type(sum(sizes), weighted=positives.sampling_weights is not None)
+    sides = in_parallel(lambda side: _sorted_with_totals(side, dtype), [positives, negatives], worthwhile=worthwhile)
+    ordered, (of_positives, of_negatives) = zip(*sides, strict=True)
+    unweighted = _count_sorted(*ordered, threaded=worthwhile)
+    del sides, ordered
+    # A corner that flags n rows of a class flags the weight of its highest n. Without ties, arrays can be shared.
+    rows = unweighted.steps
+    tp = of_positives if rows.size == len(positives.scores) else _taken(of_positives, rows.tp)
+    if np.array_equal(rows.fp[1:], rows.above[:-1]):
+        both = _taken(of_negatives, np.append(rows.fp, rows.above[-1]))
+        fp, above = both[:-1], both[1:]
+    else:
+        fp, above = _taken(of_negatives, rows.fp), _taken(of_negatives, rows.above)
+    return _tally_of(unweighted.levels, Steps(tp, fp, above), *sizes)
 
 
 def by_lookup(levels: Array, positives: ClassRows, negatives: ClassRows) -> Tally:
     """Tally the rows by looking up each one's cell among the ascending `levels`, without sorting them."""
-    rows = len(positives.scores) + len(negatives.scores)
-    locate, builder = Locator(levels, rows), _builder_for(levels, positives, negatives)
+    rows, sizes = len(positives.scores) + len(negatives.scores), (positives.rows, negatives.rows)
+    locate = Locator(levels, rows)
+    builder = TallyBuilder(levels, sum(sizes), weighted=positives.sampling_weights is not None)
     parts = [
         (side is positives, side.take(span)) for side in (positives, negatives) for span in spans(len(side.scores))
     ]
     located = pipelined(lambda part: locate(part[1].scores), parts, worthwhile=rows > 2 * BLOCK)
     for (positive, part), cells in zip(parts, located, strict=True):
         builder.add(positive, cells, part.weights, part.squares)
-    return builder.tally(positives.rows, negatives.rows)
+    return builder.tally(*sizes)
 
 
 def linked_rows(positives: ClassRows, negatives: ClassRows) -> LinkedRows | None:

@@ -43,9 +43,8 @@ def distinct(scores: Array) -> Array:
     return levels
 
 
-def sort_with_rows(scores: Array) -> tuple[Array, Array]:
-    """Return the scores ascending, and the row that each came from, as a stable `argsort` would give it."""
-    # Each row's number replaces its score's lowest bits, and the two are sorted as one value.
+def _sorted_keys(scores: Array) -> tuple[Array, int]:
+    """Put each row's number in place of its score's lowest bits, and sort the two as one. Also return those bits."""
     row_mask = (1 << len(scores).bit_length()) - 1
     keys = np.empty(len(scores), np.int64)
     for block in spans(len(scores)):
@@ -54,17 +53,54 @@ def sort_with_rows(scores: Array) -> tuple[Array, Array]:
         bits &= ~row_mask
         np.bitwise_or(bits, np.arange(block.start, block.stop), out=keys[block])
     keys.sort()
+    return keys, row_mask
+
+
+def _finish_sort(keys: Array, row_mask: int, scores: Array, *others: Array) -> None:
+    """Given columns in the order of the keys, reorder the rows whose scores differ only in the replaced bits."""
+    if len(falls := np.flatnonzero(scores[1:] < scores[:-1])):
+        shared = keys[falls] & ~row_mask
+        shared = shared[run_starts(shared)]
+        starts, stops = keys.searchsorted(shared), keys.searchsorted(shared | row_mask, "right")
+        ends = np.cumsum(stops - starts)
+        ambiguous = np.arange(ends[-1]) + (stops - ends).repeat(stops - starts)
+        resorted = ambiguous[scores[ambiguous].argsort(kind="stable")]
+        for column in (scores, *others):
+            column[ambiguous] = column[resorted]
+
+
+def sort_with_rows(scores: Array) -> tuple[Array, Array]:
+    """Return the scores ascending, and the row that each came from, as a stable `argsort` would give it."""
+    keys, row_mask = _sorted_keys(scores)
     rows = keys & row_mask
     ordered = scores.take(rows, mode="clip")
-    if (ordered[1:] < ordered[:-1]).any():
-        # Some scores differ only in the bits that were replaced, so sort those again in full.
-        keys &= ~row_mask
-        alone = run_starts(keys)
-        alone[:-1] &= alone[1:]
-        ambiguous = np.flatnonzero(~alone)
-        resorted = ambiguous[ordered[ambiguous].argsort(kind="stable")]
-        ordered[ambiguous], rows[ambiguous] = ordered[resorted], rows[resorted]
+    _finish_sort(keys, row_mask, ordered, rows)
     return ordered, rows
+
+
+def sort_columns(*columns: Array) -> list[Array]:
+    """Sort columns by the first. Waiting for memory takes most of the time, so each row is fetched as one record."""
+    records = np.empty(len(columns[0]), [(str(i), column.dtype) for i, column in enumerate(columns)])
+    blocks, ordered = spans(len(records), BLOCK // 2), [np.empty_like(column) for column in columns]
+    for block in blocks:
+        for i, column in enumerate(columns):
+            records[str(i)][block] = column[block]
+    keys, row_mask = _sorted_keys(columns[0])
+    for block in blocks:
+        fetched = records.take(keys[block] & row_mask, mode="clip")
+        for i, column in enumerate(ordered):
+            column[block] = fetched[str(i)]
+    _finish_sort(keys, row_mask, *ordered)
+    return ordered
+
+
+def count_below(ordered: Array, wanted: Array) -> Array:
+    """Count the `ordered` values below each of the ascending `wanted`."""
+    if not BLOCK // 8 < len(ordered) < 3 * len(wanted):
+        return ordered.searchsorted(wanted)
+    # Between arrays of like size, the one merge of a stable sort is faster than a search for each value.
+    places = np.flatnonzero(np.concatenate([wanted, ordered]).argsort(kind="stable") < len(wanted))
+    return places - np.arange(len(wanted))
 
 
 class Locator:

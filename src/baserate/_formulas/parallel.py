@@ -69,6 +69,14 @@ def in_parallel(work: Callable[[Item], Output], items: Sequence[Item], *, worthw
     return [results[place] for place in range(len(items))]
 
 
+def extremes(values: Array) -> tuple[Any, Any]:
+    """Return the least and the greatest of one or more values. Both are NaN if any value is."""
+    if len(values) > 16 * BLOCK:
+        # Each block is fetched from memory once for both.
+        values = np.ravel(in_parallel(lambda block: extremes(values[block]), spans(len(values), 4 * BLOCK)))
+    return values.min(), values.max()
+
+
 def pipelined(work: Callable[[Item], Output], items: Iterable[Item], *, worthwhile: bool = True) -> Iterator[Output]:
     """Yield `work` of each item in order, holding only a few at a time. `items` is read in the calling thread."""
     if not worthwhile or (threads := thread_count()) < 2:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from baserate._formulas.parallel import Array
+from baserate._formulas.parallel import Array, extremes
 from baserate._wording.messages import Message, Note, msg
 from baserate.errors import InputError
 
@@ -52,7 +52,7 @@ class Numbers:
 def missing_mask(column: Numbers) -> Array | None:
     """Mark the rows in which a column is missing, or return None if there are none."""
     values, missing = column.values, column.missing
-    if values.dtype.kind == "f" and len(values) and (least := values.min()) != least:
+    if values.dtype.kind == "f" and len(values) and (least := extremes(values)[0]) != least:
         return np.asarray(np.isnan(values) if missing is None else np.isnan(values) | missing)
     return missing if missing is not None and missing.any() else None
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from baserate._formulas.counting import ClassRows
 from baserate._formulas.losses import MissCosts
-from baserate._formulas.parallel import BLOCK, Array, in_parallel
+from baserate._formulas.parallel import BLOCK, Array, extremes, in_parallel, spans
 from baserate._formulas.tally import orient
 from baserate._reading import labels
 from baserate._reading.columns import Columns, Covariate, Numbers, hinting_at_encoding, missing_mask
@@ -208,7 +208,7 @@ class Rows:
                 classes = labels.assign_by_roles(roles, column, columns.where)
         rows = cls(columns, roles, labels.classes_of(column, classes))
         for name in (roles.frequency, roles.sample_weight):
-            if name is not None and not (values := columns.numbers[name].values).all():
+            if name is not None and ((values := columns.numbers[name].values) == 0).any():
                 missing = columns.numbers[name].missing
                 rows = rows.within(values != 0 if missing is None else (values != 0) | missing)
         return rows
@@ -297,7 +297,7 @@ class Rows:
         if name is None:
             return [None] * len(masks)
         column, whole = self.columns.numbers[name], role == "frequency"
-        values, missing = column.values, missing_mask(column)
+        values = column.values
         if column.censored:
             raise bad_input(
                 "{name:quote} has {value:quote}, but a weight must be an exact number.",
@@ -306,12 +306,10 @@ class Rows:
             )
         largest = MOST_ROWS if whole else LARGEST_WEIGHT
         fractional = whole and values.dtype.kind == "f"
-        if (
-            missing is not None
-            or fractional
-            or not 0 <= float(values.min(initial=0)) <= float(values.max(initial=0)) <= largest
-        ):
-            plain = values.astype(float)
+        least, most = map(float, extremes(values)) if len(values) else (0, 0)
+        # A NaN fails the comparison.
+        if (column.missing is not None and column.missing.any()) or fractional or not 0 <= least <= most <= largest:
+            plain, missing = values.astype(float), missing_mask(column)
             good = (plain >= 0) & (plain <= largest) & (plain == np.floor(plain) if whole else True)
             bad = (~good if missing is None else ~good | missing) & np.logical_or.reduce(masks)
             if bad.any():
@@ -414,9 +412,16 @@ def refuse_amount(name: str, value: object, where: Message, role: str) -> InputE
 
 def _split(values: Array, masks: Sequence[Array]) -> list[Array]:
     """Copy the values that each mask marks."""
+    if len(values) <= 4 * BLOCK:
+        return [values.compress(mask) for mask in masks]
+    # Block by block, the rows' positions stay in the cache, and threads share the work however rare a class is.
+    blocks = spans(len(values), 2 * BLOCK)
+    starts = [np.cumsum([0, *(np.count_nonzero(mask[block]) for block in blocks)]) for mask in masks]
+    parts = [np.empty(each[-1], values.dtype) for each in starts]
 
-    def select(mask: Array) -> Array:
-        # Indexing is faster for long runs of rows, and `compress` for scattered ones.
-        return values[mask] if np.count_nonzero(mask) > 0.9 * len(mask) else values.compress(mask)
+    def fill(i: int) -> None:
+        for mask, at, part in zip(masks, starts, parts, strict=True):
+            values[blocks[i]].take(mask[blocks[i]].nonzero()[0], out=part[at[i] : at[i + 1]], mode="clip")
 
-    return in_parallel(select, masks, worthwhile=len(values) > 8 * BLOCK)
+    in_parallel(fill, range(len(blocks)), worthwhile=len(values) > 8 * BLOCK)
+    return parts
