@@ -28,7 +28,7 @@ from baserate._wording.messages import Message, Note, Option, bad_input, msg
 from baserate.errors import InputError
 
 # Up to this many distinct values, comparing a column with each is several times faster than hashing it.
-_FEW = 6
+FEW_VALUES = 6
 
 ColumnCells = pl.Series | Sequence[object]
 
@@ -41,14 +41,19 @@ def columns_of(
     *,
     has_points: bool = True,
     typed: bool = False,
+    coded: Mapping[str, Categories] | None = None,
 ) -> tuple[Columns, list[NumberParser]]:
-    """Convert the requested columns, and also return the parser of each number column. Arrays may be read-only."""
+    """Convert the requested columns, and also return the parser of each number column. Arrays may be read-only.
+
+    The categories that are `coded` already need no cells.
+    """
     parsers = [NumberParser.of(request, name, where, has_points) for name in request.numbers]
     with hinting_at_encoding(notes):
         numbers = {parser.name: numbers_of(cells[parser.name], parser) for parser in parsers}
     numbers |= {name: dates_of(name, cells[name], where) for name in request.dates}
     categories = {
-        name: replace((hours_of if name in request.periods else categories_of)(cells[name], name), typed=typed)
+        name: (coded or {}).get(name)
+        or replace((hours_of if name in request.periods else categories_of)(cells[name], name), typed=typed)
         for name in request.categories
     }
     notes = (*notes, *(note for parser in parsers for note in parser.notes))
@@ -146,7 +151,9 @@ def categories_of(series: ColumnCells, name: str) -> Categories:
         return replace(categories_of(series.cast(pl.String), name), declared=True)
     distinct = series.head(1000).drop_nulls().unique(maintain_order=True)
     # The first rows usually show every label. The count below confirms it.
-    same = [series.eq_missing(distinct.slice(i, 1)) for i in range(len(distinct))] if len(distinct) <= _FEW else []
+    same = (
+        [series.eq_missing(distinct.slice(i, 1)) for i in range(len(distinct))] if len(distinct) <= FEW_VALUES else []
+    )
     if sum(each.sum() for each in same) == series.count():
         codes = sum(each.to_numpy().view(np.int8) * np.int8(i + 1) for i, each in enumerate(same)) - np.int8(1)
     else:
@@ -154,6 +161,18 @@ def categories_of(series: ColumnCells, name: str) -> Categories:
         places = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
         codes = series.replace_strict(distinct, places, default=-1).to_numpy()
     return _stripped(codes, python_values(distinct.to_numpy()) if distinct.dtype.is_float() else distinct.to_list())
+
+
+def joined_categories(blocks: Sequence[Categories]) -> Categories:
+    """Join the blocks of a column, each of which has numbered its values in its own way."""
+    seen: dict[object, int] = {}
+    recodings = [[seen.setdefault(value, len(seen)) for value in block.values] for block in blocks]
+    dtype = np.int8 if len(seen) <= FEW_VALUES else np.int32
+    codes = [
+        block.codes if new == list(range(len(new))) else np.array([*new, -1], dtype).take(block.codes)
+        for new, block in zip(recodings, blocks, strict=True)
+    ]
+    return Categories(np.concatenate(codes, dtype=dtype), list(seen))
 
 
 def hours_of(series: ColumnCells, name: str) -> Categories:

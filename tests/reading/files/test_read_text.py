@@ -1,6 +1,7 @@
 """Delimited text, as people save it."""
 
 import codecs
+import csv
 import gzip
 import io
 import pickle
@@ -251,6 +252,40 @@ def test_a_bare_share_among_percentages_is_refused(read):
 def test_a_column_may_change_in_a_later_block(read, monkeypatch, late, value):
     monkeypatch.setattr(text, "BLOCK_BYTES", 100)
     assert rows(read("label,score\n" + "0,1\n" * 200 + f"1,{late}\n")) == [("0", 1)] * 200 + [("1", value)]
+
+
+@pytest.mark.parametrize("neighbour", ["", "7,0\n", "\n", '"a,b",0\n'])
+@pytest.mark.parametrize("split", ["8,1,0,73\n", "8,1,0,73,\n"])
+def test_an_extra_field_is_refused_even_if_another_row_lacks_one(read, monkeypatch, split, neighbour):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
+    clean = "6,0,0.5\n" * 300
+    with pytest.raises(InputError, match="fields on line 302"):
+        read("id,label,score\n" + clean + split + neighbour + clean)
+
+
+@pytest.mark.parametrize("line", ["x^,1", "\ufeffa,1", '"a,b",1', '"a\nb",1', "\na,1", ",1", "a"])
+def test_any_record_may_start_a_block(line):
+    expected = [[cell or None for cell in [*row, "", ""][:2]] for row in csv.reader(io.StringIO(f"{line}\nc,2\n"))]
+    for strict in (False, True):
+        cells = text.RecordBlock(f"{line}\nc,2\n".encode(), ",", 2).cells([0, 1], strict=strict)
+        assert list(map(list, cells.rows())) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp932"])
+@pytest.mark.parametrize(("early", "late"), [("\n", "\r\n"), ("\r\n", "\r\n"), ("\r\n", "\r"), ("\n", "\n")])
+def test_the_encoding_and_line_ends_may_show_only_in_a_later_block(read, monkeypatch, encoding, early, late):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 100)
+    content = ("label,score\n" + "no,1\n" * 90).replace("\n", early) + f"no,2{late}" * 40 + f"陽性です,3{late}" * 40
+    columns = read(content.encode(encoding))
+    assert rows(columns) == [("no", 1)] * 90 + [("no", 2)] * 40 + [("陽性です", 3)] * 40
+    assert codes(columns) == ["guessed_encoding"] * (encoding == "cp932")
+
+
+def test_labels_keep_their_meaning_from_block_to_block(read, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 100)
+    labels = [*np.random.default_rng(0).choice(["a", " a", "b", ""], 300), *[""] * 60, *map(str, range(200))]
+    columns = read("label,score\n" + "".join(f"{label},1\n" for label in labels))
+    assert rows(columns) == [(label.strip() or None, 1) for label in labels]
 
 
 def test_short_rows_are_noted(read):

@@ -1,23 +1,25 @@
 """Reading CSV and other delimited text: the layout from the first lines, then the cells block by block."""
 
 import bisect
+import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
 from baserate._formulas.parallel import Array, pipelined
-from baserate._reading.columns import Columns, at_line
+from baserate._reading.columns import Categories, Columns, at_line
 from baserate._reading.files import header, source
 from baserate._reading.files.header import SAMPLE_ROWS, TableHeader, is_blank
 from baserate._reading.files.source import FileSource, empty_file, unreadable
 from baserate._reading.files.text import RecordBlock, TextFile, not_text
-from baserate._reading.frames import columns_of
+from baserate._reading.frames import FEW_VALUES, categories_of, columns_of, joined_categories
 from baserate._reading.numerals import EXACT_INTEGERS, shows_decimal_mark, whole_if_possible
 from baserate._reading.request import SEPARATORS, Request
 from baserate._reading.spelling import NoColumnError, find_column, find_columns, fold, is_missing
@@ -27,12 +29,13 @@ from baserate.errors import InputError
 
 # The layout is found from about this many cells, or at most that many once short rows are padded.
 _SAMPLE_CELLS, _MOST_CELLS = 50_000, 2_000_000
+_LAYOUT_LINES = source.HEADER_ROWS + SAMPLE_ROWS
 
 # The two halves of a number that was split at its decimal comma.
 _WHOLE = r"^\s*[<>+-]?[0-9]+$"
 _FRACTION = r"^[0-9]+(\.[0-9]+|[eE][+-]?[0-9]+)? ?%?\s*$"
 # A crash leaves whole sectors of zeros, which may have held any number of rows.
-_ZEROED_SECTOR = "\0" * 512
+_ZEROED_SECTOR = b"\0" * 512
 _TAIL_BYTES = 1 << 16
 
 
@@ -103,7 +106,7 @@ def _has_row_names(layout: TextLayout, request: Request) -> bool:
 
 def find_layout(block: str, request: Request, name: Message) -> TextLayout:
     """Find the separator and the header in a file's first block."""
-    lines = block.split("\n", source.HEADER_ROWS + SAMPLE_ROWS)[:-1]
+    lines = block.split("\n", _LAYOUT_LINES)[:-1]
     if not any(line.strip() for line in lines):
         raise empty_file(name)
     declared = re.fullmatch(r'"?sep=([\t -/:-@\[-`{-~])"?[,;\t]*\s*', lines[0], re.IGNORECASE)
@@ -138,11 +141,27 @@ def _line_of_row(starts: list[int], lines: list[range | Array], row: int) -> Mes
     return at_line(lines[block][row - starts[block]])
 
 
-def _concatenated(blocks: list[pl.Series]) -> pl.Series:
-    """Join a column's blocks. If any block had to be read as text, the floats of the others become text too."""
-    if len({block.dtype for block in blocks}) > 1:
-        blocks = [b.cast(pl.String).str.strip_suffix(".0") if b.dtype.is_float() else b for b in blocks]
-    return pl.concat(blocks)
+class _GrowingColumn:
+    """Joins a column's blocks. Floats are joined as they arrive, which frees their memory for the next blocks."""
+
+    def __init__(self) -> None:
+        self._floats = bytearray()
+        self._texts: list[pl.Series] = []
+
+    def add(self, block: pl.Series) -> None:
+        if self._texts or not block.dtype.is_float():
+            self._texts.append(block)
+            return
+        for chunk in block.get_chunks():
+            self._floats += chunk.to_numpy().data
+
+    def whole(self) -> pl.Series:
+        """If any block had to be read as text, the floats of the others become text too."""
+        floats = pl.Series(np.frombuffer(self._floats))
+        if not self._texts:
+            return floats
+        blocks = [floats.fill_nan(None), *self._texts] if len(floats) else self._texts
+        return pl.concat(b.cast(pl.String).str.strip_suffix(".0") if b.dtype.is_float() else b for b in blocks)
 
 
 def _unclosed_quote(line: int) -> InputError:
@@ -155,11 +174,15 @@ def _unclosed_quote(line: int) -> InputError:
 
 @dataclass(frozen=True)
 class _ParsedBlock:
-    """The requested cells of a block, the line of each row, and the lines of the rows that are `short` of fields."""
+    """The requested cells of a block, the line of each row, and the lines of the rows that are `short` of fields.
+
+    The columns that are `coded` have left the frame.
+    """
 
     frame: pl.DataFrame
     lines: range | Array
     short: Array
+    coded: Mapping[str, Categories] = field(default_factory=dict)
 
 
 class DelimitedFile:
@@ -168,8 +191,9 @@ class DelimitedFile:
     def __init__(self, source: FileSource, request: Request) -> None:
         self.source = source
         self.text = TextFile(source, request.options.encoding)
-        top = next(self.text.blocks(), "")
-        self.layout = layout = find_layout(top, request, source.name)
+        top = next(self.text.utf8_blocks(), b"")
+        first_lines = b"".join(itertools.islice(io.BytesIO(top), _LAYOUT_LINES))
+        self.layout = layout = find_layout(first_lines.decode(), request, source.name)
         self.request = request = request.with_tickets(layout.names, layout.sample[0] if layout.sample else ())
         copies = self._find_columns(top)
         self.positions = {name: places[0] for name, places in copies.items()}
@@ -181,13 +205,15 @@ class DelimitedFile:
         # polars parses these columns as floats, which is much faster than converting their text.
         categories = {place for name in request.categories for place in copies[name]}
         self._floats = set(filter(self._has_decimal_points, self._numbers)) - categories
+        self._coded = [name for name in request.categories if self._is_plain_label(name, copies)]
         self._usual_fields = max(len(layout.names), min((len(row) for row in layout.sample if len(row) > 1), default=0))
+        self._narrow = len({*self._wanted, self.width - 1}) < self.width
         self._remarks = header.RemarkFinder(layout.sample, self.positions, request)
-        self.notes = [*self.text.notes, *self._layout_notes()]
+        self._notes = list(self._layout_notes())
         first = layout.header.last + 1
         if layout.sample and self._remarks.is_units_row(layout.sample[0]):
             first = layout.rows.index(layout.sample[0], first) + 1
-            self.notes.append(header.skipped_units(at_line(layout.records.lines[first - 1])))
+            self._notes.append(header.skipped_units(at_line(layout.records.lines[first - 1])))
         self._first_line = int(layout.records.lines[first])
 
     def _layout_notes(self) -> Iterator[Note]:
@@ -205,13 +231,13 @@ class DelimitedFile:
             text = msg("Every row has one more field than the header. The first was taken as its name, as R writes it.")
             yield Note("irregular_rows", text)
 
-    def _find_columns(self, top: str) -> dict[str, list[int]]:
+    def _find_columns(self, top: bytes) -> dict[str, list[int]]:
         """Return every position of each requested name. If one is absent, the error also names the likely causes."""
         layout = self.layout
         try:
             return {name: find_columns(name, layout.names) for name in self.request.names}
         except NoColumnError as error:
-            if "\0" in top:
+            if b"\0" in top:
                 raise not_text(self.source) from None
             if layout.ends_in_quotes and not layout.header.matched:
                 raise _unclosed_quote(layout.records.lines[-1]) from None
@@ -225,17 +251,24 @@ class DelimitedFile:
             return self.request.options.decimal != ","
         return any(shows_decimal_mark(row[column], ".") for row in self.layout.sample if column < len(row))
 
+    def _is_plain_label(self, name: str, copies: Mapping[str, list[int]]) -> bool:
+        """Tell whether a column starts with few values, and nothing but `categories_of` needs its text."""
+        place, request = copies[name][0], self.request
+        uses = [each for other in (*request.numbers, *request.dates, *request.categories) for each in copies[other]]
+        values = {row[place] for row in self.layout.sample if place < len(row)}
+        return len(copies[name]) == uses.count(place) == 1 and name not in request.periods and len(values) <= FEW_VALUES
+
     def blocks(self) -> Iterator[RecordBlock]:
         """Yield the records between the header and the footnotes, block by block."""
         line, rest, held = self._first_line, b"", None
         with progress(msg("Reading {file}", file=self.source.name), self.source.size) as advance:
-            for text in self.text.blocks(advance):
-                if "\0" in text and _ZEROED_SECTOR in text:
+            for text in self.text.utf8_blocks(advance):
+                if b"\0" in text and _ZEROED_SECTOR in text:
                     raise not_text(self.source)
                 if held is not None:
                     yield held
-                below = text if held is not None else text.split("\n", line - 1)[-1]
-                held, rest, fault = RecordBlock.of(rest + below.encode(), self.layout.separator, line)
+                below = text if held is not None else text.split(b"\n", line - 1)[-1]
+                held, rest, fault = RecordBlock.of(rest + below, self.layout.separator, line)
                 line += held.line_count
                 if fault or len(rest) > source.LINE_BYTES:
                     raise _unclosed_quote(fault or line)
@@ -274,14 +307,34 @@ class DelimitedFile:
             return False
         if frame[:, self.width - 1].null_count() and counted != records.count(records.separator):
             return False
-        full = [frame[:, i] for i in [*self._floats, *self._wanted] if not frame[:, i].null_count()]
+        return self._has_no_blank_row(frame)
+
+    def _has_no_blank_row(self, frame: pl.DataFrame) -> bool:
+        full = [frame[str(i)] for i in [*self._floats, *self._wanted] if not frame[str(i)].null_count()]
         return any(each.dtype.is_float() or each.str.contains(r"\S").all() for each in full)
+
+    def _parse_narrowly(self, records: RecordBlock) -> pl.DataFrame | None:
+        """Parse only the wanted columns and the last, or return None unless each line proves to be one complete row.
+
+        polars then overlooks extra fields. But if no row lacks its last field, each extra one is a separator too many.
+        """
+        last = self.width - 1
+        if self._narrow and records.count(records.separator) == records.line_count * last:
+            frame = self._parse_with_floats(records, [*self._wanted, last])
+            if frame is not None and frame[str(last)].count() == records.line_count and self._has_no_blank_row(frame):
+                return frame
+        # The other blocks would probably fail too, and be parsed twice.
+        self._narrow = False
+        return None
 
     def _parse(self, records: RecordBlock) -> _ParsedBlock:
         """Parse and check one block."""
         wanted = list(map(str, self._wanted))
-        frame = self._parse_with_floats(records, range(self._usual_fields), strict=True)
-        if frame is not None and b"\0" not in records.data and self._is_one_row_per_line(records, frame):
+        frame, regular = self._parse_narrowly(records), True
+        if frame is None:
+            frame = self._parse_with_floats(records, range(self._usual_fields), strict=True)
+            regular = frame is not None and self._is_one_row_per_line(records, frame)
+        if frame is not None and regular and b"\0" not in records.data:
             return _ParsedBlock(frame[wanted], range(records.line, records.line + len(frame)), np.array([], int))
         frame = self._parse_with_floats(records, self._wanted) if frame is None else frame[wanted]
         if frame is None:
@@ -358,15 +411,27 @@ class DelimitedFile:
             )
             yield Note("irregular_rows", text)
 
+    def _parse_and_code(self, records: RecordBlock) -> _ParsedBlock:
+        """Parse a block, and code its labels at once: that is done in threads, and their text takes much memory."""
+        block, places = self._parse(records), {name: str(self.positions[name]) for name in self._coded}
+        coded = {name: categories_of(block.frame[place], name) for name, place in places.items()}
+        return replace(block, frame=block.frame.drop(places.values()), coded=coded)
+
     def read(self) -> Columns:
         """Return the requested columns."""
-        parts = list(pipelined(self._parse, self.blocks()))
-        notes, lines = [*self.notes, *self._check_short_rows(parts)], [part.lines for part in parts]
+        parts, growing = [], defaultdict[int, _GrowingColumn](_GrowingColumn)
+        for part in pipelined(self._parse_and_code, self.blocks()):
+            for column in part.frame:
+                growing[int(column.name)].add(column)
+            parts.append(replace(part, frame=pl.DataFrame()))
+        notes, lines = [*self.text.notes, *self._notes, *self._check_short_rows(parts)], [part.lines for part in parts]
         where = partial(_line_of_row, [0, *itertools.accumulate(map(len, lines))], lines)
-        read = {i: _concatenated([part.frame[str(i)] for part in parts]) for i in self._wanted}
+        read = {place: column.whole() for place, column in growing.items()}
         names = self.layout.names
-        series = {name: read[find_column(name, names, lambda i, j: read[i].equals(read[j]))] for name in self.positions}
-        columns, parsers = columns_of(series, self.request, where, notes, has_points=self._points_only)
+        places = {name: find_column(name, names, lambda i, j: read[i].equals(read[j])) for name in self.positions}
+        series = {name: read[place] for name, place in places.items() if name not in self._coded}
+        coded = {name: joined_categories([part.coded[name] for part in parts]) for name in self._coded}
+        columns, parsers = columns_of(series, self.request, where, notes, has_points=self._points_only, coded=coded)
         floats = [name for name in columns.numbers if series[name].dtype.is_float()]
         numbers = {**columns.numbers, **{name: whole_if_possible(columns.numbers[name].values) for name in floats}}
         decimal_comma = any(parser.decimal == "," for parser in parsers)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from baserate._formulas.parallel import Array
+from baserate._formulas.parallel import Array, spans
 from baserate._reading.files import source
 from baserate._reading.files.source import LINE_BYTES, FileSource, line_too_long, unreadable
 from baserate._wording.messages import Message, Note, Option, msg
@@ -20,7 +20,9 @@ BLOCK_BYTES = 8 * source.MIB
 
 # The encoding is guessed from this many bytes, which start a little before the first that is not ASCII.
 SAMPLE_BYTES, _LEADING_BYTES = source.MIB, 256
-_LF, _QUOTE = ord("\n"), ord('"')
+# A scan of this many bytes stays in the CPU cache.
+_CACHED_BYTES = source.MIB // 4
+_CR, _LF, _QUOTE = ord("\r"), ord("\n"), ord('"')
 
 
 class TextFile:
@@ -28,10 +30,17 @@ class TextFile:
 
     def __init__(self, source: FileSource, encoding: str | None) -> None:
         self.source, self.ends_in_newline = source, True
-        self.encoding = encoding or _guess_encoding(source)
-        self.notes: list[Note] = []
-        if encoding is None and self.encoding != "utf-8":
-            self.notes.append(Note("guessed_encoding", self.encoding_hint))
+        self._encoding, self._guessed = encoding, encoding is None
+
+    @property
+    def encoding(self) -> str:
+        """A guess may read the whole file, so it is put off until it matters."""
+        self._encoding = self._encoding or _guess_encoding(self.source)
+        return self._encoding
+
+    @property
+    def notes(self) -> list[Note]:
+        return [Note("guessed_encoding", self.encoding_hint)] if self._guessed and self.encoding != "utf-8" else []
 
     @property
     def encoding_hint(self) -> Message:
@@ -43,31 +52,60 @@ class TextFile:
 
     def blocks(self, advance: Callable[[float], None] = lambda amount: None) -> Iterator[str]:
         """Yield blocks of whole lines, each ending in LF. `advance` is called with the number of bytes read."""
+        return map(bytes.decode, self.utf8_blocks(advance))
+
+    def utf8_blocks(self, advance: Callable[[float], None] = lambda amount: None) -> Iterator[bytes]:
+        """Yield the same blocks as UTF-8."""
         try:
-            for block in self._decoded("strict", advance):
+            for number, block in enumerate(self._as_utf8(advance)):
                 start = 0
                 while len(block) - start > LINE_BYTES + 1:
-                    start = block.rfind("\n", start, start + LINE_BYTES + 1) + 1
+                    start = block.rfind(b"\n", start, start + LINE_BYTES + 1) + 1
                     if not start:
                         raise line_too_long(self.source.name)
                 # DOS ended a file with Ctrl-Z.
-                if whole := block.removesuffix("\x1a"):
-                    self.ends_in_newline = whole.endswith("\n")
-                    yield whole if self.ends_in_newline else whole + "\n"
+                if whole := block.removeprefix(b"" if number else codecs.BOM_UTF8).removesuffix(b"\x1a"):
+                    self.ends_in_newline = whole.endswith(b"\n")
+                    yield whole if self.ends_in_newline else whole + b"\n"
         except UnicodeError:
             raise self._decoding_error() from None
 
-    def _decoded(self, errors: str, advance: Callable[[float], None]) -> Iterator[str]:
-        with (
-            self.source.open_raw() as raw,
-            io.TextIOWrapper(self.source.decompressed(raw), self.encoding, errors) as text,
-        ):
-            done = 0
-            while block := text.read(BLOCK_BYTES):
-                block += text.readline(LINE_BYTES + 2)
-                yield block if done else block.removeprefix("\ufeff")
-                advance(raw.tell() - done)
-                done = raw.tell()
+    def _as_utf8(self, advance: Callable[[float], None]) -> Iterator[bytes]:
+        """Pass on the blocks that are UTF-8 with LF or CRLF, and decode the file from the first that is not."""
+        start = 0
+        with self.source.open_raw() as raw:
+            while not self.source.gzipped:
+                # The end is found first, since appending the rest of a line would copy the block.
+                raw.seek(start + BLOCK_BYTES)
+                size = BLOCK_BYTES + len(raw.readline(LINE_BYTES + 2))
+                raw.seek(start)
+                if not (block := raw.read(size)):
+                    self._encoding = self._encoding or "utf-8"
+                    return
+                if not self._needs_no_decoder(block):
+                    break
+                yield block.replace(b"\r", b"")
+                advance(len(block))
+                start += len(block)
+        yield from map(str.encode, self._decoded("strict", advance, start))
+
+    def _needs_no_decoder(self, block: bytes) -> bool:
+        if b"\r" in block and _has_lone_cr(block):
+            return False
+        if block.isascii():
+            # Zeros may be halves of UTF-16. Every other encoding that can be guessed agrees with ASCII.
+            return self._encoding in (None, "utf-8") and b"\0" not in block
+        # A line beyond the limit may have been cut inside a character.
+        return self.encoding == "utf-8" and block.endswith(b"\n") and bool(block.decode())
+
+    def _decoded(self, errors: str, advance: Callable[[float], None], done: int = 0) -> Iterator[str]:
+        with self.source.open_raw() as raw:
+            raw.seek(done)
+            with io.TextIOWrapper(self.source.decompressed(raw), self.encoding, errors) as text:
+                while block := text.read(BLOCK_BYTES):
+                    yield block + text.readline(LINE_BYTES + 2)
+                    advance(raw.tell() - done)
+                    done = raw.tell()
 
     def _decoding_error(self) -> InputError:
         """Read the file again to find the first line that does not decode."""
@@ -89,6 +127,12 @@ class TextFile:
             option=Option("encoding", "cp1252" if self.encoding == "cp932" else "cp932"),
         )
         return unreadable(self.source.name, text)
+
+
+def _has_lone_cr(block: bytes) -> bool:
+    codes = np.frombuffer(block, np.uint8)
+    lone = ((codes[part] == _CR) & (codes[1:][part] != _LF) for part in spans(len(codes) - 1, _CACHED_BYTES))
+    return block.endswith(b"\r") or any(map(np.any, lone))
 
 
 def not_text(source: FileSource) -> InputError:
@@ -184,7 +228,8 @@ class RecordBlock:
         return cls(data[:end], separator, line), data[end:], line + faults[0] if faults else None
 
     def count(self, char: str) -> int:
-        return int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord(char)))
+        codes = np.frombuffer(self.data, np.uint8)
+        return sum(int(np.count_nonzero(codes[part] == ord(char))) for part in spans(len(codes), _CACHED_BYTES))
 
     @cached_property
     def line_count(self) -> int:
@@ -235,16 +280,27 @@ class RecordBlock:
             last < self.starts[:-1], 0, self._boundaries[0].searchsorted(last) - self._boundaries[1][:-1] + 1
         )
 
+    def _needs_no_header(self, width: int) -> bool:
+        """Tell whether polars reads the bytes rightly without a header line, which takes a copy of them to add.
+
+        It takes the width from the first record, drops a byte-order mark, and mistakes x^ for compressed data.
+        """
+        first = re.match(rb'(?=[!-wyz])[^"\n]*+("[^"\n]*+"[^"\n]*+)*+\n', self.data)
+        return first is not None and b"".join(first[0].split(b'"')[::2]).count(self.separator.encode()) == width - 1
+
     def cells(self, columns: Sequence[int], floats: Collection[int] = (), *, strict: bool = False) -> pl.DataFrame:
         """Parse these columns, named by position and null past a record's end. `strict` refuses longer records."""
         schema = {str(i): pl.Float64 if i in floats else pl.String for i in range(max(columns) + 1)}
-        # Without a header line, polars would take the width from the first record, or mistake it for compressed data.
+        bare = self._needs_no_header(len(schema))
         return pl.read_csv(
-            (self.separator.join(schema) + "\n").encode() + self.data,
+            self.data if bare else (self.separator.join(schema) + "\n").encode() + self.data,
+            has_header=not bare,
             separator=self.separator,
             columns=None if strict else sorted(set(columns)),
             schema=schema,
-            null_values={str(i): "NA" for i in floats} or None,
+            # Each of these two slows polars by a tenth, so it is asked for only if the block could need it.
+            quote_char='"' if b'"' in self.data else None,
+            null_values={str(i): "NA" for i in floats} if floats and b"N" in self.data else None,
             truncate_ragged_lines=not strict,
         )
 
