@@ -2,8 +2,8 @@
 
     python benchmarks/read_csv.py [--rows 10000000]
 
-Each figure is the best of a few runs in a fresh process, without the imports. Needs Linux or macOS.
-Exits with status 1 if a clean file takes more than twice as long as `polars.read_csv`.
+Each run is a fresh process, timed without the imports. On a clean file the readers take turns, and the best counts.
+Needs Linux or macOS. Exits with status 1 if a clean file takes more than 1.4 times as long as `polars.read_csv`.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from baserate._reading.files.read import read_file
 from baserate._reading.request import Request
 from baserate.errors import InputError
 
-TARGET = 2.0
+TARGET = 1.4
 
 
 def peak_mib() -> float:
@@ -47,9 +47,9 @@ def run_once(reader: str, path: str) -> None:
     print(json.dumps([time.perf_counter() - start, peak_mib() - before, refused]))
 
 
-def measure(reader: str, path: Path, runs: int = 1) -> tuple[float, float, str]:
+def measure(reader: str, path: Path) -> tuple[float, float, str]:
     command = [sys.executable, __file__, "--once", reader, str(path)]
-    return min(tuple(json.loads(subprocess.check_output(command))) for _ in range(runs))
+    return tuple(json.loads(subprocess.check_output(command)))
 
 
 def table(rows: int) -> pl.DataFrame:
@@ -62,7 +62,8 @@ def clean_files(folder: Path, rows: int) -> bool:
     words = frame.with_columns(pl.col("label").replace_strict({0: "negative", 1: "positive"}), pl.col("score").round(4))
     for title, data, style in (("0/1 labels", frame, "necessary"), ("quoted labels", words, "non_numeric")):
         data.write_csv(path, quote_style=style)
-        theirs, ours = measure("polars", path, 5), measure("baserate", path, 5)
+        turns = [(measure("polars", path), measure("baserate", path)) for _ in range(5)]
+        theirs, ours = map(min, zip(*turns, strict=True))
         met &= not ours[2] and ours[0] <= TARGET * theirs[0]
         print(
             f"{rows:,} rows, {title}: {ours[0]:.2f} s and {ours[1]:.0f} MiB; "

@@ -1,7 +1,7 @@
 """Counting, beside the fastest peer and scikit-learn. Prints Markdown tables, and any missed target on standard error.
 
 Contenders take turns within one run, each through its public interface, and their values must agree. A time is the
-best of its turns. Memory is the peak that NumPy allocates beyond the inputs.
+best of its turns. Memory is the peak that NumPy allocates beyond the inputs. Exits with status 1 if a target is missed.
 """
 
 import argparse
@@ -56,13 +56,15 @@ def against(times):
     return name, times[name] / times["baserate"]
 
 
-def row(workload, share, scale):
+def print_row(workload, share, scale):
+    """Race one workload, and return whether its target was met."""
     rows = max(int(workload.rows * scale), 1000)
     contenders = workload.contenders(Data.make(rows, share, "binormal"))
     times = race(contenders, workload.tolerance)
     peer, lead = against(times)
-    if lead < workload.targets.get(share, 0):
-        print(f"missed: {workload.title}, {share:.0%}: {lead:.1f} for {workload.targets[share]}", file=sys.stderr)
+    met = lead >= workload.targets.get(share, 0)
+    if not met:
+        print(f"missed: {workload.title}, {share:.0%}: {lead:.2f} for {workload.targets[share]}", file=sys.stderr)
     others = []
     for shape in SHAPES[1:]:
         entrants = workload.contenders(Data.make(rows, share, shape))
@@ -79,15 +81,15 @@ def row(workload, share, scale):
         f"{times['scikit-learn'] / times['baserate']:.0f}×" if "scikit-learn" in times else "",
         f"{peak_megabytes(contenders['baserate']):.0f}",
     ]
-    return f"| {' | '.join(cells)} |"
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return met
 
 
 def in_memory(names, scale):
     print("| Workload | Positive | baserate | Fastest peer | Lead | Rounded / skewed | Over scikit-learn | MB |")
     print("|:--" + "|--:" * 7 + "|")
-    for workload in (WORKLOADS[name] for name in names):
-        for share in workload.shares:
-            print(row(workload, share, scale), flush=True)
+    met = [print_row(WORKLOADS[name], share, scale) for name in names for share in WORKLOADS[name].shares]
+    return all(met)
 
 
 def start_up():
@@ -112,13 +114,14 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     print(f"{platform.machine()}, Python {platform.python_version()}, NumPy {np.__version__}\n")
-    in_memory([name for name in arguments.only if name in WORKLOADS], arguments.scale)
+    met = in_memory([name for name in arguments.only if name in WORKLOADS], arguments.scale)
     if "start-up" in arguments.only:
         start_up()
     if "large" in arguments.only:
         print()
-        large.run(arguments.scale)
+        met = large.run(arguments.scale) and met
+    return int(not met)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -173,15 +173,15 @@ class Workload:
 
 
 WORKLOADS = {
-    "areas": Workload("Both areas", 10**7, areas, {0.01: 7, 0.5: 3.5}),
+    "areas": Workload("Both areas", 10**7, areas, {0.01: 9, 0.5: 5}),
     "intervals": Workload(
         "Both areas with default intervals, against estimates alone", 10**7, with_intervals, shares=(0.01,)
     ),
-    "sweep": Workload("Average precision at 100 prevalences", 10**6, sweep, {0.01: 20, 0.5: 5}),
+    "sweep": Workload("Average precision at 100 prevalences", 10**6, sweep, {0.01: 20, 0.5: 10}),
     "delong": Workload("ROC area with DeLong's interval", 10**6, delong, tolerance=1e-6),
     "paired": Workload("Paired DeLong test", 10**6, paired, tolerance=1e-3),
     # The two draw different random numbers, so they agree only to simulation error.
     "bootstrap": Workload("2,000 bootstrap draws of both areas", 10**5, bootstrap, tolerance=0.05),
-    "weighted": Workload("Both areas with row weights", 10**7, weighted, {0.01: 3, 0.5: 2}),
+    "weighted": Workload("Both areas with row weights", 10**7, weighted, {0.01: 4, 0.5: 3}),
     "small": Workload("Both areas", 1000, small),
 }
