@@ -30,11 +30,11 @@ def timed(way, classes):
 def main():
     print(f"| {ROWS:,} rows, in ms | {' | '.join(WAYS)} |\n|:--{'|--:' * len(WAYS)}|")
     rng = np.random.default_rng(0)
-    for kind, share in itertools.product(("distinct", "tied", "weighted"), (0.01, 0.5)):
+    for kind, share in itertools.product(("distinct", "tied", "weighted", "tied and weighted"), (0.01, 0.5)):
         classes = []
         for shift, size in ((1.5, int(ROWS * share)), (0, int(ROWS * (1 - share)))):
-            scores, weights = rng.normal(shift, size=size), rng.random(size) if kind == "weighted" else None
-            classes.append(ClassRows(scores.round(3) if kind == "tied" else scores, None, weights))
+            scores, weights = rng.normal(shift, size=size), rng.random(size) if "weighted" in kind else None
+            classes.append(ClassRows(scores.round(3) if "tied" in kind else scores, None, weights))
         print(
             f"| {kind}, {share:.0%} positive | {' | '.join(timed(way, classes) for way in WAYS.values())} |", flush=True
         )

@@ -14,7 +14,7 @@ from sklearn import metrics
 
 import baserate as br
 from baserate._formulas import parallel
-from baserate._formulas.counting import ClassRows, by_lookup, by_sorting, in_pieces
+from baserate._formulas.counting import ClassRows, by_lookup, by_sorting, count, in_pieces
 from baserate._formulas.ordering import Locator, sort_columns, sort_with_rows
 
 SEEDS = range(24)
@@ -136,6 +136,14 @@ def test_large_classes_with_weights_give_the_sums_by_definition(decimals, repeat
             assert np.array_equal(steps.tp, [0, *beyond(ill, power, "left")[:-1]])
             assert np.array_equal(steps.fp, [0, *beyond(well, power, "left")[:-1]])
             assert np.array_equal(steps.above, beyond(well, power, "right"))
+
+
+def test_equal_weights_on_tied_scores_give_the_unweighted_rates():
+    rng = np.random.default_rng(0)
+    by_class = [rng.normal(shift, size=300_000).round(2) for shift in (1, 0)]
+    plain = count(*map(ClassRows, by_class))
+    weighted = count(*(ClassRows(scores, None, np.full(len(scores), 0.3)) for scores in by_class))
+    assert weighted.steps.all_shares.fp == pytest.approx(plain.steps.all_shares.fp, rel=1e-13, abs=0)
 
 
 @pytest.mark.parametrize(("column", "value"), [(0, np.nan), (1, np.nan), (1, -1.0), (1, np.inf)])

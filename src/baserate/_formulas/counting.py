@@ -195,10 +195,17 @@ def in_pieces(positives: Array, negatives: Array) -> Tally:
     return replace(tallies[0], steps=Steps(steps[0].tp.astype(dtype), fp, above), n_negative=len(negatives))
 
 
+def _sorted(side: ClassRows) -> ClassRows:
+    """Sort the rows by score, without their links."""
+    if side.is_plain:
+        return ClassRows(np.sort(side.scores))
+    columns = {name: each for name, each in vars(side).items() if each is not None and name != "links"}
+    return ClassRows(**dict(zip(columns, sort_columns(*columns.values()), strict=True)))
+
+
 def _sorted_with_totals(side: ClassRows, dtype: Any) -> tuple[Array, Array]:
     """Return the scores ascending, and the total weight of the highest 0, 1, 2 and so on."""
-    columns = {name: each for name, each in vars(side).items() if each is not None and name != "links"}
-    ordered = ClassRows(**dict(zip(columns, sort_columns(*columns.values()), strict=True)))
+    ordered = _sorted(side)
     descending, running = ordered.take(slice(None, None, -1)), np.zeros(len(side.scores) + 1, dtype)
     for block in spans(len(side.scores), BLOCK // 2):
         part = descending.take(block)
@@ -218,8 +225,8 @@ def by_sorting(positives: ClassRows, negatives: ClassRows) -> Tally:
     """Tally the rows by sorting both classes."""
     worthwhile = len(positives.scores) > BLOCK
     if positives.is_plain:
-        ordered = in_parallel(np.sort, [positives.scores, negatives.scores], worthwhile=worthwhile)
-        return _count_sorted(*ordered, threaded=worthwhile)
+        positives, negatives = in_parallel(_sorted, [positives, negatives], worthwhile=worthwhile)
+        return _count_sorted(positives.scores, negatives.scores, threaded=worthwhile)
     sizes = positives.rows, negatives.rows
     dtype = _total_type(sum(sizes), weighted=positives.sampling_weights is not None)
     sides = in_parallel(lambda side: _sorted_with_totals(side, dtype), [positives, negatives], worthwhile=worthwhile)
@@ -238,9 +245,12 @@ def by_sorting(positives: ClassRows, negatives: ClassRows) -> Tally:
 
 
 def by_lookup(levels: Array, positives: ClassRows, negatives: ClassRows) -> Tally:
-    """Tally the rows by looking up each one's cell among the ascending `levels`, without sorting them."""
+    """Tally the rows by looking up each one's cell among the ascending `levels`."""
     rows, sizes = len(positives.scores) + len(negatives.scores), (positives.rows, negatives.rows)
-    locate = Locator(levels, rows)
+    # For this many rows, sorting makes a plain search quick, and costs less than building a lookup table.
+    if presorted := BLOCK // 16 < rows <= 2 * BLOCK:
+        positives, negatives = _sorted(positives), _sorted(negatives)
+    locate = Locator(levels, 0 if presorted else rows)
     builder = TallyBuilder(levels, sum(sizes), weighted=positives.sampling_weights is not None)
     parts = [
         (side is positives, side.take(span)) for side in (positives, negatives) for span in spans(len(side.scores))
@@ -284,9 +294,19 @@ def count(positives: ClassRows, negatives: ClassRows) -> Tally:
     return _with_positions(_count_fastest(positives, negatives), linked_rows(positives, negatives))
 
 
+def _has_many_levels(scores: Array) -> bool:
+    """Judge from the first rows whether more than about 100,000 scores are distinct."""
+    if len(scores) <= 2 * BLOCK:
+        return False
+    sample = scores[: BLOCK // 4]
+    return len(distinct(sample)) > 0.92 * len(sample)
+
+
 def _count_fastest(positives: ClassRows, negatives: ClassRows) -> Tally:
     """Tally the rows by the method that benchmarks/counting.py finds fastest for these sizes."""
-    if len(negatives.scores) <= max(BLOCK, _MANY_NEGATIVES * len(positives.scores)):
+    # Sorting sums the weights row by row. Where cells hold many rows, summing each cell first also rounds less.
+    sortable = positives.sampling_weights is None or _has_many_levels(positives.scores)
+    if sortable and len(negatives.scores) <= max(BLOCK, _MANY_NEGATIVES * len(positives.scores)):
         return by_sorting(positives, negatives)
     if positives.is_plain and sorts_quickly():
         return in_pieces(positives.scores, negatives.scores)
