@@ -9,7 +9,7 @@ import timeit
 import numpy as np
 
 from baserate._formulas import counting
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.ordering import distinct
 
 ROWS = 10**7

@@ -14,7 +14,8 @@ from sklearn import metrics
 
 import baserate as br
 from baserate._formulas import parallel
-from baserate._formulas.counting import ClassRows, by_lookup, by_sorting, in_pieces
+from baserate._formulas.class_rows import ClassRows
+from baserate._formulas.counting import by_lookup, by_sorting, in_pieces
 from baserate._formulas.ordering import Locator, sort_with_rows
 
 SEEDS = range(24)

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from baserate._formulas import delong
-from baserate._formulas.counting import ClassRows, count_flagged
+from baserate._formulas.class_rows import ClassRows
+from baserate._formulas.counting import count_flagged
 from baserate._formulas.measures import MEASURES, Cells, ratio
 from baserate._formulas.ordering import Locator
 from baserate._formulas.parallel import Array

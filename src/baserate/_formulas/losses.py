@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from baserate._formulas import proportions
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits
 from baserate._formulas.table_intervals import EffectiveTable, rate

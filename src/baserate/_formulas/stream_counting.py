@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baserate._formulas.counting import ClassRows, TallyBuilder
+from baserate._formulas.class_rows import ClassRows
+from baserate._formulas.counting import TallyBuilder
 from baserate._formulas.measures import Cells
 from baserate._formulas.ordering import distinct
 from baserate._formulas.parallel import Array, raw_bits, spans

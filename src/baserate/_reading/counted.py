@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from baserate._formulas import counting
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.linked import LinkedRows
 from baserate._formulas.losses import MissCosts
 from baserate._formulas.parallel import Array

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.losses import MissCosts
 from baserate._formulas.parallel import BLOCK, Array, in_parallel
 from baserate._formulas.tally import orient

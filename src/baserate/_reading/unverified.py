@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.parallel import Array
 from baserate._reading import groups, labels, selection
 from baserate._reading.groups import one_row_per_cluster

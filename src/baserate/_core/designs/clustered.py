@@ -12,8 +12,8 @@ from baserate._core.designs.weighted import Weighted
 from baserate._core.estimate import ONE_CLUSTER, Confidence, on_effective_counts
 from baserate._formulas import areas, clusters, delong, joint, prevalence
 from baserate._formulas.caches import Memo, RandomStream
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.clusters import Clusters
-from baserate._formulas.counting import ClassRows
 from baserate._formulas.design_effects import (
     ClusteredMean,
     ClusterSizes,

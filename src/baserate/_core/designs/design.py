@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from baserate._core.estimate import ONE_CLUSTER, Confidence, DifferenceTest
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.differences import RATIOS, RankedScore
 from baserate._formulas.joint import JointScore
 from baserate._formulas.linked import LinkedRows

@@ -18,7 +18,7 @@ from baserate._formulas import added_value, counting
 from baserate._formulas.added_value import Optimism, RiskModel
 from baserate._formulas.caches import Memo, RandomStream
 from baserate._formulas.calibration import has_logit
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.design_effects import ClusterSizes
 from baserate._formulas.measures import precision
 from baserate._formulas.parallel import Array

@@ -13,7 +13,7 @@ from baserate._core.designs.design import Design
 from baserate._core.estimate import Confidence
 from baserate._formulas import counting, proportions, table_intervals
 from baserate._formulas.caches import RandomStream
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.measures import MEASURES, Undecided, among_decided, ratio
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import PROPORTION_METHODS, Limits, odds, probability, product

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.parallel import Array
 from baserate._reading import selection
 from baserate._reading.columns import Categories, Columns, missing_mask

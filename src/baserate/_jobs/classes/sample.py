@@ -21,7 +21,7 @@ from baserate._core.evidence.sampled import SampledScore
 from baserate._core.evidence.sampled_table import SampledTable
 from baserate._formulas import counting, proportions
 from baserate._formulas.caches import Memo
-from baserate._formulas.counting import ClassRows
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.measures import MEASURES, Cells
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits

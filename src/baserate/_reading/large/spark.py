@@ -10,7 +10,8 @@ import polars as pl
 import pyspark
 from pyspark.sql import functions as sql
 
-from baserate._formulas.counting import ClassRows, TallyBuilder
+from baserate._formulas.class_rows import ClassRows
+from baserate._formulas.counting import TallyBuilder
 from baserate._formulas.losses import MissCosts
 from baserate._formulas.ordering import distinct
 from baserate._formulas.parallel import Array

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from baserate._formulas import counting
-from baserate._formulas.counting import ClassRows, TallyBuilder
+from baserate._formulas.class_rows import ClassRows
+from baserate._formulas.counting import TallyBuilder
 from baserate._formulas.losses import MissCosts
 from baserate._formulas.ordering import Locator
 from baserate._formulas.parallel import Array, pipelined, raw_bits, spans
