@@ -238,8 +238,6 @@ def test_a_missing_id_follows_nan_policy(missing):
 
 def test_what_cannot_allow_for_clusters_says_so():
     data = pl.read_csv(LESIONS)
-    with pytest.raises(br.InputError, match="cluster needs the rows"):
-        br.from_scores("malignant", "uptake", data=data.lazy(), cluster="patient", stream=True)
     with pytest.raises(br.InputError, match="cannot allow for clusters"):
         br.from_scores("malignant", "uptake", data=data, cluster="patient").interval("roc_auc", method="bootstrap")
     with pytest.raises(br.InputError, match="does not apply"):

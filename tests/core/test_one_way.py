@@ -8,7 +8,7 @@ import numpy as np
 
 import baserate as br
 from baserate._core.designs.independent import Independent
-from baserate._formulas import counting, differences, optimism, resampling
+from baserate._formulas import counting, optimism, paired, resampling
 from baserate._formulas.caches import DrawCache
 from baserate._formulas.proportions import Limits
 from baserate._wording.messages import Message
@@ -35,7 +35,7 @@ def test_every_output_of_one_evaluation_counts_and_resamples_once(tmp_path):
     with (
         spy(counting, "count") as counted,
         spy(optimism, "optimism") as corrected,
-        spy(differences, "delong_variance") as tested,
+        spy(paired, "_delong_variances") as tested,
         spy(DrawCache, "generator") as seeded,
     ):
         found = two_scores_in_two_groups()

@@ -17,10 +17,10 @@ from baserate._core.evidence.two_by_two import AssumedTable
 from baserate._core.from_rows import (
     design_of,
     evidence_of,
+    fixed_thresholds,
     flagged_only_table,
     own_name,
     panel_of,
-    per_score,
     roles_of,
     scores_of,
     warn_of_notes,
@@ -411,8 +411,8 @@ def compare(
             miss_cost=miss_cost,
             nan_policy=nan_policy,
         )
-        fixed = per_score("threshold", threshold, list(scores))
-        counted = count(inputs, roles, stream=stream)
+        fixed = fixed_thresholds(threshold, scores)
+        counted = count(inputs, roles, list(fixed.values()), stream)
         panel = panel_of(scores_of(counted, None, columns, counted.notes), fixed)
         warn_of_notes(note for score in panel.scores.values() for note in score.notes)
         return Comparison(panel)

@@ -23,6 +23,12 @@ class ClassRows:
         first, *others = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(np.concatenate(first), *(None if each[0] is None else np.concatenate(each) for each in others))
 
+    @classmethod
+    def standing_for(cls, scores: Array, weights: Array, squares: Array, links: Array | None) -> "ClassRows":
+        """Return rows with these sums of weights and of squared weights. Their frequencies are effective counts."""
+        typical = np.divide(squares, weights, out=np.ones(len(weights)), where=squares > 0)
+        return cls(scores, weights / typical, typical, links)
+
     @property
     def rows(self) -> int:
         """The number of rows, with each counted as often as its frequency."""
@@ -48,6 +54,16 @@ class ClassRows:
     def squares(self) -> Array | None:
         """Each row's frequency times its squared sampling weight, or None without sampling weights."""
         return None if self.sampling_weights is None else self.sampling_weights * self.weights
+
+    @property
+    def summed_columns(self) -> list[Array | None]:
+        """What a tally sums: the frequencies and, with sampling weights, also the `weights` and the `squares`."""
+        return [self.frequencies, *([] if self.sampling_weights is None else [self.weights, self.squares])]
+
+    @property
+    def squares_or_frequencies(self) -> Array | None:
+        """The `squares`, taking the sampling weights as 1 if there are none."""
+        return self.summed_columns[-1]
 
     def weight_columns(self, chosen: Array | slice) -> list[Array | None]:
         """Return the frequencies and the sampling weights of the chosen rows."""

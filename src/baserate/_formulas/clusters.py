@@ -3,26 +3,46 @@
 `design_effects` has the formulas for a single mean. This module applies them to a tally's rows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from baserate._formulas import joint, proportions, resampling, table_intervals
+from baserate._formulas import delong, joint, proportions, resampling, table_intervals
 from baserate._formulas.caches import DrawCache, Memo, RandomStream
-from baserate._formulas.design_effects import ClusteredMean, ClusterSizes, UnseenClusters, widen_for_unseen_clusters
+from baserate._formulas.class_rows import ClassRows
+from baserate._formulas.design_effects import (
+    ClusteredMean,
+    ClusterSizes,
+    UnseenClusters,
+    deviation_sums,
+    widen_for_unseen_clusters,
+)
 from baserate._formulas.linked import CellProducts, CornerPositions, FlaggedRows, LinkedRows
 from baserate._formulas.measures import ratio
-from baserate._formulas.ordering import run_starts
-from baserate._formulas.parallel import Array
+from baserate._formulas.ordering import distinct
+from baserate._formulas.parallel import Array, float_bits
+from baserate._formulas.passes import (
+    Block,
+    CellLookup,
+    LazyLocator,
+    Lines,
+    ScoreRows,
+    Sums,
+    cell_numbers,
+    links_of,
+    scrambled,
+)
 from baserate._formulas.proportions import Limits, t_for
 from baserate._formulas.table_intervals import BASIC_RATES, EffectiveTable, bilinear, cell_masks, deviations, rate
 from baserate._formulas.tally import Tally
 
 # More clusters than this are pooled at random into this many resampling units, which keeps a variance to about 3%.
 _MOST_UNITS = 2_048
+# A class with more distinct scores than this is ranked among this many of them.
+_MOST_MARKS = 4_096
 # A shortfall below this share of the design effect is ignored, since it would cost a random number for every cell.
 _NEGLIGIBLE_SHORTFALL = 0.03
 
@@ -48,36 +68,61 @@ class Clusters:
     @cached_property
     def affect_intervals(self) -> bool:
         """Whether the clusters change any interval. They do not if each class has several, all of a single row."""
-        return self.class_in_one_cluster or self.counts[0] < self.rows.frequencies.sum()
+        return self.class_in_one_cluster or self.counts[0] < self.rows.counts.sum()
 
-    def _sizes(self, chosen: Array | slice) -> ClusterSizes:
+    @cached_property
+    def _sizes(self) -> list[ClusterSizes]:
         rows = self.rows
-        amounts = rows.amounts[chosen]
-        return ClusterSizes(rows.links[chosen], amounts, amounts * rows.weights[chosen], rows.size)
+        return [ClusterSizes(rows.totals[:, side].copy(), rows.squares[:, side].copy()) for side in (0, 1)]
 
-    def _mean_rank(self, side: Array) -> ClusteredMean:
-        sizes, starts = self._sizes(side), run_starts(self.rows.scores[side])
-        runs = starts.cumsum() - 1
-        tied = np.bincount(runs, sizes.amounts)
-        return ClusteredMean(sizes, ((tied.cumsum() - tied / 2) / tied.sum())[runs])
+    def means_of(self, deviations: Callable[[Block, int], Array], *others: ScoreRows) -> list[ClusteredMean]:
+        """Return each class's clustered mean of a value, given its `deviations` from the mean in a block and class."""
+        size = self.rows.size
+
+        def task(block: Block) -> list[Sums]:
+            return [deviation_sums(rows, deviations(block, side), size) for side, rows in enumerate(block.by_class)]
+
+        return list(map(ClusteredMean, self._sizes, self.rows.source.run(task, others)))
 
     @cached_property
     def ranks(self) -> list[ClusteredMean]:
         """Each class's mean of its own mid-ranks, whose intraclass correlation stands in for that at any cut-off."""
-        return list(map(self._mean_rank, self.rows.sides))
+        source = self.rows.source
+        marks = source.run(lambda block: [Lines([_marks(side.scores)], _marks) for side in block.by_class])
+        sizes, locators = [2 * len(own) + 1 for (own,) in marks], [LazyLocator(own, source) for (own,) in marks]
+
+        def task(block: Block) -> list[Sums]:
+            each = zip(block.by_class, locators, sizes, strict=True)
+            return [Sums(locate(side.scores), [side.weights], size) for side, locate, size in each]
+
+        # Ranks count from the highest score, and their mean is one half.
+        ranks = [0.5 - (tied.cumsum() - tied / 2) / (tied.sum() or 1) for (tied,) in source.run(task)]
+        return self.means_of(lambda block, side: ranks[side].take(locators[side](block.by_class[side].scores)))
 
     @cached_property
     def labels(self) -> ClusteredMean:
         """The mean of the 0/1 labels, which is the prevalence."""
-        return ClusteredMean(self._sizes(slice(None)), self.rows.positive.astype(float))
+        totals, squares = self.rows.totals, self.rows.squares
+        share = totals[:, 0].sum() / (totals.sum() or 1)
+        gaps = np.array([1 - share, -share])
+        beside = totals.T * (np.abs(gaps) > 0)[:, None]
+        sums = np.array([*beside, totals @ gaps, totals @ gaps**2, squares @ gaps**2])
+        return ClusteredMean(ClusterSizes(totals.sum(axis=1), squares.sum(axis=1)), sums)
 
     @cached_property
     def products(self) -> CellProducts:
         return CellProducts(self.rows, np.ones(self.rows.size))
 
-    def means(self, placed: CornerPositions, values: Sequence[Array]) -> list[ClusteredMean]:
+    def means(self, tally: Tally, values: Sequence[Array]) -> list[ClusteredMean]:
         """Return each class's clustered mean of a value that is given for every cell of a tally."""
-        return [ClusteredMean(self.ranks[side].sizes, values[side][placed.cells(side)]) for side in (0, 1)]
+        placed, totals = _positions(tally), tally.steps.cell_totals()
+        gaps = [each - np.average(each, weights=weights) for each, weights in zip(values, totals, strict=True)]
+        look_up = CellLookup(self.rows.source, gaps, placed.levels, placed.corners)
+        return self.means_of(lambda block, side: look_up(side, block.by_class[side].scores))
+
+    def placements(self, tally: Tally) -> list[ClusteredMean]:
+        """Return each class's clustered mean of DeLong's placements."""
+        return self._memo.get_or_make(tally, lambda: self.means(tally, delong.placements(tally.steps.shares())))
 
     def class_effects(self, means: Sequence[ClusteredMean], level: float) -> list[float]:
         """Return the design effects of a mean in each class, modelled on its ranks, and of the prevalence if third."""
@@ -168,46 +213,70 @@ class Clusters:
         return proportions.exact(*proportions.resized(hit, miss, size), level)
 
 
-def _sort_keys(rows: LinkedRows, length: int) -> list[Array]:
-    """Return two sort keys for each cluster from its contents, so that names and row order cannot change a draw."""
-    marks = (2 * run_starts(rows.scores).cumsum() + rows.positive) ** 2 % 999_983 + 1
-    return [np.bincount(rows.links, marks * each, length) for each in (rows.amounts, rows.frequencies)]
+def _marks(scores: Array) -> Array:
+    """Choose the distinct scores among which a class is ranked: all of few, and else those with the lowest hashes."""
+    scores = distinct(scores)
+    if len(scores) <= _MOST_MARKS:
+        return scores
+    return np.sort(scores[scrambled(float_bits(scores)).argpartition(_MOST_MARKS)[:_MOST_MARKS]])
 
 
-def _resampling_units(samples: Sequence[LinkedRows], draw_cache: DrawCache) -> Array:
+def _sort_keys(placed: CornerPositions) -> Array:
+    """Return a sort key for each cluster from its contents, so that names and row order cannot change a draw."""
+    locate, size = LazyLocator(placed.levels[::-1], placed.rows.source), placed.rows.size
+
+    def sums(side: int, rows: ClassRows) -> Sums:
+        # Whole numbers of this size add up exactly.
+        marks = (scrambled(locate(rows.scores), side) >> np.uint64(28)) + 1.0
+        return Sums(links_of(rows), [marks if rows.is_plain else marks * rows.weights], size)
+
+    positives, negatives = placed.rows.source.run(lambda block: [sums(*each) for each in enumerate(block.by_class)])
+    return np.asarray(positives[0] + negatives[0])
+
+
+def _resampling_units(samples: Sequence[CornerPositions], draw_cache: DrawCache) -> Array:
     """Assign each cluster to a resampling unit, whose random weight it takes."""
-    length = max(rows.size for rows in samples)
-    keys = np.sum([_sort_keys(rows, length) for rows in samples], axis=0)
-    held = np.flatnonzero(keys[1])
-    units, places = np.zeros(length, np.intp), np.arange(len(held))
-    if len(held) > _MOST_UNITS:
-        places = draw_cache.generator(RandomStream.BUCKETS).permutation(places) % _MOST_UNITS
-    units[held[np.lexsort(keys[:, held])]] = places
-    return units
+    length = max(placed.rows.size for placed in samples)
+
+    def make() -> Array:
+        keys = np.array(
+            sorted((np.pad(_sort_keys(each), (0, length - each.rows.size)) for each in samples), key=np.sum)
+        )
+        held = np.flatnonzero(keys.any(axis=0))
+        units, places = np.zeros(length, np.int16), np.arange(len(held))
+        if len(held) > _MOST_UNITS:
+            places = draw_cache.generator(RandomStream.BUCKETS).permutation(places) % _MOST_UNITS
+        units[held[np.lexsort(keys[:, held])]] = places
+        return units
+
+    return draw_cache.get_or_make((RandomStream.CLUSTERS, *(placed.rows for placed in samples)), make, 2 * length)
 
 
 @dataclass(frozen=True, eq=False)
 class _UnitTotals:
     """For each class, a matrix of every resampling unit's total (a column) in every cell (a row, after one of zeros).
 
-    Weights are divided by the `heaviest`, so that they fit a float32.
+    Weights are divided by a `scale`, so that they fit a float32.
     """
 
     matrices: list[Array]
-    heaviest: float
+    scale: float
 
     @classmethod
     def of(cls, placed: CornerPositions, units: Array) -> "_UnitTotals":
-        rows, width = placed.rows, int(units.max()) + 1
-        heaviest, matrices = float(rows.weights.max()), []
-        for side, chosen in enumerate(rows.sides):
-            height, places = (side + 1) * len(placed.through), (placed.cells(side) + 1) * width
-            totals = np.bincount(places + units[rows.links[chosen]], rows.amounts[chosen] / heaviest, height * width)
-            matrices.append(totals.reshape(height, width).astype(np.float32))
-        return cls(matrices, heaviest)
+        source, width, height = placed.rows.source, int(units.max()) + 1, len(placed.through)
+        cells = cell_numbers(source, placed.levels, placed.corners)
+
+        def sums(side: int, rows: ClassRows) -> Sums:
+            places = cells(side, rows.scores) * width + units.take(links_of(rows))
+            return Sums(places, [rows.weights], (side + 1) * height * width)
+
+        totals = source.run(lambda block: [sums(*each) for each in enumerate(block.by_class)])
+        scale = float(placed.rows.totals.max())
+        return cls([(each / scale).reshape(-1, width).astype(np.float32) for each in totals], scale)
 
     def totals(self, weights: Array) -> list[Array]:
-        return [np.multiply(matrix @ weights, self.heaviest, dtype=float) for matrix in self.matrices]
+        return [np.multiply(matrix @ weights, self.scale, dtype=float) for matrix in self.matrices]
 
 
 def _unit_weights(units: Array, stream: RandomStream, draws: int, draw_cache: DrawCache) -> Array:
@@ -248,7 +317,7 @@ def running_weights(
 
     `shortfalls` are those of the positives, the negatives and the prevalence. Independent noise makes up for them.
     """
-    units = _resampling_units([_positions(tally).rows], draw_cache)
+    units = _resampling_units([_positions(tally)], draw_cache)
     totals = _UnitTotals.of(_positions(tally), units).totals(_unit_weights(units, stream, draws, draw_cache))
     # Rounded, so that floating-point error in a design effect cannot change which random numbers a cell draws.
     *within, between = (float(f"{each:.3g}") for each in shortfalls)
@@ -267,7 +336,7 @@ def running_weights(
 def shared_weights(members: Sequence[joint.JointScore], draws: int, draw_cache: DrawCache) -> joint.WeightSampler:
     """Return a sampler like that of `joint.subject_weights`, but with one weight for each cluster."""
     placed = [_positions(member.merged) for member in members]
-    units = _resampling_units([each.rows for each in placed], draw_cache)
+    units = _resampling_units(placed, draw_cache)
     weights, cells = (
         _unit_weights(units, RandomStream.GAMMA, draws, draw_cache),
         [_UnitTotals.of(each, units) for each in placed],

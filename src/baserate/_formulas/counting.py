@@ -169,21 +169,8 @@ def by_lookup(levels: Array, positives: ClassRows, negatives: ClassRows) -> Tall
 
 
 def linked_rows(positives: ClassRows, negatives: ClassRows) -> LinkedRows | None:
-    """Merge both classes' rows in order of score, or return None if they have no clusters or verification bands."""
-    if positives.links is None or negatives.links is None:
-        return None
-    scores = np.concatenate([positives.scores, negatives.scores])
-
-    def joined(ours: Array | None, theirs: Array | None) -> Array:
-        return np.ones(len(scores)) if ours is None or theirs is None else np.concatenate([ours, theirs], dtype=float)
-
-    return LinkedRows.ordered(
-        scores,
-        np.arange(len(scores)) < len(positives.scores),
-        np.concatenate([positives.links, negatives.links]),
-        joined(positives.frequencies, negatives.frequencies),
-        joined(positives.sampling_weights, negatives.sampling_weights),
-    )
+    """Link the rows, or return None if they have no clusters or verification bands."""
+    return None if positives.links is None or negatives.links is None else LinkedRows.of(positives, negatives)
 
 
 def count_results(positives: ClassRows, negatives: ClassRows) -> Study:

@@ -19,6 +19,7 @@ from baserate._formulas import proportions
 from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.measures import ratio
 from baserate._formulas.parallel import Array
+from baserate._formulas.passes import Sums, links_of, total
 from baserate._formulas.proportions import Limits, t_for, z_for
 
 # A sandwich estimate that rests on this many clusters or fewer is raised all the way to the model's.
@@ -34,6 +35,7 @@ _RATE_EXPONENT = 12
 _SIZE_CORRELATION_SCALE = 6
 # Independent rows often show a raw design effect this large by chance.
 _CHANCE_EFFECT = 1.2
+_ROUNDING = 1e-12
 
 
 def _kish_count(sizes: Array) -> float:
@@ -53,33 +55,14 @@ def _towards_model(sandwich: Any, model: Any, contributing: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class ClusterSizes:
-    """The clusters of some rows, and their sizes.
+    """Each cluster's sum of the weights of some rows, and of their squared weights."""
 
-    `links` numbers each row's cluster, below `length`. `amounts` is each row's frequency times its weight, and
-    `squares` its frequency times its squared weight.
-    """
-
-    links: Array
-    amounts: Array
+    totals: Array
     squares: Array
-    length: int
 
     @classmethod
-    def of(cls, sides: Sequence[ClassRows]) -> list["ClusterSizes"]:
-        """Return the cluster sizes of each class, with the clusters numbered alike in all."""
-        links = [side.links for side in sides if side.links is not None]
-        length, sizes = max(int(each.max()) for each in links) + 1, []
-        for side, own in zip(sides, links, strict=True):
-            amounts = side.weights_or_ones
-            sizes.append(cls(own, amounts, amounts if side.squares is None else side.squares, length))
-        return sizes
-
-    def sum_by_cluster(self, values: Array) -> Array:
-        return np.bincount(self.links, values, self.length)
-
-    @cached_property
-    def totals(self) -> Array:
-        return self.sum_by_cluster(self.amounts)
+    def of(cls, rows: ClassRows) -> "ClusterSizes":
+        return cls(*(np.bincount(links_of(rows), each) for each in (rows.weights, rows.squares_or_frequencies)))
 
     @cached_property
     def count(self) -> int:
@@ -115,30 +98,43 @@ class ClusterSizes:
         return np.minimum(blended, np.maximum(self.max_effect, raw_effect))
 
 
+def deviation_sums(rows: ClassRows, deviations: Array, size: int) -> Sums:
+    """Return the sums of a `ClusteredMean` over `size` clusters, from each row's deviation from the mean."""
+    # Values that differ only by rounding must not pass for a tiny variance.
+    above, below = deviations > _ROUNDING, deviations < -_ROUNDING
+    deviations = deviations * (above | below)
+    weighted = deviations if (weights := rows.weights) is None else weights * deviations
+    squared = [weighted * deviations]
+    if rows.sampling_weights is not None:
+        squared.append(squared[0] * rows.sampling_weights)
+    return Sums(links_of(rows), [above, below, weighted, *squared], size)
+
+
 @dataclass(frozen=True, eq=False)
 class ClusteredMean:
-    """The weighted mean of a value over clustered rows, with the estimates of its variance and design effect."""
+    """The weighted mean of a value over clustered rows, with the estimates of its variance and design effect.
+
+    `sums` has each cluster's rows above the mean and below it, and its weighted deviations and squared deviations. With
+    sampling weights, a last row has the squared deviations under the squared weights.
+    """
 
     sizes: ClusterSizes
-    values: Array
+    sums: Array
 
-    @cached_property
-    def _deviations(self) -> Array:
-        # Values that differ only by rounding must not pass for a tiny variance.
-        if not len(self.values) or np.ptp(self.values) < 1e-14:
-            return np.zeros(len(self.values))
-        return np.asarray(self.values - np.average(self.values, weights=self.sizes.amounts))
+    @classmethod
+    def of(cls, rows: ClassRows, values: Array) -> "ClusteredMean":
+        sizes, mean = ClusterSizes.of(rows), np.average(values, weights=rows.weights) if len(values) else 0.0
+        return cls(sizes, *total([[deviation_sums(rows, values - mean, len(sizes.totals))]]))
 
     @cached_property
     def errors(self) -> Array:
         """Each cluster's contribution to the error of the mean: its summed residuals over the total weight."""
-        return np.asarray(self.sizes.sum_by_cluster(self.sizes.amounts * self._deviations) / self.sizes.totals.sum())
+        return np.asarray(self.sums[2] / (self.sizes.totals.sum() or 1))
 
     @cached_property
     def _variance_by_cluster(self) -> Array:
         """Each cluster's contribution to `independent_variance`."""
-        sizes = self.sizes
-        return np.asarray(sizes.sum_by_cluster(sizes.squares * self._deviations**2) / sizes.totals.sum() ** 2)
+        return np.asarray(self.sums[-1] / (self.sizes.totals.sum() or 1) ** 2)
 
     @property
     def independent_variance(self) -> float:
@@ -160,9 +156,9 @@ class ClusteredMean:
         """The correlation of rows within a cluster, by one-way analysis of variance."""
         sizes, held = self.sizes, self.sizes.totals > 0
         totals = sizes.totals[held]
-        rows = totals**2 / sizes.sum_by_cluster(sizes.squares)[held]
+        rows = totals**2 / sizes.squares[held]
         means = self.errors[held] * totals.sum() / totals
-        variances = sizes.sum_by_cluster(sizes.amounts * self._deviations**2)[held] / totals - means**2
+        variances = self.sums[3][held] / totals - means**2
         between = float(rows @ (means - np.average(means, weights=rows)) ** 2) / (sizes.count - 1)
         within = float(rows @ variances) / max(rows.sum() - sizes.count, 1e-9)
         mean_size = rows.sum() * (1 - 1 / _kish_count(rows)) / (sizes.count - 1)
@@ -171,8 +167,7 @@ class ClusteredMean:
     @cached_property
     def _varying_clusters(self) -> int:
         """The number of clusters with a row above the mean, or the number with a row below it if that is smaller."""
-        sides = self._deviations > 1e-12, self._deviations < -1e-12
-        return min(int(np.count_nonzero(self.sizes.sum_by_cluster(side))) for side in sides)
+        return int(np.count_nonzero(self.sums[:2], axis=1).min())
 
     def model_effect(self, level: float) -> float:
         """Return Kish's 1 + (m - 1) * correlation, or the bias-corrected raw effect if that is larger.

@@ -6,20 +6,15 @@ neither. A test's *tails* are its one-sided p values for the alternatives "less"
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from baserate._formulas import delong
 from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.counting import count_flagged
 from baserate._formulas.measures import MEASURES, Cells, ratio
-from baserate._formulas.ordering import Locator
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits, bisection, z_for
-from baserate._formulas.tally import Tally
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 # The number of Dirichlet draws of the paired counts, and the measures whose differences are taken from them.
@@ -84,54 +79,6 @@ def invert_test(z_against: Callable[[float], Any], value: float, level: float) -
 
     low, high = (bisection(lambda null: abs(z_against(null)) < critical, value, end, 40)[0] for end in (-1.0, 1.0))
     return Limits(value, low, high)
-
-
-@dataclass(frozen=True, eq=False)
-class RankedScore:
-    """One score's tally together with its rows, so that each subject can be matched with another score's."""
-
-    tally: Tally
-    by_class: Sequence[ClassRows]
-
-    @cached_property
-    def cells(self) -> list[Array]:
-        """For each class, every subject's cell, as `Locator` numbers them."""
-        rows = sum(len(side.scores) for side in self.by_class)
-        locate = Locator(np.ascontiguousarray(self.tally.levels[::-1]), rows)
-        return [locate(side.scores) for side in self.by_class]
-
-    @cached_property
-    def placements(self) -> list[Array]:
-        """For each class, every subject's placement value, as `delong.placements` defines it."""
-        return [self.look_up(*each) for each in enumerate(delong.placements(self.tally.steps.shares()))]
-
-    def look_up(self, side: int, table: Array) -> Array:
-        """Return each subject's entry in a table for one class that is in the order of `Steps.cell_totals`."""
-        return table[::-1].take(self.cells[1] if side else self.cells[0] >> 1)
-
-
-def rank_alike(first: RankedScore, second: RankedScore) -> bool:
-    """Return whether two scores put all the subjects in the same order, ties included."""
-    if not all(map(np.array_equal, first.cells, second.cells)):
-        return False
-    ours, theirs = (
-        np.unique(np.concatenate([side.scores for side in score.by_class]), return_inverse=True)[1]
-        for score in (first, second)
-    )
-    return np.array_equal(ours, theirs)
-
-
-def delong_variance(first: RankedScore, second: RankedScore, difference: float) -> float:
-    """Return the variance of the `difference` between two correlated ROC areas (DeLong and others, 1988)."""
-    sums_of_squares = []
-    for side, a, b in zip(first.by_class, first.placements, second.placements, strict=True):
-        deviations = a - b - difference
-        # Placements that differ only by a constant leave rounding, which must not pass for a tiny variance.
-        if max(deviations.max(), -deviations.min()) < 1e-14:
-            deviations[:] = 0
-        amounts = side.frequencies if side.sampling_weights is None else side.squares
-        sums_of_squares.append((deviations**2 if amounts is None else deviations**2 * amounts).sum())
-    return delong.variance_from_sums(first.tally, sums_of_squares)
 
 
 def discordant(side: ClassRows, first: Array, second: Array, heaviest: float) -> tuple[float, float, float]:

@@ -14,9 +14,10 @@ import numpy as np
 
 from baserate._formulas import areas, resampling
 from baserate._formulas.caches import DrawCache, RandomStream
-from baserate._formulas.differences import RankedScore
 from baserate._formulas.measures import ratio
-from baserate._formulas.parallel import Array
+from baserate._formulas.paired import RankedScore
+from baserate._formulas.parallel import Array, float_bits
+from baserate._formulas.passes import Block, Lines, Sums, cell_numbers, scrambled
 from baserate._formulas.tally import Tally
 
 DRAWS = 10_000
@@ -54,9 +55,11 @@ class JointScore:
         return self.ranked.tally.merged(self.corners)
 
     @property
-    def coin_seed(self) -> int:
-        """The seed of this score's own coins: a checksum of its values, so that its name and position do not matter."""
-        return sum(zlib.crc32(side.scores.astype(float).data) for side in self.ranked.by_class)
+    def checksum(self) -> int:
+        """A checksum of the curve, which seeds this score's own coins so that its name and position do not matter."""
+        steps = self.merged.steps
+        shares = np.concatenate([steps.tp / steps.positive, steps.fp / steps.negative])
+        return zlib.crc32(float_bits(self.merged.levels).data, zlib.crc32(shares.astype(np.float16).data))
 
 
 def tail_independence(tally: Tally, prevalence: float) -> float:
@@ -72,16 +75,6 @@ def tail_independence(tally: Tally, prevalence: float) -> float:
         areas.average_precisions(tally.steps, [prevalence], extra)[0] for extra in (0, 1 / negatives)
     )
     return min(1.0, max(math.sqrt(_FEW_NEGATIVES / negatives), float(ratio(apparent, with_extra)) - 1))
-
-
-def _merged_cells(member: JointScore, side: int) -> Array:
-    """Return the cell in the merged tally of each subject of one class, counted from 1."""
-    score, corners = member.ranked, member.corners
-    groups = np.arange(len(corners) - 1)
-    # A merged level keeps the gap above its highest original level. All rows from there to its lowest are tied on it.
-    negative = np.r_[np.repeat(2 * groups + 1, 2 * np.diff(corners)), 2 * len(groups)]
-    negative[2 * corners[:-1]] -= 1
-    return score.look_up(side, 1 + (negative if side else np.repeat(groups, np.diff(corners))))
 
 
 class _BatchRandomNumbers:
@@ -115,6 +108,44 @@ class _BatchRandomNumbers:
         return self._cached[RandomStream.BUCKETS]
 
 
+def _small_cells(member: JointScore, side: int) -> Array:
+    """Mark, after a leading zero, the cells of one class whose subjects get weights of their own."""
+    rows = member.merged.effective_cells()[side][0]
+    return np.append(False, (rows < _SMALL_CELL - 1e-6) | (member.ranked.rows.lines[side] <= _MOST_OWN_WEIGHTS))
+
+
+def _sort_subjects(members: Sequence[JointScore], seed: int) -> list[Any]:
+    """Make a pass that lists each class's subjects with weights of their own, and sums the others into buckets.
+
+    For each class there is the list, of places, frequencies, weights and each score's cell. Then come the buckets.
+    """
+    lookups = [cell_numbers(each.ranked.rows, each.ranked.tally.levels, each.corners) for each in members]
+    small = [[_small_cells(member, side) for member in members] for side in (0, 1)]
+
+    def of_class(block: Block, side: int) -> list[Sums | Lines]:
+        rows = block.by_class[side]
+        cells = [look_up(side, each[side].scores) for look_up, each in zip(lookups, block.scores, strict=True)]
+        own = np.flatnonzero(np.logical_or.reduce(list(map(np.take, small[side], cells))))
+        places = np.arange(block.starts[side], block.starts[side] + len(rows.scores))
+        amounts = (np.ones(len(own)) if each is None else each for each in rows.weight_columns(own))
+        found: list[Sums | Lines] = [Lines([places[own], *amounts, *(each[own] for each in cells)])]
+        if small[side][0][1:].all():
+            return found
+        hashes = scrambled(places, 2 * seed + side).view(np.int64)
+        buckets, spreads = hashes & (_BUCKETS - 1), np.copysign(1.0, hashes)
+        if (squares := rows.squares_or_frequencies) is not None:
+            spreads *= np.sqrt(squares)
+        spreads[own] = 0
+        for each, marks in zip(cells, small[side], strict=True):
+            found.append(Sums(each * _BUCKETS + buckets, [spreads], len(marks) * _BUCKETS))
+        return found
+
+    first, *others = (member.ranked.rows for member in members)
+    found = first.run(lambda block: of_class(block, 0) + of_class(block, 1), others, in_order=True)
+    split = 1 if small[0][0][1:].all() else 1 + len(members)
+    return [found[:split], found[split:]]
+
+
 class _ClassMatrices:
     """For one class of subjects, the matrices that turn random numbers into each score's cell totals.
 
@@ -122,33 +153,18 @@ class _ClassMatrices:
     each with a random sign. That keeps every variance and covariance to within about 3%.
     """
 
-    def __init__(self, side: int, members: Sequence[JointScore], draw_cache: DrawCache) -> None:
-        rows = members[0].ranked.by_class[side]
-        ones = np.ones(len(rows.scores))
-        frequencies = ones if rows.frequencies is None else rows.frequencies.astype(float)
-        weights = ones if rows.sampling_weights is None else rows.sampling_weights
-        # Weights are scaled so that the heaviest is 1, which keeps the totals from overflowing a float32.
-        self.unit = float(weights.max())
-        weights = weights / self.unit
-        cells = [_merged_cells(member, side) for member in members]
-        own = np.full(len(ones), len(ones) <= _MOST_OWN_WEIGHTS)
-        if not own.all():
-            for each in cells:
-                totals, squares = (np.bincount(each, frequencies * weights**power) for power in (1, 2))
-                own |= (totals**2 < _SMALL_CELL * squares)[each]
-        self.frequencies = frequencies[own]
+    def __init__(self, side: int, members: Sequence[JointScore], listed: Sequence[Array], *buckets: Array) -> None:
+        order = listed[0].argsort()
+        self.frequencies, weights, *cells = (column[order] for column in listed[1:])
+        # Weights are divided by a typical one, which keeps the totals from overflowing a float32.
+        self.unit = members[0].merged.typical_weights()[side]
         # After a leading zero, positives have a cell for each level, and negatives one for each gap too.
-        heights = [(side + 1) * (member.merged.steps.size + 1) for member in members]
-        self._own = [_sum_matrix(each[own], weights[own], height) for each, height in zip(cells, heights, strict=True)]
+        totals = [np.r_[0, member.merged.steps.cell_totals()[side]] for member in members]
+        self._own = [_sum_matrix(own, weights / self.unit, len(each)) for own, each in zip(cells, totals, strict=True)]
         self._bulk: list[Array] = []
-        if not own.all():
-            buckets, signs = divmod(
-                draw_cache.generator(RandomStream.SIGNS, side).integers(2 * _BUCKETS, size=(~own).sum()), 2
-            )
-            means, spreads = (frequencies * weights)[~own], (np.sqrt(frequencies) * weights)[~own] * (2 * signs - 1)
-            for each, height in zip(cells, heights, strict=True):
-                spread = np.bincount(each[~own] * _BUCKETS + buckets, spreads, height * _BUCKETS).reshape(height, -1)
-                self._bulk.append(np.column_stack([spread, np.bincount(each[~own], means, height)]).astype(np.float32))
+        for own, each, spreads in zip(cells, totals, buckets, strict=False):
+            means = each - np.bincount(own, self.frequencies * weights, len(each))
+            self._bulk.append((np.column_stack([spreads.reshape(len(each), -1), means]) / self.unit).astype(np.float32))
 
     def totals(self, source: _BatchRandomNumbers) -> list[Array]:
         """Return each score's cell totals, with a row for each cell and a column for each draw."""
@@ -166,9 +182,9 @@ def _sum_matrix(cells: Array, weights: Array, height: int) -> Any:
     return csr_array((weights.astype(np.float32), (cells, np.arange(len(cells)))), shape=(height, len(cells)))
 
 
-def _own_coins(seed: int, draws: int, draw_cache: DrawCache) -> Array:
+def _own_coins(seed: tuple[int, int], draws: int, draw_cache: DrawCache) -> Array:
     def toss() -> Array:
-        return draw_cache.generator(RandomStream.COINS, seed).integers(2, size=(2, draws), dtype=np.int8)
+        return draw_cache.generator(RandomStream.COINS, *seed).integers(2, size=(2, draws), dtype=np.int8)
 
     return draw_cache.get_or_make((RandomStream.COINS, seed, draws), toss, 2 * draws)
 
@@ -179,7 +195,8 @@ def subject_weights(members: Sequence[JointScore], draws: int, draw_cache: DrawC
     for member in members:
         by_subjects.setdefault(member.rows, []).append(member)
     classes = {
-        rows: [_ClassMatrices(side, group, draw_cache) for side in (0, 1)] for rows, group in by_subjects.items()
+        rows: [_ClassMatrices(side, group, *each) for side, each in enumerate(_sort_subjects(group, draw_cache.seed))]
+        for rows, group in by_subjects.items()
     }
     most = [max(len(both[side].frequencies) for both in classes.values()) for side in (0, 1)]
     cells = sum(3 * member.merged.steps.size + 3 for member in members)
@@ -219,7 +236,9 @@ def dirichlet(
     """
     lone = [resampling.untied_positives(member.merged) for member in members]
     extras, shared_coins = resampling.extra_subjects(draw_cache, draws)
-    coins = [_own_coins(member.coin_seed, draws, draw_cache) for member in members]
+    # Two scores with the same curve must still toss coins of their own.
+    checksums = [member.checksum for member in members]
+    coins = [_own_coins((each, checksums[:i].count(each)), draws, draw_cache) for i, each in enumerate(checksums)]
 
     def work(batch: slice) -> list[Array]:
         results = []

@@ -1,6 +1,6 @@
 """Rows whose errors are correlated because they share a *link*: a cluster, or a band of partial verification.
 
-Cell totals do not determine their variances, so a tally of such rows keeps the rows themselves, in order of score.
+Cell totals do not determine their variances, so a tally of such rows keeps the means to pass over the rows again.
 Every vector of cells here is in the order tp, fp, fn, tn, along the last axis.
 """
 
@@ -11,62 +11,95 @@ from typing import Any
 import numpy as np
 
 from baserate._formulas.caches import Memo
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.measures import Cells
 from baserate._formulas.ordering import run_starts, sort_with_rows
 from baserate._formulas.parallel import Array
+from baserate._formulas.passes import Block, HeldRows, ScoreRows, Sums, held, links_of
 
 # Maps a link's flagged positives, flagged negatives, all positives and all negatives to its four cells.
 _TO_CELLS = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [-1, 0, 1, 0], [0, -1, 0, 1]])
+# The products of those four that depend on the cut-off.
+_CHANGING = ((0, 0), (1, 1), (0, 1), (0, 2), (0, 3), (1, 2), (1, 3))
 
 
 @dataclass(frozen=True, eq=False)
 class LinkedRows:
-    """Both classes' rows, the highest score first. `links` numbers each row's cluster or band, from 0."""
+    """Rows whose `links` number their clusters or bands from 0, with the cut-offs at which they can be split.
 
-    scores: Array
-    positive: Array
-    links: Array
-    frequencies: Array
-    weights: Array
+    A *place* counts these descending `cuts`, and flags the rows that reach the last of them. Place 0 flags none.
+    """
+
+    source: ScoreRows
+    cuts: Array
 
     @classmethod
-    def ordered(cls, scores: Array, *columns: Array) -> "LinkedRows":
-        """Sort the rows by score. `columns` are the remaining fields, in order."""
-        ascending, rows = sort_with_rows(scores)
-        return cls(ascending[::-1], *(column.take(rows[::-1]) for column in columns))
-
-    @cached_property
-    def amounts(self) -> Array:
-        """Each row's frequency times its sampling weight."""
-        return np.asarray(self.frequencies * self.weights)
-
-    @cached_property
-    def sides(self) -> tuple[Array, Array]:
-        """The positions of the positives, and those of the negatives."""
-        return np.flatnonzero(self.positive), np.flatnonzero(~self.positive)
+    def of(cls, positives: ClassRows, negatives: ClassRows) -> "LinkedRows":
+        """Link rows in memory. Each has a cut of its own, so a place is a number of rows."""
+        scores = np.concatenate([positives.scores, negatives.scores])
+        scores.sort()
+        return cls(HeldRows((positives, negatives)), scores[::-1])
 
     @cached_property
     def size(self) -> int:
-        return int(self.links.max(initial=-1)) + 1
-
-    def sum_by_link(self, values: Array, part: slice = slice(None)) -> Array:
-        """Sum the values of these rows, with a row for each link and a column each for positives and negatives."""
-        places = 2 * self.links[part] + ~self.positive[part]
-        return np.bincount(places, values[part], 2 * self.size).reshape(-1, 2)
+        return self.source.link_count
 
     @cached_property
-    def totals(self) -> Array:
-        """The total weight of each link's positives and negatives."""
-        return self.sum_by_link(self.amounts)
+    def _by_link(self) -> Array:
+        size = self.size
 
-    @cached_property
+        def task(block: Block) -> list[Sums]:
+            return [Sums(links_of(side), side.summed_columns, size) for side in block.by_class]
+
+        return np.stack(self.source.run(task), axis=-1)
+
+    @property
     def counts(self) -> Array:
-        """The numbers of positive and negative rows in each link."""
-        return self.sum_by_link(self.frequencies)
+        """The number of rows, with a row for each link and a column each for positives and negatives."""
+        return np.asarray(self._by_link[0])
 
-    def count_reaching(self, cuts: Any, *, strictly: bool = False) -> Any:
-        """Count the rows at or above each cut, or strictly above it."""
-        return len(self.scores) - self.scores[::-1].searchsorted(cuts, "right" if strictly else "left")
+    @property
+    def totals(self) -> Array:
+        """Likewise, the sum of the weights."""
+        return np.asarray(self._by_link[len(self._by_link) // 2])
+
+    @property
+    def squares(self) -> Array:
+        """Likewise, the sum of the squared weights."""
+        return np.asarray(self._by_link[-1])
+
+    @cached_property
+    def largest(self) -> float:
+        """The most rows that one link has."""
+        return float(self.counts.sum(axis=1).max(initial=1))
+
+    def flagged(self, start: int, stop: int) -> Array:
+        """Return the `totals` of the rows between two places."""
+        if start == stop:
+            return np.zeros((self.size, 2))
+        lowest, beyond, size = self.cuts[stop - 1], self.cuts[start - 1] if start else None, self.size
+
+        def sums(side: ClassRows) -> Sums:
+            chosen = side.scores >= lowest
+            side = side.take(np.flatnonzero(chosen if beyond is None else chosen & (side.scores < beyond)))
+            return Sums(links_of(side), [side.weights], size)
+
+        return np.concatenate(self.source.run(lambda block: list(map(sums, block.by_class)))).T
+
+    def place_of(self, cuts: Any) -> Any:
+        return len(self.cuts) - self.cuts[::-1].searchsorted(cuts)
+
+    @cached_property
+    def in_order(self) -> ClassRows:
+        """Both classes' rows, the highest score first. They must be in memory."""
+        rows = ClassRows.joined(held(self.source))
+        return rows.take(sort_with_rows(rows.scores)[1][::-1])
+
+    @property
+    def weights(self) -> Array:
+        """The sampling weights of the rows `in_order`."""
+        weights = self.in_order.sampling_weights
+        return np.ones(len(self.cuts)) if weights is None else weights
 
     def heaviest(self, start: Any, stop: Any) -> tuple[Any, Any]:
         """Return the largest weight in rows `start` to `stop`, and the largest among the rest. It is 0 for no rows."""
@@ -87,12 +120,13 @@ class LinkedRows:
 class CellProducts:
     """Sums, over the links, `scale` times the outer product of each link's four cells.
 
-    Call it with the range of rows that are flagged, or with arrays of ranges, to get a 4x4 matrix for each. With a
-    scale of 1, this is the middle of the sandwich estimator of the cells' covariance.
+    Call it with the places between which rows are flagged, or with arrays of them, to get a 4x4 matrix for each. With
+    a scale of 1, this is the middle of the sandwich estimator of the cells' covariance.
     """
 
     rows: LinkedRows
     scale: Array
+    _memo: Memo = field(default_factory=Memo, init=False)
 
     def __call__(self, start: Any, stop: Any) -> Array:
         if not np.ndim(stop):
@@ -101,66 +135,78 @@ class CellProducts:
             return np.array(list(map(self._of_range, start, stop)))
         products = np.empty((len(stop), 4, 4))
         products[:, 2:, 2:] = self._of_totals
-        for (i, j), running in self._cumulative.items():
+        for (i, j), running in zip(_CHANGING, self._cumulative, strict=True):
             products[:, i, j] = products[:, j, i] = running[stop]
         return np.asarray(_TO_CELLS @ products @ _TO_CELLS.T)
 
     def _of_range(self, start: int, stop: int) -> Array:
-        flagged = self.rows.sum_by_link(self.rows.amounts, slice(start, stop))
-        cells = np.hstack([flagged, self.rows.totals - flagged])
-        return np.asarray((cells.T * self.scale) @ cells)
+        def make() -> Array:
+            flagged = self.rows.flagged(start, stop)
+            cells = np.hstack([flagged, self.rows.totals - flagged])
+            return np.asarray((cells.T * self.scale) @ cells)
+
+        return self._memo.get_or_make((int(start), int(stop)), make)
 
     @cached_property
     def _of_totals(self) -> Array:
         return np.asarray((self.rows.totals.T * self.scale) @ self.rows.totals)
 
     @cached_property
-    def _cumulative(self) -> dict[tuple[int, int], Array]:
-        """The entries that depend on the cut-off, for every number of flagged rows at once."""
-        rows = self.rows
-        links, order = sort_with_rows(rows.links)
-        firsts = np.maximum.accumulate(np.arange(len(links)) * run_starts(links))
-        steps, before = [rows.amounts * rows.positive, rows.amounts * ~rows.positive], np.empty((2, len(links)))
-        for step, own in zip(steps, before, strict=True):
-            running = np.r_[0, step[order].cumsum()]
-            own[order] = running[:-1] - running[firsts]
-        changes = {(i, i): steps[i] * (2 * before[i] + steps[i]) for i in (0, 1)}
-        changes[0, 1] = steps[0] * before[1] + steps[1] * before[0]
-        changes |= {(i, 2 + j): steps[i] * rows.totals[rows.links, j] for i in (0, 1) for j in (0, 1)}
-        return {place: np.r_[0, (change * self.scale[rows.links]).cumsum()] for place, change in changes.items()}
+    def _cumulative(self) -> Array:
+        """The `_CHANGING` products at every place."""
+        ascending, totals, scale = np.ascontiguousarray(self.rows.cuts[::-1]), self.rows.totals, self.scale
+
+        def task(block: Block) -> list[Sums]:
+            rows = ClassRows.joined(block.by_class)
+            scores, order = sort_with_rows(rows.scores)
+            # Rows below every cut go to a last place, which nothing asks for.
+            places, order = (len(ascending) + 1 - ascending.searchsorted(scores, "right"))[::-1], order[::-1]
+            links, amounts, positive = links_of(rows)[order], rows.weights_or_ones[order], order < block.lines[0]
+            changes = _product_changes(links, [amounts * positive, amounts * ~positive], totals)
+            return [Sums(places, [change * scale[links] for change in changes], len(ascending) + 2)]
+
+        return np.asarray(self.rows.source.run(task, whole_links=True)[0].cumsum(axis=1))
+
+
+def _product_changes(links: Array, steps: list[Array], totals: Array) -> list[Array]:
+    """Return what flagging each row in turn adds to the `_CHANGING` products. `steps` has its weight in each class."""
+    ordered, order = sort_with_rows(links)
+    firsts, before = np.maximum.accumulate(np.arange(len(links)) * run_starts(ordered)), np.empty((2, len(links)))
+    for step, own in zip(steps, before, strict=True):
+        running = np.r_[0, step[order].cumsum()]
+        own[order] = running[:-1] - running[firsts]
+    return [
+        *(steps[i] * (2 * before[i] + steps[i]) for i in (0, 1)),
+        steps[0] * before[1] + steps[1] * before[0],
+        *(steps[i] * totals[links, j] for i in (0, 1) for j in (0, 1)),
+    ]
 
 
 @dataclass(frozen=True, eq=False)
 class CornerPositions:
-    """The positions of a tally's corners among its rows.
+    """The place of each of a tally's corners among its rows.
 
-    `through[k]` rows of both classes are flagged at corner k, and `above[k]` lie strictly above the next level down.
+    `levels` are those that the tally was counted at. If it was merged since, `corners` are the ones that it kept.
     """
 
     rows: LinkedRows
+    levels: Array
     through: Array
-    above: Array
+    corners: Array | None = None
 
     @classmethod
     def of(cls, rows: LinkedRows, levels: Array) -> "CornerPositions":
         # Ascending keys are several times faster to search for.
-        through, above = (rows.count_reaching(levels[::-1], strictly=strictly)[::-1] for strictly in (False, True))
-        return cls(rows, np.r_[0, through], np.r_[above, len(rows.scores)])
+        return cls(rows, levels, np.r_[0, rows.place_of(levels[::-1])[::-1]])
 
     def merged(self, corners: Array) -> "CornerPositions":
-        return CornerPositions(self.rows, self.through[corners], self.above[corners])
-
-    def cells(self, side: int) -> Array:
-        """Return the cell of each row of one class (`side` 0 is the positives), in the order of `Steps.cell_totals`."""
-        sizes = np.diff(np.column_stack([self.through, self.above]).ravel())
-        cells = np.arange(len(sizes)).repeat(sizes)[self.rows.sides[side]]
-        # Gaps and levels alternate, and positives lie only on the levels.
-        return cells >> 1 if side == 0 else cells
+        kept = corners if self.corners is None else self.corners[corners]
+        return CornerPositions(self.rows, self.levels, self.through[corners], kept)
 
 
 @dataclass(frozen=True, eq=False)
 class FlaggedRows:
-    """The range of rows, `start` to `stop`, that a table flags; or arrays of ranges, for many tables.
+    """The places, `start` and `stop`, between which a table flags the rows; or arrays of them, for many tables.
 
     `cells` and `squares` are those rows' table as observed. They stay so when the table is corrected for optimism.
     """

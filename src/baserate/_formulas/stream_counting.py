@@ -6,14 +6,17 @@ cut-offs, and `GroupLevels` lets one `TallyBuilder` count every group's whole cu
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.counting import TallyBuilder
+from baserate._formulas.linked import CornerPositions, LinkedRows
 from baserate._formulas.measures import Cells
 from baserate._formulas.ordering import distinct
 from baserate._formulas.parallel import Array, raw_bits, spans
+from baserate._formulas.passes import Block, LazyLocator, ScoreRows, Sums
 from baserate._formulas.tally import Study, Tally
 
 # Each hash table's bits and multiplier. The first fits the CPU cache; together they hold about 100,000 scores.
@@ -116,8 +119,8 @@ class BandTotals:
             places = np.multiply(side.links, bands, dtype=np.intp)
             for cut in cuts:
                 places += side.scores >= cut
-            amounts = [side.frequencies, *([] if side.sampling_weights is None else [side.weights, side.squares])]
-            sides.append([np.bincount(places, each, groups * bands).reshape(groups, bands) for each in amounts])
+            sums = (np.bincount(places, each, groups * bands) for each in side.summed_columns)
+            sides.append([each.reshape(groups, bands) for each in sums])
         return cls(cuts, np.array(sides, float).transpose(2, 0, 3, 1))
 
     def __add__(self, other: "BandTotals") -> "BandTotals":
@@ -169,3 +172,37 @@ class GroupLevels:
         alone = TallyBuilder(self._levels[:0], negatives, weighted=bool(weights))
         alone.add(False, np.zeros(1, int), *(weights or [rows]))
         return alone.tally(0, negatives)
+
+
+def cuts_in_type(cuts: Sequence[float], dtype: np.dtype[Any]) -> Array:
+    """Convert cuts to the scores' type, dropping those that lie above every integer of it."""
+    if dtype.kind == "f":
+        return np.array(cuts, dtype)
+    limits = np.iinfo(dtype)
+    return np.array([max(cut, limits.min) for cut in cuts if cut <= limits.max], dtype)
+
+
+def recount(rows: ScoreRows, wider: Tally, cuts: Sequence[Array]) -> tuple[Tally, list[Study]]:
+    """Tally some rows of a `wider` tally, and count them at each cut, which is an array of one score or none."""
+    edges = distinct(np.concatenate([wider.levels, *cuts]))
+    locate, size = LazyLocator(edges, rows), 2 * len(edges) + 1
+
+    def task(block: Block) -> list[Sums]:
+        return [Sums(locate(side.scores), side.summed_columns, size) for side in block.by_class]
+
+    positives, negatives = rows.run(task)
+    kept, sizes = positives[0, 1::2] > 0, (int(positives[0].sum()), int(negatives[0].sum()))
+    # An edge without a positive is no level, so it joins the gaps beside it.
+    cells = np.r_[0, kept.repeat(2)].cumsum()
+    builder = TallyBuilder(edges[kept], sum(sizes), weighted=len(positives) > 1)
+    for positive, (counts, *weights) in ((True, positives), (False, negatives)):
+        builder.add(positive, cells[counts > 0], *(each[counts > 0] for each in weights or [counts]))
+    studies: list[Study] = []
+    for cut in cuts:
+        first = 2 * edges.searchsorted(cut[0]) + 1 if len(cut) else size
+        bands = [[side[:, :first].sum(axis=1), side[:, first:].sum(axis=1)] for side in (positives, negatives)]
+        studies += BandTotals([0], np.array([bands])).tables_at_cuts(0).values()
+    tally = builder.tally(*sizes)
+    if wider.placed:
+        tally = replace(tally, placed=CornerPositions.of(LinkedRows(rows, tally.levels), tally.levels))
+    return tally, studies

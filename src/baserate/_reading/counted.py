@@ -6,20 +6,26 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from baserate._formulas import counting
 from baserate._formulas.class_rows import ClassRows
-from baserate._formulas.linked import LinkedRows
+from baserate._formulas.linked import CornerPositions, LinkedRows
 from baserate._formulas.losses import MissCosts
+from baserate._formulas.ordering import distinct
+from baserate._formulas.paired import RankedScore, positives_with_costs
 from baserate._formulas.parallel import Array
+from baserate._formulas.passes import HeldRows
+from baserate._formulas.stream_counting import cuts_in_type, recount
 from baserate._formulas.tally import Study, Tally
 from baserate._reading.columns import Covariate
+from baserate._reading.rereading import RereadRows
 from baserate._reading.rows import Flow, LabelOrder, LeftOut, Rows, ScoredRows
 from baserate._reading.scale import Scale
 from baserate._reading.selection import VerificationPlan
-from baserate._wording.messages import ByInterface, Message, Note, Option, bad_input
+from baserate._wording.messages import ByInterface, Message, Note, Option, bad_input, msg
 from baserate.errors import InputError
 
 
@@ -42,7 +48,7 @@ class CountedScore:
 
     `by_class` holds copies of each class's oriented scores, unless the data were streamed. Then `named` has the counts
     at the cuts that were named in advance. If some labelled rows lack the score, `present` marks which of all the
-    positives, and of all the negatives, have it.
+    positives, and of all the negatives, have it. Streamed data with several scores or with clusters can be `reread`.
     """
 
     tally: Tally
@@ -59,6 +65,7 @@ class CountedScore:
     losses: MissCosts | None = None
     reweighted: bool = False
     given: Mapping[str, Covariate] = field(default_factory=dict)
+    reread: RereadRows | None = None
 
     @classmethod
     def streamed(
@@ -138,6 +145,71 @@ class CountedScore:
             raise needs_rows(purpose)
         return self.by_class
 
+    @cached_property
+    def missing_pattern(self) -> Hashable | None:
+        """A value that scores share only if they are missing in the same labelled rows, or None if it is in none."""
+        if self.reread is None:
+            return None if self.present is None else np.concatenate(self.present).tobytes()
+        lost = self.flow.left_out if self.flow else LeftOut()
+        # Rows may have been left out for lack of a cluster instead.
+        lacking = (lost.positive or lost.negative) and replace(
+            self.reread, having=frozenset()
+        ).sizes != self.reread.sizes
+        return self.reread.name if lacking else None
+
+    def _shared_masks(self, others: Sequence["CountedScore"]) -> list[Array]:
+        """Mark, among each class's rows in memory, those that the other scores have too."""
+        shared = map(np.logical_and.reduce, zip(*(each.present for each in others if each.present), strict=True))
+        return [mask[self.present[side]] if self.present else mask for side, mask in enumerate(shared)]
+
+    def _shared_rows(self, others: Sequence["CountedScore"]) -> RereadRows:
+        assert self.reread is not None
+        return self.reread.among([each.reread.name for each in others if each.reread])
+
+    def shares_both_classes(self, others: Sequence["CountedScore"]) -> bool:
+        """Whether each class has a row with both this score and others, which are missing in some rows."""
+        if self.reread:
+            return all(self._shared_rows(others).sizes)
+        return all(mask.any() for mask in self._shared_masks(others))
+
+    def among(self, others: Sequence["CountedScore"]) -> RankedScore:
+        """Return the score on the rows that also have some others, which are missing in some rows."""
+        if self.reread:
+            rows = self._shared_rows(others)
+            return RankedScore(recount(rows, self.tally, ())[0] if others else self.tally, rows)
+        by_class, costs = self.rows(msg("A paired test")), self.losses.amounts if self.losses else None
+        if not others:
+            return RankedScore(self.tally, HeldRows(by_class, costs))
+        masks = self._shared_masks(others)
+        kept = list(map(ClassRows.take, by_class, masks))
+        return RankedScore(counting.count(*kept), HeldRows(kept, None if costs is None else costs[masks[0]]))
+
+    def rereading(self, rows: RereadRows, *, clustered: bool, lack_clusters: bool) -> "CountedScore":
+        """Give streamed counts the means to read their rows again, and with clusters their links.
+
+        If some rows `lack_clusters`, the score is counted again without those.
+        """
+        tally, named, losses, found = self.tally, self.named, self.losses, replace(self, reread=rows)
+        if not clustered:
+            return found
+        cuts = cuts_in_type(list(named), self.scale.dtype)
+        # A cut beyond the range of the scores' type flags all or none.
+        in_type = {cut: cuts_in_type([cut], self.scale.dtype) for cut in named}
+        if lack_clusters:
+            tally, studies = recount(rows, tally, list(in_type.values()))
+            named = dict(zip(named, studies, strict=True))
+            lost = LeftOut(self.tally.n_positive - tally.n_positive, self.tally.n_negative - tally.n_negative)
+            lost += self.flow.left_out if self.flow else LeftOut()
+            others = (note for note in self.notes if note.code != "rows_left_out")
+            found = replace(found, flow=Flow(lost), notes=(*lost.notes(), *others))
+        linked = LinkedRows(rows, distinct(np.concatenate([tally.levels, cuts]))[::-1])
+        losses = losses and positives_with_costs(rows)[0]
+        named = {
+            cut: study.with_flagged_rows(linked, 0, linked.place_of(in_type[cut]).sum()) for cut, study in named.items()
+        }
+        tally = _with_losses(replace(tally, placed=CornerPositions.of(linked, tally.levels)), losses)
+        return replace(found, tally=tally, named=named, losses=losses)
+
     def threshold_at(self, corner: int) -> float:
         if corner == 0:
             return self.scale.nobody
@@ -206,16 +278,35 @@ class StreamedCounts:
     """One score, counted in data that were not loaded.
 
     A group without positives has counts only at the cuts that were named. `recount` counts such groups at more.
+    `spellings` gives what the engine needs to select one group's rows.
     """
 
     whole: CountedScore
     groups: Mapping[str, CountedScore] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     recount: Callable[[Sequence[float]], Mapping[str, CountedScore]] | None = None
+    spellings: Callable[[str], Any] | None = None
+
+    def recounted(self, thresholds: Sequence[float]) -> "StreamedCounts":
+        return replace(self, groups={**self.groups, **self.recount(thresholds)}) if self.recount else self
 
     def with_notes(self, notes: Sequence[Note]) -> "StreamedCounts":
         """Add notes to the whole sample's score."""
         return replace(self, whole=replace(self.whole, notes=(*self.whole.notes, *notes)))
+
+
+@dataclass(frozen=True, eq=False)
+class RereadCounts:
+    """Several scores, or one with clusters, counted in data that were not loaded. Each is under its column's name."""
+
+    whole: Mapping[str, CountedScore]
+    groups: Mapping[str, Mapping[str, CountedScore]]
+    notes: tuple[Note, ...]
+    groups_share_clusters: bool
+
+
+# Gives the thresholds that are chosen in the whole sample, at which a group without positives is judged.
+SharedThresholds = Callable[[Mapping[str, CountedScore]], Sequence[float]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from baserate._wording.messages import Note, Option, bad_input, msg
 from baserate.errors import InputError
 
 MOST_GROUPS = 10_000
+_LONGEST_INTEGER = 40
 
 
 def _too_many_groups(names: Sequence[str], count: int) -> InputError:
@@ -140,20 +141,31 @@ def _missing_notes(by: Sequence[str], lacking: Sequence[int]) -> Iterator[Note]:
             yield Note("rows_without_group", text)
 
 
-def with_clusters(rows: Rows) -> Rows:
-    """Number each row's cluster. Ids are told apart by the same rule as the names of groups."""
-    if (name := rows.roles.cluster) is None:
-        return rows
-    column, exactly = rows.columns.categories[name], rows.roles.exact_groups
-    if set(map(type, column.values)) <= {int}:
-        return replace(rows, links=column.codes.astype(np.intp))
+def _are_distinct_integers(values: Sequence[Any]) -> bool:
+    """Tell quickly whether millions of ids are whole numbers that differ, so that none is missing or a lookalike."""
+    kinds = set(map(type, values))
+    if kinds == {str} and (digits := "".join(values)).isascii() and digits.isdecimal():
+        return max(map(len, values)) <= _LONGEST_INTEGER and len(set(map(int, values))) == len(values)
+    return kinds <= {int}
+
+
+def cluster_numbers(name: str, column: Categories, exactly: bool | None) -> Array:
+    """Number each row's cluster, or give it -1. Ids are told apart by the same rule as the names of groups."""
+    if _are_distinct_integers(column.values):
+        return column.codes.astype(np.intp)
     words = not (exactly or column.typed)
     numbers = {value: code for code, value in enumerate(column.values) if not is_missing(value, words=words)}
     require_unambiguous(name, sets := list(lookalikes(numbers)), exactly)
     firsts: dict[object, int] = {}
     for value in (value for alike in sets for value in alike):
         numbers[value] = firsts.setdefault(name_key(value, exactly), numbers[value])
-    return replace(rows, links=np.array([*(numbers.get(value, -1) for value in column.values), -1])[column.codes])
+    return np.asarray(np.array([*(numbers.get(value, -1) for value in column.values), -1])[column.codes])
+
+
+def with_clusters(rows: Rows) -> Rows:
+    if (name := rows.roles.cluster) is None:
+        return rows
+    return replace(rows, links=cluster_numbers(name, rows.columns.categories[name], rows.roles.exact_groups))
 
 
 def with_clusters_renumbered(rows: Rows) -> Rows:

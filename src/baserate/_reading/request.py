@@ -304,6 +304,8 @@ class Roles:
     # Whether data with only one class are accepted, as they are when the cut-offs are fixed.
     one_class_will_do: bool = False
     follow_up: FollowUp | None = None
+    # How many more scores of the same rows are counted apart.
+    other_scores: int = 0
     # Set once the data are seen, if they have tickets.
     drawn: DrawnByRank | None = None
 
@@ -325,4 +327,9 @@ class Roles:
 
     @property
     def categories(self) -> list[str]:
-        return list(dict.fromkeys([*self.label_columns, *(column for _, column in self.by)]))
+        clusters = [] if self.cluster is None else [self.cluster]
+        return list(dict.fromkeys([*self.label_columns, *(column for _, column in self.by), *clusters]))
+
+    def only(self, score: str) -> "Roles":
+        """Return the roles for counting one of the scores by itself, without its clusters."""
+        return replace(self, scores=(score,), cluster=None, other_scores=len(set(self.scores)) - 1)

@@ -13,7 +13,7 @@ from baserate._reading import alerts, covariates, follow_up, groups, sources, st
 from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts, needs_rows
 from baserate._reading.follow_up import TooShortError
 from baserate._reading.request import IF_NEEDED, Roles
-from baserate._reading.rows import Rows, ScoredRows, require_both_classes
+from baserate._reading.rows import LeftOut, Rows, ScoredRows, require_both_classes
 from baserate._reading.selection import DependenceVerdict
 from baserate._reading.sources import Inputs
 from baserate._reading.unverified import NobodyVerifiedError, UnverifiedHandling
@@ -51,11 +51,15 @@ class CountedData:
 SharedCutOffs = Callable[[CountedData], Sequence[float]]
 
 
+def _missing_in_a_class(name: str) -> InputError:
+    return bad_input(
+        "{name:quote} is missing in every row of one class, so it has no curve. Leave that score out.", name=name
+    )
+
+
 def _count_whole(scored: ScoredRows, name: str, roles: Roles) -> CountedScore:
     if len(roles.scores) > 1 and any(len(present) and not present.any() for present in scored.present or ()):
-        raise bad_input(
-            "{name:quote} is missing in every row of one class, so it has no curve. Leave that score out.", name=name
-        )
+        raise _missing_in_a_class(name)
     require_both_classes(roles, *(side.total_weight for side in scored.by_class))
     return CountedScore.of(scored)
 
@@ -76,10 +80,27 @@ def _require_classes_in(scores: Mapping[str, CountedScore], part: Message) -> No
 
 def _from_streamed(found: StreamedCounts, roles: Roles, lent: SharedCutOffs | None) -> CountedData:
     (score,) = roles.scores
-    whole, within = CountedData(roles, {score: found.whole}, {}, ()), found.groups
-    if lent and found.recount and not all(each.tally.n_positive for each in within.values()):
-        within = {**within, **found.recount(lent(whole))}
-    return CountedData(roles, whole.whole, {name: {score: each} for name, each in within.items()}, found.notes)
+    whole = CountedData(roles, {score: found.whole}, {}, ())
+    if lent and not all(each.tally.n_positive for each in found.groups.values()):
+        found = found.recounted(lent(whole))
+    return CountedData(roles, whole.whole, {name: {score: each} for name, each in found.groups.items()}, found.notes)
+
+
+def _from_rereadable(
+    inputs: Inputs, roles: Roles, thresholds: Sequence[float], lent: SharedCutOffs | None
+) -> CountedData:
+    def shared(whole: Mapping[str, CountedScore]) -> Sequence[float]:
+        return lent(CountedData(roles, whole, {}, ())) if lent else ()
+
+    found = sources.count_rereadable(inputs.source, roles, thresholds, inputs.options, shared)
+    for name, score in found.whole.items():
+        lost, tally = score.flow.left_out if score.flow else LeftOut(), score.tally
+        if len(roles.scores) > 1 and (
+            (lost.positive and not tally.n_positive) or (lost.negative and not tally.n_negative)
+        ):
+            raise _missing_in_a_class(name)
+        require_both_classes(roles, tally.steps.positive, tally.steps.negative)
+    return CountedData(roles, found.whole, found.groups, found.notes, found.groups_share_clusters)
 
 
 def _in_group(group: str, error: InputError) -> InputError:
@@ -174,14 +195,14 @@ def count(
         raise needs_rows(Option("given"))
     if roles.follow_up:
         raise needs_rows(Option("time"))
-    if roles.cluster is not None:
-        raise needs_rows(Option("cluster"))
+    if roles.per_cluster:
+        raise needs_rows(Option("per_cluster", True))
     if inputs.graded:
         raise needs_rows(msg("Reading grades or indeterminate results"))
     if roles.derive_on:
         raise needs_rows(Option("derive_on"))
-    if len(roles.scores) > 1:
-        raise needs_rows(msg("A paired test"))
+    if len(roles.scores) > 1 or roles.cluster is not None:
+        return _from_rereadable(inputs, roles, thresholds, lent)
     found = sources.count_streamed(inputs.source, roles, thresholds, inputs.options)
     if isinstance(found, StreamedCounts):
         return _from_streamed(found, roles, lent)

@@ -129,7 +129,9 @@ def check_dependence(rows: Rows, groups: Collection[Array] = (), marks: Array | 
         if column.indeterminate is not None and column.indeterminate.any():
             tested = usable | rows.in_use(column.indeterminate & weighed)
             tables.append(_cell_totals(rows, tested, column.indeterminate[tested], 2, samples))
-        found = np.array([verification.pvalues(*each) for each in tables]) * len(names) * len(tables)
+        found = (
+            np.array([verification.pvalues(*each) for each in tables]) * (len(names) + roles.other_scores) * len(tables)
+        )
         whole, *within = found.min(axis=0)
         everyone, labelled = tables[-1][:, 0].sum(axis=1)
         # With sampling weights a dependence ends in a refusal, so it takes stronger evidence.

@@ -7,7 +7,7 @@ from typing import Any
 
 from baserate._reading import arrays
 from baserate._reading.columns import Columns, NotANumberError, hinting_at_encoding
-from baserate._reading.counted import CondensedRows, StreamedCounts
+from baserate._reading.counted import CondensedRows, RereadCounts, SharedThresholds, StreamedCounts
 from baserate._reading.request import TICKETS, FileOptions, MissingValues, Request, Roles, decimal_mark
 from baserate._reading.scale import Grading, without_values
 from baserate._wording import checks
@@ -101,6 +101,24 @@ def count_streamed(
     from baserate._reading.large.scan import Scan
 
     return streamed.count(Scan.of(data, roles, options), thresholds)
+
+
+def count_rereadable(
+    data: Any, roles: Roles, thresholds: Sequence[float], options: FileOptions, lent: SharedThresholds
+) -> RereadCounts:
+    """Count several scores, or clusters, without loading them. The counts keep the means to read the rows again."""
+    from baserate._reading.large import several
+
+    if not is_path(data):
+        refuse_file_options(options)
+    if is_spark(data):
+        from baserate._reading.large.spark_source import SparkSource
+
+        return several.count(SparkSource.of(data, roles), roles, thresholds, lent)
+    from baserate._reading.large.scan import Scan
+    from baserate._reading.large.scan_source import ScanSource
+
+    return several.count(ScanSource.of(Scan.of(data, roles, options)), roles, thresholds, lent)
 
 
 def load(data: Any, request: Request) -> Columns:

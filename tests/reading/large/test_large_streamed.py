@@ -85,8 +85,8 @@ def test_what_needs_rows_is_refused():
         curve.at_threshold(0.6)
     with pytest.raises(br.InputError, match="stream=False"):
         curve.calibration()
-    with pytest.raises(br.InputError, match=r"paired test.*stream=False"):
-        br.compare("y", ["s", "t"], data=frame, stream=True)
+    with pytest.raises(br.InputError, match=r"Combining tests.*stream=False"):
+        br.compare("y", ["s", "t"], data=frame, threshold=0.6, stream=True).combined("both")
 
 
 def test_only_data_beyond_20_million_rows_stream_by_default(tmp_path, monkeypatch):

@@ -16,17 +16,17 @@ from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.clusters import Clusters
 from baserate._formulas.design_effects import (
     ClusteredMean,
-    ClusterSizes,
     correlation,
     modelled_variance,
     obuchowski,
     total_variance,
     widen_for_unseen_clusters,
 )
-from baserate._formulas.differences import RankedScore
 from baserate._formulas.linked import CornerPositions, FlaggedRows, LinkedRows
 from baserate._formulas.measures import Cells
+from baserate._formulas.paired import RankedScore
 from baserate._formulas.parallel import Array
+from baserate._formulas.passes import Block
 from baserate._formulas.prevalence import SurveyPrevalence
 from baserate._formulas.proportions import PROPORTION_METHODS, Limits
 from baserate._formulas.table_intervals import WIDENED, EffectiveTable
@@ -54,6 +54,7 @@ class Clustered(Independent):
         self._base, self._as_units, self._memory = base, as_units, Memo()
         self.counts_are_exact, self.cells_heading = base.counts_are_exact, base.cells_heading
         self.weighting = base.weighting
+        self._last_pair: tuple[RankedScore | None, RankedScore | None, list[ClusteredMean]] = None, None, []
         self.area_methods = dict(base.area_methods if as_units or not base.counts_are_exact else Weighted.area_methods)
         self.description = base.description if as_units else (*base.description, _DESCRIPTION, _UNSEEN)
         self.paired_roc_methods = base.paired_roc_methods if as_units else ("delong" + WIDENED, "delong")
@@ -122,8 +123,7 @@ class Clustered(Independent):
         self, found: Clusters, tally: Tally, area: float, level: float
     ) -> tuple[float, Array, float]:
         """Return the ROC area's variance, each class's design effect, and the raw design effect of both together."""
-        assert tally.placed is not None
-        means = found.means(tally.placed, delong.placements(tally.steps.shares()))
+        means = found.placements(tally)
         effects = np.array(found.class_effects(means, level))
         variance = total_variance(means, effects.tolist(), level)
         uncorrelated = effects @ [mean.independent_variance for mean in means]
@@ -140,13 +140,12 @@ class Clustered(Independent):
 
     def roc_limits(self, tally: Tally, area: float, level: float, method: str) -> Limits:
         found = self._clusters(tally.placed)
-        if found is None or tally.placed is None:
+        if found is None:
             return self._base.roc_limits(tally, area, level, method)
         if found.class_in_one_cluster:
             return Limits(area, math.nan, math.nan)
         if method == "delong":
-            means = found.means(tally.placed, delong.placements(tally.steps.shares()))
-            return delong.wald(area, obuchowski(means), level)
+            return delong.wald(area, obuchowski(found.placements(tally)), level)
         variance, effects, raw_effect = self._roc_variance_and_effects(found, tally, area, level)
         n_positive, n_negative = tally.effective_sizes() / effects
         observed = delong.modified_newcombe(area, variance, n_positive, n_negative, level)
@@ -205,23 +204,31 @@ class Clustered(Independent):
             return clusters.shared_weights(members, draws, confidence.draw_cache)
         return self._base.shared_weights(members, draws, confidence)
 
-    def _placement_differences(self, first: RankedScore, second: RankedScore) -> list[ClusteredMean]:
-        """In each class, the mean difference of two scores' placements."""
-        gains = map(np.subtract, first.placements, second.placements)
-        return list(map(ClusteredMean, ClusterSizes.of(first.by_class), gains))
+    def _placement_differences(self, first: RankedScore, second: RankedScore) -> list[ClusteredMean] | None:
+        """In each class, the mean difference of two scores' placements, if the clusters affect the intervals."""
+        if (found := self._clusters(first.tally.placed)) is None:
+            return None
+        # A pair's tests follow one another, and each pair's sums are as long as the clusters are many.
+        if self._last_pair[:2] != (first, second):
+            ours, theirs = first.placement_lookup(), second.placement_lookup()
 
-    def paired_variance(
-        self, first: RankedScore, second: RankedScore, areas: tuple[float, float], level: float, method: str
-    ) -> float:
-        if not self._clusters(first.tally.placed):
-            return self._base.paired_variance(first, second, areas, level, method)
-        means = self._placement_differences(first, second)
+            def deviations(block: Block, side: int) -> Array:
+                return np.asarray(ours(side, block.scores[0][side].scores) - theirs(side, block.scores[1][side].scores))
+
+            self._last_pair = first, second, found.means_of(deviations, second.rows)
+        return self._last_pair[2]
+
+    def prepare_pairs(self, pairs: Sequence[tuple[RankedScore, RankedScore]]) -> None:
+        self._base.prepare_pairs([pair for pair in pairs if not self._clusters(pair[0].tally.placed)])
+
+    def paired_variance(self, first: RankedScore, second: RankedScore, level: float, method: str) -> float:
+        if (means := self._placement_differences(first, second)) is None:
+            return self._base.paired_variance(first, second, level, method)
         return obuchowski(means) if method == "delong" else modelled_variance(means, level)
 
     def spread_inflation(self, first: RankedScore, second: RankedScore, level: float) -> float:
-        if not self._clusters(first.tally.placed):
+        if (means := self._placement_differences(first, second)) is None:
             return 1.0
-        means = self._placement_differences(first, second)
         # Where these means happen to vary less than independent rows would, another measure's draws need not.
         drawn = max(clusters.drawn_variance(means), sum(mean.independent_variance for mean in means))
         wanted = modelled_variance(means, level)
@@ -230,12 +237,12 @@ class Clustered(Independent):
     def rate_design_effect(self, ranked: RankedScore, side: int, gains: Array, level: float) -> float:
         if not self._clusters(ranked.tally.placed):
             return 1.0
-        return ClusteredMean(ClusterSizes.of(ranked.by_class)[side], gains).design_effect(level)
+        return ClusteredMean.of(ranked.by_class[side], gains).design_effect(level)
 
     def mean_design_effect(self, study: Study, rows: ClassRows, values: Array, level: float) -> float:
         if not self._clusters(study.flagged_rows):
             return 1.0
-        return ClusteredMean(ClusterSizes.of([rows])[0], values).design_effect(level)
+        return ClusteredMean.of(rows, values).design_effect(level)
 
     def survey(self, study: Study, cells: Cells, positives: int, tested: int) -> SurveyPrevalence:
         self._require_several_clusters(study.flagged_rows)
@@ -243,9 +250,9 @@ class Clustered(Independent):
 
     def prevalence_from_scores(self, tally: Tally, scores: Array) -> prevalence.ReferencePrevalence:
         plain, found = super().prevalence_from_scores(tally, scores), self._require_several_clusters(tally.placed)
-        if found is None or plain.reference.placed is None:
+        if found is None:
             return plain
-        means = found.means(plain.reference.placed, (plain.response[1::2], plain.response))
+        means = found.means(plain.reference, (plain.response[1::2], plain.response))
         # The estimate falls with either class's mean response, so their errors add up.
         effects = np.array(found.class_effects(means, Confidence.level)) * (1 + max(correlation(means), 0))
         return replace(plain, effects=tuple(effects.tolist()))

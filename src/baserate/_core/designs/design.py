@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from baserate._core.estimate import ONE_CLUSTER, Confidence, DifferenceTest
 from baserate._formulas.class_rows import ClassRows
-from baserate._formulas.differences import RATIOS, RankedScore
+from baserate._formulas.differences import RATIOS
 from baserate._formulas.joint import JointScore
 from baserate._formulas.linked import LinkedRows
 from baserate._formulas.measures import Cells
 from baserate._formulas.optimism import Optimism
+from baserate._formulas.paired import RankedScore
 from baserate._formulas.parallel import Array
 from baserate._formulas.prevalence import ReferencePrevalence, SurveyPrevalence
 from baserate._formulas.proportions import Limits
@@ -185,6 +186,10 @@ class Design(ABC):
     def spread_inflation(self, first: RankedScore, second: RankedScore, level: float) -> float:
         """Return the factor by which `resample_together` understates the standard error of a difference."""
         return 1.0
+
+    @abstractmethod
+    def prepare_pairs(self, pairs: Sequence[tuple[RankedScore, RankedScore]]) -> None:
+        """Do in one pass over the rows what `paired_roc` would do in one for each pair."""
 
     @abstractmethod
     def paired_roc(

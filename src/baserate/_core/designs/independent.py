@@ -9,11 +9,11 @@ import numpy as np
 
 from baserate._core.designs.design import Design
 from baserate._core.estimate import Confidence, DifferenceTest
-from baserate._formulas import delong, differences, joint, optimism, prevalence, resampling, table_intervals
+from baserate._formulas import delong, differences, joint, optimism, paired, prevalence, resampling, table_intervals
 from baserate._formulas.caches import RandomStream
-from baserate._formulas.differences import RankedScore
 from baserate._formulas.linked import LinkedRows
 from baserate._formulas.measures import Cells
+from baserate._formulas.paired import RankedScore
 from baserate._formulas.parallel import Array
 from baserate._formulas.prevalence import SurveyPrevalence
 from baserate._formulas.proportions import Limits
@@ -137,10 +137,11 @@ class Independent(Design):
         draw = self.shared_weights(members, draws, confidence)
         return joint.dirichlet(members, draw, ends, statistics, draws, confidence.draw_cache, advance)
 
-    def paired_variance(
-        self, first: RankedScore, second: RankedScore, areas: tuple[float, float], level: float, method: str
-    ) -> float:
-        return differences.delong_variance(first, second, areas[0] - areas[1])
+    def prepare_pairs(self, pairs: Sequence[tuple[RankedScore, RankedScore]]) -> None:
+        paired.delong_variances(pairs)
+
+    def paired_variance(self, first: RankedScore, second: RankedScore, level: float, method: str) -> float:
+        return paired.delong_variances([(first, second)])[0]
 
     def paired_roc(
         self,
@@ -151,8 +152,8 @@ class Independent(Design):
         method: str,
         null: float,
     ) -> DifferenceTest:
-        variance = self.paired_variance(first, second, areas, level, method)
-        if method != "delong" and not differences.rank_alike(first, second):
+        variance = self.paired_variance(first, second, level, method)
+        if method != "delong" and not paired.rank_alike(first, second):
             variance += sum(map(self.unseen_variance, (first.tally, second.tally), areas))
         value = areas[0] - areas[1]
         if not variance > 0:

@@ -75,8 +75,9 @@ class Reweighted(Weighted):
         """Return the largest weight among the lowest tenth of scores, and that among the highest tenth."""
         assert tally.placed is not None
         rows = tally.placed.rows
-        top, bottom = rows.scores[rows.amounts.cumsum().searchsorted(np.array([0.1, 0.9]) * rows.amounts.sum())]
-        return rows.weights[rows.scores <= bottom].max(), rows.weights[rows.scores >= top].max()
+        scores, amounts = rows.cuts, rows.in_order.weights_or_ones
+        top, bottom = scores[amounts.cumsum().searchsorted(np.array([0.1, 0.9]) * amounts.sum())]
+        return rows.weights[scores <= bottom].max(), rows.weights[scores >= top].max()
 
     def extra_weights(self, tally: Tally, level: float) -> Array:
         return np.array([self.heaviest_rows(tally)] * 2)

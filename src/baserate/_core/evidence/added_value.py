@@ -22,6 +22,7 @@ from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.design_effects import ClusterSizes
 from baserate._formulas.measures import precision
 from baserate._formulas.parallel import Array
+from baserate._formulas.passes import links_of
 from baserate._formulas.proportions import Limits
 from baserate._formulas.table_intervals import WIDENED, hull, percentiles
 from baserate._reading.columns import Covariate
@@ -132,7 +133,7 @@ class AddedValue:
     @cached_property
     def _clusters(self) -> ClusterSizes | None:
         """The clusters, unless every row is one of its own."""
-        found = ClusterSizes.of([self.rows])[0] if self.evidence.clustering else None
+        found = ClusterSizes.of(self.rows) if self.evidence.clustering else None
         return found if found and found.count < self.rows.rows else None
 
     @property
@@ -161,7 +162,7 @@ class AddedValue:
             units: Any = slice(None)
             sizes = np.ones(len(rows.scores)) if rows.frequencies is None else rows.frequencies
             if clusters := self._clusters:
-                _, firsts, units = np.unique(clusters.links, return_index=True, return_inverse=True)
+                _, firsts, units = np.unique(links_of(rows), return_index=True, return_inverse=True)
                 units, few = firsts.argsort().argsort()[units], max(clusters.effective_count, 2)
                 # Draws of few clusters vary too little, so their weights are made to vary more.
                 sizes = np.full(clusters.count, ((few - 1) / (few + 1)) ** 2)

@@ -8,8 +8,8 @@ import numpy as np
 from baserate._core.designs.design import Design
 from baserate._core.estimate import Confidence
 from baserate._formulas import table_intervals
-from baserate._formulas.differences import RankedScore
 from baserate._formulas.losses import MissCosts, class_mean, in_population
+from baserate._formulas.paired import JointResults, flags
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits
 from baserate._formulas.tally import Study
@@ -25,12 +25,9 @@ class CostsAtCutOff:
     losses: MissCosts
     cut: float | None
 
-    def flags(self, scores: Array) -> Array:
-        return np.zeros(len(scores), bool) if self.cut is None else scores >= self.cut
-
     @property
-    def _flagged(self) -> Array:
-        return self.flags(self.losses.rows.scores)
+    def flagged(self) -> Array:
+        return flags(self.losses.rows.scores, self.cut)
 
     def _of_one_class(self, study: Study, alert_cost: float, prevalence: Limits | None) -> list[float]:
         """Return the observed costs of a sample with one class, or NaN at any prevalence but its own."""
@@ -38,7 +35,7 @@ class CostsAtCutOff:
         if prevalence is not None:
             return [np.nan] * len(COSTS)
         if cells.positive:
-            cost, nobody = map(self.losses.mean, (np.where(self._flagged, alert_cost, amounts), amounts))
+            cost, nobody = map(self.losses.mean, (np.where(self.flagged, alert_cost, amounts), amounts))
         else:
             cost, nobody = alert_cost * cells.fp / cells.negative, 0.0
         return [cost, nobody, nobody - cost]
@@ -68,9 +65,9 @@ class CostsAtCutOff:
         nobody = total(amounts, 0, ceiling, 0)
         if self.cut is None:
             return [nobody, nobody, Limits(0, 0, 0)]
-        saved = np.where(self._flagged, amounts - alert_cost, 0)
+        saved = np.where(self.flagged, amounts - alert_cost, 0)
         return [
-            total(np.where(self._flagged, alert_cost, amounts), 0, max(ceiling, alert_cost), alert_cost),
+            total(np.where(self.flagged, alert_cost, amounts), 0, max(ceiling, alert_cost), alert_cost),
             nobody,
             total(saved, -alert_cost, max(ceiling - alert_cost, 0), -alert_cost),
         ]
@@ -78,15 +75,15 @@ class CostsAtCutOff:
 
 def paired_cost(
     design: Design,
-    ranked: RankedScore,
-    losses: MissCosts,
-    flagged: Sequence[tuple[Array, Array]],
+    results: JointResults,
+    sides: Sequence[CostsAtCutOff],
     alert_cost: float,
     prevalence: Limits | None,
     level: float,
 ) -> Limits:
-    """Return one cut-off's cost per row minus another's. For each class, `flagged` has their masks of `ranked`."""
-    study, (first, second) = ranked.tally.study_at(ranked.tally.steps.size), flagged[0]
+    """Return one cut-off's cost per row minus another's. Both `sides` have the same positives, in one order."""
+    ranked, losses, (first, second) = results.ranked, sides[0].losses, (each.flagged for each in sides)
+    study = ranked.tally.study_at(ranked.tally.steps.size)
     gains = (first.astype(np.int8) - second) * (alert_cost - losses.amounts)
     # An unseen large amount matters only if the two disagree about it.
     most = max(
@@ -94,5 +91,5 @@ def paired_cost(
     )
     effect, unseen = design.mean_design_effect(study, losses.rows, gains, level), max(design.unseen_positives(study))
     positive = class_mean(losses.rows, gains, -most, most, effect, unseen, level)
-    negative = design.paired_rate(ranked, 1, *flagged[1], Confidence(level), 0).limits.times(alert_cost)
+    negative = design.paired_rate(ranked, 1, *results.flagged[1], Confidence(level), 0).limits.times(alert_cost)
     return in_population(positive, negative, design.effective(study, level), prevalence, level)

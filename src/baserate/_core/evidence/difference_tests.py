@@ -15,7 +15,7 @@ from baserate._core.estimate import Confidence, DifferenceTest, Estimate
 from baserate._core.evidence.along import FixedRateMeasure
 from baserate._core.evidence.sampled import SampledScore, area_statistics, corrected_area, plain_area
 from baserate._core.evidence.score import Area
-from baserate._formulas import delong, differences, joint, proportions, resampling
+from baserate._formulas import delong, differences, joint, paired, proportions, resampling
 from baserate._formulas.areas import OperatingPoint
 from baserate._formulas.caches import RandomStream
 from baserate._formulas.parallel import Array
@@ -43,7 +43,7 @@ class PairedResults:
     """Two tests' yes/no results on the same rows. For each class, `flagged` has each test's mask of `ranked`."""
 
     design: Design
-    ranked: differences.RankedScore
+    ranked: paired.RankedScore
     flagged: list[tuple[Array, Array]]
     sample: SampleId
     confidence: Confidence
@@ -194,7 +194,7 @@ def of_resampled(
     level: float,
     null: float,
 ) -> DifferenceTest:
-    if differences.rank_alike(pair[0].ranked, pair[1].ranked):
+    if paired.rank_alike(pair[0].ranked, pair[1].ranked):
         return DifferenceTest(Limits(0, 0, 0), (null <= 0, null >= 0), "dirichlet", notes=(_SAME_RANKING,))
     ours, theirs = (drawn[member, target] for member in pair)
     independence = max(ours.tail_independence, theirs.tail_independence)

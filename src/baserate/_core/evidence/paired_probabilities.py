@@ -11,8 +11,8 @@ from baserate._core.estimate import Confidence, DifferenceTest
 from baserate._core.evidence.probabilities import as_judged, cuts_for
 from baserate._formulas import differences
 from baserate._formulas.calibration import threshold_odds
-from baserate._formulas.differences import RankedScore
 from baserate._formulas.losses import class_mean, in_population
+from baserate._formulas.paired import RankedScore
 from baserate._formulas.parallel import Array
 from baserate._formulas.proportions import Limits, z_from
 from baserate._wording import checks

@@ -3,7 +3,7 @@
 A pair is compared on the rows that have both. Where possible, work is done once per score and not once per pair.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -14,17 +14,20 @@ from baserate._core.designs.design import Design
 from baserate._core.estimate import Confidence, Difference, DifferenceTest, Hypothesis
 from baserate._core.evidence import difference_tests, paired_probabilities
 from baserate._core.evidence.along import blank_if_beyond_sample
-from baserate._core.evidence.costs import COST, paired_cost
+from baserate._core.evidence.costs import COST, CostsAtCutOff, paired_cost
 from baserate._core.evidence.difference_tests import AT_CUT_OFFS, PairedResults, Target, own_prevalence
 from baserate._core.evidence.paired_probabilities import OF_PROBABILITIES, ProbabilityMeasure, paired_mover
 from baserate._core.evidence.sampled import SampledScore, small_class_notes
 from baserate._core.evidence.sampled_table import SampledTable
 from baserate._core.evidence.score import Area
-from baserate._formulas import areas, counting, differences, joint
+from baserate._formulas import joint, paired
 from baserate._formulas.caches import Memo
-from baserate._formulas.parallel import Array, spans
+from baserate._formulas.paired import RankedScore
+from baserate._formulas.parallel import spans
 from baserate._formulas.proportions import Limits
 from baserate._formulas.table_intervals import hull
+from baserate._formulas.tally import Tally
+from baserate._reading.counted import CountedScore
 from baserate._wording.messages import Message, Note, msg
 from baserate._wording.progress import progress
 
@@ -35,6 +38,8 @@ PairedMeasure = str | Target | ProbabilityMeasure
 MissingPatterns = frozenset[str]
 # With missing values, each pair may have rows of its own. Only so many are held at a time.
 _PAIRS_AT_ONCE = 100
+# A pair's joint results have lines for every cluster, so with more clusters than this they are not kept.
+_FEW_LINKS = 100
 _NEED_ALL_TESTED = ("average_precision", "ppv", "npv", "lr_pos", "lr_neg", "positive_rate", COST, *OF_PROBABILITIES)
 
 
@@ -51,18 +56,6 @@ def _target(asked: PairedMeasure, prevalence: BaseRate) -> Target | None:
     if isinstance(asked, ProbabilityMeasure):
         return None
     return asked if isinstance(asked, Area) else asked.at(prevalence)
-
-
-@dataclass(frozen=True, eq=False)
-class _OnSharedRows:
-    """One score on the rows that a pair shares."""
-
-    member: joint.JointScore
-    roc_auc: float
-
-    @property
-    def ranked(self) -> differences.RankedScore:
-        return self.member.ranked
 
 
 @dataclass(frozen=True)
@@ -87,7 +80,9 @@ class PairedScores:
 
     def why_not_paired(self, pair: Pair) -> Message | None:
         """Why two scores cannot be compared, if they cannot."""
-        if not self._missing(pair) or all(mask.any() for mask in self._shared_rows(self._missing(pair))):
+        if not self._missing(pair) or self.scores[pair[0]].counted.shares_both_classes(
+            self._having(self._missing(pair))
+        ):
             return None
         return msg("{a:quote} and {b:quote} cannot be compared: in one class, no row has both.", a=pair[0], b=pair[1])
 
@@ -111,7 +106,7 @@ class PairedScores:
     def joint_counts(self, pair: Pair, confidence: Confidence) -> list[list[float]]:
         """Among the positives, then the negatives: flagged by both, the first alone, the second alone, and neither."""
         sides = [self._on_shared_rows(name, self._missing(pair), confidence) for name in pair]
-        return [each.tolist() for each in self._paired_results(pair, sides, confidence).counts]
+        return [each.tolist() for each in self._paired_results(pair, {pair: sides}, confidence).counts]
 
     def compare(
         self, wanted: Sequence[tuple[Pair, PairedMeasure, BaseRate]], hypothesis: Hypothesis, confidence: Confidence
@@ -143,22 +138,16 @@ class PairedScores:
     ) -> Compared:
         """The cost of the first score's table minus that of the second's, corrected if the data chose the cut-offs."""
         missing, level = self._missing(list(tables)), confidence.level
-        sides = [self._on_shared_rows(name, missing, confidence).ranked for name in tables]
-        costs = [each.miss_costs for each in tables.values() if each.miss_costs]
-        first, second = (
-            [cost.flags(rows.scores) for rows in side.by_class] for cost, side in zip(costs, sides, strict=True)
-        )
-        losses, present = costs[0].losses, self.scores[next(iter(tables))].counted.present
-        if missing:
-            losses = losses.take(self._shared_rows(missing)[0][present[0] if present else slice(None)])
-        flagged = list(zip(first, second, strict=True))
-        alike = differences.rank_alike(*sides) and all(np.array_equal(*each) for each in flagged)
-        if alike or all(cost.cut is None for cost in costs):
+        first, second = (self._on_shared_rows(name, missing, confidence).ranked for name in tables)
+        cuts = [each.miss_costs.cut for each in tables.values() if each.miss_costs]
+        (results,) = paired.joint_results([(first, second)], dict(zip((first, second), cuts, strict=True)))
+        alike = all(np.array_equal(*each) for each in results.flagged) and paired.rank_alike(first, second)
+        if alike or cuts == [None, None]:
             found = Limits(0, 0, 0)
         else:
-            share = prevalence.limits(confidence)
-            found = paired_cost(self.design, sides[0], losses, flagged, alert_cost, share, level)
-        tally = sides[0].tally
+            sides = list(map(CostsAtCutOff, paired.positives_with_costs(first.rows, second.rows), cuts))
+            found = paired_cost(self.design, results, sides, alert_cost, prevalence.limits(confidence), level)
+        tally = first.tally
         there = own_prevalence(tally) if prevalence.from_sample else prevalence
         ours, theirs = (each.optimism_of_saving(alert_cost, there, confidence) for each in tables.values())
         estimate, limits = np.subtract(ours, theirs)
@@ -168,38 +157,38 @@ class PairedScores:
 
     @cached_property
     def _missing_patterns(self) -> dict[str, str]:
-        firsts: dict[bytes, str] = {}
+        firsts: dict[Hashable, str] = {}
         return {
-            name: firsts.setdefault(np.concatenate(present).tobytes(), name)
+            name: firsts.setdefault(pattern, name)
             for name, score in self.scores.items()
-            if (present := score.counted.present) is not None
+            if (pattern := score.counted.missing_pattern) is not None
         }
 
     def _missing(self, pair: Sequence[str]) -> MissingPatterns:
         return frozenset(self._missing_patterns[name] for name in pair if name in self._missing_patterns)
 
-    def _shared_rows(self, missing: MissingPatterns) -> list[Array]:
-        masks = [present for name in missing if (present := self.scores[name].counted.present)]
-        return [np.logical_and.reduce(side) for side in zip(*masks, strict=True)]
+    def _having(self, missing: MissingPatterns) -> list[CountedScore]:
+        return [self.scores[name].counted for name in sorted(missing)]
 
-    def _on_shared_rows(self, name: str, missing: MissingPatterns, confidence: Confidence) -> _OnSharedRows:
-        score = self.scores[name]
-        by_class, present = score.counted.rows(msg("A paired test")), score.counted.present
+    def _on_shared_rows(self, name: str, missing: MissingPatterns, confidence: Confidence) -> joint.JointScore:
+        counted = self.scores[name].counted
 
-        def make() -> _OnSharedRows:
-            if missing == self._missing([name]):
-                ranked, area = differences.RankedScore(score.tally, by_class), score.area(Area("roc_auc"))
-            else:
-                kept = [
-                    side.take(mask[present[i]] if present else mask)
-                    for i, (side, mask) in enumerate(zip(by_class, self._shared_rows(missing), strict=True))
-                ]
-                ranked = differences.RankedScore(counting.count(*kept), kept)
-                area = areas.roc_auc(ranked.tally.steps)
-            return _OnSharedRows(joint.JointScore(ranked, missing), area)
+        def make() -> joint.JointScore:
+            return joint.JointScore(
+                counted.among([] if missing == self._missing([name]) else self._having(missing)), missing
+            )
 
-        size = 32 * sum(len(side.scores) for side in by_class)
+        if missing == self._missing([name]):
+            return self._memory.get_or_make((name, missing), make)
+        size = 32 * (sum(len(side.scores) for side in counted.by_class or ()) + counted.tally.steps.size)
         return confidence.draw_cache.get_or_make((self, name, missing), make, size)
+
+    def _by_rows(self, pairs: Iterable[Pair]) -> Iterable[list[Pair]]:
+        """Gather the pairs that share their rows, and can therefore share a pass over them."""
+        found: dict[MissingPatterns, list[Pair]] = {}
+        for pair in pairs:
+            found.setdefault(self._missing(pair), []).append(pair)
+        return found.values()
 
     def _compare(
         self,
@@ -211,12 +200,19 @@ class PairedScores:
         made = {key: self._on_shared_rows(*key, confidence) for key in needed}
         sides = {pair: [made[name, self._missing(pair)] for name in pair] for pair in wanted}
         targets = dict.fromkeys(filter(None, (_target(*each) for asked in wanted.values() for each in asked)))
-        members, sample = [each.member for each in made.values()], next(iter(self.scores.values())).sample
-        drawn = difference_tests.draw(self.design, sample, members, list(targets), confidence)
+        sample = next(iter(self.scores.values())).sample
+        drawn = difference_tests.draw(self.design, sample, list(made.values()), list(targets), confidence)
+        asking = {pair: {name_of(asked) for asked, _ in each} for pair, each in wanted.items()}
+        for pairs in self._by_rows(pair for pair in wanted if "roc_auc" in asking[pair]):
+            self.design.prepare_pairs([(sides[pair][0].ranked, sides[pair][1].ranked) for pair in pairs])
+        at_cut_offs = {
+            pair: both
+            for pair, both in sides.items()
+            if set(pair) <= self.thresholds.keys() and not asking[pair].isdisjoint(AT_CUT_OFFS)
+        }
         with progress(msg("Comparing the scores"), len(wanted)) as advance:
             for pair, (first, second) in sides.items():
-                has_cut_offs = set(pair) <= self.thresholds.keys()
-                results = self._paired_results(pair, (first, second), confidence) if has_cut_offs else None
+                results = self._paired_results(pair, at_cut_offs, confidence) if pair in at_cut_offs else None
                 tally = first.ranked.tally
                 for asked, prevalence in wanted[pair]:
                     measure, target = name_of(asked), _target(asked, prevalence)
@@ -225,7 +221,7 @@ class PairedScores:
                     if target:
                         stretch = partial(self.design.spread_inflation, first.ranked, second.ranked, confidence.level)
                         factor = self._memory.get_or_make((pair, confidence.level), stretch)
-                        both = first.member, second.member
+                        both = first, second
                         test = difference_tests.of_resampled(both, target, drawn, factor, confidence.level, null)
                     elif isinstance(asked, ProbabilityMeasure):
                         ranked = first.ranked, second.ranked
@@ -236,29 +232,39 @@ class PairedScores:
                         if results and measure != "roc_auc":
                             make = partial(results.test, measure, at, null)
                         else:
-                            make = partial(self._roc_test, first, second, confidence, null)
+                            make = partial(self._roc_test, first.ranked, second.ranked, confidence, null)
                         test = self._memory.get_or_make((pair, measure, at, null, confidence.key), make)
-                    sizes, notes = (tally.n_positive, tally.n_negative), self._notes(pair, first, measure, test)
+                    sizes, notes = (tally.n_positive, tally.n_negative), self._notes(pair, tally, measure, test)
                     difference = blank_if_beyond_sample(hypothesis.difference(measure, test, confidence, sizes, notes))
                     yield (pair, asked, prevalence), Compared(difference, there)
                 advance(1)
 
-    def _roc_test(
-        self, first: _OnSharedRows, second: _OnSharedRows, confidence: Confidence, null: float
-    ) -> DifferenceTest:
+    def _roc_test(self, first: RankedScore, second: RankedScore, confidence: Confidence, null: float) -> DifferenceTest:
         method, both = confidence.pick(self.design.paired_roc_methods), (first.roc_auc, second.roc_auc)
-        return self.design.paired_roc(first.ranked, second.ranked, both, confidence.level, method, null)
+        return self.design.paired_roc(first, second, both, confidence.level, method, null)
 
-    def _paired_results(self, pair: Pair, sides: Sequence[_OnSharedRows], confidence: Confidence) -> PairedResults:
-        first, second = (
-            [side.scores >= self.scores[name].scale.cut(self.thresholds[name]) for side in each.ranked.by_class]
-            for name, each in zip(pair, sides, strict=True)
-        )
-        flagged = list(zip(first, second, strict=True))
-        return PairedResults(self.design, sides[0].ranked, flagged, self.scores[pair[0]].sample, confidence)
+    def _paired_results(
+        self, pair: Pair, sides: Mapping[Pair, Sequence[joint.JointScore]], confidence: Confidence
+    ) -> PairedResults:
+        """Return a pair's joint results. The other pairs of `sides` on its rows are counted in the same pass."""
 
-    def _notes(self, pair: Pair, first: _OnSharedRows, measure: str, test: DifferenceTest) -> list[Note]:
-        tally, notes = first.ranked.tally, []
+        def count(pairs: list[Pair]) -> list[paired.JointResults]:
+            cuts: dict[RankedScore, float | None] = {
+                member.ranked: self.scores[name].scale.cut(self.thresholds[name])
+                for each in pairs
+                for name, member in zip(each, sides[each], strict=True)
+            }
+            return paired.joint_results([(sides[each][0].ranked, sides[each][1].ranked) for each in pairs], cuts)
+
+        known: dict[Pair, paired.JointResults] = self._memory.get_or_make("results", dict)
+        if pair not in known and sides[pair][0].ranked.rows.link_count <= _FEW_LINKS:
+            pairs = [each for each in sides if self._missing(each) == self._missing(pair) and each not in known]
+            known.update(zip(pairs, count(pairs), strict=True))
+        found = known.get(pair) or count([pair])[0]
+        return PairedResults(self.design, found.ranked, found.flagged, self.scores[pair[0]].sample, confidence)
+
+    def _notes(self, pair: Pair, tally: Tally, measure: str, test: DifferenceTest) -> list[Note]:
+        notes = []
         if self._missing(pair):
             text = msg(
                 "{a:quote} and {b:quote} are compared on the {n:count} rows that have both ({positives:count} "

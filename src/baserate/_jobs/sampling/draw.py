@@ -10,8 +10,8 @@ import polars as pl
 from baserate._formulas.parallel import Array
 from baserate._jobs.sampling import allocation
 from baserate._jobs.sampling.ranked import Candidates, Census, RankedRows, strata_of
-from baserate._reading import large
 from baserate._reading.request import Roles
+from baserate._reading.rereading import data_changed
 from baserate._reading.rows import leave_out
 from baserate._reading.tickets import Ranking, Ticket
 from baserate._wording.messages import Note, Option, bad_input
@@ -73,7 +73,7 @@ def _stratify(source: RankedRows, cut: Array, sides: Census) -> Strata:
     edges = np.unique(np.concatenate([cut, inner, allocation.edges_near(pilot[~high], others, among_others, flagged)]))
     census = source.census(edges)
     if census.checksum != sides.checksum:
-        raise large.data_changed()
+        raise data_changed()
     return Strata(edges, census, int(census.sizes[: (edges >= cut).sum()].sum()))
 
 
@@ -107,7 +107,7 @@ def _choose(source: RankedRows, strata: Strata, counts: Array, earlier: Array, t
     own = strata_of(found.scores[order], strata.edges)
     chosen = np.concatenate([order[own == stratum][:n] for stratum, n in enumerate(counts - earlier)])
     if len(chosen) < (counts - earlier).sum():
-        raise large.data_changed()
+        raise data_changed()
     chosen = chosen[found.rows[chosen].argsort()]
     return Candidates(found.rows[chosen], found.scores[chosen], found.lots[chosen])
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from baserate._formulas.parallel import Array
 from baserate._jobs.sampling.sheet import SPREADSHEET_DIGITS
-from baserate._reading import arrays, large, sources
+from baserate._reading import arrays, sources
 from baserate._reading.columns import Columns
 from baserate._reading.files.book import open_workbook
 from baserate._reading.files.columnar import is_interval, scan_columnar
@@ -26,6 +26,7 @@ from baserate._reading.files.workbook import read_workbook, sheet_rows
 from baserate._reading.frames import as_shown
 from baserate._reading.large.scan import collect_stream, repeatable_query, running_query
 from baserate._reading.request import Request, normalised_options
+from baserate._reading.rereading import data_changed
 from baserate._reading.scale import Scale
 from baserate._reading.sources import Inputs
 from baserate._reading.spelling import find_column
@@ -93,12 +94,12 @@ def frame_of(header: Iterable[object], columns: Iterable[pl.Series]) -> pl.DataF
 def with_scores(frame: pl.DataFrame, name: str, scores: Array, scale: Scale) -> pl.DataFrame:
     """Check that the rows are those that were drawn, and give them their scores as numbers if they were text."""
     if len(frame) != len(scores):
-        raise large.data_changed()
+        raise data_changed()
     own, values = frame.to_series(find_column(name, frame.columns)), scale.thresholds(scores)
     if scale.grades or scale.censored:
         return frame
     if own.dtype.is_float() and not np.allclose(own.to_numpy(), values, rtol=1e-6, atol=0):
-        raise large.data_changed()
+        raise data_changed()
     return (
         frame if own.dtype.is_numeric() or own.dtype == pl.Boolean else frame.with_columns(pl.Series(own.name, values))
     )

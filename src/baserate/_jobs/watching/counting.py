@@ -9,10 +9,11 @@ from baserate._core.from_rows import roles_of
 from baserate._core.results.decision import Decision
 from baserate._formulas.parallel import pipelined
 from baserate._jobs.watching.totals import Counted, count_rows
-from baserate._reading import groups, labels, large, sources, strata
+from baserate._reading import groups, labels, sources, strata
 from baserate._reading.columns import Categories, Columns
 from baserate._reading.counted import needs_rows
 from baserate._reading.request import NO_LABEL, TICKETS, Roles
+from baserate._reading.rereading import data_changed
 from baserate._reading.rows import Rows, leave_out
 from baserate._reading.sources import Inputs
 from baserate._wording.messages import Option, bad_input, msg
@@ -77,7 +78,7 @@ def _count_streamed(inputs: Inputs, roles: Roles, decision: Decision) -> Counted
             for name, lost in part.lacking.items():
                 found.lose(name, *lost)
     if labelling and seen != labelling.rows:
-        raise large.data_changed()
+        raise data_changed()
     return found
 
 

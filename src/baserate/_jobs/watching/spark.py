@@ -11,15 +11,17 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from baserate._core.results.decision import Decision
+from baserate._formulas.stream_counting import cuts_in_type
 from baserate._formulas.tally import orient
 from baserate._jobs.watching.periods import MOST_VALUES, too_many_periods
 from baserate._jobs.watching.totals import CELLS, Counted, Totals, centre_of, period_name, period_values
-from baserate._reading import labels, large
+from baserate._reading import labels
 from baserate._reading.dates import TO_THE_HOUR
 from baserate._reading.frames import hours_of
-from baserate._reading.large import condensing, spark, spark_columns
+from baserate._reading.large import spark, spark_columns
 from baserate._reading.large.spark_columns import CHECKSUMS, PreparedFrame
 from baserate._reading.request import NO_LABEL, Roles
+from baserate._reading.rereading import data_changed
 from baserate._reading.scale import Scale
 from baserate._reading.spelling import find_column
 
@@ -46,7 +48,7 @@ def _by_the_hour(data: DataFrame, roles: Roles) -> tuple[DataFrame, list[bool]]:
 
 def _flagged(prepared: PreparedFrame, decision: Decision) -> Column:
     score, lower = sql.col("score"), decision.lower_is_positive
-    cuts = condensing.cuts_in_type([Scale(prepared.dtype, lower).cut(decision.typed_threshold)], prepared.dtype)
+    cuts = cuts_in_type([Scale(prepared.dtype, lower).cut(decision.typed_threshold)], prepared.dtype)
     if not len(cuts):
         return sql.when(score.isNotNull(), False)
     edge: float = orient(cuts, lower).item()
@@ -82,7 +84,7 @@ def count(data: Any, roles: Roles, decision: Decision) -> Counted:
     if len(lines := pl.DataFrame(grouped.limit(most + 1).toArrow())) > most:
         raise too_many_periods()
     if [lines[name].sum() for name in CHECKSUMS] != surveyed.checksums:
-        raise large.data_changed()
+        raise data_changed()
     found = Counted(in_order=False)
     found.lose(roles.scores[0], int(lines.filter("kept", pl.col("cell").is_null())["lines"].sum()))
     lines = lines.filter("kept").drop_nulls("cell").sort("group", "cell")

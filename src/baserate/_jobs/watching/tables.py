@@ -11,6 +11,7 @@ import numpy as np
 from baserate._core.estimate import Confidence, Estimate
 from baserate._core.results.decision import Decision
 from baserate._formulas import proportions, table_intervals
+from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.design_effects import ClusteredMean, ClusterSizes
 from baserate._formulas.measures import Cells, precision, ratio
 from baserate._formulas.parallel import Array
@@ -41,10 +42,10 @@ class DesignEffects:
 
 def _design_effect(rows: RowCells, chosen: Array, values: Array) -> float:
     held, links = np.unique(rows.clusters[chosen], return_inverse=True)
-    sizes = ClusterSizes(links, rows.weights[chosen], rows.squares[chosen], len(held))
+    summed = ClassRows.standing_for(values, rows.weights[chosen], rows.squares[chosen], links)
     if len(held) < 2:
-        return sizes.max_effect if len(held) else 1.0
-    return ClusteredMean(sizes, values).design_effect(Confidence.level)
+        return ClusterSizes.of(summed).max_effect if len(held) else 1.0
+    return ClusteredMean.of(summed, values).design_effect(Confidence.level)
 
 
 def _of_rate(rows: RowCells, periods: Array, size: int, name: str) -> DesignEffects:

@@ -17,6 +17,7 @@ from baserate._core.analysis.analysis import Test
 from baserate._core.analysis.finding import Finding
 from baserate._core.evidence.sampled import SampledScore
 from baserate._formulas.parallel import Array
+from baserate._formulas.passes import links_of
 from baserate._formulas.tally import effective_rows
 from baserate._outputs.report import cut_offs
 from baserate._outputs.text.participants import observed_cells
@@ -58,7 +59,7 @@ class Headcount:
         studies, tally = counted.studies_at(thresholds), counted.tally
         self.flagged = np.full((len(thresholds), 2), np.nan)
         self.total = np.array([each.positive + each.negative for each in (tally.steps, tally.squares or tally.steps)])
-        self._links = counted.linked.links if clustered and counted.linked else None
+        self._linked, self._is_held = counted.linked if clustered else None, counted.by_class is not None
         self._stops: dict[int, Any] = {}
         for place, threshold in enumerate(thresholds):
             if study := studies.get(threshold):
@@ -68,9 +69,11 @@ class Headcount:
 
     def between(self, one: int, other: int) -> float:
         """Count the people between two thresholds; a cluster is one. Counting may stop once there are enough."""
-        if self._links is None:
-            return float(people_in(abs(self.flagged[one] - self.flagged[other]), self.total))
-        links = self._links[slice(*sorted(int(self._stops[place]) for place in (one, other)))]
+        if self._linked is None or not self._is_held:
+            rows = float(people_in(abs(self.flagged[one] - self.flagged[other]), self.total))
+            # Streamed rows are taken to lie in as few clusters as they could.
+            return math.ceil(rows / self._linked.largest) if self._linked else rows
+        links = links_of(self._linked.in_order)[slice(*sorted(int(self._stops[place]) for place in (one, other)))]
         first = len(np.unique(links[:_FIRST_ROWS]))
         return first if first >= FEWEST_PEOPLE else len(np.unique(links))
 

@@ -15,13 +15,6 @@ from baserate.errors import InputError
 _MOST_UNNAMED_LABELS = 10_000
 
 
-def data_changed() -> InputError:
-    return bad_input(
-        "The data changed while they were being counted. They are read more than once, so they must give the same "
-        "rows each time. Save them to Parquet files that nothing else writes to, and count those."
-    )
-
-
 def refuse_tickets(header: Iterable[str]) -> None:
     if has_tickets(header):
         raise needs_rows(msg("Weighting a sample that was drawn by rank"))

@@ -7,21 +7,22 @@ score the tally is exact. With one at each score of the verified rows, or else o
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
 from baserate._formulas.ordering import distinct
 from baserate._formulas.parallel import Array
-from baserate._formulas.stream_counting import GroupLevels
+from baserate._formulas.stream_counting import GroupLevels, cuts_in_type
 from baserate._formulas.tally import orient
 from baserate._formulas.verification import MOST_GRADES
-from baserate._reading import labels, large, selection
+from baserate._reading import labels, selection
 from baserate._reading.columns import Columns, Numbers
 from baserate._reading.counted import CondensedRows
 from baserate._reading.large.grouping import GroupIds
 from baserate._reading.request import Roles
+from baserate._reading.rereading import data_changed
 from baserate._reading.rows import Rows
 from baserate._reading.scale import Scale
 from baserate._reading.selection import VerificationPlan
@@ -58,14 +59,6 @@ def too_varied_to_correct(name: str, most: int) -> InputError:
         most=most,
         option=Option("stream", False),
     )
-
-
-def cuts_in_type(cuts: Sequence[float], dtype: np.dtype[Any]) -> Array:
-    """Convert cuts to the scores' type, dropping those that lie above every integer of it."""
-    if dtype.kind == "f":
-        return np.array(cuts, dtype)
-    limits = np.iinfo(dtype)
-    return np.array([max(cut, limits.min) for cut in cuts if cut <= limits.max], dtype)
 
 
 def _rows_from_totals(totals: pl.DataFrame, roles: Roles) -> tuple[Rows, Array]:
@@ -117,7 +110,7 @@ class _Condenser:
         found = self.engine.totals(levels, in_groups, grouped=in_groups is not None, exact=True)
         positives = found.filter(pl.col("key") % KINDS == labels.POSITIVE + 1)
         if found["rows"].sum() != self.size or (positives["low"] != positives["high"]).any():
-            raise large.data_changed()
+            raise data_changed()
         return found
 
     def whole(self, thresholds: Sequence[float]) -> Rows:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +15,8 @@ from baserate._reading import groups
 from baserate._reading.columns import Categories
 from baserate._reading.counted import CountedScore, StreamedCounts
 from baserate._reading.frames import categories_of
-from baserate._reading.large import data_changed
 from baserate._reading.request import Roles
+from baserate._reading.rereading import data_changed
 from baserate._reading.rows import LeftOut
 from baserate._wording.messages import Note, Option, bad_input
 from baserate.errors import InputError
@@ -138,10 +139,12 @@ class GroupIds:
         bands: BandTotals,
         left_out: Array,
         recount: Callable[[Sequence[float], Array], BandTotals],
+        spellings: Callable[[int], Any],
     ) -> StreamedCounts:
         """Build each group's counts.
 
-        `left_out` has the three counts of `LeftOut` for each number. `recount` counts some groups again, at other cuts.
+        `left_out` has the three counts of `LeftOut` for each number. `recount` counts some groups again, at other cuts,
+        and `spellings` gives what selects the rows of a number.
         """
         numbers, notes = self.names(bands.totals[..., 0].sum(axis=(1, 2)) + left_out.sum(axis=1))
         losses = _losses_by_group(whole.losses, len(self))
@@ -165,7 +168,9 @@ class GroupIds:
                 for name, group in lacking.items()
             }
 
-        return StreamedCounts(whole, within, tuple(notes), recount_without_positives)
+        return StreamedCounts(
+            whole, within, tuple(notes), recount_without_positives, lambda name: spellings(numbers[name])
+        )
 
 
 def _losses_by_group(losses: MissCosts | None, size: int) -> Sequence[MissCosts | None]:

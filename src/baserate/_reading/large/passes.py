@@ -17,6 +17,7 @@ from baserate._reading.large.condensing import GROUP_SHIFT, KINDS
 from baserate._reading.large.grouping import GroupIds
 from baserate._reading.large.scan import Scan, ScanBlock
 from baserate._reading.request import Roles
+from baserate._reading.rereading import data_changed
 from baserate._reading.rows import Rows, ScoredRows, refuse_missing
 from baserate._wording.messages import Message, msg
 from baserate._wording.progress import progress
@@ -49,7 +50,7 @@ class LabelSummary:
     def rows_of(self, block: Columns) -> Rows:
         values = block.categories[self.roles.label].values
         if not all(value in self.classes for value in values):
-            raise large.data_changed()
+            raise data_changed()
         return Rows.of(block, self.roles, [self.classes[value] for value in values])
 
     def scored(self, block: ScanBlock) -> ScoredRows | None:
@@ -80,6 +81,11 @@ def read_labels(blocks: Iterable[Columns], roles: Roles) -> LabelSummary:
     positives = sum(size for size, kind in zip(counts, classes, strict=True) if kind == labels.POSITIVE)
     labelled = sum(size for size, kind in zip(counts, classes, strict=True) if kind != labels.MISSING)
     return LabelSummary(roles, dict(zip(sizes, classes, strict=True)), positives, rows, rows - labelled)
+
+
+def labels_of(scan: Scan) -> LabelSummary:
+    with progress(msg("Reading the labels"), scan.rows) as advance:
+        return read_labels(scan.blocks(advance, labels_only=True), scan.roles)
 
 
 def _sizes_and_first_rows(column: Categories) -> list[tuple[int, int]]:
@@ -116,7 +122,7 @@ def first_fault(blocks: Iterable[Columns], labelling: LabelSummary) -> InputErro
     for name, count, first in zip((roles.label, score), counts, places, strict=True):
         if count:
             return refuse_missing(name, count, first, is_label=name == roles.label)
-    return amounts[min(amounts)] if amounts else large.data_changed()
+    return amounts[min(amounts)] if amounts else data_changed()
 
 
 class DistinctScores:

@@ -20,6 +20,7 @@ from baserate._reading.files.source import display_name, file_errors, require_wo
 from baserate._reading.frames import categories_of, numbers_of
 from baserate._reading.numerals import NumberParser
 from baserate._reading.request import FileOptions, Request, Roles, normalised_options
+from baserate._reading.rereading import data_changed
 from baserate._reading.spelling import find_column
 from baserate._wording.messages import Message, Option, bad_input
 from baserate._writing import PathLike
@@ -155,10 +156,8 @@ class Scan:
         numbers, start = [] if labels_only else self.roles.numbers, 0
         by = [] if labels_only else [column for _, column in self.roles.by]
         with self.guarded_pass():
-            batches = narrowed(self.frame, [*self.roles.label_columns, *numbers, *by]).collect_batches(
-                engine="streaming"
-            )
-            for batch in _resized(batches):
+            query = narrowed(self.frame, [*self.roles.label_columns, *numbers, *by])
+            for batch in _resized(query.collect_batches(engine="streaming")):
                 yield self.converted(batch, numbers, by, start)
                 start += len(batch)
                 advance(len(batch))
@@ -194,7 +193,7 @@ class Scan:
 
     def _require_unchanged(self) -> None:
         if any(_stamp(file) != stamp for file, stamp in self.stamps.items()):
-            raise large.data_changed()
+            raise data_changed()
 
 
 def _resized(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

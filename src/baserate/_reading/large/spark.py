@@ -15,9 +15,9 @@ from baserate._formulas.counting import TallyBuilder
 from baserate._formulas.losses import MissCosts
 from baserate._formulas.ordering import distinct
 from baserate._formulas.parallel import Array
-from baserate._formulas.stream_counting import BandTotals, GroupLevels
+from baserate._formulas.stream_counting import BandTotals, GroupLevels, cuts_in_type
 from baserate._formulas.tally import orient
-from baserate._reading import labels, large
+from baserate._reading import labels
 from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts
 from baserate._reading.large import condensing
 from baserate._reading.large.condensing import GROUP_SHIFT, KINDS
@@ -32,6 +32,7 @@ from baserate._reading.large.spark_columns import (
     row_frequency,
 )
 from baserate._reading.request import Roles
+from baserate._reading.rereading import data_changed
 from baserate._reading.rows import LeftOut
 from baserate._reading.scale import Scale
 from baserate._wording.messages import bad_input, msg
@@ -90,7 +91,11 @@ def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> StreamedCount
         )
 
     counter = _counter_from(totals, _GROUP_CELLS, groups.levels.keys, surveyed)
-    return ids.finish(whole, groups.levels, counter, bands, left_out, recount).with_notes(found)
+
+    def spellings(number: int) -> list[str]:
+        return [spelling for spelling, own in numbers.items() if own == number]
+
+    return ids.finish(whole, groups.levels, counter, bands, left_out, recount, spellings).with_notes(found)
 
 
 def require_usable(data: Any) -> None:
@@ -135,7 +140,7 @@ def _find_groups(prepared: PreparedFrame, surveyed: FirstPass, ids: GroupIds) ->
 
 def _group_numbers(found: pl.DataFrame, numbers: Mapping[str, int]) -> Array:
     if not found["group"].is_in(list(numbers)).all():
-        raise large.data_changed()
+        raise data_changed()
     return found["group"].replace_strict(numbers, return_dtype=pl.Int64).to_numpy()
 
 
@@ -152,7 +157,7 @@ def _positives(
     if len(found) > most:
         raise _too_many_positives(prepared.names["score"], most)
     if found["rows"].sum() != surveyed.sizes[0]:
-        raise large.data_changed()
+        raise data_changed()
     columns = {name: found[name].to_numpy() for name in found.columns if name != "group"}
     links = _group_numbers(found, numbers) if grouped else None
     side = ClassRows(orient(columns["score"], scale.lower_is_positive), columns["rows"], columns.get("weight"), links)
@@ -172,7 +177,7 @@ def _count_on_executors(
     columns = {"rows": "long"} | ({"weights": "double", "squares": "double"} if weighted else {})
     work = _counting_task(
         levels,
-        condensing.cuts_in_type(cuts, scale.dtype),
+        cuts_in_type(cuts, scale.dtype),
         lower_is_positive=scale.lower_is_positive,
         weighted=weighted,
         checksums=CHECKSUMS,
@@ -190,7 +195,7 @@ def _count_on_executors(
     places, checksums, *_ = _of_kind(totals, _SUMS)
     on_levels = _of_kind(totals, _CELLS + True)[0]
     if checksums[places.argsort()].tolist() != surveyed.checksums or len(on_levels) != len(levels):
-        raise large.data_changed()
+        raise data_changed()
     return totals
 
 
@@ -206,7 +211,7 @@ def _counter_from(totals: list[Array], kind: int, levels: Array, surveyed: First
     for positive, size in zip((True, False), surveyed.sizes, strict=True):
         cells, rows, *weights = _of_kind(totals, kind + positive)
         if rows.sum() != size or (positive and not (cells & 1).all()):
-            raise large.data_changed()
+            raise data_changed()
         counter.add(positive, cells, *(weights or [rows]))
     return counter
 
@@ -215,7 +220,7 @@ def _bands_from(totals: list[Array], cuts: Sequence[float], scale: Scale, groups
     found = np.zeros((groups, 2, len(cuts) + 1, len(totals) - 1))
     for side, positive in enumerate((True, False)):
         places, *amounts = _of_kind(totals, _BANDS + positive)
-        group, band = np.divmod(places, len(condensing.cuts_in_type(cuts, scale.dtype)) + 1)
+        group, band = np.divmod(places, len(cuts_in_type(cuts, scale.dtype)) + 1)
         found[group, side, band] = np.transpose(amounts)
     return BandTotals(cuts, found)
 

@@ -55,7 +55,8 @@ class PreparedFrame:
 
     They are `label`, and `spelling`, by which it is matched; `score`, and where requested `frequency`, `weight` and
     `miss_cost`, each null where missing and with an `unfit_` flag; and the `CHECKSUMS`. With groups there are also the
-    columns `by`, and `group`, which spells them all.
+    columns `by`, and `group`, which spells them all. Further scores are `score1` and so on. With clusters there are
+    `cluster`, `cluster_spelling` and `cluster_hash`.
     """
 
     frame: DataFrame
@@ -115,6 +116,13 @@ def prepare(data: DataFrame, roles: Roles) -> PreparedFrame:
     if by:
         chosen += [value.alias(name) for name, (value, _) in by.items()]
         chosen.append(sql.concat_ws(",", *(sql.coalesce(each, sql.lit("")) for _, each in by.values())).alias("group"))
+    for i, name in enumerate(roles.scores[1:], 1):
+        further = without_codes(frame, name, number_expression(*column(name), vectors=True), roles.missing)
+        chosen.append(further.value.alias(f"score{i}"))
+    if roles.cluster is not None:
+        cluster, spelt = _label_expressions(*column(roles.cluster))
+        # Two ids with one hash are noticed among the distinct ids.
+        chosen += [cluster.alias("cluster"), sql.xxhash64(spelt).alias("cluster_hash"), spelt.alias("cluster_spelling")]
     # The hash skips nulls, so their places go in too.
     hashed = ["spelling", *names, *(["group"] if by else [])]
     digest, mask = sql.xxhash64(*hashed, *map(sql.isnull, hashed)), (1 << _CHECKSUM_BITS) - 1

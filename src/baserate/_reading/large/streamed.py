@@ -16,7 +16,7 @@ from baserate._formulas.ordering import Locator
 from baserate._formulas.parallel import Array, pipelined, raw_bits, spans
 from baserate._formulas.stream_counting import LABEL_CODES, BandTotals, GroupLevels, TieCounter, padded_sum
 from baserate._formulas.tally import Study
-from baserate._reading import labels, large, selection
+from baserate._reading import labels, selection
 from baserate._reading.columns import Categories, Columns, Numbers, missing_mask
 from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts
 from baserate._reading.large import condensing, passes
@@ -24,6 +24,7 @@ from baserate._reading.large.grouping import GroupIds
 from baserate._reading.large.passes import DistinctScores, GroupScores, LabelSummary, ScanEngine
 from baserate._reading.large.scan import Scan, ScanBlock
 from baserate._reading.request import Roles
+from baserate._reading.rereading import data_changed
 from baserate._reading.rows import MOST_ROWS, LeftOut, Rows, ScoredRows, require_both_classes, too_many_rows
 from baserate._reading.scale import Scale
 from baserate._wording.messages import msg
@@ -36,13 +37,15 @@ Advance = Callable[[float], None]
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def count(scan: Scan, thresholds: Sequence[float]) -> StreamedCounts | CondensedRows:
+def count(
+    scan: Scan, thresholds: Sequence[float], labelling: LabelSummary | None = None
+) -> StreamedCounts | CondensedRows:
+    """Count one score. `labelling` saves the first pass, if another score has made it."""
     roles = scan.roles
     plain = not (roles.frequency or roles.sample_weight or roles.miss_cost or roles.by)
     if plain and (tied_rows := _count_tied(scan, thresholds)):
         return tied_rows
-    with progress(msg("Reading the labels"), scan.rows) as advance:
-        labelling = passes.read_labels(scan.blocks(advance, labels_only=True), roles)
+    labelling = replace(labelling or passes.labels_of(scan), roles=roles)
     found = condensing.condense_if_needed(ScanEngine(scan, labelling), roles) if labelling.unlabelled else ()
     if isinstance(found, CondensedRows):
         return found
@@ -169,7 +172,7 @@ class _GroupCounter:
 
     def add(self, positive: bool, cells: Array, part: ClassRows) -> None:
         if positive and not (cells & 1).all():
-            raise large.data_changed()
+            raise data_changed()
         self._counter.add(positive, cells, part.weights, part.squares)
 
     def totals(self, block: ScanBlock, scored: ScoredRows, cuts: Sequence[float]) -> _GroupTotals:
@@ -190,15 +193,23 @@ class _GroupCounter:
         with progress(msg("Counting the groups without positives")) as advance:
             for block in self.numbered(self._scan.where_grouped_by(self._ids.values_in(groups)).blocks(advance)):
                 if (scored := self._labelling.scored(block)) is None or len(self._ids) > size:
-                    raise large.data_changed()
+                    raise data_changed()
                 bands = BandTotals.of(scored.by_class, cuts, size)
                 total = total + bands if total else bands
         if total is None:
-            raise large.data_changed()
+            raise data_changed()
         return total
 
     def finish(self, whole: CountedScore, totals: _GroupTotals) -> StreamedCounts:
-        return self._ids.finish(whole, self._levels, self._counter, totals.bands, totals.left_out, self._recount)
+        return self._ids.finish(
+            whole,
+            self._levels,
+            self._counter,
+            totals.bands,
+            totals.left_out,
+            self._recount,
+            lambda number: self._ids.values_in(np.array([number])),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -241,7 +252,7 @@ def _gather(scan: Scan, labelling: passes.LabelSummary, advance: Advance) -> _Ga
         for i, side in enumerate(scored.by_class):
             weights[i] += side.total_weight
     if fingerprint.rows != labelling.rows:
-        raise large.data_changed()
+        raise data_changed()
     if sum(fingerprint.sizes) > MOST_ROWS:
         raise too_many_rows(roles.frequency)
     require_both_classes(roles, *weights)
@@ -289,10 +300,10 @@ def _count_against(
     for found in pipelined(work, grouped.numbered(blocks) if grouped else blocks):
         if found is None:
             # These rows passed the same checks before.
-            raise large.data_changed()
+            raise data_changed()
         for positive, part, cells, in_group in found.parts:
             if positive and not (cells & 1).all():
-                raise large.data_changed()
+                raise data_changed()
             counter.add(positive, cells, part.weights, part.squares)
             if grouped and in_group is not None:
                 grouped.add(positive, in_group, part)
@@ -300,6 +311,6 @@ def _count_against(
         named = {cut: study + named[cut] if named else study for cut, study in found.named.items()}
         totals = totals + found.totals if totals and found.totals else found.totals
     if fingerprint != gathered.fingerprint:
-        raise large.data_changed()
+        raise data_changed()
     whole = CountedScore.streamed(counter.tally(*sizes), gathered.scale, named, fingerprint.left_out, gathered.losses)
     return grouped.finish(whole, totals) if grouped and totals else StreamedCounts(whole)

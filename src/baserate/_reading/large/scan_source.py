@@ -1,0 +1,115 @@
+"""Passes over the rows of Parquet or a LazyFrame, for several scores and for clusters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from baserate._formulas.ordering import Locator
+from baserate._formulas.parallel import Array, pipelined, spans
+from baserate._formulas.passes import Block, Task, links_of, total
+from baserate._reading import labels
+from baserate._reading.counted import CondensedRows, StreamedCounts
+from baserate._reading.large import passes, streamed
+from baserate._reading.large.passes import LabelSummary
+from baserate._reading.large.scan import Scan, ScanBlock
+from baserate._reading.large.several import ClusterIds
+from baserate._reading.rereading import data_changed
+from baserate._reading.spelling import find_column
+from baserate._wording.messages import msg
+from baserate._wording.progress import progress
+
+# A task that needs whole clusters gets about this many rows from each pass.
+ROWS_AT_ONCE = 1 << 22
+
+
+def _keys(ids: pl.Series) -> Array:
+    """Return 64 bits for each id, which are the same in every block."""
+    return (ids.cast(pl.String) if ids.dtype == pl.Categorical else ids).hash().to_numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class ScanSource:
+    """The `several.Engine` of a scan."""
+
+    scan: Scan
+    labelling: LabelSummary
+    ids: ClusterIds | None = None
+
+    @classmethod
+    def of(cls, scan: Scan) -> "ScanSource":
+        return cls(scan, passes.labels_of(scan))
+
+    @property
+    def is_stable(self) -> bool:
+        return bool(self.scan.stamps)
+
+    @property
+    def cluster_count(self) -> int:
+        return self.ids.count if self.ids else 0
+
+    def count(self, score: str, thresholds: Sequence[float]) -> StreamedCounts | CondensedRows:
+        return streamed.count(replace(self.scan, roles=self.scan.roles.only(score)), thresholds, self.labelling)
+
+    def within(self, spellings: Sequence[pl.Series]) -> "ScanSource":
+        return replace(self, scan=self.scan.where_grouped_by(spellings))
+
+    def numbered(self, ids: ClusterIds) -> "ScanSource":
+        return replace(self, ids=ids)
+
+    def distinct_ids(self) -> pl.DataFrame:
+        frame, roles = self.scan.frame, self.scan.roles
+        with self.scan.guarded_pass():
+            header = frame.collect_schema().names()
+            weights = (pl.nth(find_column(name, header)) for name in (roles.frequency, roles.sample_weight) if name)
+            in_use = pl.all_horizontal(pl.lit(True), *(each.cast(pl.Float64).ne_missing(0) for each in weights))
+            rows = frame.select(id=pl.nth(find_column(roles.cluster, header)), rows=in_use.cast(pl.Int64))
+            found = rows.group_by("id").sum().collect(engine="streaming")
+        return found.with_columns(key=_keys(found["id"]))
+
+    def _blocks(self, scores: Sequence[str], having: frozenset[str]) -> Iterator[Block]:
+        """Yield the usable rows, in order."""
+        ids, cluster, starts = self.ids, self.scan.roles.cluster, np.zeros(2, int)
+        by = () if cluster is None else ((cluster, cluster),)
+        scan = replace(self.scan, roles=replace(self.scan.roles, scores=(*scores, *sorted(having)), by=by))
+        locate = Locator(ids.keys, self.labelling.rows) if ids else None
+        numbers = np.append(ids.numbers if ids else [], -1).astype(np.int32)
+
+        def usable(block: ScanBlock) -> Block:
+            rows = self.labelling.rows_of(block)
+            kept = rows.in_use(~np.logical_or.reduce([np.zeros(len(rows.classes), bool), *map(rows.missing, having)]))
+            if ids and locate:
+                keys = _keys(block.by[0])
+                cells = np.concatenate([locate(keys[part]) for part in spans(len(keys))])
+                if (kept & (cells & 1 == 0)).any():
+                    raise data_changed()
+                links = numbers.take(cells >> 1)
+                rows, kept = replace(rows, links=links), kept & (links >= 0)
+            masks = [kept & (rows.classes == kind) for kind in (labels.POSITIVE, labels.NEGATIVE)]
+            (costs,) = rows.amounts(scan.roles.miss_cost, masks[:1], "miss_cost")
+            return Block([rows.by_class(name, masks) for name in scores], miss_costs=costs)
+
+        block = None
+        with progress(msg("Reading the rows again"), self.labelling.rows) as advance:
+            for block in pipelined(usable, scan.blocks(advance)):
+                yield replace(block, starts=(int(starts[0]), int(starts[1])))
+                starts += block.lines
+        if block is None:
+            raise data_changed()
+
+    def _of_whole_clusters(self, scores: Sequence[str], having: frozenset[str]) -> Iterator[Block]:
+        count = min(-(-self.labelling.rows // ROWS_AT_ONCE), max(self.cluster_count, 1))
+        for part in range(count):
+            blocks = self._blocks(scores, having)
+            yield Block.joined(
+                [each.take([links_of(side) % count == part for side in each.by_class]) for each in blocks]
+            )
+
+    def run(
+        self, task: Task, scores: Sequence[str], having: frozenset[str], *, whole_links: bool, in_order: bool
+    ) -> list[Any]:
+        if whole_links:
+            return total(map(task, self._of_whole_clusters(scores, having)))
+        return total(pipelined(task, (piece for block in self._blocks(scores, having) for piece in block.pieces())))

@@ -1,0 +1,124 @@
+"""Counting several scores, or clusters, in data that are not loaded.
+
+Each score is counted by itself. What pairs and clusters need beyond that is left to later passes over the rows.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+import polars as pl
+
+from baserate._formulas.caches import Memo
+from baserate._formulas.parallel import Array
+from baserate._reading import groups
+from baserate._reading.counted import (
+    CondensedRows,
+    CountedScore,
+    RereadCounts,
+    SharedThresholds,
+    StreamedCounts,
+    needs_rows,
+)
+from baserate._reading.frames import categories_of
+from baserate._reading.request import Roles
+from baserate._reading.rereading import RereadRows, Source, data_changed
+from baserate._reading.rows import refuse_missing
+from baserate._wording.messages import msg
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterIds:
+    """The ascending `keys` of the ids in a source, and each one's cluster number, which is -1 for a missing id."""
+
+    keys: Array
+    numbers: Array
+
+    @property
+    def count(self) -> int:
+        return int(self.numbers.max(initial=-1)) + 1
+
+    def among(self, keys: Array) -> tuple["ClusterIds", Array]:
+        """Keep these keys, and number their clusters from 0. Also return the numbers that those had."""
+        places = self.keys.searchsorted(keys := np.sort(keys)).clip(max=len(self.keys) - 1)
+        if not np.array_equal(self.keys[places], keys):
+            raise data_changed()
+        held, numbers = np.unique(np.r_[-1, self.numbers[places]], return_inverse=True)
+        return ClusterIds(keys, numbers[1:] - 1), held[1:]
+
+
+class Engine(Source, Protocol):
+    """What counting several scores needs from polars or Spark, beyond passes."""
+
+    @property
+    def is_stable(self) -> bool:
+        """Whether a change in the data is noticed without a pass."""
+
+    def count(self, score: str, thresholds: Sequence[float]) -> StreamedCounts | CondensedRows: ...
+
+    def distinct_ids(self) -> pl.DataFrame:
+        """List each cluster `id` once, with a `key` of 64 bits and its number of `rows` in use."""
+
+    def within(self, spellings: Any) -> Self:
+        """Select one group, given `StreamedCounts.spellings`."""
+
+    def numbered(self, ids: ClusterIds) -> Self:
+        """Give the rows of each pass their cluster numbers as links."""
+
+
+def _cluster_ids(engine: Engine, roles: Roles) -> tuple[ClusterIds, bool]:
+    """Number the clusters. Also return whether some rows have none."""
+    assert roles.cluster is not None
+    name, found = roles.cluster, engine.distinct_ids().sort("key")
+    if found["key"].is_duplicated().any():
+        raise needs_rows(msg("Telling these ids of clusters apart"))
+    column = roles.missing.in_categories(name, replace(categories_of(found["id"], name), typed=True))
+    numbers = groups.cluster_numbers(name, column, roles.exact_groups)
+    if (loose := int(found["rows"].to_numpy()[numbers < 0].sum())) and roles.nan_policy == "raise":
+        raise refuse_missing(name, loose, [])
+    return ClusterIds(found["key"].to_numpy(), numbers), loose > 0
+
+
+def _rereading(
+    engine: Engine, scores: Mapping[str, CountedScore], roles: Roles, loose: bool
+) -> dict[str, CountedScore]:
+    seen, found = Memo(), {}
+    for name, score in scores.items():
+        rows, sizes = (
+            RereadRows(engine, name, frozenset([name]), seen),
+            (score.tally.n_positive, score.tally.n_negative),
+        )
+        if not loose:
+            rows.expect(sizes if roles.frequency is None else rows.lines, sizes)
+        found[name] = score.rereading(rows, clustered=roles.cluster is not None, lack_clusters=loose)
+    return found
+
+
+def count(engine: Engine, roles: Roles, thresholds: Sequence[float], lent: SharedThresholds) -> RereadCounts:
+    """Count each score in the whole sample and in each group."""
+    counts = {}
+    for name in dict.fromkeys(roles.scores):
+        if isinstance(found := engine.count(name, thresholds), CondensedRows):
+            raise needs_rows(msg("With several scores or with clusters, correcting for the rows without a label"))
+        counts[name] = found
+    ids, loose = _cluster_ids(engine, roles) if roles.cluster is not None else (None, False)
+    engine, first = engine.numbered(ids) if ids else engine, next(iter(counts.values()))
+    whole = _rereading(engine, {name: each.whole for name, each in counts.items()}, roles, loose)
+    for score in () if engine.is_stable else whole.values():
+        # Later passes may come long after, and are checked against this one.
+        assert score.reread is not None
+        score.reread.run(lambda _: [])
+    if not all(score.tally.n_positive for each in counts.values() for score in each.groups.values()):
+        more = lent(whole)
+        counts = {name: each.recounted(more) for name, each in counts.items()}
+    within, groups_holding = {}, np.zeros(ids.count if ids else 0, int)
+    for group in first.groups:
+        assert first.spellings is not None
+        part, lacking = engine.within(first.spellings(group)), False
+        if ids:
+            own, held = ids.among(part.distinct_ids().filter(pl.col("rows") > 0)["key"].to_numpy())
+            part, lacking = part.numbered(own), bool((own.numbers < 0).any())
+            groups_holding[held] += 1
+        within[group] = _rereading(part, {name: each.groups[group] for name, each in counts.items()}, roles, lacking)
+    return RereadCounts(whole, within, first.notes, bool((groups_holding > 1).any()))
