@@ -48,9 +48,15 @@ def several_case(seed, rows=300):
 def assert_same_evaluation(found, loaded):
     for ours, theirs in zip(found.to_dicts(), loaded.to_dicts(), strict=True):
         # The draws are summed in single precision.
-        near = {key: pytest.approx(x, rel=1e-6, nan_ok=True) if isinstance(x, float) else x for key, x in theirs.items()}
+        near = {
+            key: pytest.approx(x, rel=1e-6, nan_ok=True) if isinstance(x, float) else x for key, x in theirs.items()
+        }
         assert ours == near, theirs
-    assert {(n.code, n.score, n.group) for n in found.notes} == {(n.code, n.score, n.group) for n in loaded.notes}
+    # Streamed groups are checked for differing rates only at a fixed cut-off, and a note says so.
+    ours, theirs = (
+        {(n.code, n.score, n.group) for n in each.notes if "groups_" not in n.code} for each in (found, loaded)
+    )
+    assert ours == theirs
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ from test_large_doors import (
     binormal,
     grouped_case,
 )
+from test_large_several import assert_same_evaluation, several_case
 from test_large_unverified import assert_same_outcome, unverified_case
 from twins import ROOT
 
@@ -379,3 +380,12 @@ def test_equal_rows_are_drawn_one_by_one(spark):
     done = br.sample("s", data=data, labels=60, threshold=1).with_columns(label="s")
     assert done["baserate_sample"].n_unique() == 60
     assert br.from_scores("label", "s", data=done).prevalence == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_several_scores_and_clusters_are_those_in_memory(seed, spark, monkeypatch):
+    monkeypatch.setattr("baserate._reading.large.spark.ROWS_AT_ONCE", 40)
+    frame, scores, options = several_case(seed, 150)
+    data = spark.createDataFrame(frame.to_arrow(compat_level=pl.CompatLevel.oldest()))
+    found = br.evaluate("y", scores, data=data, **options)
+    assert_same_evaluation(found, br.evaluate("y", scores, data=frame, **options))
