@@ -291,6 +291,17 @@ def test_every_command_has_an_example(run):
         assert f"\n  baserate {name}" in run(name, "--help").stdout
 
 
+@pytest.mark.parametrize(
+    ("page", "locale"), [("README.md", "C"), ("docs/index.md", "C"), ("README.ja.md", "ja_JP.UTF-8")]
+)
+def test_the_help_groups_the_commands_as_the_manual_does(run, page, locale):
+    sections = re.findall(r"^(\S.*):\n((?:  .*\n)+)", run("--help", env={"LANG": locale}).stdout, re.MULTILINE)
+    in_help = [(title, re.findall(r"^  (\w+)  ", body, re.MULTILINE)) for title, body in sections[1:-1]]
+    tables = re.findall(r"^### (.*)\n\n((?:\|.*\n)+)", (twins.ROOT / page).read_text("utf-8"), re.MULTILINE)
+    assert in_help == [(title, re.findall(r"`baserate (\w+)`", rows)) for title, rows in tables]
+    assert sorted(name for _, names in in_help for name in names) == sorted(main.commands)
+
+
 def program(arguments, **environment):
     return [sys.executable, "-m", "baserate", *arguments.split()], {**os.environ, **environment}
 

@@ -15,26 +15,17 @@ from baserate._jobs.sampling.command import sample_command
 from baserate._jobs.watching.command import watch_command
 from baserate._outputs.terminal.program import Program
 from baserate._version import __version__
+from baserate._wording.messages import msg
 
 
 @click.group(
     "baserate",
     cls=Program,
-    commands=[
-        app,
-        sweep,
-        matrix,
-        evaluate_command,
-        patient,
-        combine_command,
-        pool_command,
-        classes,
-        explore,
-        plan,
-        sample_command,
-        watch_command,
-        recalibrate_command,
-        estimate,
+    # The README and the manual's first page list the commands under the same headings.
+    sections=[
+        (msg("Commands for everyone"), [app, evaluate_command, matrix, sweep, explore, estimate]),
+        (msg("Commands for medical researchers"), [plan, patient, combine_command, pool_command]),
+        (msg("Commands for machine learning engineers"), [sample_command, watch_command, classes, recalibrate_command]),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

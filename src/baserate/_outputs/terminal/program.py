@@ -104,9 +104,9 @@ def help_page(command: click.Command, ctx: click.Context) -> str:
     parts = [str(msg("Usage: {usage}", usage=usage)), *(blocks.wrap(translate(each)) for each in prose(command))]
     if examples := inspect.cleandoc(command.help or "").partition("\b")[2].strip().splitlines():
         parts.append(_section(msg("Example"), examples[1:]))
-    if isinstance(command, click.Group):
-        entries = (_entry(name, translate(prose(each)[0])) for name, each in command.commands.items())
-        parts.append(_section(msg("Commands"), entries))
+    if isinstance(command, Program):
+        for title, members in command.sections:
+            parts.append(_section(title, (_entry(str(each.name), translate(prose(each)[0])) for each in members)))
     return "\n\n".join([*parts, *_options(command, ctx)])
 
 
@@ -196,6 +196,11 @@ class Command(_PrintsHelp):
 
 class Program(_PrintsHelp, click.Group):
     """The top-level command, which sets the language and turns errors into messages and exit statuses."""
+
+    def __init__(self, *, sections: Sequence[tuple[Message, Sequence[click.Command]]], **settings: Any) -> None:
+        """`sections` holds each heading of the help, with the commands that are listed under it."""
+        super().__init__(commands=[each for _, members in sections for each in members], **settings)
+        self.sections = sections
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
