@@ -26,7 +26,7 @@ lint: $(VENV)/.installed-dev,spark,stats
 	$(BIN)/lint-imports
 
 docs: $(VENV)/.installed-dev,spark,stats
-	$(BIN)/mkdocs build --strict
+	$(BIN)/zensical build --clean --strict
 
 figures: $(VENV)/.installed
 	$(BIN)/baserate sweep --sensitivity 0.9 --specificity 0.8 --language en --plot docs/images/sweep.svg

@@ -2,12 +2,12 @@ site_name: baserate
 site_description: What a diagnostic test or classifier is worth at any prevalence.
 use_directory_urls: false
 theme:
-  name: material
+  variant: classic
   font: false
   features: [navigation.sections, content.code.copy]
 validation:
-  omitted_files: warn
-  anchors: warn
+  invalid_links: true
+  invalid_link_anchors: true
 markdown_extensions:
   - attr_list
   - mkdocs-click
@@ -30,24 +30,26 @@ plugins:
 nav:
   - Start: index.md
   - app.md
-  - Why ROC and precision-recall curves disagree: why.md
-  - ROC曲線とPR曲線が食い違う理由: why.ja.md
-  - Guides:
-      - guides/study.md
-      - guides/study.ja.md
-      - guides/design.md
-      - guides/follow-up.md
+  - why.md
+  - For everyone:
       - guides/cut-off.md
       - guides/compare.md
-      - guides/clinic.md
-      - guides/models.md
       - guides/probabilities.md
+      - figures.md
+      - report.md
+  - For medical researchers:
+      - guides/study.md
+      - guides/design.md
+      - guides/follow-up.md
+      - guides/clinic.md
+  - For machine learning engineers:
+      - guides/models.md
       - guides/few-labels.md
       - guides/ship.md
       - guides/watch.md
-  - Figures and report:
-      - figures.md
-      - report.md
+  - 日本語:
+      - why.ja.md
+      - guides/study.ja.md
   - Reference:
       - methods.md
       - coverage.md

@@ -2,10 +2,12 @@
 
 import doctest
 import importlib
+import re
 
 import catalogue
 import manual
 import pytest
+from twins import ROOT
 
 import baserate as br
 
@@ -47,3 +49,12 @@ def test_examples_in_docstrings(tmp_path, monkeypatch):
     ]
     assert results
     assert all(result.attempted and not result.failed for result in results)
+
+
+def test_the_navigation_lists_every_page():
+    """The builder checks links and anchors, but not this. A file with no title is a part of another page."""
+    navigation = (ROOT / "mkdocs.yml").read_text("utf-8").partition("\nnav:\n")[2]
+    pages = [page for page in (ROOT / "docs").rglob("*.md") if page.read_text("utf-8").startswith("# ")]
+    assert set(re.findall(r"\S+\.md$", navigation, re.MULTILINE)) == {
+        page.relative_to(ROOT / "docs").as_posix() for page in pages
+    }
