@@ -1,7 +1,7 @@
 """Added value: the test's size and power, and the bias and coverage of the gains, in every design.
 
-Prints Markdown. Exits with 1 if a useless marker is significant in over 7%, or an interval covers less than 93%, by
-more than simulation error. It also prints each case's mean gain.
+Writes its tables into docs/coverage. Exits with 1 if a useless marker is significant in over 7%, or an interval covers
+less than 93%, by more than simulation error. It also logs each case's mean gain.
 """
 
 import itertools
@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
-from intervals import HEADER, print_rows, rows_of_studies, simulated, summarised
+from intervals import Table, cases_of, coverage_of, report, rows_of_studies, shares_of, summarised
 from scipy.special import expit, ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
 from studies import Clustered, Verified
@@ -136,22 +136,38 @@ def measure(experiment, case, studies):
     rng = np.random.default_rng([list(DESIGNS).index(experiment), DESIGNS[experiment][1].index(case)])
     GAINS.clear()
     found = summarised(rows_of_studies(one_study, rng, experiment, case, studies))
-    return found, {
-        name: np.nanmean([each[1:] for each in GAINS if each[0] == name], axis=0) for name in ("roc_auc", "ppv")
-    }
+    for name in ("roc_auc", "ppv"):
+        mean, truth = np.nanmean([each[1:] for each in GAINS if each[0] == name], axis=0)
+        print(f"mean gain in {name}: {mean:.4f} (true {truth:.4f})", experiment, case, file=sys.stderr)
+    return found
 
 
-def main():
-    failed, means = False, []
-    print(HEADER)
-    for _, results in simulated(__doc__, measure, {name: each for name, (_, each) in DESIGNS.items()}, 400):
-        failed |= print_rows([(case, found) for case, (found, _) in results])
-        means += ((case, each) for case, (_, each) in results)
-    print("\n| Case | Mean gain in ROC area (true) | In PPV (true) |\n|:--|--:|--:|")
-    for case, each in means:
-        print(f"| {case} | " + " | ".join(f"{found:.4f} ({truth:.4f})" for found, truth in each.values()) + " |")
-    sys.exit(int(failed))
+TITLES = {
+    "fewest": "The fewest that the terms allow",
+    "plain": "200 to 2,200 people",
+    "given_a_risk": "A given risk",
+    "weighted": "Weights",
+    "clustered": "15 or 50 clusters",
+    "verified": "Verification decided by the marker",
+    "verified_by_given": "Verification decided by a given predictor",
+    "followed": "Follow-up",
+}
+
+
+def by_design(results):
+    """The largest size, the least power and the lowest coverage of the true marker's gain."""
+    yield "Design", "Size", "Power", "Coverage, ROC area", "Coverage, PPV"
+    for design in results:
+        quiet = shares_of(cases_of(results, f"No false gain: {design}".__eq__))
+        power = shares_of(cases_of(results, f"Power: {design}".__eq__, default=False))
+        yield (
+            TITLES[design],
+            f"{1 - min(quiet):.1%}" if quiet else "",
+            f"{min(power):.0%}" + " or more" * (len(power) > 1) if power else "",
+            *(coverage_of(results, f"Gain in {name}, the marker's: {design}").lowest for name in ("roc_auc", "ppv")),
+        )
 
 
 if __name__ == "__main__":
-    main()
+    tables = [Table("added_value", tuple(TITLES), by_design)]
+    report(__doc__, measure, {name: each for name, (_, each) in DESIGNS.items()}, tables)

@@ -1,6 +1,6 @@
 """Coverage of the intervals of calibration and net benefit, in every design; and the size and power of paired tests.
 
-Prints Markdown. Exits with 1 if an interval is below 93% in any case by more than simulation error.
+Writes its tables into docs/coverage. Exits with 1 if an interval is below 93% by more than simulation error.
 """
 
 import itertools
@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 import polars as pl
-from intervals import report, rows_of_studies, summarised
+from intervals import Table, coverage_of, report, rows_of_studies, summarised
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 from scipy.stats import norm
@@ -19,7 +19,7 @@ import baserate as br
 
 GRID = np.linspace(-9, 14, 9201)
 NAMES = {
-    "intercept_in_the_large": "Intercept",
+    "intercept_in_the_large": "Calibration intercept",
     "slope": "Slope",
     "intercept": "Intercept beside the slope",
     "observed_over_expected": "Observed over expected",
@@ -202,7 +202,19 @@ def measure(experiment, case, studies):
     return summarised(rows_of_studies(one_study, rng, experiment, case, studies))
 
 
+def over_designs(results):
+    titles = {each: each for each in (*NAMES.values(), "Smooth curve", "Net benefit")}
+    titles |= {
+        "Brier score, difference": "Difference in the Brier score",
+        "Net benefit, difference": "Difference in net benefit",
+    }
+    yield "Quantity", "Lowest", "Mean", "Cases", "Short of 93%"
+    for name, title in titles.items():
+        found = coverage_of(results, *(f"{name}: {design}" for design in results))
+        yield title, found.lowest, found.mean, found.cases, found.short
+
+
 CASES = {name: list(itertools.product(MODELS, sizes)) for name, (_, sizes) in DESIGNS.items()}
 
 if __name__ == "__main__":
-    report(__doc__, measure, CASES)
+    report(__doc__, measure, CASES, [Table("calibration", tuple(DESIGNS), over_designs)])

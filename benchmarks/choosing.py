@@ -1,13 +1,12 @@
 """Coverage, size and power of the paired difference in cost, and how often the worst of many groups is named rightly.
 
-Prints Markdown. Exits with 1 if an interval is below 93% in any case by more than simulation error.
+Writes its tables into docs/coverage. Exits with 1 if an interval is below 93% by more than simulation error.
 """
 
 import itertools
-import sys
 
 import numpy as np
-from intervals import HEADER, print_rows, simulated, summarised
+from intervals import Table, report, summarised, unchecked
 from scipy.special import ndtr
 
 import baserate as br
@@ -67,7 +66,7 @@ def rejections(rng, sizes):
     """A rejection counts as a hit. The dearer score has the better curve, but catches the small amounts."""
     for name, separations, links in (("size", {"a": 2, "b": 2}, (0, 0)), ("power", {"a": 2.1, "b": 1.9}, (-0.3, 0.5))):
         for found, _ in _difference(rng, sizes, 1, "independent", False, separations, links):
-            yield f"The cost's test, {sizes[0]} positives", "", name, 1, 0, float(found.pvalue < 0.05)
+            yield f"With {sizes[0]} positives", "", name, 1, 0, float(found.pvalue < 0.05)
 
 
 def groups(rng, case):
@@ -106,18 +105,24 @@ def measure(experiment, case, studies):
     return summarised(each for _ in range(studies) for each in run(rng, case))
 
 
-def main():
-    failed, cases = False, {name: each for name, (_, each) in EXPERIMENTS.items()}
-    for experiment, results in simulated(__doc__, measure, cases, 400):
-        if experiment == "costs":
-            print(HEADER)
-            failed |= print_rows(results)
-            continue
-        print("\n| Case | Share of studies |\n|:--|--:|")
-        for (name, _, case), (hits, total, _) in (each for _, found in results for each in found.items()):
-            print(f"| {name}{case and ': '}{case} | {hits / total:.1%} |")
-    sys.exit(int(failed))
+def by_share(results):
+    yield "Case", "Share of studies"
+    for _, found in itertools.chain(*results.values()):
+        for (name, _, case), (hits, total, _) in found.items():
+            yield f"{name}{case and ': '}{case}", f"{hits / total:.1%}"
 
+
+TABLES = [
+    Table("paired_costs", ("costs",)),
+    Table("test_of_costs", ("rejections",), by_share),
+    Table("worst_groups", ("groups",), by_share),
+]
 
 if __name__ == "__main__":
-    main()
+    report(
+        __doc__,
+        measure,
+        {name: each for name, (_, each) in EXPERIMENTS.items()},
+        TABLES,
+        checks={"rejections": unchecked, "groups": unchecked},
+    )

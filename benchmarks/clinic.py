@@ -1,15 +1,16 @@
 """Coverage for one patient, two tests and pooled studies; and the size and power of the note that groups differ.
 
-Prints Markdown. Exits with 1 if an interval is below 93% in any case by more than simulation error.
+Writes its tables into docs/coverage. Exits with 1 if an interval is below 93% by more than simulation error.
 """
 
 import itertools
 import sys
+from functools import partial
 
 import numpy as np
 from designs import CLUSTERED, POPULATIONS, two_scores
 from differences import row
-from intervals import HEADER, SCENARIOS, print_rows, simulated, summarised
+from intervals import SCENARIOS, Table, by_quantity, check_coverage, report, shares_of, summarised
 from matplotlib.path import Path
 from populations import Population, measures
 from scipy.special import expit, logit, ndtr, ndtri
@@ -211,7 +212,7 @@ def pooled_groups(rng, case, seed):
     truths = [measures(each[0][0], 1 - each[0][1], PREVALENCE) for each in (field, other)]
     for name in ("sensitivity", "ppv"):
         found = br.difference(name, *both)
-        yield from row("Pooled groups: difference", name, truths[0][name] - truths[1][name], found)
+        yield from row("Difference between pooled groups", name, truths[0][name] - truths[1][name], found)
         if not gap:
             yield "Pooled groups: no false win", "mover", name, found.pvalue >= 0.05, 1, 1
         elif name == "sensitivity":
@@ -226,11 +227,9 @@ def combined_survey(rng, case, seed):
     test = br.combine(*(study_of(rng, sizes, each) for each in rates), rule=rule)
     positives = rng.binomial(2000, PREVALENCE * ill + (1 - PREVALENCE) * well)
     found = br.estimate_prevalence(test, tested_positive=positives, tested=2000)
-    yield from row("Prevalence from two tests", None, PREVALENCE, found.interval(seed=seed))
+    yield from row("Prevalence from two combined tests", None, PREVALENCE, found.interval(seed=seed))
     truth = measures(ill, well, PREVALENCE)["ppv"]
-    yield from row(
-        "Two tests' PPV at that prevalence", None, truth, test.at_prevalence(found).interval("ppv", seed=seed)
-    )
+    yield from row("Their PPV at that prevalence", None, truth, test.at_prevalence(found).interval("ppv", seed=seed))
 
 
 def differing(rng, case, seed):
@@ -259,21 +258,47 @@ EXPERIMENTS = {
 def measure(experiment, case, studies):
     run, cases = EXPERIMENTS[experiment]
     rng = np.random.default_rng([list(EXPERIMENTS).index(experiment), cases.index(case)])
-    studies = int(studies * {"differing": 10, "two_tests": 0.5, "clustered_bands": 0.5}.get(experiment, 1))
+    studies = int(studies * {"differing": 10, "bands": 1, "chosen": 1, "pooled": 1}.get(experiment, 0.5))
     return summarised(each for seed in range(studies) for each in run(rng, case, seed))
 
 
-def main():
-    failed, cases = False, {name: each for name, (_, each) in EXPERIMENTS.items()}
-    for experiment, results in simulated(__doc__, measure, cases, 400):
-        print(f"\n{experiment}\n\n{HEADER}")
-        failed |= print_rows(results)
-        for case, found in results:
-            for (quantity, method, _), (covered, total, _) in found.items():
-                if method.endswith("*"):
-                    print(quantity, method[:-1], case, f"{covered} of {total}")
-    sys.exit(int(failed))
+def check_and_count(experiment, scenarios):
+    """Also log, case by case, what is counted beside the intervals: refusals, and power."""
+    for scenario, found in scenarios:
+        for (quantity, method, _), (covered, total, _) in found.items():
+            if method.endswith("*"):
+                print(quantity, method[:-1], scenario, f"{covered} of {total}", file=sys.stderr)
+    return check_coverage(experiment, scenarios)
 
+
+def power_by_size(results):
+    """At a rate of 80%."""
+    power = {
+        (size, groups): f"{shares_of(found.values())[0]:.2f}"
+        for (groups, size, rate, spread), found in results["differing"]
+        if spread and rate == 0.8
+    }
+    sizes, counts = (sorted({key[i] for key in power}) for i in (0, 1))
+    yield "Rows of each class in a typical group", *(f"{groups} groups" for groups in counts)
+    for size in sizes:
+        yield f"{size:,}", *(power.get((size, groups), "") for groups in counts)
+
+
+intervals_only = partial(by_quantity, without=("Refused", "Pooled groups:", "Two studies, the mean"))
+TABLES = [
+    Table("one_patient", ("bands", "clustered_bands", "chosen")),
+    Table("two_tests", ("two_tests",)),
+    Table("prevalence_from_two_tests", ("combined_survey",)),
+    Table("pooled", ("pooled",), intervals_only),
+    Table("two_studies_and_groups", ("two_studies", "pooled_groups"), intervals_only),
+    Table("groups_that_differ", ("differing",), power_by_size),
+]
 
 if __name__ == "__main__":
-    main()
+    report(
+        __doc__,
+        measure,
+        {name: each for name, (_, each) in EXPERIMENTS.items()},
+        TABLES,
+        checks=dict.fromkeys(EXPERIMENTS, check_and_count),
+    )

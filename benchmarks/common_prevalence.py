@@ -1,12 +1,12 @@
 """Coverage in groups that were moved to the whole sample's prevalence, beside that of taking it as exact.
 
-Prints Markdown. Exits with 1 if a default interval is below 93% in any case by more than simulation error.
+Writes its tables into docs/coverage. Exits with 1 if a default interval is below 93% by more than simulation error.
 """
 
 import itertools
 
 import numpy as np
-from intervals import report, summarised
+from intervals import FIGURES, Table, coverage_of, report, summarised
 from populations import measures
 from scipy.special import expit, logit
 
@@ -75,5 +75,12 @@ def measure(design, scenario, studies):
     return summarised(each for seed in range(studies) for each in study(rng, design, scenario, true, seed))
 
 
+def beside_exact(results):
+    yield "Quantity", *FIGURES, "Taken as exact"
+    for scenarios in results.values():
+        for quantity in sorted({quantity for _, found in scenarios for quantity, *_ in found}):
+            yield quantity, *coverage_of(results, quantity), coverage_of(results, quantity, default=False).lowest
+
+
 if __name__ == "__main__":
-    report(__doc__, measure, dict.fromkeys(DESIGNS, SCENARIOS))
+    report(__doc__, measure, dict.fromkeys(DESIGNS, SCENARIOS), [Table("common_prevalence", DESIGNS, beside_exact)])

@@ -1,15 +1,17 @@
 """Coverage, false wins and width for clustered, weighted and partly verified studies, in seeded simulations.
 
-Prints Markdown. Exits with 1 if a default interval is below 93% in any case by more than simulation error, or too wide.
+Writes its tables into docs/coverage. Exits with 1 if a default interval is below 93% in any case by more than
+simulation error, or too wide. `--only all_clusters` runs all 72 scenarios with clusters, which no table shows.
 """
 
 import itertools
 import sys
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 from experiments import AREAS, GROUPS, area_limits, average_precision_gains
-from intervals import HEADER, print_rows, simulated, summarised
+from intervals import Table, by_quantity, overall, report, summarised
 from populations import Population, measures
 from studies import Clustered, Thinned, Uneven, Verified
 
@@ -112,7 +114,13 @@ def clusters(rng, study, population, seed):
     for name, truth in (("sensitivity", rates[0]), ("specificity", 1 - rates[1])):
         found = curve.at_threshold(1).interval(name, method="korn_graubard")
         yield GROUPS[name], "korn_graubard*", name, truth, found.low, found.high
-    yield "ROC area", "without clusters*", None, population.roc_auc, *limits(br.from_scores(y, scores["a"]), "roc_auc")
+    yield (
+        "ROC area",
+        "ignoring the clusters*",
+        None,
+        population.roc_auc,
+        *limits(br.from_scores(y, scores["a"]), "roc_auc"),
+    )
 
 
 def weighted_clusters(rng, study, population, seed):
@@ -147,7 +155,7 @@ def unverified(rng, study, population, seed):
     yield from along_and_chosen(curve, population, seed)
     yield from no_false_win(both, seed)
     plain = br.from_scores(labels, a, unverified="omit").at_threshold(1)
-    yield GROUPS["sensitivity"], "rows left out*", None, population.rates(1)[0], *limits(plain, "sensitivity")
+    yield GROUPS["sensitivity"], "leaving the rows out*", None, population.rates(1)[0], *limits(plain, "sensitivity")
 
 
 def unseen(rng, study, population, seed):
@@ -227,7 +235,14 @@ EXPERIMENTS = {
 }
 
 
+# The places of the cases that each experiment runs. The table of clusters has every seventh, since all take hours.
+PLACES = {name: range(len(cases)) for name, (_, cases) in EXPERIMENTS.items()}
+PLACES |= {"clusters": range(2, len(CLUSTERED), 7), "all_clusters": range(len(CLUSTERED))}
+
+
 def measure(experiment, place, studies):
+    studies //= 2 if experiment in ("clusters", "weighted_clusters") else 1
+    experiment = experiment.removeprefix("all_")
     run, cases = EXPERIMENTS[experiment]
     rng = np.random.default_rng([list(EXPERIMENTS).index(experiment), place])
     # Each kind of score meets each kind of study somewhere.
@@ -235,30 +250,42 @@ def measure(experiment, place, studies):
     return summarised(row for seed in range(studies) for row in run(rng, cases[place], population, seed))
 
 
-def print_widths(results):
-    print("\n| Quantity | Widest | Mean |\n|:--|--:|--:|")
-    ratios, failed = defaultdict(list), False
-    for study, found in results:
+def width_ratios(scenarios):
+    """Each case's median width with clusters, over that of independent rows."""
+    for place, found in scenarios:
         for (quantity, method, case), (*_, width) in found.items():
             if method == "clusters":
-                ratios[quantity].append(ratio := width / found[quantity, "rows", case][2])
-                if ratio > WIDEST:
-                    failed = True
-                    print("wide:", quantity, study, case, f"{ratio:.2f}", file=sys.stderr)
+                yield quantity, place, case, width / found[quantity, "rows", case][2]
+
+
+def check_widths(experiment, scenarios):
+    wide = [each for each in width_ratios(scenarios) if each[-1] > WIDEST]
+    for quantity, place, case, ratio in wide:
+        print("wide:", quantity, EXPERIMENTS[experiment][1][place], case, f"{ratio:.2f}", file=sys.stderr)
+    return bool(wide)
+
+
+def by_width(results):
+    ratios = defaultdict(list)
+    for quantity, *_, ratio in width_ratios(results["widths"]):
+        ratios[quantity].append(ratio)
+    yield "Quantity", "Widest", "Mean"
     for quantity, each in ratios.items():
-        print(f"| {quantity} | {max(each):.2f} | {np.mean(each):.2f} |")
-    return failed
+        yield quantity, f"{max(each):.2f}", f"{np.mean(each):.2f}"
 
 
-def main():
-    failed, places = False, {name: range(len(cases)) for name, (_, cases) in EXPERIMENTS.items()}
-    for experiment, found in simulated(__doc__, measure, places, 300):
-        results = [(EXPERIMENTS[experiment][1][place], each) for place, each in found]
-        if experiment != "widths":
-            print(f"\n{experiment}\n\n{HEADER}")
-        failed |= print_widths(results) if experiment == "widths" else print_rows(results)
-    sys.exit(int(failed))
-
+in_one_row = partial(
+    overall, labels={"weighted_clusters": "Clusters with sampling weights", "few_cases": "ROC area with few positives"}
+)
+TABLES = [
+    Table("clusters", ("clusters",)),
+    Table("weighted_clusters", ("weighted_clusters",), in_one_row),
+    Table("reweighted", ("unverified",), partial(by_quantity, without="Not refused")),
+    Table("cluster_widths", ("widths",), by_width),
+    Table("unseen_clusters", ("unseen",)),
+    Table("thinly_sampled", ("thinned",)),
+    Table("few_positives", ("few_cases",), in_one_row),
+]
 
 if __name__ == "__main__":
-    main()
+    report(__doc__, measure, PLACES, TABLES, studies=300, checks={"widths": check_widths})

@@ -1,17 +1,16 @@
 """Coverage, size and power for differences, margins, derived cut-offs and the partial area over sensitivity.
 
-Prints Markdown. Exits with 1 if an interval is below 93% in any case by more than simulation error.
+Writes its tables into docs/coverage. Exits with 1 if an interval is below 93% by more than simulation error.
 """
 
 import itertools
-import sys
 from collections import defaultdict
 from functools import partial
 
 import numpy as np
 from designs import CLUSTERED, POPULATIONS, two_scores
 from experiments import AREAS, GROUPS, cohort_sizes
-from intervals import HEADER, SCENARIOS, print_rows, simulated, summarised
+from intervals import SCENARIOS, Table, overall, report, summarised, unchecked
 from populations import Population, correlated, measures
 from studies import Clustered
 
@@ -181,27 +180,31 @@ def measure(experiment, case, studies):
     return summarised(each for seed in range(studies) for each in run(rng, case, seed))
 
 
-def print_rejections(results):
+def size_and_power(results):
     shares = defaultdict(list)
-    for _, found in results:
+    for _, found in results["rejections"]:
         for (test, _, case), (hits, total, _) in found.items():
             shares[test, case].append(f"{hits / total:.3f}")
-    print("| Test | Size | Power |\n|:--|:--|:--|")
+    yield "Test", "Size", "Power"
     for test in sorted({test for test, _ in shares}):
-        print(f"| {test} | {', '.join(shares[test, 'size'])} | {', '.join(shares[test, 'power'])} |")
+        yield test, ", ".join(shares[test, "size"]), ", ".join(shares[test, "power"])
 
 
-def main():
-    failed, cases = False, {name: each for name, (_, each) in EXPERIMENTS.items()}
-    for experiment, results in simulated(__doc__, measure, cases, 400):
-        print(f"\n{experiment}\n")
-        if experiment == "rejections":
-            print_rejections(results)
-        else:
-            print(HEADER)
-            failed |= print_rows(results)
-    sys.exit(int(failed))
-
+by_design = partial(
+    overall,
+    labels={"weights": "With sampling weights", "clusters": "With clusters", "heavy_tail": "With very uneven amounts"},
+)
+TABLES = [
+    Table("differences", ("paired", "separate", "derived")),
+    Table("differences_by_design", ("weights", "clusters"), by_design),
+    Table("tests_of_differences", ("rejections",), size_and_power),
+]
 
 if __name__ == "__main__":
-    main()
+    report(
+        __doc__,
+        measure,
+        {name: each for name, (_, each) in EXPERIMENTS.items()},
+        TABLES,
+        checks={"rejections": unchecked},
+    )

@@ -1,4 +1,7 @@
-"""The error of corrected estimates, and the size and power of tests, in seeded simulations. Prints Markdown tables."""
+"""The error of corrected estimates, and the size and power of tests, in seeded simulations.
+
+Writes its tables into docs/coverage.
+"""
 
 import argparse
 import itertools
@@ -9,6 +12,7 @@ from collections import defaultdict
 
 import numpy as np
 from intervals import SCENARIOS
+from pages import publish
 from populations import Population, correlated
 from scipy import stats
 
@@ -23,17 +27,12 @@ RULES = {
 }
 # Each class's distribution; the positives' is the negatives', shifted or stretched.
 TAILS = {
-    "exponential": (stats.expon(scale=5), stats.expon()),
-    "logistic": (stats.logistic(3.2), stats.logistic()),
+    "Exponential": (stats.expon(scale=5), stats.expon()),
+    "Logistic": (stats.logistic(3.2), stats.logistic()),
     "Student's t, 5 df": (stats.t(5, 2.2), stats.t(5)),
 }
-SIZES = sorted({sizes for *_, sizes in SCENARIOS})
-
-
-def table(headings, rows):
-    print("\n| " + " | ".join(headings) + " |\n|:--" + "|--:" * (len(headings) - 1) + "|")
-    for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+SIZES, STUDIES = sorted({sizes for *_, sizes in SCENARIOS}), 200
+SHAPES = {"equal": "Binormal, equal variances", "wide": "Binormal, wide positives", "five": "Five levels"}
 
 
 def span(values):
@@ -80,7 +79,8 @@ def cut_offs(pool, studies):
                 worse,
             ]
         )
-    table(["Rule and scores", "Cases", "RMSE ratio", "Apparent bias", "Corrected bias", "More biased"], rows)
+    headings = ["Rule and scores", "Cases", "RMSE ratio", "Apparent bias", "Corrected bias", "More biased"]
+    publish("corrected_cut_offs", [headings, *rows], full=studies == STUDIES)
 
 
 def tail_ratios(shape, roc_auc, sizes, studies):
@@ -106,8 +106,11 @@ def tails(pool, studies):
     found, rows = pool.starmap(tail_ratios, [(*case, 10 * studies) for case in cases], chunksize=1), []
     for shape in dict.fromkeys(case[0] for case in cases):
         plain, corrected = np.vstack([f for case, f in zip(cases, found, strict=True) if case[0] == shape]).T
-        rows.append([shape, len(plain), span(plain), span(corrected), (np.abs(corrected - 1) > 0.2).sum()])
-    table(["Scores", "Cases", "Apparent over truth", "Estimate over truth", "Beyond 20%"], rows)
+        rows.append(
+            [SHAPES.get(shape, shape), len(plain), span(plain), span(corrected), (np.abs(corrected - 1) > 0.2).sum()]
+        )
+    headings = ["Scores", "Cases", "Apparent over truth", "Estimate over truth", "Beyond 20%"]
+    publish("average_precision_bias", [headings, *rows], full=studies == STUDIES)
 
 
 def wins(negatives, correlation, shift, studies):
@@ -128,7 +131,8 @@ def paired_power(pool, studies):
         [f"{n // 10:,} + {n:,}", r, f"{size:.3f}", f"{power:.3f}"]
         for (n, r), (size, power) in zip(cases, found, strict=True)
     ]
-    table(["Positives + negatives", "Correlation", "Size", "Power"], rows)
+    headings = ["Positives + negatives", "Correlation", "Size", "Power"]
+    publish("paired_average_precision", [headings, *rows], full=studies == STUDIES)
 
 
 def drift_results(sizes, drift, studies):
@@ -156,17 +160,19 @@ def drift(pool, studies):
     cases = list(itertools.product(((200, 2_000), (2_000, 20_000)), (0, 0.05, 0.15)))
     found = pool.starmap(drift_results, [(*case, studies) for case in cases], chunksize=1)
     rows = [[f"{a:,} + {b:,}", shift, *row] for ((a, b), shift), row in zip(cases, found, strict=True)]
-    table(["Reference", "Drift", "Assuming calibration", "With the reference", "Refused"], rows)
+    headings = ["Reference", "Drift", "Assuming calibration", "With the reference", "Refused"]
+    publish("drift", [headings, *rows], full=studies == STUDIES)
 
 
 def main():
     parts = {part.__name__: part for part in (cut_offs, tails, paired_power, drift)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=200)
+    parser.add_argument("--studies", type=int, default=STUDIES)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
-    with multiprocessing.Pool(initializer=warnings.simplefilter, initargs=("ignore",)) as pool:
+    with multiprocessing.Pool(arguments.jobs, initializer=warnings.simplefilter, initargs=("ignore",)) as pool:
         for name in arguments.only:
             parts[name](pool, arguments.studies)
 

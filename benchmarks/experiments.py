@@ -10,7 +10,7 @@ from populations import Population, correlated, measures
 
 import baserate as br
 from baserate._core.base_rate import as_base_rate
-from baserate._core.estimate import Confidence, Hypothesis
+from baserate._core.estimate import EFFECTIVE, Confidence, Hypothesis
 from baserate._core.evidence.score import Area, RocRange
 from baserate._formulas import proportions, table_intervals
 from baserate._formulas.measures import MEASURES, Cells
@@ -58,7 +58,7 @@ def _table_limits(study, truths, prevalence, state, case):
                     table_intervals.EffectiveTable.of(study), name, prevalence, 0.95, method
                 )
                 defined = ~np.isnan(value) if method == default else slice(None)
-                label = method + "*" * (method != default)
+                label = method + EFFECTIVE * (state == "weights" and method == "exact") + "*" * (method != default)
                 yield quantity, label, (name, *case), truth, low[defined], high[defined]
 
 

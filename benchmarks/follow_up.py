@@ -2,7 +2,8 @@
 
     python benchmarks/follow_up.py speed    or, for coverage, the options of intervals.py
 
-Prints Markdown, and exits with 1 if a target is missed. True values come from two million rows with no censoring.
+Coverage is written into docs/coverage. Exits with 1 if a figure is beyond its bound. True values come from two million
+rows with no censoring.
 """
 
 import itertools
@@ -11,7 +12,7 @@ import timeit
 from dataclasses import dataclass
 
 import numpy as np
-from intervals import report, summarised
+from intervals import Table, coverage_of, report, span, summarised
 from populations import measures
 from scipy.optimize import brentq
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -120,6 +121,32 @@ def measure(experiment, cohort, studies):
     return summarised(intervals_of(cohort, studies))
 
 
+TITLES = {
+    "prevalence": "Prevalence",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "roc_auc": "ROC area",
+    "average_precision": "Average precision",
+    "ppv at 5%": "PPV at a prevalence of 5%",
+    "sensitivity: chosen cut-off": "Sensitivity at a chosen cut-off",
+    "specificity: chosen cut-off": "Specificity at a chosen cut-off",
+}
+
+
+def by_measure(results):
+    yield "Quantity", "Lowest", "Mean", "Lowest within one site"
+    for name, title in TITLES.items():
+        found = coverage_of(results, name)
+        yield title, found.lowest, found.mean, coverage_of(results, f"{name}: one site").lowest
+    paired = [f"{name}: difference" for name in ("roc_auc", "sensitivity", "specificity", "ppv")]
+    means = span([float(coverage_of(results, each).mean) for each in paired], ".3f")
+    yield "Paired differences in the ROC area, the two rates and PPV", coverage_of(results, *paired).lowest, means, ""
+    unnamed = coverage_of(results, "ppv: site not named", default=False)
+    yield "PPV, if the site is not named", unnamed.lowest, unnamed.mean, ""
+
+
 CASES = [
     *itertools.starmap(Cohort, itertools.product((400, 4000), (0.2, 0.6), ("nothing", "site", "slightly", "strongly"))),
     *(Cohort(150, 0.4, depends) for depends in ("nothing", "site")),
@@ -152,4 +179,4 @@ def print_speed():
 if __name__ == "__main__":
     if sys.argv[1:] == ["speed"]:
         sys.exit(int(print_speed()))
-    report(__doc__, measure, {"coverage": CASES})
+    report(__doc__, measure, {"coverage": CASES}, [Table("follow_up", ("coverage",), by_measure)], studies=800)

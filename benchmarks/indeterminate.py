@@ -1,6 +1,7 @@
 """Coverage of the default intervals where some results are indeterminate. Exits with 1 if any falls short.
 
 Each class is binormal. Rows lose their result at a rate that differs by class, whatever their score.
+The table is written into docs/coverage.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import warnings
 from collections import defaultdict
 
 import numpy as np
+from pages import publish
 from populations import Population, measures
 from scipy.special import ndtri
 
@@ -17,7 +19,21 @@ import baserate as br
 POPULATION, CUT, PREVALENCE, BUDGET, TARGET = Population("equal", 0.9), 1.2, 0.05, 0.1, 0.93
 # Cases, controls, and the share of each that is indeterminate.
 SCENARIOS = [(100, 200, 0.45, 0.025), (40, 40, 0.1, 0.3), (300, 1_000, 0.2, 0.2)]
-DESIGNS = ("independent", "weights", "clusters")
+DESIGNS, STUDIES = ("independent", "weights", "clusters"), 1_000
+TITLES = {
+    "ppv": "PPV",
+    "lr_pos": "LR+",
+    "positive_rate": "Share testing positive",
+    "npv": "NPV",
+    "lr_neg": "LR−",
+    "accuracy": "Accuracy",
+    "f1": "F1",
+    "mcc": "MCC",
+    "kappa": "Kappa",
+    "sensitivity_at_budget": "Sensitivity at 10% flagged",
+    "ppv_at_budget": "PPV at 10% flagged",
+    "average_precision": "Average precision",
+}
 
 
 def truths(lost):
@@ -71,15 +87,16 @@ def coverage(scenario, design, studies):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=1_000)
+    parser.add_argument("--studies", type=int, default=STUDIES)
     studies, short = parser.parse_args().studies, False
     warnings.simplefilter("ignore")
     found = {design: [coverage(scenario, design, studies) for scenario in SCENARIOS] for design in DESIGNS}
-    print("| Measure | " + " | ".join(DESIGNS) + " |\n|:--" + "|--:" * len(DESIGNS) + "|")
+    table = [("Measure", "Independent rows", "Weights", "Clusters of four")]
     for name, hits in found[DESIGNS[0]][0].items():
         shares = [[np.mean(each[name]) for each in found[design]] for design in DESIGNS]
         short |= np.min(shares) < TARGET - 2 * np.sqrt(TARGET * (1 - TARGET) / len(hits))
-        print(f"| {name} | " + " | ".join(f"{min(each):.3f} to {max(each):.3f}" for each in shares) + " |")
+        table.append((TITLES[name], *(f"{min(each):.3f} to {max(each):.3f}" for each in shares)))
+    publish("indeterminate", table, full=studies == STUDIES)
     sys.exit(int(short))
 
 

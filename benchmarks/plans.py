@@ -1,4 +1,4 @@
-"""The size and power of each test, in seeded studies of the planned size. Prints a Markdown table.
+"""The size and power of each test, in seeded studies of the planned size. Writes its table into docs/coverage.
 
 Exits with 1 if, by more than three standard errors, a test has less power than was asked for or a size over its target.
 """
@@ -10,13 +10,13 @@ import sys
 import warnings
 
 import numpy as np
-from estimates import table
+from pages import publish
 from scipy import stats
 
 import baserate as br
 from baserate._formulas import differences
 
-POWER = 0.8
+POWER, STUDIES = 0.8, 4000
 # Of false claims, in the one direction that is claimed. An approximate test's matches a coverage of 93%.
 EXACT_SIZE, APPROXIMATE_SIZE = 0.025, 0.035
 # The rate and its goal.
@@ -94,17 +94,20 @@ def error(share, studies):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=4000, help="for a ROC area; the others have 25 times as many")
-    studies, rows = parser.parse_args().studies, []
+    parser.add_argument("--studies", type=int, default=STUDIES, help="for a ROC area; the others have 25 times as many")
+    studies, failed = parser.parse_args().studies, False
+    rows = [("Plan", "Method", "Subjects", "Size", "Planned power", "Power")]
     warnings.simplefilter("ignore", br.BaserateWarning)
     for seed, (part, times) in enumerate([(rate_rows, 25), (paired_rows, 25), (area_rows, 1)]):
         for name, test, plan, target, n, size, power in part(np.random.default_rng(seed), times * studies):
-            misses = {"size": size > target + error(target, n), "power": power < POWER - error(POWER, n)}
+            if size > target + error(target, n) or power < POWER - error(POWER, n):
+                failed = True
+                print("off:", name, f"size {size:.3f}, power {power:.3f}", file=sys.stderr)
             subjects = " + ".join(f"{each:,}" for each in (plan.n_positive, plan.n_negative) if each)
             figures = (f"{each:.3f}" for each in (size, plan.power, power))
-            rows.append([name, test, subjects, *figures, ", ".join(key for key, missed in misses.items() if missed)])
-    table(["Plan", "Method", "Subjects", "Size", "Planned power", "Power", "Misses"], rows)
-    sys.exit(any(row[-1] for row in rows))
+            rows.append((name, f"`{test}`", subjects, *figures))
+    publish("plans", rows, full=studies == STUDIES)
+    sys.exit(int(failed))
 
 
 if __name__ == "__main__":

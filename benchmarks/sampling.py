@@ -2,10 +2,10 @@
 
     python benchmarks/sampling.py [errors | memory]    or, for coverage, the options of intervals.py
 
-Prints Markdown, and exits with 1 if a target is missed. `memory` writes 1.6 GB to the temporary folder.
+Errors and coverage are written into docs/coverage. Exits with 1 if a figure is beyond its bound.
+`memory` writes 1.6 GB to the temporary folder.
 """
 
-import itertools
 import re
 import subprocess
 import sys
@@ -17,7 +17,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from intervals import report, summarised
+from intervals import Coverage, Table, cases_of, coverage_of, report, summarised
+from pages import publish
 from populations import measures
 from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -86,18 +87,17 @@ def errors(scored):
 
 
 def print_errors():
-    print("| Model | Prevalence | Precision: by rank, at random, ratio | Recall: the same |\n|:--|--:|:--|:--|")
-    failed = False
-    for model, prevalence in itertools.product(MODELS, (0.001, 0.005, 0.01, 0.02, 0.05)):
-        found = errors(Scored(model, prevalence))
-        targets = PRECISION, RECALL_IF_GOOD if model in GOOD else RECALL
-        missed = [ours / theirs > target for (ours, theirs), target in zip(found, targets, strict=True)]
-        cells = (
-            f"{a:.3f}, {b:.3f}, {a / b:.2f}" + " (missed)" * bool(miss)
-            for (a, b), miss in zip(found, missed, strict=True)
-        )
-        print(f"| {model} | {prevalence:.1%} | {' | '.join(cells)} |", flush=True)
-        failed |= any(missed)
+    prevalences, failed = (0.001, 0.005, 0.01, 0.02, 0.05), False
+    table = [("Model (shift of the positives)", *(f"At {100 * each:g}%" for each in prevalences))]
+    for model, (shift, hidden) in MODELS.items():
+        ratios = [[ours / theirs for ours, theirs in errors(Scored(model, each))] for each in prevalences]
+        name = f"{hidden:.0%} hidden" if hidden else model.capitalize()
+        table.append((f"{name} ({shift})", *(f"{precision:.2f}, {recall:.2f}" for precision, recall in ratios)))
+        for prevalence, (precision, recall) in zip(prevalences, ratios, strict=True):
+            if precision > PRECISION or recall > (RECALL_IF_GOOD if model in GOOD else RECALL):
+                failed = True
+                print("large:", model, prevalence, f"{precision:.3f}, {recall:.3f}", file=sys.stderr)
+    publish("errors_by_rank", table, full=True)
     return failed
 
 
@@ -170,6 +170,36 @@ def measure(experiment, scored, studies):
     return summarised(intervals_of(scored, studies))
 
 
+SHOWN = {
+    "ppv": "PPV",
+    "sensitivity": "Recall",
+    "prevalence": "Prevalence",
+    "roc_auc": "ROC area",
+    "average_precision": "Average precision",
+}
+COLUMNS = {
+    "": "The score that ranked the rows",
+    ": a fifth of the rows": "In a group of a fifth of the rows",
+    ": another score": "Another score",
+    ": difference": "Their difference",
+}
+
+
+def by_score(results):
+    """Each cell has the lowest coverage, then the median width."""
+    yield "Quantity", *COLUMNS.values()
+    for name, title in SHOWN.items():
+        cells, digits = (coverage_of(results, name + each) for each in COLUMNS), 3 if name == "prevalence" else 2
+        yield title, *(each.width and f"{each.lowest}, {float(each.width):.{digits}f}" for each in cells)
+
+
+def of_the_others(results):
+    shown = {name + each for name in SHOWN for each in COLUMNS}
+    title = "Specificity, NPV, F1, costs, PPV at another prevalence, and the rates at a chosen cut-off"
+    return ("Quantity", "Lowest"), (title, Coverage.of(cases_of(results, lambda each: each not in shown)).lowest)
+
+
+TABLES = [Table("by_rank", ("coverage",), by_score), Table("by_rank_others", ("coverage",), of_the_others)]
 CASES = [
     *(Scored(model, 0.005, 400_000) for model in MODELS),
     *(Scored(model, prevalence, 200_000) for model in ("fair", "strong, 10% hidden") for prevalence in (0.001, 0.03)),
@@ -212,4 +242,4 @@ if __name__ == "__main__":
     if part := {"errors": print_errors, "memory": print_memory}.get(" ".join(sys.argv[1:])):
         with warnings.catch_warnings(action="ignore"):
             sys.exit(int(part()))
-    report(__doc__, measure, {"coverage": CASES})
+    report(__doc__, measure, {"coverage": CASES}, TABLES)

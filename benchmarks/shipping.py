@@ -1,17 +1,16 @@
 """Coverage for budgets, money, differences along the curves and several classes; and the size and power of those tests.
 
-Prints Markdown. Exits with 1 if an interval is below 93% in any case by more than simulation error.
+Writes its tables into docs/coverage. Exits with 1 if an interval is below 93% by more than simulation error.
 """
 
 import itertools
-import sys
 from functools import cache, partial
 
 import numpy as np
 from designs import CLUSTERED, POPULATIONS, two_scores
-from differences import INDEPENDENT, pair_of, print_rejections, row
+from differences import INDEPENDENT, by_design, pair_of, row, size_and_power
 from experiments import cohort_sizes
-from intervals import HEADER, SCENARIOS, print_rows, simulated, summarised
+from intervals import SCENARIOS, Table, report, summarised, unchecked
 from populations import Population, correlated, measures
 from scipy.special import ndtr, ndtri
 
@@ -231,17 +230,21 @@ def measure(experiment, case, studies):
     return summarised(each for seed in range(studies) for each in run(rng, case, seed))
 
 
-def main():
-    failed, cases = False, {name: each for name, (_, each) in EXPERIMENTS.items()}
-    for experiment, results in simulated(__doc__, measure, cases, 400):
-        print(f"\n{experiment}\n")
-        if experiment == "rejections":
-            print_rejections(results)
-        else:
-            print(HEADER)
-            failed |= print_rows(results)
-    sys.exit(int(failed))
-
+TABLES = [
+    Table("budgets", ("budgets",)),
+    Table("paired_along_curves", ("pairs",)),
+    Table("money", ("money",)),
+    Table("budgets_by_design", ("clusters", "weights"), by_design),
+    Table("classes", ("classes", "class_curves")),
+    Table("tests_along_curves", ("rejections",), size_and_power),
+    Table("uneven_amounts", ("heavy_tail",), by_design),
+]
 
 if __name__ == "__main__":
-    main()
+    report(
+        __doc__,
+        measure,
+        {name: each for name, (_, each) in EXPERIMENTS.items()},
+        TABLES,
+        checks={"rejections": unchecked},
+    )

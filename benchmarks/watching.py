@@ -3,14 +3,16 @@
     python benchmarks/watching.py alarms|labels|coverage [--studies N] [--only NAME ...]
     python benchmarks/watching.py scale [--spark] [--scale 1.0]
 
-Prints Markdown, and exits with 1 if a target is missed. Each month has a holdout of its own. A day has 100,000 rows, or
-500 for each fraud; the model's recall is 54%, and its false positive rate 0.1%.
+All but `scale` write their tables into docs/coverage. Exits with 1 if a figure is beyond its bound. Each month has a
+holdout of its own. A day has 100,000 rows, or 500 for each fraud; the model's recall is 54%, and its false positive
+rate 0.1%.
 """
 
 import argparse
 import datetime
 import json
 import multiprocessing
+import re
 import subprocess
 import sys
 import tempfile
@@ -22,8 +24,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from intervals import report, summarised
+from intervals import Table, cases_of, coverage_of, report, shares_of, span, summarised
 from large import peak_megabytes
+from pages import publish
 from scipy.special import ndtr, ndtri
 
 import baserate as br
@@ -312,22 +315,84 @@ def _share(kind, name, studies):
         return np.mean([bool(trial(month, rng)) for _ in range(studies)]), studies
 
 
+MONTHS = 1000
+# The rows of the manual's tables: a title, a pattern for the names of its cases, and how their shares are written.
+AT_MOST, RANGE, TENTHS = (
+    (lambda found: f"at most {max(found):.1%}"),
+    partial(span, form=".0%"),
+    partial(span, form=".1%"),
+)
+ROWS = {
+    "alarms": [
+        ("False alarm in one run over the month, or over a year", "Healthy, (?!run daily|and every).*", AT_MOST),
+        ("False alarm, if it is run every day on that day alone", "Healthy, run daily on 1 days.*", AT_MOST),
+        ("False alarm, if it is run every day on the last 30 days", "Healthy, run daily on 30 days.*", AT_MOST),
+        ("A fall in recall to 25% is caught on the first day", "Recall 25%, caught that day", RANGE),
+        ("A fall in recall to 45% is caught within a week", "Recall 45%, caught within a week", RANGE),
+        ("The same, if it starts on the first day of the month", "Recall 45%, with no earlier days", RANGE),
+        ("The same, with a holdout of 500 frauds", "Recall 45%, a holdout of 500", RANGE),
+        ("The same, with a holdout of 200 frauds", "Recall 45%, a holdout of 200", RANGE),
+        ("The start of that fall is dated to within two days", "Recall 45%, its start named.*", RANGE),
+        ("Twice the false positives are caught on the first day", "False positives doubled.*", RANGE),
+        ("Twice the prevalence is put down to prevalence on each day", "Prevalence doubled, and called that", RANGE),
+        ("The same for half the prevalence", "Prevalence halved( from the first day)?", RANGE),
+        ("The same for one day with no fraud", "One day with no fraud", RANGE),
+    ],
+    "labels": [
+        ("Late by up to 90 days: false alarm", "Late( misses|, .*)?: false alarms", AT_MOST),
+        ("Late by up to 90 days: days that lack a third of their frauds are `unknown`", ".*left unjudged", RANGE),
+        ("Late by up to 90 days: a recall of 25% is caught", "Late, recall 25%.*", RANGE),
+        ("Late by up to 3 days: false alarm", "Late by up to 3 days.*: false alarms", AT_MOST),
+        ("Late by up to 3 days: twice the false positives are caught", "Late by up to 3 days, false pos.*", RANGE),
+        ("The same, if the prevalence swings", "Late by up to 3 days, prevalence swings, false pos.*", RANGE),
+        ("Late by up to 6 days, with a wave of fraud in the last 4: false alarm", "Late by up to 6 days.*", RANGE),
+        ("The same, with `--delay`", "The same, with the delay given", TENTHS),
+        ("Labels only on alerts: false alarm", "Only alerts.*: false alarms", RANGE),
+        ("Labels only on alerts: twice the false positives are caught", "Only alerts.*: caught", RANGE),
+        ("Unreviewed rows stored as 0: the check fails", "Unreviewed rows.*", RANGE),
+        (
+            "Weights, a tenth labelled, or bursts with `--cluster`: false alarm",
+            "With (?!an audit)[^,]*: false alarms",
+            RANGE,
+        ),
+        (
+            "Weights, a tenth labelled, or bursts with `--cluster`: a recall of 25% is caught",
+            "With (?!an audit).*: caught",
+            RANGE,
+        ),
+        ("Bursts without `--cluster`: false alarm", "With bursts on cards, not named.*", RANGE),
+        ("An audit: false alarm", "With an audit: false alarms", RANGE),
+        ("An audit: a recall of 25% is caught", "With an audit.*: caught", RANGE),
+    ],
+}
+
+
 def shares(kind):
     parser = argparse.ArgumentParser()
-    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--studies", type=int, default=MONTHS)
     parser.add_argument("--only", nargs="+", default=[""], help="the cases whose names hold any of these")
-    given, missed = parser.parse_args(), False
+    parser.add_argument("--jobs", type=int)
+    given, found, failed = parser.parse_args(), {}, False
     names = [name for name in CASES[kind] if any(word in name for word in given.only)]
-    print("| Case | Share of months | Target | Months |\n|:--|--:|--:|--:|")
-    with multiprocessing.get_context("spawn").Pool() as pool:
+    with multiprocessing.get_context("spawn").Pool(given.jobs) as pool:
         for name, (share, studies) in zip(
             names, pool.imap(partial(_share, kind, studies=given.studies), names), strict=True
         ):
             *_, least, most = CASES[kind][name]
-            target = f"at least {least:.0%}" if least else f"at most {most:.0%}" if most < 1 else ""
-            missed |= not least <= share <= most
-            print(f"| {name} | {share:.1%} | {target} | {studies} |", flush=True)
-    sys.exit(int(missed))
+            found[name], beyond = share, not least <= share <= most
+            failed |= beyond
+            note = f", not within {least:.0%} to {most:.0%}" * beyond
+            print(f"{name}: {share:.1%} of {studies} months{note}", file=sys.stderr)
+    table = [("Outcome", "Share of months")]
+    for title, pattern, written in ROWS[kind]:
+        if matched := [share for name, share in found.items() if re.fullmatch(pattern, name)]:
+            table.append((title, written(matched)))
+    full = given.studies == MONTHS and len(names) == len(CASES[kind])
+    if kind == "alarms":
+        publish("alarms", table, full=full)
+    else:
+        publish("incomplete_labels", table, full=full)
+    sys.exit(int(failed))
 
 
 def true_values(prevalence, usual, now):
@@ -388,6 +453,20 @@ COVERAGE = {
 }
 
 
+def by_kind_of_interval(results):
+    parts = "due_to_prevalence", "due_to_model"
+    kinds = {
+        "A period's prevalence, precision, recall or false positive rate": ("prevalence", "ppv", "sensitivity", "fpr"),
+        "Its change in precision, and the two parts": ("ppv_change", *parts),
+        "The two parts over a run of changed periods, with complete labels": [f"{each}, over a run" for each in parts],
+    }
+    yield "Interval", "Lowest", "Mean", "Short of 93%"
+    for title, names in kinds.items():
+        means = [np.mean(each) for name in names if (each := shares_of(cases_of(results, name.__eq__)))]
+        found = coverage_of(results, *names)
+        yield title, found.lowest, span(means, ".2f"), found.short
+
+
 def _at_scale(path, engine):
     """Run in a fresh process, whose peak memory is reported whole. On Spark, so is that of its Java process."""
     data, options = path, {"decision": Path(path).with_name("decision.json"), "period": "time"}
@@ -441,7 +520,7 @@ if __name__ == "__main__":
         case "alarms" | "labels" as kind:
             shares(kind)
         case "coverage":
-            report(__doc__, measure, COVERAGE)
+            report(__doc__, measure, COVERAGE, [Table("watched_periods", tuple(COVERAGE), by_kind_of_interval)])
         case "scale":
             scale()
         case "child":
