@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet $(if $(LOCK),--constraint $(LOCK
 # Without bytecode, every process that a test starts would compile the package again.
 PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
-.PHONY: demo test lint docs figures bench lock
+.PHONY: demo test lint docs figures bench coverage lock
 
 demo: $(VENV)/.installed
 	mkdir -p demo
@@ -37,6 +37,28 @@ bench: $(VENV)/.installed-bench,spark
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/groups.py
 	$(BIN)/python benchmarks/pooling.py
+
+# Rewrites the tables in docs/coverage, in many hours. A script exits with 1 if a figure is poor, and the rest still run.
+coverage: $(VENV)/.installed-bench
+	-$(BIN)/python benchmarks/intervals.py
+	-$(BIN)/python benchmarks/designs.py
+	-$(BIN)/python benchmarks/unverified.py
+	-$(BIN)/python benchmarks/sampling.py
+	-$(BIN)/python benchmarks/sampling.py errors
+	-$(BIN)/python benchmarks/follow_up.py
+	-$(BIN)/python benchmarks/indeterminate.py
+	-$(BIN)/python benchmarks/common_prevalence.py
+	-$(BIN)/python benchmarks/differences.py
+	-$(BIN)/python benchmarks/shipping.py
+	-$(BIN)/python benchmarks/choosing.py
+	-$(BIN)/python benchmarks/watching.py alarms
+	-$(BIN)/python benchmarks/watching.py labels
+	-$(BIN)/python benchmarks/watching.py coverage
+	-$(BIN)/python benchmarks/clinic.py
+	-$(BIN)/python benchmarks/calibration.py
+	-$(BIN)/python benchmarks/added_value.py
+	-$(BIN)/python benchmarks/estimates.py
+	-$(BIN)/python benchmarks/plans.py
 
 lock:
 	$(PYTHON) -m venv $(VENV)

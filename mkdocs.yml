@@ -49,8 +49,37 @@ nav:
       - figures.md
       - report.md
   - Reference:
-      - methods.md
-      - coverage.md
+      - Methods:
+          - methods.md
+          - methods/intervals.md
+          - methods/cut-offs.md
+          - methods/comparisons.md
+          - methods/weights.md
+          - methods/clusters.md
+          - methods/incomplete.md
+          - methods/classes.md
+          - methods/clinic.md
+          - methods/pooling.md
+          - methods/probabilities.md
+          - methods/prevalence.md
+          - methods/watching.md
+          - methods/plans.md
+      - Coverage:
+          - coverage.md
+          - coverage/simulations.md
+          - coverage/intervals.md
+          - coverage/cut-offs.md
+          - coverage/comparisons.md
+          - coverage/weights.md
+          - coverage/clusters.md
+          - coverage/incomplete.md
+          - coverage/classes.md
+          - coverage/clinic.md
+          - coverage/pooling.md
+          - coverage/probabilities.md
+          - coverage/prevalence.md
+          - coverage/watching.md
+          - coverage/plans.md
       - speed.md
       - input-formats.md
       - reference/output.md

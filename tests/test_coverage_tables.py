@@ -21,6 +21,8 @@ def test_every_table_has_one_script_that_writes_it_and_one_page_that_shows_it():
     assert sorted(written) == sorted(block.group("name", "script") for block in blocks)
     assert len(dict(written)) == len(written) > 0
     assert [block["name"] for block in blocks if block["table"].count("\n|") < 3] == []
+    recipe = (ROOT / "Makefile").read_text("utf-8").partition("\ncoverage:")[2].partition("\n\n")[0]
+    assert set(re.findall(r"benchmarks/(\w+\.py)", recipe)) == {script for _, script in written}
 
 
 @pytest.fixture

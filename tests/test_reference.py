@@ -238,7 +238,7 @@ def test_reference_values(shared, kind):
 def test_check_values_on_asah(shared):
     c = br.from_scores("outcome", "s100b", data=shared / "reference/data/asah.csv", pos_label="Poor")
     roc, rare = c.interval("roc_auc"), c.at_prevalence(0.01).interval("average_precision")
-    # The equation of docs/methods.md with pROC's variance, solved by scipy's brentq.
+    # The equation of docs/methods/intervals.md with pROC's variance, solved by scipy's brentq.
     assert (roc.low, roc.high) == pytest.approx((0.61727, 0.81818), abs=5e-6)
     assert c.at_prevalence(0.01).apparent_average_precision == pytest.approx(0.311693, abs=5e-7)
     assert (rare.low, rare.high) == (pytest.approx(0.023, abs=0.002), pytest.approx(0.44, abs=0.01))
