@@ -77,6 +77,13 @@ def tail_independence(tally: Tally, prevalence: float) -> float:
     return min(1.0, max(math.sqrt(_FEW_NEGATIVES / negatives), float(ratio(apparent, with_extra)) - 1))
 
 
+def _exponentials(rng: "np.random.Generator", rows: int, columns: int) -> Array:
+    """Draw from 65,536 evenly spaced quantiles of Exp(1), which is several times faster than NumPy's own method."""
+    bits = rng.bit_generator.random_raw(-(-rows * columns // 4)).astype("<u8", copy=False).view("<u2")
+    drawn = np.add(bits[: rows * columns].reshape(rows, columns), 0.5, dtype=np.float32)
+    return np.asarray(np.subtract(np.float32(math.log(2**16)), np.log(drawn, out=drawn), out=drawn))
+
+
 class _BatchRandomNumbers:
     """One class's random numbers for one batch of draws. A subject's do not depend on how many subjects follow."""
 
@@ -95,7 +102,7 @@ class _BatchRandomNumbers:
         if (frequencies != 1).any():
             return rng.standard_gamma(frequencies[:, None], (len(frequencies), self._draws)).astype(np.float32)
         if RandomStream.SUBJECTS not in self._cached:
-            self._cached[RandomStream.SUBJECTS] = rng.standard_exponential((self._most, self._draws), np.float32)
+            self._cached[RandomStream.SUBJECTS] = _exponentials(rng, self._most, self._draws)
         return self._cached[RandomStream.SUBJECTS][: len(frequencies)]
 
     def normals(self) -> Array:
@@ -215,7 +222,7 @@ def subject_weights(members: Sequence[JointScore], draws: int, draw_cache: DrawC
         drawn = draw_cache.get_or_make((tuple(members), draws, batch.start), lambda: totals(batch), size)
         for member in members:
             sides = zip(drawn[member], classes[member.rows], strict=True)
-            yield [own.cumsum(axis=0, dtype=float) * each.unit for own, each in sides]
+            yield [resampling.cumulative_rows(np.multiply(own, each.unit, dtype=float)) for own, each in sides]
 
     return draw
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from baserate._formulas import ordering
 from baserate._reading.columns import (
     Categories,
     Columns,
@@ -149,6 +150,8 @@ def categories_of(series: ColumnCells, name: str) -> Categories:
     same = [series.eq_missing(distinct.slice(i, 1)) for i in range(len(distinct))] if len(distinct) <= _FEW else []
     if sum(each.sum() for each in same) == series.count():
         codes = sum(each.to_numpy().view(np.int8) * np.int8(i + 1) for i, each in enumerate(same)) - np.int8(1)
+    elif (ids := _whole_numbers(series)) is not None:
+        return _numbered(series, ids)
     else:
         distinct = series.drop_nulls().unique(maintain_order=True)
         places = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
@@ -169,6 +172,35 @@ def hours_of(series: ColumnCells, name: str) -> Categories:
         series = series.dt.replace_time_zone(None) if offset is None else naive + offset
     hours = categories_of(series.dt.epoch("s") // 3600, name)
     return replace(hours, values=np.datetime_as_string(np.array(hours.values, "datetime64[h]"), "m").tolist())
+
+
+def _whole_numbers(series: pl.Series) -> NDArray[Any] | None:
+    """Return a column's values if all are integers, or texts of plain digits with no leading zero, as ids often are."""
+    if not (series.dtype.is_integer() or series.dtype == pl.String):
+        return None
+    if (
+        series.head(1).cast(pl.Int64, strict=False).has_nulls()
+        or (ids := series.cast(pl.Int64, strict=False)).has_nulls()
+    ):
+        return None
+    numbers = ids.to_numpy()
+    if series.dtype != pl.String:
+        return numbers
+    # A sign or a leading zero makes the text longer than the number's own spelling.
+    least = np.r_[0, 0, 10 ** np.arange(1, 19), np.iinfo(np.int64).max]
+    return numbers if (least.take(series.str.len_bytes().to_numpy(), mode="clip") <= numbers).all() else None
+
+
+def _numbered(series: pl.Series, ids: NDArray[Any]) -> Categories:
+    """Code a column by its `_whole_numbers`, several times faster than by hashing. The first value to occur is 0."""
+    levels = ordering.distinct(ids)
+    ranks, firsts = ordering.Locator(levels, len(ids))(ids) >> 1, np.empty(len(levels), np.intp)
+    # Where an index is repeated, the last value stays.
+    firsts[ranks[::-1]] = np.arange(len(ids) - 1, -1, -1)
+    firsts, order = ordering.sort_with_rows(firsts)
+    codes = np.empty(len(levels), np.int32)
+    codes[order] = np.arange(len(levels))
+    return Categories(codes.take(ranks), series.gather(firsts).to_list())
 
 
 def _stripped(codes: NDArray[Any], distinct: Sequence[object]) -> Categories:

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from baserate._formulas.caches import Memo
-from baserate._formulas.parallel import float_bits
-from baserate._formulas.passes import Block, Lines, ScoreRows, Sums, Task, links_of
+from baserate._formulas.class_rows import ClassRows
+from baserate._formulas.parallel import raw_bits
+from baserate._formulas.passes import Block, Lines, ScoreRows, Sums, Task
 from baserate._wording.messages import bad_input
 from baserate.errors import InputError
 
@@ -32,11 +33,16 @@ class Source(Protocol):
         """As `ScoreRows.run`, on these scores, in the rows `having` all of some scores."""
 
 
+def _checksum(side: ClassRows) -> np.uint64:
+    bits = raw_bits(side.scores)
+    return np.uint64((bits if side.links is None else bits ^ raw_bits(side.links)).sum())
+
+
 def _summary(block: Block) -> Lines:
     """Return each class's lines and rows, and then its checksum of each score and the links."""
     sizes = [*block.lines, *(side.rows for side in block.by_class)]
-    checksums = [(float_bits(side.scores) ^ links_of(side)).sum() for each in block.scores for side in each]
-    return Lines([np.array([each], np.int64) for each in (*sizes, *checksums)])
+    checksums = [_checksum(side) for each in block.scores for side in each]
+    return Lines([np.array([each], np.uint64) for each in (*sizes, *checksums)])
 
 
 @dataclass(frozen=True, eq=False)

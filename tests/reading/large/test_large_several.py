@@ -1,12 +1,9 @@
 """Several scores and clusters, streamed, give the answers of the same rows in memory."""
 
-import os
-import pickle
-
 import numpy as np
 import polars as pl
 import pytest
-from test_large_doors import WEIGHTS, assert_same_rows
+from test_large_doors import WEIGHTS
 
 import baserate as br
 
@@ -66,7 +63,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("baserate._reading.large.scan_source.ROWS_AT_ONCE", 120)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 28))))
+@pytest.mark.parametrize("seed", range(28))
 def test_streaming_gives_every_number_of_the_rows_in_memory(seed, small_blocks, tmp_path):
     frame, scores, options = several_case(seed)
     frame.write_parquet(path := tmp_path / "rows.parquet")

@@ -17,12 +17,12 @@ from baserate._reading.large.passes import LabelSummary
 from baserate._reading.large.scan import Scan, ScanBlock
 from baserate._reading.large.several import ClusterIds
 from baserate._reading.rereading import data_changed
-from baserate._reading.spelling import find_column
 from baserate._wording.messages import msg
 from baserate._wording.progress import progress
 
 # A task that needs whole clusters gets about this many rows from each pass.
 ROWS_AT_ONCE = 1 << 22
+_FEWEST_TO_MERGE = 1 << 22
 
 
 def _keys(ids: pl.Series) -> Array:
@@ -60,20 +60,31 @@ class ScanSource:
         return replace(self, ids=ids)
 
     def distinct_ids(self) -> pl.DataFrame:
-        frame, roles = self.scan.frame, self.scan.roles
-        with self.scan.guarded_pass():
-            header = frame.collect_schema().names()
-            weights = (pl.nth(find_column(name, header)) for name in (roles.frequency, roles.sample_weight) if name)
-            in_use = pl.all_horizontal(pl.lit(True), *(each.cast(pl.Float64).ne_missing(0) for each in weights))
-            rows = frame.select(id=pl.nth(find_column(roles.cluster, header)), rows=in_use.cast(pl.Int64))
-            found = rows.group_by("id").sum().collect(engine="streaming")
+        # The engine's own group-by would hold on to the rows.
+        parts: list[pl.DataFrame] = []
+        room = _FEWEST_TO_MERGE
+        with progress(msg("Finding the clusters"), self.labelling.rows) as advance:
+            for block in self._with_ids(()).blocks(advance):
+                rows = self.labelling.rows_of(block)
+                in_use = rows.in_use(np.ones(len(rows.classes), bool)).astype(np.int64)
+                parts.append(pl.DataFrame({"id": block.by[0], "rows": in_use}))
+                if sum(map(len, parts)) > room:
+                    parts = [pl.concat(parts).group_by("id").sum()]
+                    room = max(room, 3 * len(parts[0]))
+        if not parts:
+            raise data_changed()
+        found = pl.concat(parts).group_by("id").sum()
         return found.with_columns(key=_keys(found["id"]))
+
+    def _with_ids(self, scores: Sequence[str]) -> Scan:
+        """Return the scan of these scores, whose blocks have any cluster ids in place of the columns to group by."""
+        cluster = self.scan.roles.cluster
+        by = () if cluster is None else ((cluster, cluster),)
+        return replace(self.scan, roles=replace(self.scan.roles, scores=tuple(scores), by=by))
 
     def _blocks(self, scores: Sequence[str], having: frozenset[str]) -> Iterator[Block]:
         """Yield the usable rows, in order."""
-        ids, cluster, starts = self.ids, self.scan.roles.cluster, np.zeros(2, int)
-        by = () if cluster is None else ((cluster, cluster),)
-        scan = replace(self.scan, roles=replace(self.scan.roles, scores=(*scores, *sorted(having)), by=by))
+        ids, scan, starts = self.ids, self._with_ids([*scores, *sorted(having)]), np.zeros(2, int)
         locate = Locator(ids.keys, self.labelling.rows) if ids else None
         numbers = np.append(ids.numbers if ids else [], -1).astype(np.int32)
 
