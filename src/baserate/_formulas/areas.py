@@ -55,12 +55,16 @@ def roc_auc(steps: Steps) -> float:
 
 def partial_auc(shares: Shares, max_fpr: float) -> Any:
     """Return the ROC area left of `max_fpr`: each level's gain in sensitivity times its mean distance from there."""
-    start, end = shares.above[..., :-1], shares.fp[..., 1:]
-    width = np.maximum(max_fpr - start, 0)
-    crossing = (width > 0) & (end > max_fpr)
-    mean_width = np.maximum(max_fpr - (start + end) / 2, 0)
-    np.divide(width * width / 2, end - start, out=mean_width, where=crossing)
-    return _dot(shares.gain, mean_width)
+    gain, start, end = np.atleast_2d(shares.gain, shares.above[..., :-1], shares.fp[..., 1:])
+    inside = end <= max_fpr
+    twice_width = start + end
+    np.subtract(2 * max_fpr, twice_width, out=twice_width)
+    # Rates only rise, so just the first level that is not inside can cross the edge. Its part is a triangle.
+    first = np.arange(len(end)), inside.argmin(axis=1)
+    width, span = np.maximum(max_fpr - start[first], 0), end[first] - start[first]
+    triangle = np.divide(width * width, span, out=np.zeros_like(width), where=(width > 0) & ~inside[first])
+    np.copyto(twice_width, 0, where=~inside)
+    return ((_dot(gain, twice_width) + gain[first] * triangle) / 2).reshape(shares.gain.shape[:-1])[()]
 
 
 def partial_auc_by_sensitivity(shares: Shares, min_sensitivity: float) -> Any:
@@ -80,7 +84,11 @@ def mcclish(area: Any, width: float) -> Any:
 def average_precision(shares: Shares, prevalence: Any, recall: Array | None = None) -> Any:
     """Return the mean precision over the positives. `recall` overrides the recall used in each level's precision."""
     recall = shares.tp[..., 1:] if recall is None else recall
-    precisions = precision(recall, shares.fp[..., 1:], prevalence)
+    # As `precision`, but in place.
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        precisions = shares.fp[..., 1:] * ratio(1 - prevalence, prevalence)
+        precisions += recall
+        np.divide(recall, precisions, out=precisions)
     total = _dot(shares.gain, precisions)
     # A resample can leave the top levels empty, and their 0/0 then carries no weight.
     if math.isnan(total.sum()):
@@ -115,23 +123,31 @@ def average_precisions(steps: Steps, prevalences: list[float], extra: float = 0.
     return [by_prevalence[p] if p in by_prevalence else at_prevalence(average_precision, steps, p) for p in prevalences]
 
 
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def pr_auc(shares: Shares, prevalence: Any) -> Any:
     """Integrate precision over recall along the straight-line ROC curve, in closed form."""
-    gain = shares.gain
-    found, newly_found = prevalence * shares.tp[..., :-1], prevalence * gain
-    flagged = found + (1 - prevalence) * shares.above[..., :-1]
-    newly_flagged = newly_found + (1 - prevalence) * (shares.fp[..., 1:] - shares.above[..., :-1])
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        # A segment's mean precision is a weighted mean of its starting value and that of the newly flagged rows.
-        growth = newly_flagged / flagged
-        start_weight = np.log1p(growth) / growth
-        mean = start_weight * (found / flagged) + (1 - start_weight) * (newly_found / newly_flagged)
-        # Precision is constant along a segment that flags nothing new, or that starts with nothing flagged.
-        undefined = ..., np.flatnonzero(np.isnan(np.atleast_2d(mean)).any(axis=0))
-        before, added = found[undefined] / flagged[undefined], newly_found[undefined] / newly_flagged[undefined]
-        constant = np.where(flagged[undefined] > 0, before, added)
-    mean[undefined] = np.where(gain[undefined] == 0, 0, np.where(np.isnan(mean[undefined]), constant, mean[undefined]))
-    return _dot(gain, mean)
+    gain, found, start, end = shares.gain, shares.tp[..., :-1], shares.above[..., :-1], shares.fp[..., 1:]
+    # Rows are counted per positive. The steps work in place, since resampling spends most of its time here.
+    odds_against = ratio(1 - prevalence, prevalence)
+    flagged, newly_flagged = start * odds_against, end * odds_against
+    newly_flagged -= flagged
+    newly_flagged += gain
+    flagged += found
+    log_growth = newly_flagged / flagged
+    np.log1p(log_growth, out=log_growth)
+    slope = np.divide(gain, newly_flagged, out=newly_flagged)
+    # A segment's area is slope * (gain + (found - slope * flagged) * log_growth).
+    area = np.multiply(slope, flagged, out=flagged)
+    np.subtract(found, area, out=area)
+    area *= log_growth
+    area += gain
+    area *= slope
+    # Precision is constant along a segment that starts with nothing flagged, and at a prevalence of 0.
+    odd = ..., np.flatnonzero(~np.isfinite(np.atleast_2d(area).sum(axis=0)))
+    gain, part = gain[odd], area[odd]
+    constant = gain * precision(found[odd] + gain, end[odd], prevalence)
+    area[odd] = np.where(gain == 0, 0, np.where(np.isfinite(part), part, constant))
+    return area.sum(axis=-1)
 
 
 def roc_vertices(shares: Shares) -> tuple[Array, Array]:

@@ -1,8 +1,10 @@
 """Caches: `Memo` for any computed value, and `DrawCache` for the seeded random numbers that resampling uses."""
 
+import itertools
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -103,18 +105,18 @@ class DrawCache:
                 self._cached[key], self._free_bytes = value, self._free_bytes - size
         return value
 
-    def weights(self, stream: RandomStream, side: int, sizes: Array, draws: int) -> Array:
+    def weights(self, stream: RandomStream, side: int, sizes: Array, draws: int) -> Iterator[Array]:
         """Draw each cell's total weight, for cells of these sizes in one class (`side` 0 is the positives).
 
-        The result has a row for each cell and a column for each draw. A subject's weight has a mean of 1, and is
-        exponential or Poisson according to the stream.
+        The result has a row of draws for each cell, which must not be changed. A subject's weight has a mean of 1, and
+        is exponential or Poisson according to the stream.
         """
-        totals = np.empty((len(sizes), draws))
-        order = sizes.argsort(kind="stable")
-        distinct, starts = np.unique(sizes[order], return_index=True)
-        for size, start, stop in zip(distinct.tolist(), starts, [*starts[1:], len(sizes)], strict=True):
-            totals[order[start:stop]] = self._draws_for_size(stream, side, size, stop - start, draws) if size else 0
-        return totals
+        cells, empty = sizes.tolist(), itertools.repeat(np.zeros(draws))
+        rows = {
+            size: iter(self._draws_for_size(stream, side, size, count, draws)) if size else empty
+            for size, count in Counter(cells).items()
+        }
+        return (next(rows[size]) for size in cells)
 
     def _draws_for_size(self, stream: RandomStream, side: int, size: float, count: int, draws: int) -> Array:
         """Return the first `count` rows of draws for cells of one size, drawing more if too few are cached."""

@@ -77,10 +77,13 @@ def running_weights(tally: Tally, draw_cache: DrawCache, stream: RandomStream, d
     """Draw each class's cumulative weight down its cells, after a first row of zeros. Each column is one draw."""
     totals = []
     for side, (rows, weight) in enumerate(tally.effective_cells()):
-        cells = draw_cache.weights(stream, side, np.r_[0, rows], draws)
-        if tally.squares:
-            cells[1:] *= weight[:, None]
-        totals.append(cumulative_rows(cells))
+        running = np.empty((len(rows) + 1, draws))
+        running[0] = 0
+        cells = draw_cache.weights(stream, side, rows, draws)
+        # Summing straight from the cache's rows saves gathering them first.
+        for (before, row), cell, each in zip(itertools.pairwise(running), cells, weight, strict=True):
+            np.add(before, cell * each if tally.squares else cell, row)
+        totals.append(running)
     return totals
 
 
@@ -113,17 +116,20 @@ def with_extras(
     `positive` and `negative` come from `running_weights`, and `untied` from `untied_positives`.
     """
     totals = positive[-1] + extras[0], negative[-1] + extras[1]
-    tp, fp = np.empty((len(positive) + 2, extras.shape[1])), np.empty((len(negative) + 4, extras.shape[1]))
-    tp[0], tp[-1], fp[:2], fp[-2:] = 0, 1, 0, 1
-    for inner, data, top, total in zip((tp[1:-1], fp[2:-2]), (positive, negative), extras * coins, totals, strict=True):
-        np.add(data, top, out=inner)
-        np.divide(inner, total, out=inner)
+    tp, fp, above = np.empty((3, len(positive) + 2, extras.shape[1]))
+    tops = extras * coins
+    for shares, data, side in ((tp, positive, 0), (fp, negative[0::2], 1), (above, negative[1::2], 1)):
+        shares[0], shares[-1] = 0, 1
+        inner = np.add(data, tops[side], out=shares[1:-1])
+        inner /= totals[side]
     gain = tp[1:] - tp[:-1]
     # An untied positive stands for a range of scores, so its precision is taken at the middle of its weight.
-    recall = gain * np.r_[0, np.where(untied, -0.5, 0), 0][:, None]
+    recall = gain * np.concatenate([[0], -0.5 * untied, [0]])[:, None]
     recall += tp[1:]
+    # An empty top level carries no weight, and any recall spares its precision a 0/0.
+    recall[0, gain[0] == 0] = 1
     prevalence = totals[0] / (totals[0] + totals[1])
-    return ResampledCurves(Shares(tp.T, fp[0::2].T, fp[1::2].T, gain.T), recall.T, prevalence[:, None], rows)
+    return ResampledCurves(Shares(tp.T, fp.T, above.T, gain.T), recall.T, prevalence[:, None], rows)
 
 
 def coarse(tally: Tally, most: int | None = None) -> Tally:
