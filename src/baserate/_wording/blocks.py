@@ -20,7 +20,8 @@ DOUBT = "*"
 
 
 def width(text: str) -> int:
-    if text.isascii():
+    # Most tables have only the dash of their intervals beyond ASCII, which is not worth loading rich for.
+    if text.replace("–", "-").isascii():
         return len(text)
     from rich.cells import cell_len
 
