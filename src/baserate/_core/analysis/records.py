@@ -90,4 +90,6 @@ def rows(analysis: Analysis) -> list[dict[str, Any]]:
         rows += (row for finding in analysis.flagged_only_groups.findings for row in finding.rows())
     rows += of_contrasts(analysis, analysis.between(EVERYTHING))
     rows += ({"group": group, "measure": "rank", "value": i} for i, group in enumerate(analysis.worst_groups, start=1))
-    return [{key: row.get(key) for key in (SCORE_KEYS if analysis.groups else TABLE_KEYS)} for row in rows]
+    keys = SCORE_KEYS if analysis.groups else TABLE_KEYS
+    blank = dict.fromkeys(keys)
+    return [blank | row if row.keys() <= blank.keys() else {key: row.get(key) for key in keys} for row in rows]

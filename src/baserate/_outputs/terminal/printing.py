@@ -8,7 +8,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
@@ -78,8 +78,14 @@ def _finite(value: Any) -> Any:
 def _json_list(rows: Records) -> str:
     # Python's own indenting is several times slower, so each record is laid out by its separators.
     encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",\n      ", ": ")).encode
-    fields = (encode({key: _finite(value) for key, value in record.items()})[1:-1] for record in rows)
-    return "[\n" + ",\n".join(f"    {{\n      {each}\n    }}" for each in fields) + "\n  ]" if rows else "[]"
+
+    def fields(record: Mapping[str, Any]) -> str:
+        try:
+            return encode(record)[1:-1]
+        except ValueError:
+            return encode({key: _finite(value) for key, value in record.items()})[1:-1]
+
+    return "[\n" + ",\n".join(f"    {{\n      {fields(each)}\n    }}" for each in rows) + "\n  ]" if rows else "[]"
 
 
 def _json_notes(notes: Sequence[Note]) -> str:
@@ -92,6 +98,8 @@ def _json(rows: Records, notes: Sequence[Note], verdict: Verdict | None) -> str:
     if verdict:
         parts |= {"passed": json.dumps(not verdict.failures), "failures": _json_notes(verdict.failures)}
     text = "{\n" + ",\n".join(f'  "{key}": {part}' for key, part in parts.items()) + "\n}\n"
+    if text.isascii() and "\x7f" not in text:
+        return text
     # Escapes keep the document valid in any encoding, and keep a terminal from obeying anything in a name.
     unicode = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     return re.sub(r"[^\n -~]", lambda c: c[0] if unicode and c[0].isprintable() else json.dumps(c[0])[1:-1], text)
