@@ -164,3 +164,15 @@ def test_a_chosen_cut_off_is_printed_no_longer_than_it_takes(run, tmp_path):
         printed = re.search(r"s >= (\S+)", text)[1]
         assert len(printed) < 9 < len(str(chosen.threshold))
         assert ((scores >= float(printed)) == (scores >= chosen.threshold)).all()
+
+
+def test_the_first_groups_are_corrected_as_they_are_among_all():
+    rng = np.random.default_rng(0)
+    y = rng.random(1500) < 0.3
+    data = y, rng.standard_normal(1500) + y
+    first, every = (
+        str(br.evaluate(*data, by=np.arange(1500) % 25, intervals=False, all_groups=each)) for each in (False, True)
+    )
+    rows = [line.split() for line in first.splitlines() if re.match(r"\d+  ", line)]
+    assert len(rows) >= 10
+    assert all(row in [line.split() for line in every.splitlines()] for row in rows)

@@ -328,7 +328,8 @@ class Analysis:
                 test.resample(detail)
                 for finding in test.shown(detail):
                     finding.measures(detail)
-                    finding.corrected(detail)
+                    if detail.all_groups:
+                        finding.corrected(detail)
                     finding.areas(detail)
                 advance(1)
             for group in paired:

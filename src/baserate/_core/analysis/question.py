@@ -143,6 +143,8 @@ class Detail:
     extras: bool = True
     # Whether the measures at fixed rates include those that move with prevalence.
     prevalence_dependent_fixed_rates: bool = True
+    # Whether it shows every subgroup, however many there are. The notes are on all of them either way.
+    all_groups: bool = True
 
 
 EVERYTHING = Detail(tuple(MEASURES), AREAS, _PAIRED, BETWEEN_GROUPS)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from baserate._core.analysis import gate, records
-from baserate._core.analysis.analysis import Analysis
+from baserate._core.analysis.analysis import MOST_GROUPS_COMPARED, Analysis
 from baserate._core.analysis.gate import Verdict
 from baserate._core.analysis.question import Detail
 from baserate._core.estimate import Estimate
@@ -238,7 +238,10 @@ class Evaluation(Analysis, Result):
     def _detail(self) -> Detail:
         if self.flagged_only:
             return FLAGGED_ONLY
-        return full.DETAIL if self.full else brief.detail_of(self._printed)
+        if self.full:
+            return full.DETAIL
+        every = self.all_groups or len(self.subgroups) <= MOST_GROUPS_COMPARED or self.is_series
+        return replace(brief.detail_of(self._printed), all_groups=every)
 
     def blocks(self, *, with_methods: bool = False) -> Iterator[Block]:
         """Yield what is printed. With `with_methods`, the methods text replaces the closing lines."""
