@@ -118,19 +118,15 @@ class DrawCache:
         }
         return (next(rows[size]) for size in cells)
 
-    def _draws_for_size(self, stream: RandomStream, side: int, size: float, count: int, draws: int) -> Array:
+    def _draws_for_size(self, stream: RandomStream, side: int, size: float, count: int, draws: int) -> list[Array]:
         """Return the first `count` rows of draws for cells of one size, drawing more if too few are cached."""
-        key = stream, side, size, draws
+        key, row_bytes = (stream, side, size, draws), 8 * draws
         with self._lock:
-            rng, rows = self._cached.pop(key, None) or (
-                self.generator(stream, side, round(size * 1e6)),
-                np.empty((0, draws)),
-            )
-            self._free_bytes += rows.nbytes
+            rng, rows = self._cached.pop(key, None) or (self.generator(stream, side, round(size * 1e6)), [])
+            self._free_bytes += len(rows) * row_bytes
             if len(rows) < count:
                 draw = rng.standard_gamma if stream is RandomStream.GAMMA else rng.poisson
-                rows = np.concatenate([rows, draw(size, (count - len(rows), draws))])
-            if rows.nbytes <= self._free_bytes:
-                self._cached[key], self._free_bytes = (rng, rows), self._free_bytes - rows.nbytes
-        first: Array = rows[:count]
-        return first
+                rows.extend(np.asarray(draw(size, (count - len(rows), draws)), float))
+            if len(rows) * row_bytes <= self._free_bytes:
+                self._cached[key], self._free_bytes = (rng, rows), self._free_bytes - len(rows) * row_bytes
+            return list(rows[:count])

@@ -6,6 +6,8 @@ arrays as well as numbers.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,9 +35,8 @@ class Limits(NamedTuple):
 
 def z_for(level: float) -> float:
     """Return the normal critical value for a two-sided confidence level."""
-    from scipy.special import ndtri
-
-    return float(-ndtri((1 - level) / 2))
+    # Not SciPy's, so that a job without other intervals need not load it.
+    return -NormalDist().inv_cdf((1 - level) / 2) if level < 1 else math.inf
 
 
 def t_for(level: float, degrees: Any) -> Any:
@@ -43,6 +44,17 @@ def t_for(level: float, degrees: Any) -> Any:
     from scipy.special import stdtrit
 
     return -stdtrit(degrees, (1 - level) / 2)
+
+
+def chi_square_tail(degrees: float, statistic: float) -> float:
+    """Return the chance of a larger chi-square, to about nine decimals. Loading SciPy for it would slow a small job."""
+    shape, x = degrees / 2, statistic / 2
+    reach = 10 * math.sqrt(shape) + 40
+    if not 0 < x < shape + reach:
+        return float(x <= 0)
+    # The series of the lower incomplete gamma function.
+    terms = np.cumprod(x / (shape + np.arange(1, 3 * reach)))
+    return max(1 - math.exp(shape * math.log(x) - x - math.lgamma(shape + 1)) * (1 + float(terms.sum())), 0.0)
 
 
 def _floats(*values: Any) -> list[Array]:
@@ -60,9 +72,15 @@ def probability(chances: Limits) -> Limits:
     return Limits(*(1 / (1 + 1 / o) for o in _floats(*chances)))
 
 
-@np.errstate(divide="ignore", invalid="ignore")
 def exact(hit: Any, miss: Any, level: Any) -> Limits:
     """Return the exact binomial limits of Clopper and Pearson (1934)."""
+    # Most measures of a table ask for the limits of the same two rates.
+    single = all(isinstance(each, int | float) for each in (hit, miss, level))
+    return (_remembered_exact if single else _exact)(hit, miss, level)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _exact(hit: Any, miss: Any, level: Any) -> Limits:
     from scipy.special import betainccinv, betaincinv
 
     hit, miss = _floats(hit, miss)
@@ -70,7 +88,10 @@ def exact(hit: Any, miss: Any, level: Any) -> Limits:
     # An effective count can be a small fraction of a row. Its limit is negligible, and is better printed as 0.
     low = np.where(hit < 0.25, 0.0, betaincinv(hit, miss + 1, tail))
     high = np.where(miss < 0.25, 1.0, betainccinv(hit + 1, miss, tail))
-    return Limits(hit / (hit + miss), low, high)
+    return Limits(hit / (hit + miss), low[()], high[()])
+
+
+_remembered_exact = lru_cache(maxsize=64)(_exact)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -182,6 +203,8 @@ def mean_limits(sums: WeightedSums, heaviest: Any, level: float) -> Limits:
 @np.errstate(invalid="ignore")
 def combined_error(first: Any, second: Any, correlation: Any) -> Any:
     """Return the standard error of a sum, from those of its two terms and their correlation."""
+    if isinstance(correlation, float) and not correlation:
+        return np.sqrt(first**2 + second**2)
     covariance_term = np.where(correlation == 0, 0, 2 * correlation * np.nan_to_num(first * second, posinf=np.inf))
     return np.sqrt(first**2 + second**2 + covariance_term)
 

@@ -155,11 +155,14 @@ def dirichlet(
     untied, (extras, coins) = untied_positives(tally), extra_subjects(draw_cache, draws)
     extras = scale_extras(extras, coins, ends)
 
+    # NumPy copies rows that are shorter than its buffer. `errstate` puts the usual size back.
+    @np.errstate()
     def work(rows: slice) -> list[Array]:
+        np.setbufsize(256)
         batch = with_extras(positive[:, rows], negative[:, rows], extras[:, rows], coins[:, rows], untied, rows)
         return [statistic(batch) for statistic in statistics]
 
-    return in_batches(work, draws, _CELLS_AT_ONCE // len(negative), advance)
+    return in_batches(work, draws, 2 * _CELLS_AT_ONCE // len(negative), advance)
 
 
 def _redraw(rng: "np.random.Generator", cumulative: Array, out: Array) -> None:

@@ -166,19 +166,24 @@ def _predictive_value(study: EffectiveTable, name: str, prevalence: Limits, leve
     return _from_risk(name, probability(quotient(top, bottom, -study.positive_correlation)))
 
 
+def _stacked(*values: Any) -> Array:
+    """Broadcast the values along a new first axis. Plain numbers are spared that, since it is slow."""
+    return np.array(np.broadcast_arrays(*values) if np.broadcast(*values).ndim else values, float)
+
+
 def _mover(measure: Measure, sensitivity: Limits, specificity: Limits, prevalence: Limits, correlation: Any) -> Limits:
     """Return MOVER limits for any measure: move each input to its limits in turn, and add the changes in quadrature."""
     # Each input's estimate and two limits lie along an axis of its own.
-    inputs = np.array(np.broadcast_arrays(*sensitivity, *specificity, *prevalence), float)
+    inputs = _stacked(*sensitivity, *specificity, *prevalence)
     grid = measure.at(rate_cells(inputs[0:3, None, None], inputs[None, 3:6, None]), inputs[None, None, 6:9])
     grid = np.broadcast_to(grid, (3, 3, 3, *inputs.shape[1:]))
     value = grid[0, 0, 0]
     changes = np.array([grid[:, 0, 0], grid[0, :, 0], grid[0, 0, :]]) - value
-    direction = np.sign(np.nan_to_num((changes[:2, 2] - changes[:2, 1]).prod(axis=0)))
-    falls, rises = (
-        np.hypot(combined_error(moves[0], moves[1], np.maximum(direction * correlation, 0)), moves[2])
-        for moves in (end.reduce(changes, axis=1, initial=0) for end in (np.fmin, np.fmax))
-    )
+    if np.any(correlation):
+        direction = np.sign(np.nan_to_num((changes[:2, 2] - changes[:2, 1]).prod(axis=0)))
+        correlation = np.maximum(direction * correlation, 0)
+    moves = np.array([end.reduce(changes, axis=1, initial=0) for end in (np.fmin, np.fmax)])
+    falls, rises = np.hypot(combined_error(moves[:, 0], moves[:, 1], correlation), moves[:, 2])
     # Nothing can lie beyond what the inputs' limits allow all at once.
     extremes = grid.reshape(27, *value.shape)
     least, most = np.fmin.reduce(extremes), np.fmax.reduce(extremes)

@@ -16,6 +16,7 @@ from baserate._core.results.cards import Card
 from baserate._core.results.display import Result, Table, measure_rows, table_of_rows
 from baserate._core.results.names import POPULATION, Costs, Counts, MeasureAttributes, MeasureName
 from baserate._core.results.post_test import Outcome, PostTest, estimates_after
+from baserate._formulas.caches import Memo
 from baserate._formulas.measures import ALIASES, MEASURES, Cells, Undecided, as_fraction, prevalence_for, reweight
 from baserate._reading.scale import as_given
 from baserate._wording import checks, numbers
@@ -356,7 +357,15 @@ class ConfusionMatrix(Result, MeasureAttributes):
             tp=people.tp,
         )
 
+    @cached_property
+    def _values(self) -> Memo:
+        """Exact fractions are slow, and the notes need every value again."""
+        return Memo()
+
     def value(self, name: str) -> float:
+        return self._values.get_or_make(name, lambda: self._value(name))
+
+    def _value(self, name: str) -> float:
         if name == "prevalence":
             return self.base_rate.value
         measure, undecided = MEASURES[name], self.table.undecided
