@@ -1,8 +1,10 @@
 """Caches: `Memo` for any computed value, and `DrawCache` for the seeded random numbers that resampling uses."""
 
+import itertools
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -103,32 +105,28 @@ class DrawCache:
                 self._cached[key], self._free_bytes = value, self._free_bytes - size
         return value
 
-    def weights(self, stream: RandomStream, side: int, sizes: Array, draws: int) -> Array:
+    def weights(self, stream: RandomStream, side: int, sizes: Array, draws: int) -> Iterator[Array]:
         """Draw each cell's total weight, for cells of these sizes in one class (`side` 0 is the positives).
 
-        The result has a row for each cell and a column for each draw. A subject's weight has a mean of 1, and is
-        exponential or Poisson according to the stream.
+        The result has a row of draws for each cell, which must not be changed. A subject's weight has a mean of 1, and
+        is exponential or Poisson according to the stream.
         """
-        totals = np.empty((len(sizes), draws))
-        order = sizes.argsort(kind="stable")
-        distinct, starts = np.unique(sizes[order], return_index=True)
-        for size, start, stop in zip(distinct.tolist(), starts, [*starts[1:], len(sizes)], strict=True):
-            totals[order[start:stop]] = self._draws_for_size(stream, side, size, stop - start, draws) if size else 0
-        return totals
+        cells, empty = sizes.tolist(), itertools.repeat(np.zeros(draws))
+        rows = {
+            size: iter(self._draws_for_size(stream, side, size, count, draws)) if size else empty
+            for size, count in Counter(cells).items()
+        }
+        return (next(rows[size]) for size in cells)
 
-    def _draws_for_size(self, stream: RandomStream, side: int, size: float, count: int, draws: int) -> Array:
+    def _draws_for_size(self, stream: RandomStream, side: int, size: float, count: int, draws: int) -> list[Array]:
         """Return the first `count` rows of draws for cells of one size, drawing more if too few are cached."""
-        key = stream, side, size, draws
+        key, row_bytes = (stream, side, size, draws), 8 * draws
         with self._lock:
-            rng, rows = self._cached.pop(key, None) or (
-                self.generator(stream, side, round(size * 1e6)),
-                np.empty((0, draws)),
-            )
-            self._free_bytes += rows.nbytes
+            rng, rows = self._cached.pop(key, None) or (self.generator(stream, side, round(size * 1e6)), [])
+            self._free_bytes += len(rows) * row_bytes
             if len(rows) < count:
                 draw = rng.standard_gamma if stream is RandomStream.GAMMA else rng.poisson
-                rows = np.concatenate([rows, draw(size, (count - len(rows), draws))])
-            if rows.nbytes <= self._free_bytes:
-                self._cached[key], self._free_bytes = (rng, rows), self._free_bytes - rows.nbytes
-        first: Array = rows[:count]
-        return first
+                rows.extend(np.asarray(draw(size, (count - len(rows), draws)), float))
+            if len(rows) * row_bytes <= self._free_bytes:
+                self._cached[key], self._free_bytes = (rng, rows), self._free_bytes - len(rows) * row_bytes
+            return list(rows[:count])
