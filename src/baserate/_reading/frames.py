@@ -178,10 +178,7 @@ def _whole_numbers(series: pl.Series) -> NDArray[Any] | None:
     """Return a column's values if all are integers, or texts of plain digits with no leading zero, as ids often are."""
     if not (series.dtype.is_integer() or series.dtype == pl.String):
         return None
-    if (
-        series.head(1).cast(pl.Int64, strict=False).has_nulls()
-        or (ids := series.cast(pl.Int64, strict=False)).has_nulls()
-    ):
+    if (ids := series.cast(pl.Int64, strict=False)).has_nulls():
         return None
     numbers = ids.to_numpy()
     if series.dtype != pl.String:

@@ -1,5 +1,7 @@
 """Several scores and clusters, streamed, give the answers of the same rows in memory."""
 
+import pickle
+
 import numpy as np
 import polars as pl
 import pytest
@@ -69,3 +71,86 @@ def test_streaming_gives_every_number_of_the_rows_in_memory(seed, small_blocks, 
     frame.write_parquet(path := tmp_path / "rows.parquet")
     found = br.evaluate("y", scores, data=frame.lazy() if seed % 3 else path, stream=True, **options)
     assert_same_evaluation(found, br.evaluate("y", scores, data=frame, **options))
+
+
+def large_case():
+    """So many rows that negatives share their normal draws, and are ranked among a sample of their scores."""
+    random, rows = np.random.default_rng(0), 30_000
+    cluster, y = random.integers(3000, size=rows), random.random(rows) < 0.05
+    a, b = random.normal(size=rows)[cluster] + random.normal(2 * y) + random.normal(size=(2, rows))
+    return pl.DataFrame({"y": y, "a": a, "b": b, "id": cluster, "w": random.exponential(size=rows)})
+
+
+@pytest.mark.parametrize("options", [{}, {"sample_weight": "w"}, {"cluster": "id"}])
+def test_large_classes_are_resampled_as_in_memory(options, monkeypatch):
+    monkeypatch.setattr("baserate._reading.large.scan.MOST_ROWS", 7_000)
+    frame, options = large_case(), options | {"prevalences": [0.01]}
+    found = br.evaluate("y", ["a", "b"], data=frame.lazy(), stream=True, **options)
+    assert_same_evaluation(found, br.evaluate("y", ["a", "b"], data=frame, **options))
+
+
+def test_a_streamed_difference_has_delongs_variance_by_its_definition(small_blocks):
+    frame = several_case(0)[0]
+    ill, well = (frame.filter(pl.col("y") == wanted) for wanted in (True, False))
+    wins = [(np.sign(ill[s].to_numpy()[:, None] - well[s].to_numpy()) + 1) / 2 for s in "ac"]
+    gaps = wins[0] - wins[1]
+    variance = gaps.mean(axis=1).var(ddof=1) / len(ill) + gaps.mean(axis=0).var(ddof=1) / len(well)
+    found = br.compare("y", ["a", "c"], data=frame.lazy(), stream=True).difference("roc_auc", "a", "c")
+    assert (found.value, found.statistic) == pytest.approx((gaps.mean(), gaps.mean() / variance**0.5), rel=1e-12)
+
+
+def test_compare_counts_its_thresholds_while_streaming(small_blocks):
+    frame = several_case(0)[0]
+    found = br.compare("y", ["a", "b"], data=frame.lazy(), threshold=0.55, stream=True)
+    well = frame.filter(~pl.col("y"))
+    expected = (well["a"] < 0.55).mean() - (well["b"] < 0.55).mean()
+    assert found.difference("specificity", "a", "b").value == pytest.approx(expected)
+    assert pickle.loads(pickle.dumps(found)).difference("specificity", "a", "b").value == pytest.approx(expected)
+
+
+def test_scores_that_rank_alike_differ_by_exactly_nothing(small_blocks):
+    frame = several_case(0)[0].with_columns(b=pl.col("a").exp())
+    found = br.compare("y", ["a", "b"], data=frame.lazy(), stream=True).difference("average_precision", "a", "b")
+    assert (found.value, found.low, found.high) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"cluster": "id"}, {"cluster": "id", "by": "g", "threshold": 0.5}])
+def test_every_output_is_written_from_streamed_rows(options, tmp_path):
+    frame = several_case(0)[0]
+    found = br.evaluate("y", ["a", "b"], data=frame.lazy(), stream=True, prevalences=[0.1], **options)
+    br.plot.overview(found).savefig(tmp_path / "overview.png", dpi=30)
+    br.report(found, tmp_path / "report.html")
+    assert f"{br.from_scores('y', 'a', data=frame).roc_auc:.3f}" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_rows_that_change_after_they_were_counted_are_refused(tmp_path):
+    frame, path = several_case(0)[0], tmp_path / "rows.parquet"
+    for data in (path, pl.scan_parquet(path)):
+        frame.write_parquet(path)
+        found = br.compare("y", ["a", "b"], data=data, stream=True)
+        frame.with_columns(a=pl.when("y").then("a").otherwise(pl.col("a") - 1)).write_parquet(path)
+        with pytest.raises(br.InputError, match="data changed"):
+            found.difference("roc_auc", "a", "b")
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"id": pl.when(pl.col("id") > 0).then("id")}, {"cluster": "id"}, "'id' is missing in"),
+        ({"id": pl.when("y").then(pl.lit("M")).otherwise(pl.lit("m"))}, {"cluster": "id"}, "one name or several"),
+        ({"b": pl.when(~pl.col("y")).then("b")}, {"nan_policy": "omit"}, "missing in every row of one class"),
+        ({"b": pl.when(~pl.col("y")).then("b")}, {}, "'b' is missing in"),
+    ],
+)
+def test_what_memory_refuses_is_refused(change, options, message):
+    frame = several_case(0)[0].with_columns(**change)
+    for data, stream in ((frame, None), (frame.lazy(), True)):
+        with pytest.raises(br.InputError, match=message):
+            br.evaluate("y", ["a", "b"], data=data, stream=stream, **options)
+
+
+@pytest.mark.parametrize(("scores", "options"), [(["a", "b"], {}), ("a", {"cluster": "id"})])
+def test_labels_that_a_score_decided_are_never_just_left_out(scores, options):
+    frame = large_case().with_columns(y=pl.when((pl.col("a") > 0) | (pl.col("w") > 1)).then("y"))
+    with pytest.raises(br.InputError, match="without a label needs the rows"):
+        br.evaluate("y", scores, data=frame.lazy(), stream=True, nan_policy="omit", **options)
