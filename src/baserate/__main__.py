@@ -2,9 +2,20 @@
 
 import atexit
 import gc
+import importlib.util
 import os
 import signal
 import sys
+
+
+def _put_off(package: str, *names: str) -> None:
+    """Load these submodules only once they are used, and not when they are merely looked up."""
+    for name in names:
+        spec = importlib.util.find_spec(f"{package}.{name}")
+        if spec and spec.loader and spec.name not in sys.modules:
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            importlib.util.LazyLoader(spec.loader).exec_module(module)
+            setattr(sys.modules[package], name, module)
 
 
 def run() -> None:
@@ -24,6 +35,10 @@ def run() -> None:
         sys.excepthook(*sys.exc_info())
         sys.exit(3)
 
+    # What is loaded so far is no garbage, and need not count towards the first collection.
+    gc.freeze()
+    # SciPy looks up every name in NumPy, and these two are nearly half of its time to load.
+    _put_off("numpy", "f2py", "testing")
     signal.signal(signal.SIGINT, usual)
     main(prog_name="baserate")
 

@@ -172,3 +172,10 @@ with multiprocessing.get_context("fork").Pool(1) as pool: pool.map(area, [0])"""
     done = python("-c", script, WDBC)
     assert done.stdout.startswith(b"[0.93")
     assert b"InputError: This process was forked" in done.stderr and b"spawn" in done.stderr
+
+
+def test_the_parts_of_numpy_that_are_put_off_still_load_when_used():
+    check = "print('unittest' in sys.modules, numpy.testing.assert_equal(1, 1), 'unittest' in sys.modules)"
+    code = f"import atexit, sys, numpy; atexit.register(lambda: {check}); from baserate.__main__ import run; run()"
+    done = python("-c", code, "matrix", "--tp=26", "--fp=14", "--fn=15", "--tn=58")
+    assert (done.returncode, done.stdout.split()[-3:]) == (0, [b"False", b"None", b"True"])
