@@ -37,7 +37,8 @@ def _chosen_corners(rule: Rule, draws: Steps, found: Array | None) -> Array:
     if rule.alert_cost is not None:
         savings = saving(float(rule.decided_population[0]), rule.alert_cost, draws.tp, found, draws.fp)
         return np.asarray(savings.argmax(axis=1))
-    values = rule.objective(rate_cells(draws.tp, 1 - draws.fp))
+    # The default rule needs no table of cells.
+    values = draws.tp - draws.fp if rule.name == "youden" else rule.objective(rate_cells(draws.tp, 1 - draws.fp))
     values[np.isnan(values)] = -np.inf
     best = values.max(axis=1, keepdims=True)
     meets = values >= (best if rule.goal is None else np.minimum(best, rule.sign * float(rule.goal))) - NEAR

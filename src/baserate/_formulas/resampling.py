@@ -80,9 +80,11 @@ def running_weights(tally: Tally, draw_cache: DrawCache, stream: RandomStream, d
         running = np.empty((len(rows) + 1, draws))
         running[0] = 0
         cells = draw_cache.weights(stream, side, rows, draws)
+        if tally.squares:
+            cells = map(np.multiply, cells, weight)
         # Summing straight from the cache's rows saves gathering them first.
-        for (before, row), cell, each in zip(itertools.pairwise(running), cells, weight, strict=True):
-            np.add(before, cell * each if tally.squares else cell, row)
+        for (before, row), cell in zip(itertools.pairwise(running), cells, strict=True):
+            np.add(before, cell, row)
         totals.append(running)
     return totals
 
