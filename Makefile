@@ -32,11 +32,11 @@ figures: $(VENV)/.installed
 	$(BIN)/baserate sweep --sensitivity 0.9 --specificity 0.8 --language en --plot docs/images/sweep.svg
 	$(BIN)/baserate sweep --sensitivity 0.9 --specificity 0.8 --language ja --plot docs/images/sweep.ja.svg
 
-bench: $(VENV)/.installed-bench,spark
-	$(BIN)/python benchmarks/jobs.py
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/groups.py
-	$(BIN)/python benchmarks/pooling.py
+# Every script runs, and the status is 1 if any of them missed a target.
+bench: $(VENV)/.installed-bench,test-spark
+	status=0; for script in jobs.py speed.py read_csv.py groups.py pairs.py report.py app.py pooling.py \
+		"sampling.py memory" "follow_up.py speed" "watching.py scale --spark"; \
+		do $(BIN)/python benchmarks/$$script || status=1; done; exit $$status
 
 # Rewrites the tables in docs/coverage, in many hours. A script exits with 1 if a figure is poor, and the rest still run.
 coverage: $(VENV)/.installed-bench

@@ -1,6 +1,6 @@
 """Streamed `--by` beside the same command without it, start-up included. Prints a Markdown table.
 
-The Parquet files go to the temporary folder, which needs 1.2 GB. A missed target goes to standard error.
+The Parquet files go to the temporary folder, which needs 1.2 GB. A missed target makes the exit status 1.
 """
 
 import argparse
@@ -36,6 +36,7 @@ def write(folder, rows):
 
 
 def run(folder, options):
+    """The seconds and the peak megabytes of a whole command."""
     words = ["evaluate", folder, "--label=label", "--score=score", "--prevalence=0.2%", "--stream", *options.split()]
     start = time.perf_counter()
     done = subprocess.run(
@@ -61,11 +62,14 @@ def main():
         turns = [[run(folder, options) for options in jobs.values()] for _ in range(arguments.turns)]
     times, peaks = np.min(turns, axis=0)[:, 0], np.max(turns, axis=0)[:, 1]
     print("| Groups | Time | Ratio | Peak memory |\n|:--|--:|--:|--:|")
+    status = 0
     for job, seconds, peak in zip(jobs, times, peaks, strict=True):
         print(f"| {job} | {seconds:.1f} s | {seconds / times[0]:.2f} | {peak:,.0f} MB |")
         if seconds > MOST_RATIO * times[0] or peak > MOST_MEGABYTES:
             print(f"missed: {job}", file=sys.stderr)
+            status = 1
+    return status
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,7 +1,7 @@
 """Whole commands beside their peers, start-up included. Prints Markdown tables.
 
-Contenders take turns within one run, and each one's best time counts. A missed target goes to standard error.
-It needs R with pROC.
+Contenders take turns within one run, and each one's best time counts. A missed target goes to standard error, and
+makes the exit status 1. It needs R with pROC.
 """
 
 import argparse
@@ -61,13 +61,15 @@ def race(commands, turns):
 
 
 def beside(peer, command, jobs, turns, *, targets):
-    """`targets` has the highest ratio that is wanted of each job."""
-    times = race({peer: command, **jobs}, turns)
+    """`targets` has the highest ratio that is wanted of each job. Returns whether all were met."""
+    times, met = race({peer: command, **jobs}, turns), True
     for job, target in zip(jobs, targets, strict=True):
         ratio = times[job] / times[peer]
         print(f"| {job} | {times[job]:.2f} s | {peer} | {times[peer]:.2f} s | {ratio:.2f} |", flush=True)
         if ratio > target:
             print(f"missed: {job}, beside {peer}: {ratio:.2f} for {target}", file=sys.stderr)
+            met = False
+    return met
 
 
 def in_r(script, path):
@@ -80,56 +82,50 @@ def peers(folder, turns):
     subprocess.run(["Rscript", "-e", "write.csv(pROC::aSAH, commandArgs(TRUE)[1])", asah], check=True)
     one = [sys.executable, "-m", "baserate", "evaluate", asah, "--label=outcome", "--positive=Poor", "--score=s100b"]
     jobs = {"aSAH, one marker, at 1%": [*one, "--prevalence=1%"]}
-    beside("pROC: `ci.auc` and `ci.coords`", in_r(PROC_ONE, asah), jobs, turns, targets=[0.7])
+    met = beside("pROC: `ci.auc` and `ci.coords`", in_r(PROC_ONE, asah), jobs, turns, targets=[0.5])
     markers = written(folder, 10_000, 10)
     jobs = {"10 markers on 10,000 rows, all pairs": evaluate(markers, 10, "--prevalence=1%")}
-    beside("The same with one marker", evaluate(markers, 1, "--prevalence=1%"), jobs, turns, targets=[5])
-    beside("pROC: 10 `ci.auc`, 45 `roc.test`", in_r(PROC_PAIRS, markers), jobs, turns, targets=[8])
+    met &= beside("pROC: 10 `ci.auc`, 45 `roc.test`", in_r(PROC_PAIRS, markers), jobs, turns, targets=[2])
     groups = written(folder, 100_000, groups=100)
     jobs = {
         "100 groups in 100,000 rows": evaluate(groups, 1, "--by=g"),
         "The same as JSON, with every measure": evaluate(groups, 1, "--by=g --format=json"),
         "The same with `--no-intervals`": evaluate(groups, 1, "--by=g --no-intervals"),
     }
-    beside("polars-ds group-by", [sys.executable, "-c", POLARS_GROUPS, groups], jobs, turns, targets=[12, 12, 3])
-
-
-def clusters(folder, turns):
-    print("\n| Job | Time | Beside | Time | Ratio |\n|:--|--:|:--|--:|--:|")
-    for rows, target in ((1_000_000, 5), (10_000_000, float("inf"))):
-        path = written(folder, rows, groups=rows // 10)
-        jobs = {f"{rows:,} rows in {rows // 10:,} clusters": evaluate(path, 1, "--prevalence=1% --cluster=g")}
-        beside(
-            "The same without clusters",
-            evaluate(path, 1, "--prevalence=1%"),
-            jobs,
-            max(1, turns // 2),
-            targets=[target],
-        )
+    met &= beside("polars-ds group-by", [sys.executable, "-c", POLARS_GROUPS, groups], jobs, turns, targets=[3, 6, 2])
+    few, report = written(folder, 20_000, groups=100), ["--report", folder / "report.html"]
+    jobs = {"A report of 20,000 rows in 100 groups": evaluate(few, 1, "--by=g") + report}
+    met &= beside("The same without groups", evaluate(few) + report, jobs, turns // 2 + 1, targets=[4])
+    many = written(folder, 10_000_000, groups=1_000_000)
+    jobs = {"10,000,000 rows in 1,000,000 clusters": evaluate(many, 1, "--prevalence=1% --cluster=g")}
+    plain = evaluate(many, 1, "--prevalence=1%")
+    return met & beside("The same without clusters", plain, jobs, turns // 2 + 1, targets=[4])
 
 
 def growth(folder, turns):
-    print("\n| Ten times the | From | Time | To | Time | Ratio |\n|:--|:--|--:|:--|--:|--:|")
-    sizes = {
-        "Rows": ((10_000, 10), (100_000, 10)),
-        "Markers": ((10_000, 10), (10_000, 100)),
-        "Groups and rows": ((100_000, 1, 100), (1_000_000, 1, 1000)),
+    print("\n| Ten times the | From | Time | Time at ten times | Ratio |\n|:--|:--|--:|--:|--:|")
+    report = f"--by=g --report={folder / 'report.html'}"
+    jobs = {
+        "Rows | 10 markers on 10,000 rows": ((10_000, 10), (100_000, 10), "--prevalence=1%"),
+        "Markers | 10 markers on 10,000 rows": ((10_000, 10), (10_000, 100), "--prevalence=1%"),
+        "Groups and rows | 100 groups in 100,000 rows": ((100_000, 1, 100), (10**6, 1, 1000), "--by=g"),
+        "Groups and rows | The same as JSON": ((100_000, 1, 100), (10**6, 1, 1000), "--by=g --format=json"),
+        "Groups and rows | A report of 2,000 rows in 10 groups": ((2000, 1, 10), (20_000, 1, 100), report),
+        "Clusters and rows | 1,000,000 rows in 100,000 clusters": ((10**6, 1, 10**5), (10**7, 1, 10**6), "--cluster=g"),
     }
-    for name, pair in sizes.items():
-        commands = {
-            size: evaluate(written(folder, *size), size[1], "--by=g" if size[2:] else "--prevalence=1%")
-            for size in pair
-        }
-        times = race(commands, max(1, turns // 4))
-        cells = (
-            f"{size[0]:,} rows, {size[-1]:,} {'groups' if size[2:] else 'markers'} | {times[size]:.1f} s"
-            for size in pair
-        )
-        print(f"| {name} | {' | '.join(cells)} | {times[pair[1]] / times[pair[0]]:.1f} |", flush=True)
+    met = True
+    for name, (*sizes, options) in jobs.items():
+        commands = {size: evaluate(written(folder, *size), size[1], options) for size in sizes}
+        small, large = race(commands, max(1, turns // 4)).values()
+        print(f"| {name} | {small:.1f} s | {large:.1f} s | {large / small:.1f} |", flush=True)
+        if large > 10 * small:
+            print(f"missed: {name}: more than ten times the time", file=sys.stderr)
+            met = False
+    return met
 
 
 def main():
-    parts = {"peers": peers, "clusters": clusters, "growth": growth}
+    parts = {"peers": peers, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--turns", type=int, default=8)
@@ -137,9 +133,9 @@ def main():
     # An installed package has its bytecode, and so must a checkout.
     compileall.compile_dir(Path(baserate.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.only:
-            parts[name](Path(folder), arguments.turns)
+        met = [parts[name](Path(folder), arguments.turns) for name in arguments.only]
+    return int(not all(met))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -167,7 +167,7 @@ def heading(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
-def parquet_line(path: Path, rows: int, share: float, kind: str) -> None:
+def parquet_line(path: Path, rows: int, share: float, kind: str) -> bool:
     write(path, rows, share, kind)
     runs = [(measure("baserate", path), measure("polars", path))]
     while len(runs) < REPEATS and runs[0][1]["seconds"] < SHORT_SECONDS:
@@ -175,7 +175,7 @@ def parquet_line(path: Path, rows: int, share: float, kind: str) -> None:
     require_agreement(*(found["areas"] for found in runs[0]))
     ours, theirs = (min(found["seconds"] for found in side) for side in zip(*runs, strict=True))
     our_peak, their_peak = (max(found["peak"] for found in side) for side in zip(*runs, strict=True))
-    if rows == PARQUET_ROWS and theirs < ours:
+    if missed := rows == PARQUET_ROWS and theirs < ours:
         print(f"missed: Parquet, {share:.0%}, {kind}: slower than polars", file=sys.stderr)
     row(
         f"{rows:,}",
@@ -185,17 +185,17 @@ def parquet_line(path: Path, rows: int, share: float, kind: str) -> None:
         f"{theirs:.2f} s, {their_peak:,.0f} MB",
         f"{theirs / ours:.1f}×",
     )
+    return not missed
 
 
-def parquet(scale: float = 1.0) -> None:
+def parquet(scale: float = 1.0) -> bool:
     print("Both areas from Parquet. baserate's peak memory includes `summary()` and `best_threshold()`.\n")
     heading("Rows", "Positive", "Scores", "baserate", "polars group-by", "Lead")
     with tempfile.TemporaryDirectory() as folder:
-        for rows in (round(PARQUET_ROWS * scale), round(PARQUET_ROWS * scale / 10)):
-            for share in SHARES:
-                for kind in SCORES:
-                    parquet_line(Path(folder) / "scores.parquet", rows, share, kind)
+        path, rows = Path(folder) / "scores.parquet", round(PARQUET_ROWS * scale)
+        met = [parquet_line(path, rows, share, kind) for share in SHARES for kind in SCORES]
     print()
+    return all(met)
 
 
 def spark(scale: float = 1.0) -> None:
@@ -210,9 +210,11 @@ def spark(scale: float = 1.0) -> None:
     print()
 
 
-def run(scale: float = 1.0) -> None:
-    parquet(scale)
+def run(scale: float = 1.0) -> bool:
+    """Return whether baserate was never slower than polars."""
+    met = parquet(scale)
     spark(scale)
+    return met
 
 
 def main() -> None:
@@ -224,8 +226,10 @@ def main() -> None:
     if arguments.once:
         found = CONTENDERS[arguments.once[0]](arguments.once[1])
         print(json.dumps({**found, "peak": peak_megabytes()}))
+    elif arguments.only == "spark":
+        spark(arguments.scale)
     else:
-        {"parquet": parquet, "spark": spark, None: run}[arguments.only](arguments.scale)
+        sys.exit(int(not (parquet if arguments.only else run)(arguments.scale)))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.counting import count_flagged
 from baserate._formulas.measures import MEASURES, Cells, ratio
 from baserate._formulas.parallel import Array
-from baserate._formulas.proportions import Limits, bisection, z_for
+from baserate._formulas.proportions import Limits, bisection, chi_square_tail, z_for
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 # The number of Dirichlet draws of the paired counts, and the measures whose differences are taken from them.
@@ -57,8 +57,6 @@ def homogeneity_pvalue(hits: Array, misses: Array) -> float:
     Where few hits or misses are expected, the chi-square is rescaled to the statistic's larger variance (Haldane,
     1940).
     """
-    from scipy.special import chdtrc
-
     sizes, groups = hits + misses, len(hits)
     if groups < 2 or hits.sum() == 0 or misses.sum() == 0:
         return 1.0
@@ -67,7 +65,7 @@ def homogeneity_pvalue(hits: Array, misses: Array) -> float:
     statistic = ((hits - sizes * share) ** 2 / sizes).sum() / variance
     excess = max((1 / variance - 6) * ((1 / sizes).sum() - groups**2 / sizes.sum()), 0)
     scale = 1 + excess / (2 * (groups - 1))
-    return float(chdtrc((groups - 1) / scale, statistic / scale))
+    return chi_square_tail((groups - 1) / scale, statistic / scale)
 
 
 def invert_test(z_against: Callable[[float], Any], value: float, level: float) -> Limits:

@@ -115,12 +115,15 @@ def test_scores_that_rank_alike_differ_by_exactly_nothing(small_blocks):
 
 
 @pytest.mark.parametrize("options", [{}, {"cluster": "id"}, {"cluster": "id", "by": "g", "threshold": 0.5}])
-def test_every_output_is_written_from_streamed_rows(options, tmp_path):
+def test_every_output_is_written_from_streamed_rows(options, browser, tmp_path):
     frame = several_case(0)[0]
     found = br.evaluate("y", ["a", "b"], data=frame.lazy(), stream=True, prevalences=[0.1], **options)
     br.plot.overview(found).savefig(tmp_path / "overview.png", dpi=30)
     br.report(found, tmp_path / "report.html")
-    assert f"{br.from_scores('y', 'a', data=frame).roc_auc:.3f}" in (tmp_path / "report.html").read_text("utf-8")
+    with browser.new_page() as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        page.wait_for_selector("body[data-charts=drawn]")
+        assert f"{br.from_scores('y', 'a', data=frame).roc_auc:.3f}" in page.inner_text("main")
 
 
 def test_rows_that_change_after_they_were_counted_are_refused(tmp_path):
