@@ -9,6 +9,9 @@ import twins
 from scipy import stats
 
 import baserate as br
+from baserate._core.base_rate import BaseRate
+from baserate._core.estimate import Confidence
+from baserate._formulas import resampling
 
 
 def codes(result):
@@ -100,3 +103,27 @@ def test_the_command_gives_the_same_point(run, run_json):
             0.95,
         )
     assert "曲線上の特異度0.95の点" in run(*command, "--at-specificity 0.95 --language ja --full").stdout
+
+
+@pytest.mark.parametrize("design", [None, "sample_weight", "cluster"])
+@pytest.mark.parametrize(("n", "digits"), [(4, 3), (60, 0), (60, 1), (300, 9)])
+def test_bands_are_the_quantiles_of_curves_that_are_read_one_at_a_time(design, n, digits):
+    rng, y = np.random.default_rng(n), np.arange(n) % 2
+    options = {design: 1 + np.arange(n) // 2} if design else {}
+    evidence = br.from_scores(y, rng.normal(y).round(digits), **options).evidence
+    rates, confidence = np.array([1e-4, 0.05, 0.5, 0.77, 0.99, 1]), Confidence()
+    statistics = [
+        lambda batch: resampling.interpolate_roc(batch.shares, fpr=rates),
+        lambda batch: resampling.interpolate_roc(batch.shares, recall=rates),
+    ]
+    size = resampling.dirichlet_draws(evidence.tally, 0.95)
+    recall, fpr = evidence.design.resample(evidence.tally, "dirichlet", statistics, size, confidence, lambda _: None)
+    bands = evidence.roc_band(rates, confidence), *evidence.pr_bands(rates, [BaseRate.given(0.5)], confidence)
+    for band, draws in zip(bands, (recall, rates / (rates + fpr)), strict=True):
+        np.testing.assert_allclose(band, np.quantile(draws, [0.025, 0.975], axis=0), rtol=1e-12)
+
+
+def test_a_class_in_one_cluster_has_no_band():
+    y = np.arange(40) % 2
+    evidence = br.from_scores(y, np.arange(40) + 9 * y, cluster=np.where(y, np.arange(40), 0)).evidence
+    assert np.isnan(evidence.roc_band(np.array([0.1, 1]), Confidence())).all()

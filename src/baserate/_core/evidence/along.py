@@ -15,10 +15,10 @@ from baserate._core.evidence.rules import READINGS
 from baserate._core.evidence.two_by_two import Band
 from baserate._formulas import resampling
 from baserate._formulas.areas import OperatingPoint, point_at
-from baserate._formulas.measures import ALIASES, as_fraction, precision
+from baserate._formulas.measures import ALIASES, as_fraction, precision, ratio
 from baserate._formulas.parallel import Array
 from baserate._formulas.table_intervals import hull, percentiles
-from baserate._formulas.tally import Tally
+from baserate._formulas.tally import Shares, Tally
 from baserate._formulas.thresholds import BUDGET
 from baserate._wording import checks
 from baserate._wording.labels import label
@@ -207,34 +207,57 @@ def estimates(
     return [found[each] for each in wanted]
 
 
-def _resample_along(sample: Sample, confidence: Confidence, **held: Array) -> tuple[Array, Array]:
+def _read_off(shares: Shares, held: str, rates: Array) -> Array:
+    """Do what `interpolate_roc` does, for a whole batch of curves at once. A recall that is held is above 0."""
+    tp, fp, above = (np.ascontiguousarray(side.T) for side in (shares.tp, shares.fp, shares.above))
+    (corners, draws), (running, reached) = tp.shape, (fp, np.less_equal) if held == "fpr" else (tp, np.less)
+    # A curve is flat but for each level's rise. Bisect for the corner before the rise, as a place in the flat arrays.
+    places = np.tile(np.arange(draws), (len(rates), 1))
+    last, running = places + (corners - 2) * draws, running.ravel()
+    for bit in reversed(range((corners - 2).bit_length())):
+        places += reached(running[draws << bit :].take(places, mode="clip"), rates[:, None]) * (draws << bit)
+    places = np.minimum(places, last)
+    across, up = (above[:-1].take(places), fp[1:].take(places)), (tp[:-1].take(places), tp[1:].take(places))
+    (start, end), (low, high) = (across, up) if held == "fpr" else (up, across)
+    # At a vertical rise that is exactly at the rate, 0/0 counts as all of it.
+    part = np.fmax(np.fmin(ratio(rates[:, None] - start, end - start), 1), 0)
+    return np.asarray(low + part * (high - low)).T
+
+
+def _resample_along(sample: Sample, confidence: Confidence, held: str, rates: Array) -> tuple[Array, Array]:
     """Return draws of one rate at these values of the other, and each draw's own prevalence."""
     tally = resampling.coarse(sample.tally, _BAND_LEVELS)
     size = resampling.dirichlet_draws(tally, confidence.level)
+    fine, merged = (
+        resampling.interpolate_roc(each.steps.shares(), **{held: rates})
+        for each in (resampling.coarse(sample.tally, _FINE_LEVELS), tally)
+    )
     statistics: list[resampling.Statistic] = [
-        lambda batch: resampling.interpolate_roc(batch.shares, **held),
+        lambda batch: np.clip(_read_off(batch.shares, held, rates) + (fine - merged), 0, 1),
         lambda batch: batch.prevalence,
     ]
     draws, own = sample.design.resample(tally, "dirichlet", statistics, size, confidence, lambda _: None)
-    fine, merged = (
-        resampling.interpolate_roc(each.steps.shares(), **held)
-        for each in (resampling.coarse(sample.tally, _FINE_LEVELS), tally)
-    )
-    return np.clip(draws + (fine - merged), 0, 1), own
+    # Bisection passes over NaN, which is all that a class in one cluster draws.
+    draws[np.isnan(own[:, 0])] = np.nan
+    return draws, own
 
 
 def band(draws: Array, level: float) -> Band:
     usable = ~np.isnan(draws).any(axis=1)
-    low, high = np.quantile(draws[usable] if usable.any() else draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    # Sorting is several times faster than the selection that `np.quantile` does.
+    ordered = np.sort(draws if usable.all() or not usable.any() else draws[usable], axis=0)
+    places = (len(ordered) - 1) * np.array([(1 - level) / 2, (1 + level) / 2])
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    low, high = below + places[:, None] % 1 * (above - below)
     return low, high
 
 
 def roc_band(sample: Sample, fpr: Array, confidence: Confidence) -> Band:
-    return band(_resample_along(sample, confidence, fpr=fpr)[0], confidence.level)
+    return band(_resample_along(sample, confidence, "fpr", fpr)[0], confidence.level)
 
 
 def pr_bands(sample: Sample, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
-    fpr, own = _resample_along(sample, confidence, recall=recall)
+    fpr, own = _resample_along(sample, confidence, "recall", recall)
     found = []
     for prevalence in prevalences:
         drawn = prevalence.draws(sample.identity, len(own), confidence)
