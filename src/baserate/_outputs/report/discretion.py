@@ -8,7 +8,8 @@ import bisect
 import math
 from collections.abc import Container, Iterator, Sequence
 from decimal import ROUND_FLOOR, Decimal
-from itertools import pairwise
+from itertools import compress, pairwise
+from operator import not_
 from typing import Any
 
 import numpy as np
@@ -50,21 +51,24 @@ def people_in(totals: Array, whole: Array) -> Array:
 class Headcount:
     """The number of people that one score flags at each of a list of thresholds, which are referred to by index.
 
-    `flagged` has the sums of the weights and of their squares at each, or NaN where the count is not `settled` because
-    streaming did not keep it.
+    `flagged` has the sums of the weights and of their squares at each one that `is_settled` has said yes to. Only those
+    are counted, since the list holds every group's own cut-offs and one group needs few of them.
     """
 
     def __init__(self, counted: CountedScore, thresholds: Sequence[float], *, clustered: bool) -> None:
-        studies, tally = counted.studies_at(thresholds), counted.tally
-        self.flagged = np.full((len(thresholds), 2), np.nan)
+        self._counted, self._thresholds, tally = counted, thresholds, counted.tally
+        self.flagged = np.zeros((len(thresholds), 2))
         self.total = np.array([each.positive + each.negative for each in (tally.steps, tally.squares or tally.steps)])
         self._links = counted.linked.links if clustered and counted.linked else None
         self._stops: dict[int, Any] = {}
-        for place, threshold in enumerate(thresholds):
-            if study := studies.get(threshold):
+
+    def is_settled(self, place: int) -> bool:
+        """Count the people at a threshold, and say whether that could be done: streaming may not have kept them."""
+        if place not in self._stops:
+            for study in self._counted.studies_at([self._thresholds[place]]).values():
                 self.flagged[place] = study.cells.flagged, (study.squares or study.cells).flagged
                 self._stops[place] = study.flagged_rows and study.flagged_rows.stop
-        self.settled = ~np.isnan(self.flagged[:, 0])
+        return place in self._stops
 
     def between(self, one: int, other: int) -> float:
         """Count the people between two thresholds; a cluster is one. Counting may stop once there are enough."""
@@ -132,7 +136,7 @@ def _anonymous(evidence: SampledScore, thresholds: Sequence[float], scores: set[
         for i, threshold in enumerate(thresholds)
         if (
             not 0 < count.between(i, size + i) < FEWEST_PEOPLE
-            if count.settled[i] and count.settled[size + i]
+            if count.is_settled(i) and count.is_settled(size + i)
             else threshold not in scores
         )
     }
@@ -176,14 +180,14 @@ class _Offer:
     """The thresholds that one sample or group offers so far, as ascending places in a sorted list."""
 
     def __init__(self, count: Headcount, fixed: set[int]) -> None:
-        self.count, self.places = count, sorted(place for place in fixed if count.settled[place])
-        self.has = np.zeros(len(count.settled), bool)
+        self.count, self.places = count, sorted(filter(count.is_settled, fixed))
+        self.has = np.zeros(len(count.flagged), bool)
         self.has[self.places] = True
 
     def has_room_for(self, place: int) -> bool:
         at = bisect.bisect_left(self.places, place)
         neighbours = self.places[max(at - 1, 0) : at + 1]
-        return self.count.settled[place] and all(
+        return self.count.is_settled(place) and all(
             self.count.between(place, each) >= FEWEST_PEOPLE for each in neighbours
         )
 
@@ -228,14 +232,17 @@ def offered(tests: Sequence[Test], most: int) -> list[list[float]]:
         _Offer(_headcount(each, thresholds), {places[t] for t in (*ends, *own, *(marks[0] if has_whole else ()))})
         for each, own in zip(evidence, marks, strict=True)
     ]
-    whole, parts = offers[0], {offer for offer, alone in zip(offers, apart, strict=True) if not alone}
+    whole, separate, parts = offers[0], list(compress(offers, apart)), list(compress(offers, map(not_, apart)))
+
+    def taking(some: Sequence[_Offer], place: int) -> list[_Offer]:
+        return [offer for offer in some if len(offer.places) < most + len(ends) and offer.has_room_for(place)]
+
     for place in map(places.__getitem__, candidates):
-        takers = [offer for offer in offers if len(offer.places) < most + len(ends) and offer.has_room_for(place)]
-        if parts and whole.count.settled[place]:
-            groups = (
-                _leaving_enough(whole, [each for each in takers if each in parts], place) if whole in takers else []
-            )
-            takers = [*(each for each in takers if each not in parts), *groups]
+        takers = taking(separate, place)
+        if parts and whole in takers:
+            takers += _leaving_enough(whole, taking(parts, place), place)
+        elif not whole.count.is_settled(place):
+            takers += taking(parts, place)
         for offer in takers:
             offer.add(place)
     return [[thresholds[place] for place in offer.places] for offer in offers]
@@ -247,7 +254,7 @@ def bands(tests: Sequence[Test], most: int) -> Iterator[list[float] | None]:
         evidence = test.first.evidence
         assert isinstance(evidence, SampledScore)
         count = _headcount(evidence, thresholds)
-        flagged = dict(zip(count.flagged[:, 0].tolist(), thresholds, strict=True))
+        flagged = {count.flagged[i, 0]: threshold for i, threshold in enumerate(thresholds) if count.is_settled(i)}
         inner = [threshold for rows, threshold in flagged.items() if 0 < rows < max(flagged)]
         if sum(evidence.sizes) < 2 * FEWEST_PEOPLE:
             # Only a cut-off of the analysis itself could divide so few.
