@@ -1,8 +1,10 @@
 """What a score's whole curve gives at each slider stop: areas, bands and differences."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from baserate._core.analysis.analysis import Analysis, Section, Test
 from baserate._core.analysis.finding import Finding
@@ -25,9 +27,11 @@ from baserate._wording.messages import msg
 from baserate._wording.safe import printable
 
 DETAIL = replace(EVERYTHING, between=("roc_auc", "sensitivity", "specificity"), yes_no_areas=False)
-# The differences that are worked out at every stop, and not only at those that were asked for.
+# The differences that are worked out at the grid's stops, and not only at those that were asked for.
 _ON_THE_GRID = replace(DETAIL, differences=("average_precision", "ppv", "npv"))
 _MOVING_AREAS = Detail((), tuple(PRECISION_RECALL_AREAS))
+# The rates at which one of many groups has its bands. They are drawn as bars, since lines between so few would mislead.
+_BARS_AT = np.array([0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
 # The codes of the notes that are shown beside the headline numbers.
 _WARNING_NOTES = (
     *LEADING_NOTES,
@@ -43,11 +47,11 @@ def _estimates(found: Estimates) -> Json:
     return {name: packing.estimate(each) for name, each in found.items()}
 
 
-def _curves_at(test: Test, prevalences: Sequence[BaseRate]) -> list[Finding]:
+def _curves_at(test: Test, prevalences: Iterable[BaseRate], *, intervals: bool) -> list[Finding]:
     """Return the test's curve at each prevalence, with the areas that depend on it computed in one pass."""
     first, evidence = test.first, test.first.evidence
     assert evidence is not None
-    question = replace(first.question, rule=None)
+    question = replace(first.question, rule=None, intervals=intervals)
     findings = [Finding(question, first.score, first.group, p, evidence, Curve(evidence, p), None) for p in prevalences]
     if findings:
         Test(None, findings).resample(_MOVING_AREAS)
@@ -76,11 +80,18 @@ def _drawn(columns: Iterable[Any] | None) -> list[Json] | None:
     return [column(each, for_drawing=True) for each in columns] if columns else None
 
 
-def _bands(curve: Curve, uncertain: Mapping[str, BaseRate], confidence: Confidence) -> Json:
+def _bands(finding: Finding, stops: SliderStops, confidence: Confidence) -> Json:
     """Pack the ROC and precision bands. The script carries precision's from one half to any given prevalence."""
-    places = {cut_offs.GIVEN: BaseRate.given(0.5), **uncertain}
-    each = charts.precision_bands(curve, list(places.values()), confidence)
-    return {"roc": _drawn(charts.roc(curve, confidence).band), "pr": dict(zip(places, map(_drawn, each), strict=True))}
+    curve, as_bars = finding.curve, finding.group in stops.many_groups
+    assert curve is not None
+    places = {cut_offs.GIVEN: BaseRate.given(0.5), **stops.uncertain(finding.prevalence)}
+    there = list(places.values())
+    if as_bars:
+        found = curve.evidence.roc_band(_BARS_AT, confidence), *curve.evidence.pr_bands(_BARS_AT, there, confidence)
+        roc, *each = (band and (_BARS_AT, *band) for band in found)
+    else:
+        roc, each = charts.roc(curve, confidence).band, charts.precision_bands(curve, there, confidence)
+    return {"roc": _drawn(roc), "pr": dict(zip(places, map(_drawn, each), strict=True)), "asBars": as_bars}
 
 
 def of_score(test: Test, stops: SliderStops, corners: int) -> Json:
@@ -93,7 +104,13 @@ def of_score(test: Test, stops: SliderStops, corners: int) -> Json:
     unmoved = {name: found for name, found in unmoved.items() if not depends_on_prevalence(name)}
     assumed = [note for note in first.curve.notes_on({}, wanted) if note.code == "no_counts"]
     notes = [*first.evidence.notes, *(note for found in unmoved.values() for note in notes_of(found)), *assumed]
-    there = [*([] if first.yes_no else _curves_at(test, list(stops.grid.values()))), *test.findings]
+    grid, resampled = ({}, {}) if first.yes_no else (stops.grid, stops.resampled_for(first))
+    plain = {key: each for key, each in grid.items() if key not in resampled}
+    there = [
+        *_curves_at(test, resampled.values(), intervals=first.question.intervals),
+        *_curves_at(test, plain.values(), intervals=False),
+        *test.findings,
+    ]
     found = {
         "sizes": sizes,
         "notes": [note.message for note in notes],
@@ -114,7 +131,8 @@ def of_score(test: Test, stops: SliderStops, corners: int) -> Json:
         "outline": {"fpr": column(outline.x, for_drawing=True), "recall": column(outline.y, for_drawing=True)},
         "observedOdds": first.evidence.observed_odds,
         "shelf": top and {"fpr": column(top.fpr, for_drawing=True), "recall": column(top.recall, for_drawing=True)},
-        "bands": _bands(first.curve, stops.uncertain(first.prevalence), wanted) if wanted else None,
+        "bands": _bands(first, stops, wanted) if wanted else None,
+        "withoutIntervals": list(plain) if wanted else [],
     }
 
 
@@ -123,7 +141,9 @@ def contrasts(analysis: Analysis, sections: Sequence[Section], stops: SliderStop
     asked = [contrast for section in sections for contrast in analysis.contrasts(section, DETAIL)]
     if not asked:
         return None
-    on_grid = analysis.contrasts_at(sections[0].group, list(stops.grid.values()), _ON_THE_GRID).at
+    first = sections[0].findings[0]
+    grid = list(stops.resampled_for(first).values())
+    on_grid = analysis.contrasts_at(first.group, grid, _ON_THE_GRID).at if grid else []
     yes_no = {finding.score for finding in sections[0].findings if finding.yes_no}
     findings = (finding for section in sections for finding in section.findings)
     shown = {(each.score, each.matrix.typed_threshold): each.shown_threshold for each in findings if each.matrix}
@@ -153,4 +173,9 @@ def contrasts(analysis: Analysis, sections: Sequence[Section], stops: SliderStop
             moving.setdefault(stops.key(contrast.prevalence), []).append(row)
         else:
             unmoved.setdefault((*pair, contrast.measure), row)
-    return {"fixed": list(unmoved.values()), "stops": moving, "methods": paragraph(writer_of(analysis).between(asked))}
+    return {
+        "fixed": list(unmoved.values()),
+        "stops": moving,
+        "ofManyGroups": first.group in stops.many_groups,
+        "methods": paragraph(writer_of(analysis).between(asked)),
+    }

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from baserate._core.analysis.analysis import Analysis, Test
+from baserate._core.analysis.analysis import MOST_GROUPS_COMPARED, Analysis, Test
+from baserate._core.analysis.finding import Finding
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Estimate, columns_of
 from baserate._formulas.measures import MEASURES, Cells
@@ -98,10 +99,14 @@ def margin_formulas() -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class SliderStops:
-    """The prevalences on the slider, by their keys in the page's address. A sample's own is not among them."""
+    """The prevalences on the slider, by their keys in the page's address. A sample's own is not among them.
+
+    `many_groups` has the subgroups, if there are too many to resample each one at every stop.
+    """
 
     asked: dict[str, BaseRate]
     grid: dict[str, BaseRate]
+    many_groups: frozenset[str]
 
     @classmethod
     def of(cls, analysis: Analysis) -> "SliderStops":
@@ -111,7 +116,15 @@ class SliderStops:
                 asked[f"measured{1 + sum(bool(each.measured) for each in asked.values())}"] = prevalence
             elif prevalence.known and not prevalence.from_sample:
                 asked.setdefault(numbers.exact(prevalence.value), prevalence)
-        return cls(asked, {key: BaseRate.given(p) for p in _GRID if (key := numbers.exact(p)) not in asked})
+        grid = {key: BaseRate.given(p) for p in _GRID if (key := numbers.exact(p)) not in asked}
+        return cls(asked, grid, frozenset(analysis.subgroups if len(analysis.subgroups) > MOST_GROUPS_COMPARED else ()))
+
+    def resampled_for(self, finding: Finding) -> dict[str, BaseRate]:
+        """The grid's stops at which a finding's group is resampled. For one of many, at most the opening one."""
+        if finding.group not in self.many_groups:
+            return self.grid
+        start = self.start(finding.prevalence.from_sample)
+        return {key: each for key, each in self.grid.items() if key == start}
 
     @property
     def measured(self) -> dict[str, BaseRate]:

@@ -126,6 +126,14 @@ _TEMPLATES = {
     "offGrid": msg(
         "Some results were not computed at this prevalence. Move the slider to one of its stops to see them."
     ),
+    "fewerInGroups": msg(
+        "With so many groups, the intervals of a group's precision-recall areas were not computed at this prevalence. "
+        "To get them, run the analysis again with it."
+    ),
+    "fewerDifferences": msg("With so many groups, some of a group's differences were not computed at this prevalence."),
+    "bandsAsBars": msg(
+        "Bars: pointwise {level:percent} intervals. With so many groups, none were computed between them."
+    ),
     "notComputed": msg("not computed"),
     "badPrevalence": msg("Enter a prevalence such as 1%, 0.01 or 1/100."),
     "badRate": msg("Enter a rate such as 90% or 0.9."),

@@ -42,7 +42,7 @@ const Curves = (() => {
     view.assumed && say("notData"),
     !view.outline && !view.test.sizes && !view.test.bare && say("noCurve"),
     view.test.bands
-      ? hasLimits(view.areas.roc_auc) && say("bands", DATA)
+      ? hasLimits(view.areas.roc_auc) && say(view.test.bands.asBars ? "bandsAsBars" : "bands", DATA)
       : shown.some((point) => point.bars) && say(view.predicted ? "predictedBars" : "bars", DATA),
   ];
 
@@ -55,7 +55,14 @@ const Curves = (() => {
         `${DATA.labels.roc_auc} ${estimateText("roc_auc", result.areas.roc_auc)}`,
       );
       const band = result.test === view.test && view.test.bands?.roc;
-      return { name, x: [0, ...fpr, 1], y: [0, ...recall, 1], ...lookOf(view, i), band };
+      return {
+        name,
+        x: [0, ...fpr, 1],
+        y: [0, ...recall, 1],
+        ...lookOf(view, i),
+        band,
+        asBars: view.test.bands?.asBars,
+      };
     });
     const chance = { name: say("chance"), x: [0, 1], y: [0, 1], colour: styles.grey, dash: "dot" };
     const [words, shown] = [DATA.charts.roc, points(view, "fpr", "sensitivity")];
@@ -120,7 +127,7 @@ const Curves = (() => {
     const curves = view.scores.flatMap((result, i) => {
       if (!result.outline) return [];
       const band = result.test === view.test && precisionBand(view);
-      const look = { name: precisionName(view, result), ...lookOf(view, i), band };
+      const look = { name: precisionName(view, result), ...lookOf(view, i), band, asBars: view.test.bands?.asBars };
       return precisionLines(result.test, result.outline, result.decided ?? result.p, look);
     });
     const p = view.decided ?? view.p;
@@ -141,7 +148,12 @@ const Curves = (() => {
       y: { ...share(words.yLabel), ...(weak && log) },
       series: [...curves, ...ghost(view), chance],
       points: shown,
-      remarks: [weak && say("logAxis"), guessed && say("guessed"), ...remarks(view, shown)],
+      remarks: [
+        weak && say("logAxis"),
+        guessed && say("guessed"),
+        ...remarks(view, shown),
+        view.lacksIntervals && say("fewerInGroups"),
+      ],
       warning: view.scores.some((result) => result.unresolved) && say("doubtful"),
     };
   }

@@ -75,8 +75,12 @@ const Plot = (() => {
     return d;
   }
 
-  function band({ band: [xs, low, high], colour }, place, theme) {
+  function band({ band: [xs, low, high], colour, asBars }, place, theme) {
     const kept = [...xs.keys()].filter((i) => !Number.isNaN(low[i] + high[i]));
+    if (asBars) {
+      const d = kept.map((i) => path([xs[i], xs[i]], [low[i], high[i]], place)).join("");
+      return drawing("path", { class: "band", d, stroke: theme.shade(colour), "stroke-width": 7, opacity: 0.3 });
+    }
     const back = [...kept].reverse();
     const around = [[...kept, ...back].map((i) => xs[i]), [...kept.map((i) => low[i]), ...back.map((i) => high[i])]];
     return drawing("path", { class: "band", d: path(...around, place), fill: theme.shade(colour), opacity: 0.16 });

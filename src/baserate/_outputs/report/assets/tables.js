@@ -48,6 +48,12 @@ const Tables = (() => {
 
   const doubts = (results) => (results.some((result) => result.unresolved) ? [say("doubtful")] : []);
 
+  /** Buttons to where a result's areas have the intervals that they lack here. */
+  function waysToIntervals(view, { test }) {
+    const keys = Object.keys(test.stops).filter((key) => !test.withoutIntervals.includes(key));
+    return View.waysTo(view, keys);
+  }
+
   function measures(view, moving) {
     const names = [...Object.keys(DATA.measures), ...Object.keys(view.areas)].filter(
       (name) => moves(name, view) === moving,
@@ -81,11 +87,15 @@ const Tables = (() => {
         moving && view.unresolved && `* ${view.unresolved}`,
         !moving && view.test.rough?.[0],
         moving && view.lacksAreas && say("offGrid"),
+        moving && view.lacksIntervals && say("fewerInGroups"),
         view.assumed && say("notData"),
         view.predicted && say("meanRanges"),
         moving && view.estimate("ppv").method && !view.estimate("accuracy").method && say("fewerIntervals"),
       ],
-      ways: moving && view.lacksAreas ? View.waysTo(view, Object.keys(view.test.stops)) : [],
+      ways: [
+        ...(moving && view.lacksAreas ? View.waysTo(view, Object.keys(view.test.stops)) : []),
+        ...(moving && view.lacksIntervals ? waysToIntervals(view, view) : []),
+      ],
       records: () => [
         ...corrected.map(observedRecord),
         ...names.map((name) => record(view, view.group, name, lookUp(view, name))),
@@ -103,6 +113,7 @@ const Tables = (() => {
     const own = view.setting.source === "sample" && results.some((result) => result.p !== view.p);
     const compared = COMPARED.filter((name) => name in DATA.measures || results.some((result) => name in result.areas));
     const names = own ? ["prevalence", ...compared] : compared;
+    const lacking = results.find((result) => result.lacksIntervals);
     return {
       about: [...about, own ? say("ownPrevalences") : About.prevalence(view)],
       headings: [
@@ -113,8 +124,10 @@ const Tables = (() => {
       rows: results.map((result) => [first(result), cutOff(result), ...names.map((name) => texts(result, name))]),
       remarks: [
         ...(results.some((result) => result.test.areas.roc_auc.method) ? [say("beneath", DATA)] : []),
+        lacking && say("fewerInGroups"),
         ...doubts(results),
       ],
+      ways: lacking ? waysToIntervals(view, lacking) : [],
       records: () =>
         results.flatMap((result) =>
           compared.map((name) => record(result, groupOf(result), name, lookUp(result, name))),
@@ -169,7 +182,9 @@ const Tables = (() => {
         ...tests.map((key) => pvalue(each[key])),
       ]),
       remarks: [
-        moved.length > 0 && !moved.includes(view.setting.key) && say("offGrid"),
+        moved.length > 0 &&
+          !moved.includes(view.setting.key) &&
+          say(view.group.contrasts.ofManyGroups ? "fewerDifferences" : "offGrid"),
         all.length < atPrevalence(view).length && say("otherThresholds"),
         all.some(isCost) && say("costsFor", { n: view.state.population }),
         all.some(doubtful) && say("doubtful"),

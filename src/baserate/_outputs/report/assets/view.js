@@ -74,6 +74,7 @@ const View = (() => {
         ...none,
         outline: test.outline,
         areas: { ...test.areas, ...Object.fromEntries(test.moving.map((name) => [name, null])), ...there?.areas },
+        lacksIntervals: test.withoutIntervals.includes(setting.key),
         unresolved: there ? there.unresolved : p > 0 && nearbyWarning(test, p),
         decided,
         reliance: reliance(test, decided),
