@@ -150,17 +150,21 @@ class TailExtrapolation:
         )
         return corrected - apparent
 
+    @cached_property
+    def _depth(self) -> int:
+        """How many levels are corrected."""
+        steps, (n_positive, n_negative) = self.tally.steps, self._effective_sizes
+        return max(
+            int(first_reaching(steps.tp, np.array([steps.positive * _CORRECTED_ROWS / n_positive]))[0]),
+            int(first_reaching(steps.fp, np.array([steps.negative * _CORRECTED_ROWS / n_negative]))[0]),
+        )
+
     def corrected(self, prevalences: Sequence[float], plain: Sequence[float]) -> list[float]:
         """Return the corrected estimates, given the apparent values `plain` at these prevalences."""
         changes = np.array([extrapolation_weight(p, self.observed_odds) for p in prevalences])
         if changes.any():
-            steps, below = self.tally.steps, np.array(prevalences)[changes > 0]
-            n_positive, n_negative = self._effective_sizes
-            depth = max(
-                int(first_reaching(steps.tp, np.array([steps.positive * _CORRECTED_ROWS / n_positive]))[0]),
-                int(first_reaching(steps.fp, np.array([steps.negative * _CORRECTED_ROWS / n_negative]))[0]),
-            )
-            odds = below / (1 - below)
+            below = np.array(prevalences)[changes > 0]
+            odds, depth = below / (1 - below), self._depth
             changes[changes > 0] *= sum(in_parallel(lambda levels: self._correction(levels, odds), spans(depth)))
         estimates: list[float] = np.clip(changes + plain, 0, 1).tolist()
         return estimates
