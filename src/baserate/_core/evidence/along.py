@@ -224,22 +224,23 @@ def _read_off(shares: Shares, held: str, rates: Array) -> Array:
     return np.asarray(low + part * (high - low)).T
 
 
-def _resample_along(sample: Sample, confidence: Confidence, held: str, rates: Array) -> tuple[Array, Array]:
-    """Return draws of one rate at these values of the other, and each draw's own prevalence."""
-    tally = resampling.coarse(sample.tally, _BAND_LEVELS)
+def _resample_along(sample: Sample, confidence: Confidence, **held: Array) -> list[Array]:
+    """For each rate that is held, return draws of the other at its values; and last, each draw's own prevalence."""
+    tally, fine = (resampling.coarse(sample.tally, most) for most in (_BAND_LEVELS, _FINE_LEVELS))
     size = resampling.dirichlet_draws(tally, confidence.level)
-    fine, merged = (
-        resampling.interpolate_roc(each.steps.shares(), **{held: rates})
-        for each in (resampling.coarse(sample.tally, _FINE_LEVELS), tally)
-    )
-    statistics: list[resampling.Statistic] = [
-        lambda batch: np.clip(_read_off(batch.shares, held, rates) + (fine - merged), 0, 1),
-        lambda batch: batch.prevalence,
-    ]
-    draws, own = sample.design.resample(tally, "dirichlet", statistics, size, confidence, lambda _: None)
-    # Bisection passes over NaN, which is all that a class in one cluster draws.
-    draws[np.isnan(own[:, 0])] = np.nan
-    return draws, own
+
+    def statistic(name: str) -> resampling.Statistic:
+        exact, merged = (
+            resampling.interpolate_roc(each.steps.shares(), **{name: held[name]}) for each in (fine, tally)
+        )
+        return lambda batch: np.clip(_read_off(batch.shares, name, held[name]) + (exact - merged), 0, 1)
+
+    statistics = [*map(statistic, held), lambda batch: batch.prevalence]
+    *found, own = sample.design.resample(tally, "dirichlet", statistics, size, confidence, lambda _: None)
+    for draws in found:
+        # Bisection passes over NaN, which is all that a class in one cluster draws.
+        draws[np.isnan(own[:, 0])] = np.nan
+    return [*found, own]
 
 
 def band(draws: Array, level: float) -> Band:
@@ -253,11 +254,12 @@ def band(draws: Array, level: float) -> Band:
 
 
 def roc_band(sample: Sample, fpr: Array, confidence: Confidence) -> Band:
-    return band(_resample_along(sample, confidence, "fpr", fpr)[0], confidence.level)
+    return band(_resample_along(sample, confidence, fpr=fpr)[0], confidence.level)
 
 
-def pr_bands(sample: Sample, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
-    fpr, own = _resample_along(sample, confidence, "recall", recall)
+def _precision_bands(
+    sample: Sample, recall: Array, fpr: Array, own: Array, prevalences: Sequence[BaseRate], confidence: Confidence
+) -> list[Band]:
     found = []
     for prevalence in prevalences:
         drawn = prevalence.draws(sample.identity, len(own), confidence)
@@ -268,3 +270,14 @@ def pr_bands(sample: Sample, recall: Array, prevalences: Sequence[BaseRate], con
         )
         found.append((np.min(lows, axis=0), np.max(highs, axis=0)))
     return found
+
+
+def pr_bands(sample: Sample, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
+    fpr, own = _resample_along(sample, confidence, recall=recall)
+    return _precision_bands(sample, recall, fpr, own, prevalences, confidence)
+
+
+def all_bands(sample: Sample, rates: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
+    """Return `roc_band` and then `pr_bands`, all at these rates, from one pass over the draws."""
+    recall, fpr, own = _resample_along(sample, confidence, fpr=rates, recall=rates)
+    return [band(recall, confidence.level), *_precision_bands(sample, rates, fpr, own, prevalences, confidence)]

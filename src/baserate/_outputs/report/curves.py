@@ -11,7 +11,9 @@ from baserate._core.analysis.finding import Finding
 from baserate._core.analysis.question import EVERYTHING, Detail
 from baserate._core.base_rate import BaseRate
 from baserate._core.estimate import Confidence, Estimates, notes_of
+from baserate._core.evidence import along
 from baserate._core.evidence.costs import COST
+from baserate._core.evidence.sampled import SampledScore
 from baserate._core.evidence.score import PRECISION_RECALL_AREAS
 from baserate._core.results.curve import Curve
 from baserate._core.results.names import depends_on_prevalence
@@ -82,13 +84,14 @@ def _drawn(columns: Iterable[Any] | None) -> list[Json] | None:
 
 def _bands(finding: Finding, stops: SliderStops, confidence: Confidence) -> Json:
     """Pack the ROC and precision bands. The script carries precision's from one half to any given prevalence."""
-    curve, as_bars = finding.curve, finding.group in stops.many_groups
+    curve, evidence, as_bars = finding.curve, finding.evidence, finding.group in stops.many_groups
     assert curve is not None
     places = {cut_offs.GIVEN: BaseRate.given(0.5), **stops.uncertain(finding.prevalence)}
     there = list(places.values())
-    if as_bars:
-        found = curve.evidence.roc_band(_BARS_AT, confidence), *curve.evidence.pr_bands(_BARS_AT, there, confidence)
-        roc, *each = (band and (_BARS_AT, *band) for band in found)
+    if as_bars and isinstance(evidence, SampledScore):
+        sample = along.Sample(evidence.tally, evidence.design, evidence.sample, evidence.cautions)
+        found = along.all_bands(sample, _BARS_AT, list(map(evidence.among_decided, there)), confidence)
+        roc, *each = (None if np.isnan(low).all() else (_BARS_AT, low, high) for low, high in found)
     else:
         roc, each = charts.roc(curve, confidence).band, charts.precision_bands(curve, there, confidence)
     return {"roc": _drawn(roc), "pr": dict(zip(places, map(_drawn, each), strict=True)), "asBars": as_bars}
