@@ -34,9 +34,13 @@ def test_one_of_many_groups_has_every_estimate_and_the_intervals_that_were_asked
     assert LACKING not in page.text("#moving-remarks") and LACKING in page.text("#subgroups-remarks")
     page.tab.select_option("#group", "g003")
     page.agrees_with(curve.best_threshold().at_prevalence(0.2))
-    values = {row["measure"]: row["value"] for row in curve.at_prevalence(0.2).summary().to_dicts()}
-    for name in AREAS:
-        assert_same(moving_areas(page)[name], {"value": values[name], "low": None, "high": None, "method": None})
+    for prevalence in (0.5, 0.0001, 0.2):
+        page.type("prevalence", prevalence)
+        found = moving_areas(page)
+        for row in curve.at_prevalence(prevalence).summary().to_dicts():
+            if row["measure"] in AREAS:
+                assert_same(found[row["measure"]], row | {"low": None, "high": None, "method": None})
+    page.drawn()
     assert LACKING in page.text("#moving-remarks") and LACKING in page.text("#pr-remarks")
     page.tab.click("#moving-ways button:last-child")
     page.drawn()

@@ -1,6 +1,7 @@
 """What a score's whole curve gives at each slider stop: areas, bands and differences."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from baserate._core.estimate import Confidence, Estimates, notes_of
 from baserate._core.evidence import along
 from baserate._core.evidence.costs import COST
 from baserate._core.evidence.sampled import SampledScore
-from baserate._core.evidence.score import PRECISION_RECALL_AREAS
+from baserate._core.evidence.score import PRECISION_RECALL_AREAS, Area, Evidence, too_few_negatives_at
 from baserate._core.results.curve import Curve
 from baserate._core.results.names import depends_on_prevalence
 from baserate._outputs.figures import charts
@@ -49,11 +50,11 @@ def _estimates(found: Estimates) -> Json:
     return {name: packing.estimate(each) for name, each in found.items()}
 
 
-def _curves_at(test: Test, prevalences: Iterable[BaseRate], *, intervals: bool) -> list[Finding]:
+def _curves_at(test: Test, prevalences: Iterable[BaseRate]) -> list[Finding]:
     """Return the test's curve at each prevalence, with the areas that depend on it computed in one pass."""
     first, evidence = test.first, test.first.evidence
     assert evidence is not None
-    question = replace(first.question, rule=None, intervals=intervals)
+    question = replace(first.question, rule=None)
     findings = [Finding(question, first.score, first.group, p, evidence, Curve(evidence, p), None) for p in prevalences]
     if findings:
         Test(None, findings).resample(_MOVING_AREAS)
@@ -76,6 +77,18 @@ def _at_stop(finding: Finding) -> Json:
         "notes": notes,
         "refusal": refusal,
     }
+
+
+def _estimates_alone(evidence: Evidence, prevalences: Sequence[BaseRate]) -> Iterator[Json]:
+    """Yield what `_at_stop` gives without intervals, in one pass for all the prevalences."""
+    if not prevalences:
+        return
+    doubts, (best, _) = too_few_negatives_at(evidence, prevalences), evidence.average_precisions(prevalences)
+    for prevalence, average in zip(prevalences, best, strict=True):
+        doubt = doubts.get(prevalence)
+        area = math.nan if doubt else evidence.area(Area.of("pr_auc", prevalence))
+        areas = _estimates({"average_precision": average, "pr_auc": area})
+        yield {"areas": areas, "unresolved": doubt.note.message if doubt else None, "notes": [], "refusal": None}
 
 
 def _drawn(columns: Iterable[Any] | None) -> list[Json] | None:
@@ -109,18 +122,15 @@ def of_score(test: Test, stops: SliderStops, corners: int) -> Json:
     notes = [*first.evidence.notes, *(note for found in unmoved.values() for note in notes_of(found)), *assumed]
     grid, resampled = ({}, {}) if first.yes_no else (stops.grid, stops.resampled_for(first))
     plain = {key: each for key, each in grid.items() if key not in resampled}
-    there = [
-        *_curves_at(test, resampled.values(), intervals=first.question.intervals),
-        *_curves_at(test, plain.values(), intervals=False),
-        *test.findings,
-    ]
+    there = [*_curves_at(test, resampled.values()), *test.findings]
     found = {
         "sizes": sizes,
         "notes": [note.message for note in notes],
         "warnings": [note.message for note in first.evidence.notes if note.code in _WARNING_NOTES],
         "rough": [note.message for note in notes if note.code == "small_class"],
         "areas": _estimates(unmoved),
-        "stops": {key: _at_stop(finding) for finding in there if (key := stops.key(finding.prevalence))},
+        "stops": dict(zip(plain, _estimates_alone(first.evidence, list(plain.values())), strict=True))
+        | {key: _at_stop(finding) for finding in there if (key := stops.key(finding.prevalence))},
     }
     if first.yes_no:
         return found

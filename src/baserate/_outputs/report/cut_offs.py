@@ -6,6 +6,7 @@ A *mark* is a cut-off that the analysis fixed or chose. The *cuts* are all the o
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -66,6 +67,7 @@ def _intervals(
 ) -> Json:
     """Pack a table's intervals and the limits of its rates, if it has a sample. With `point`, add their notes."""
     limits: dict[str, Json] = {}
+    moved = cache(point.at_prevalence) if point else None
     for spec in interval_specs(prevalences, by_rates=table.follows_from_rates):
         interval = table.interval(spec.name, spec.prevalence, confidence)
         if interval is None:
@@ -75,7 +77,7 @@ def _intervals(
             entry |= {"low": column(interval.limits.low), "high": column(interval.limits.high)}
         if interval.moves_estimate:
             entry["value"] = column(interval.limits.value)
-        if point and (notes := notes_of(point.at_prevalence(spec.prevalence).estimate(spec.name, confidence))):
+        if moved and (notes := notes_of(moved(spec.prevalence).estimate(spec.name, confidence))):
             entry["notes"] = [worded_for_analysis(note).message for note in notes]
         limits.setdefault(spec.key, {})[spec.name] = entry
     rates = [[list(map(column, each)) for each in (se, sp, [shared])] for se, sp, shared in table.rates(confidence)]
