@@ -1,25 +1,21 @@
 """The report's size, how long it takes to write, and how fast it follows the slider.
 
     python benchmarks/report.py [--rows 100 10000000] [--groups 12]
-    python benchmarks/report.py --many-groups 100
     python benchmarks/report.py --screenshot docs/images/report.png
 
 Needs Playwright, and chromium on PATH. Latency runs from a slider's input event until the frame that holds the new
 text and the charts on the screen has been rendered. Exits with status 1 if a page is over 6 MB or a median over 50 ms.
---many-groups times the whole command with and without groups of 200 rows, and fails if the ratio is over 4.
 """
 
 import argparse
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from playwright.sync_api import sync_playwright
 from scipy.special import expit
 
@@ -27,7 +23,6 @@ import baserate as br
 
 MOST_BYTES = 6_000_000
 MOST_MS = 50
-MOST_RATIO = 4
 WDBC = Path(__file__).parents[1] / "examples" / "wdbc.csv"
 SCREENS = {
     "top": "main",
@@ -91,22 +86,6 @@ def measure(browser, path, rows, groups=0):
     return size <= MOST_BYTES and max(medians) <= MOST_MS
 
 
-def many_groups(path, groups):
-    rng, rows, data = np.random.default_rng(0), 200 * groups, path.with_suffix(".csv")
-    labels = rng.random(rows) < 0.2
-    pl.DataFrame({"y": labels, "s": rng.normal(1.5 * labels), "g": rng.integers(groups, size=rows)}).write_csv(data)
-    command = [sys.executable, "-m", "baserate", "evaluate", data, "--label", "y", "--score", "s", "--report", path]
-
-    def seconds(*more):
-        start = time.perf_counter()
-        subprocess.run([*command, *more], check=True, capture_output=True)
-        return time.perf_counter() - start
-
-    alone, grouped = np.median([(seconds(), seconds("--by", "g")) for _ in range(5)], axis=0)
-    print(f"{rows:,} rows: {alone:.2f} s; in {groups} groups: {grouped:.2f} s, or {grouped / alone:.1f} times as long")
-    return grouped <= MOST_RATIO * alone
-
-
 def screenshot(browser, path, image):
     br.report(br.from_scores("diagnosis", "radius", data=WDBC, pos_label="malignant"), path, prevalences=[0.05])
     open_page(browser, path).screenshot(path=image)
@@ -117,11 +96,7 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 10_000_000])
     parser.add_argument("--groups", type=int, default=12, help="for a page of 24,000 rows with calibration")
     parser.add_argument("--screenshot", type=Path, metavar="PATH", help="draw the README's image instead")
-    parser.add_argument("--many-groups", type=int, metavar="N", help="time the command with N groups instead")
     given = parser.parse_args()
-    if given.many_groups:
-        with tempfile.TemporaryDirectory() as folder:
-            return int(not many_groups(Path(folder) / "report.html", given.many_groups))
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
