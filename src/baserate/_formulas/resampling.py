@@ -77,10 +77,15 @@ def running_weights(tally: Tally, draw_cache: DrawCache, stream: RandomStream, d
     """Draw each class's cumulative weight down its cells, after a first row of zeros. Each column is one draw."""
     totals = []
     for side, (rows, weight) in enumerate(tally.effective_cells()):
-        cells = draw_cache.weights(stream, side, np.r_[0, rows], draws)
+        running = np.empty((len(rows) + 1, draws))
+        running[0] = 0
+        cells = draw_cache.weights(stream, side, rows, draws)
         if tally.squares:
-            cells[1:] *= weight[:, None]
-        totals.append(cumulative_rows(cells))
+            cells = map(np.multiply, cells, weight)
+        # Summing straight from the cache's rows saves gathering them first.
+        for (before, row), cell in zip(itertools.pairwise(running), cells, strict=True):
+            np.add(before, cell, row)
+        totals.append(running)
     return totals
 
 
@@ -113,17 +118,20 @@ def with_extras(
     `positive` and `negative` come from `running_weights`, and `untied` from `untied_positives`.
     """
     totals = positive[-1] + extras[0], negative[-1] + extras[1]
-    tp, fp = np.empty((len(positive) + 2, extras.shape[1])), np.empty((len(negative) + 4, extras.shape[1]))
-    tp[0], tp[-1], fp[:2], fp[-2:] = 0, 1, 0, 1
-    for inner, data, top, total in zip((tp[1:-1], fp[2:-2]), (positive, negative), extras * coins, totals, strict=True):
-        np.add(data, top, out=inner)
-        np.divide(inner, total, out=inner)
+    tp, fp, above = np.empty((3, len(positive) + 2, extras.shape[1]))
+    tops = extras * coins
+    for shares, data, side in ((tp, positive, 0), (fp, negative[0::2], 1), (above, negative[1::2], 1)):
+        shares[0], shares[-1] = 0, 1
+        inner = np.add(data, tops[side], out=shares[1:-1])
+        inner /= totals[side]
     gain = tp[1:] - tp[:-1]
     # An untied positive stands for a range of scores, so its precision is taken at the middle of its weight.
-    recall = gain * np.r_[0, np.where(untied, -0.5, 0), 0][:, None]
+    recall = gain * np.concatenate([[0], -0.5 * untied, [0]])[:, None]
     recall += tp[1:]
+    # An empty top level carries no weight, and any recall spares its precision a 0/0.
+    recall[0, gain[0] == 0] = 1
     prevalence = totals[0] / (totals[0] + totals[1])
-    return ResampledCurves(Shares(tp.T, fp[0::2].T, fp[1::2].T, gain.T), recall.T, prevalence[:, None], rows)
+    return ResampledCurves(Shares(tp.T, fp.T, above.T, gain.T), recall.T, prevalence[:, None], rows)
 
 
 def coarse(tally: Tally, most: int | None = None) -> Tally:
@@ -149,11 +157,14 @@ def dirichlet(
     untied, (extras, coins) = untied_positives(tally), extra_subjects(draw_cache, draws)
     extras = scale_extras(extras, coins, ends)
 
+    # NumPy copies rows that are shorter than its buffer. `errstate` puts the usual size back.
+    @np.errstate()
     def work(rows: slice) -> list[Array]:
+        np.setbufsize(256)
         batch = with_extras(positive[:, rows], negative[:, rows], extras[:, rows], coins[:, rows], untied, rows)
         return [statistic(batch) for statistic in statistics]
 
-    return in_batches(work, draws, _CELLS_AT_ONCE // len(negative), advance)
+    return in_batches(work, draws, 2 * _CELLS_AT_ONCE // len(negative), advance)
 
 
 def _redraw(rng: "np.random.Generator", cumulative: Array, out: Array) -> None:
