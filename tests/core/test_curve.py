@@ -147,6 +147,16 @@ def test_equal_weights_on_tied_scores_give_the_unweighted_rates():
     assert weighted.steps.all_shares.fp == pytest.approx(plain.steps.all_shares.fp, rel=1e-13, abs=0)
 
 
+def test_rare_weighted_positives_give_the_areas_of_scikit_learn():
+    rng = np.random.default_rng(0)
+    y, weights = rng.random(600_000) < 0.02, rng.exponential(size=600_000)
+    scores = rng.normal(y).round(4)
+    curve = br.from_scores(y, scores, sample_weight=weights)
+    areas = metrics.roc_auc_score, metrics.average_precision_score
+    expected = [area(y, scores, sample_weight=weights) for area in areas]
+    assert [curve.roc_auc, curve.average_precision] == pytest.approx(expected, rel=1e-11)
+
+
 @pytest.mark.parametrize(("column", "value"), [(0, np.nan), (1, np.nan), (1, -1.0), (1, np.inf)])
 def test_one_bad_value_among_a_million_is_found(column, value):
     y, columns = np.arange(1_200_000) % 3 == 0, np.ones((2, 1_200_000))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -80,6 +80,11 @@ class TallyBuilder:
         amounts = _amounts(totals.dtype, 1 if weights is None else weights, squares if self._weighted else None)
         # NumPy takes a path thirty times slower unless both sides have the very same dtype object.
         np.add.at(totals, cells >> 1 if positive else cells, amounts.view(totals.dtype))
+
+    def absorb(self, other: Self) -> None:
+        """Add the totals of a builder with the same levels."""
+        for positive, totals in other._totals.items():
+            self._totals[positive] += totals
 
     def part(self, levels: slice, rows: int) -> "TallyBuilder":
         """Copy the totals on these levels, and in the gaps between and beside them, into a new builder."""
@@ -186,13 +191,23 @@ def by_lookup(levels: Array, positives: ClassRows, negatives: ClassRows) -> Tall
     if presorted := BLOCK // 16 < rows <= 2 * BLOCK:
         positives, negatives = _sorted(positives), _sorted(negatives)
     locate = Locator(levels, 0 if presorted else rows)
-    builder = TallyBuilder(levels, sum(sizes), weighted=positives.sampling_weights is not None)
     parts = [
         (side is positives, side.take(span)) for side in (positives, negatives) for span in spans(len(side.scores))
     ]
-    located = pipelined(lambda part: locate(part[1].scores), parts, worthwhile=rows > 2 * BLOCK)
-    for (positive, part), cells in zip(parts, located, strict=True):
-        builder.add(positive, cells, part.weights, part.squares)
+    # Up to four threads each count into totals of their own. With very many levels, one set must do.
+    pieces = spans(len(parts), max(4, math.ceil(len(parts) / 4), 4 * len(levels) // BLOCK)) or [slice(0)]
+
+    def count_piece(piece: slice) -> TallyBuilder:
+        builder = TallyBuilder(levels, sum(sizes), weighted=positives.sampling_weights is not None)
+        threaded = len(pieces) == 1 and rows > 2 * BLOCK
+        located = pipelined(lambda part: locate(part[1].scores), parts[piece], worthwhile=threaded)
+        for (positive, part), cells in zip(parts[piece], located, strict=True):
+            builder.add(positive, cells, part.weights, part.squares)
+        return builder
+
+    builder, *others = in_parallel(count_piece, pieces)
+    for other in others:
+        builder.absorb(other)
     return builder.tally(*sizes)
 
 
