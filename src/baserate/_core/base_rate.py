@@ -122,6 +122,10 @@ class BaseRate:
     def known(self) -> bool:
         return self.share is not None
 
+    def is_about(self, other: "BaseRate") -> bool:
+        """Whether two prevalences are equal, apart from the order in which weights were summed."""
+        return self.known and other.known and math.isclose(self.value, other.value, rel_tol=1e-10)
+
     @property
     def exact(self) -> Fraction:
         if self.share is None:

@@ -38,6 +38,21 @@ def needs_rows(purpose: object) -> InputError:
     )
 
 
+def _yes_no_cuts(levels: Array, scale: Scale) -> list[float]:
+    """Return the cuts that show whether streamed scores are all 0 or 1, or none if these levels show otherwise.
+
+    They lie on 0, just past it, on 1 and just past that.
+    """
+    if len(levels) > 2 or not np.isin(scale.thresholds(levels), (0, 1)).all():
+        return []
+    return [scale.cut(each) for value in (0, 1) for each in (value, scale.stricter(value))]
+
+
+def cuts_to_count(thresholds: Sequence[float], levels: Array, scale: Scale) -> list[float]:
+    """Return the ascending cuts at which to count rows that will not be kept."""
+    return sorted({*map(scale.cut, thresholds), *_yes_no_cuts(levels, scale)})
+
+
 def _with_losses(tally: Tally, losses: MissCosts | None) -> Tally:
     return tally if losses is None else replace(tally, found=losses.running(tally.levels))
 
@@ -100,7 +115,8 @@ class CountedScore:
 
     def without_rows(self, thresholds: Sequence[float]) -> "CountedScore":
         """Drop rows that were condensed, keeping the counts at these thresholds, where they are exact."""
-        named = {self.scale.cut(threshold): self.study_at(threshold) for threshold in thresholds}
+        cuts = cuts_to_count(thresholds, self.tally.levels, self.scale)
+        named = dict(zip(cuts, map(self._study_of_rows, cuts), strict=True))
         flow = self.flow and replace(self.flow, lines=None, unverified_rows=None)
         return replace(self, by_class=None, named=named, present=None, labels=None, flow=flow)
 
@@ -130,9 +146,11 @@ class CountedScore:
         if steps.size > 2 or self.has_other_values or len(self.scale.grades) > 2:
             return False
         if self.by_class is None:
-            return bool(
-                np.isin(self.scale.thresholds(self.tally.levels), (0, 1)).all() and (steps.above == steps.fp).all()
-            )
+            cuts = _yes_no_cuts(self.tally.levels, self.scale)
+            if not cuts or not self.named.keys() >= set(cuts):
+                return False
+            reaching = [self.named[cut].cells.fp for cut in cuts]
+            return math.isclose(sum(reaching[0::2]) - sum(reaching[1::2]), steps.negative, rel_tol=1e-12)
         return all(np.isin(self.scale.thresholds(side.scores), (0, 1)).all() for side in self.by_class)
 
     @property
@@ -151,11 +169,7 @@ class CountedScore:
         if self.reread is None:
             return None if self.present is None else np.concatenate(self.present).tobytes()
         lost = self.flow.left_out if self.flow else LeftOut()
-        # Rows may have been left out for lack of a cluster instead.
-        lacking = (lost.positive or lost.negative) and replace(
-            self.reread, having=frozenset()
-        ).sizes != self.reread.sizes
-        return self.reread.name if lacking else None
+        return self.reread.missing_pattern() if lost.positive or lost.negative else None
 
     def _shared_masks(self, others: Sequence["CountedScore"]) -> list[Array]:
         """Mark, among each class's rows in memory, those that the other scores have too."""
@@ -184,25 +198,27 @@ class CountedScore:
         kept = list(map(ClassRows.take, by_class, masks))
         return RankedScore(counting.count(*kept), HeldRows(kept, None if costs is None else costs[masks[0]]))
 
-    def rereading(self, rows: RereadRows, *, clustered: bool, lack_clusters: bool) -> "CountedScore":
+    def rereading(
+        self, rows: RereadRows, *, clustered: bool, lack_clusters: bool, thresholds: Sequence[float]
+    ) -> "CountedScore":
         """Give streamed counts the means to read their rows again, and with clusters their links.
 
-        If some rows `lack_clusters`, the score is counted again without those.
+        If some rows `lack_clusters`, the score is counted again without those, and at these `thresholds` too.
         """
         tally, named, losses, found = self.tally, self.named, self.losses, replace(self, reread=rows)
         if not clustered:
             return found
-        cuts = cuts_in_type(list(named), self.scale.dtype)
+        cuts = [*named, *(map(self.scale.cut, thresholds) if lack_clusters else ())]
         # A cut beyond the range of the scores' type flags all or none.
-        in_type = {cut: cuts_in_type([cut], self.scale.dtype) for cut in named}
+        in_type = {cut: cuts_in_type([cut], self.scale.dtype) for cut in cuts}
         if lack_clusters:
             tally, studies = recount(rows, tally, list(in_type.values()))
-            named = dict(zip(named, studies, strict=True))
+            named = dict(zip(in_type, studies, strict=True))
             lost = LeftOut(self.tally.n_positive - tally.n_positive, self.tally.n_negative - tally.n_negative)
             lost += self.flow.left_out if self.flow else LeftOut()
             others = (note for note in self.notes if note.code != "rows_left_out")
             found = replace(found, flow=Flow(lost), notes=(*lost.notes(), *others))
-        linked = LinkedRows(rows, distinct(np.concatenate([tally.levels, cuts]))[::-1])
+        linked = LinkedRows(rows, distinct(np.concatenate([tally.levels, *in_type.values()]))[::-1])
         losses = losses and positives_with_costs(rows)[0]
         named = {
             cut: study.with_flagged_rows(linked, 0, linked.place_of(in_type[cut]).sum()) for cut, study in named.items()
@@ -215,13 +231,15 @@ class CountedScore:
             return self.scale.nobody
         return self.scale.at(self.scale.thresholds(self.tally.levels[corner - 1 : corner]).item())
 
+    def _study_of_rows(self, cut: float) -> Study:
+        assert self.by_class is not None
+        return counting.count_flagged(*self.by_class, *(side.scores >= cut for side in self.by_class), rows=self.linked)
+
     def study_at(self, threshold: float) -> Study:
         """Return the 2x2 table at a threshold. Streamed data may not have kept the counts that it needs."""
         cut = self.scale.cut(threshold)
         if self.by_class:
-            return counting.count_flagged(
-                *self.by_class, *(side.scores >= cut for side in self.by_class), rows=self.linked
-            )
+            return self._study_of_rows(cut)
         if cut in self.named:
             return self.named[cut]
         levels, steps = self.tally.levels, self.tally.steps
@@ -267,7 +285,8 @@ class CountedScore:
         yield from self.named_thresholds()
 
     def named_thresholds(self) -> Iterator[float]:
-        for cut in self.named:
+        unasked = set() if self.has_other_values else set(_yes_no_cuts(self.tally.levels, self.scale)[1::2])
+        for cut in (cut for cut in self.named if cut not in unasked):
             # A cut beyond the range of the scores' type flags all or none, as the ends of the list do.
             with contextlib.suppress(OverflowError):
                 yield self.scale.thresholds(np.array([cut], self.scale.dtype)).item()

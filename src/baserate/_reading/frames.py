@@ -134,6 +134,8 @@ def categories_of(series: ColumnCells, name: str) -> Categories:
         seen: dict[object, int] = {}
         codes: Any = np.fromiter((seen.setdefault(cell, len(seen)) for cell in series), np.int32, len(series))
         return _stripped(codes, list(map(as_shown, seen)))
+    # polars reads some names as patterns.
+    series = series.alias("")
     if series.dtype == pl.Enum:
         return _ordered_categories(series, series.drop_nulls().unique().sort().to_list())
     if series.dtype.is_nested() or series.dtype == pl.Object:

@@ -126,14 +126,57 @@ def test_every_output_is_written_from_streamed_rows(options, browser, tmp_path):
         assert f"{br.from_scores('y', 'a', data=frame).roc_auc:.3f}" in page.inner_text("main")
 
 
-def test_rows_that_change_after_they_were_counted_are_refused(tmp_path):
+@pytest.mark.parametrize("changed", [{"a": pl.when("y").then("a").otherwise(pl.col("a") - 1)}, {"w": pl.col("w") / 10}])
+@pytest.mark.parametrize("opened", [str, pl.scan_parquet])
+def test_rows_that_change_after_they_were_counted_are_refused(changed, opened, tmp_path):
     frame, path = several_case(0)[0], tmp_path / "rows.parquet"
-    for data in (path, pl.scan_parquet(path)):
-        frame.write_parquet(path)
-        found = br.compare("y", ["a", "b"], data=data, stream=True)
-        frame.with_columns(a=pl.when("y").then("a").otherwise(pl.col("a") - 1)).write_parquet(path)
+    frame.write_parquet(path)
+    found = br.compare("y", ["a", "b"], data=opened(path), sample_weight="w", stream=True)
+    copy = pickle.loads(pickle.dumps(found))
+    frame.with_columns(**changed).write_parquet(path)
+    for each in (found, copy):
         with pytest.raises(br.InputError, match="data changed"):
-            found.difference("roc_auc", "a", "b")
+            each.difference("roc_auc", "a", "b")
+
+
+FLAGGED = {
+    "a": pl.col("y") | (pl.col("a") > 1),
+    "b": pl.col("y") & (pl.col("g") > 0) | (pl.col("b") > 2) & ~pl.col("y"),
+}
+ALL_MISSING = {name: pl.when(pl.col("f") > 0).then(name) for name in "abc"}
+MEETINGS = {
+    "a test that misses no case": (FLAGGED, "ab", {}),
+    "a test that misses none, in groups": (FLAGGED, "ab", {"by": "g", "sample_weight": "w"}),
+    "a test whose no is positive": ({"a": ~FLAGGED["a"]}, "a", {"lower_is_positive": True, "by": "g"}),
+    "positives at 1, and negatives anywhere": ({"a": pl.when("y").then(1).otherwise("a")}, "a", {}),
+    "weights at the common prevalence": ({"b": pl.col("b").round()}, "abc", {"by": "g", "sample_weight": "w"}),
+    "scores missing together": (ALL_MISSING, "abc", {}),
+    "a group whose cases have no cluster": (
+        {"id": pl.when((pl.col("g") > 0) | ~pl.col("y")).then("id")},
+        "a",
+        {"by": "g", "cluster": "id"},
+    ),
+    "a name like a pattern": ({"^i.*$": pl.col("id")}, "a", {"cluster": "^i.*$"}),
+}
+
+
+@pytest.mark.parametrize("case", MEETINGS)
+def test_where_features_meet(case, small_blocks):
+    change, scores, options = MEETINGS[case]
+    frame, options = several_case(24)[0].with_columns(**change), options | {"nan_policy": "omit"}
+    found = br.evaluate("y", list(scores), data=frame.lazy(), stream=True, **options)
+    assert_same_evaluation(found, br.evaluate("y", list(scores), data=frame, **options))
+
+
+def test_every_score_keeps_its_own_intervals_at_the_prevalence_that_weighted_groups_share():
+    rows = br.evaluate(
+        "y", ["a", "b", "c"], data=several_case(24)[0], by="g", sample_weight="w", threshold=0.5
+    ).to_dicts()
+    whole = [row for row in rows if row["group"] is None and row["measure"] == "ppv"]
+    own, shared = (
+        [(r["low"], r["high"]) for r in whole if r["prevalence_source"] == s] for s in ("sample", "measured")
+    )
+    assert len(own) == 3 and shared == own
 
 
 @pytest.mark.parametrize(

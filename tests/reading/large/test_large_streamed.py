@@ -86,7 +86,7 @@ def test_what_needs_rows_is_refused():
     with pytest.raises(br.InputError, match="stream=False"):
         curve.calibration()
     with pytest.raises(br.InputError, match=r"Combining tests.*stream=False"):
-        br.compare("y", ["s", "t"], data=frame, threshold=0.6, stream=True).combined("both")
+        br.compare("y", ["s", "t"], data=frame, threshold=0.6, stream=True).combined("and")
 
 
 def test_only_data_beyond_20_million_rows_stream_by_default(tmp_path, monkeypatch):

@@ -237,7 +237,7 @@ class Analysis:
             own = [next(iter(panel.scores.values())).own_prevalence] if panel else []
             if self.question.case_control:
                 own = [] if asked else [UNKNOWN]
-            if own and group is None and self.common_prevalence and own[0].share == asked[0].share:
+            if own and group is None and self.common_prevalence and own[0].is_about(asked[0]):
                 found = self.contrasts_at(group, own, detail)
                 shared = [replace(each, prevalence=asked[0]) for each in found.at[0]]
                 return replace(found, at=[found.at[0] if detail.own else [], shared])

@@ -111,7 +111,7 @@ def _test(own: Group, score: str | None, group: str | None, question: Question, 
     fixed = None if threshold is None else cut_off.fixed_cut_off(evidence, threshold, prevalence)
     shown, findings = _shown_at_own(prevalence, question), list[Finding]()
     for i, there in enumerate([prevalence, *question.prevalences] if shown else question.prevalences):
-        if group is None and common and findings and there.share == prevalence.share:
+        if group is None and common and findings and there.is_about(prevalence):
             # The prevalence that the groups share is this sample's own, so all its numbers stand.
             findings.append(replace(findings[0], prevalence=there))
             continue

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -142,7 +143,7 @@ class Scan:
             rows = frame.select(pl.len()).collect().item()
         if not rows:
             raise no_rows(source)
-        return cls(frame, roles, at_row, lambda: file_errors(source.name), rows, stamps)
+        return cls(frame, roles, at_row, partial(file_errors, source.name), rows, stamps)
 
     def where_grouped_by(self, values: Sequence[pl.Series]) -> "Scan":
         """Keep only the rows that have one of these values in each `by` column. The engine can then skip files."""

@@ -1,12 +1,13 @@
 """Passes over the rows of Parquet or a LazyFrame, for several scores and for clusters."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from baserate._formulas.caches import Memo
 from baserate._formulas.ordering import Locator
 from baserate._formulas.parallel import Array, pipelined, spans
 from baserate._formulas.passes import Block, Task, links_of, total
@@ -20,13 +21,14 @@ from baserate._reading.rereading import data_changed
 from baserate._wording.messages import msg
 from baserate._wording.progress import progress
 
-# A task that needs whole clusters gets about this many rows from each pass.
+# The most rows to hold: for a task that needs whole clusters, or of one group.
 ROWS_AT_ONCE = 1 << 22
 _FEWEST_TO_MERGE = 1 << 22
 
 
 def _keys(ids: pl.Series) -> Array:
     """Return 64 bits for each id, which are the same in every block."""
+    ids = ids.alias("id")
     return (ids.cast(pl.String) if ids.dtype == pl.Categorical else ids).hash().to_numpy()
 
 
@@ -37,6 +39,9 @@ class ScanSource:
     scan: Scan
     labelling: LabelSummary
     ids: ClusterIds | None = None
+    is_small_group: bool = False
+    # What all the groups share.
+    _memory: Memo = field(default_factory=Memo)
 
     @classmethod
     def of(cls, scan: Scan) -> "ScanSource":
@@ -53,8 +58,8 @@ class ScanSource:
     def count(self, score: str, thresholds: Sequence[float]) -> StreamedCounts | CondensedRows:
         return streamed.count(replace(self.scan, roles=self.scan.roles.only(score)), thresholds, self.labelling)
 
-    def within(self, spellings: Sequence[pl.Series]) -> "ScanSource":
-        return replace(self, scan=self.scan.where_grouped_by(spellings))
+    def within(self, spellings: Sequence[pl.Series], rows: int) -> "ScanSource":
+        return replace(self, scan=self.scan.where_grouped_by(spellings), is_small_group=rows <= ROWS_AT_ONCE)
 
     def numbered(self, ids: ClusterIds) -> "ScanSource":
         return replace(self, ids=ids)
@@ -80,7 +85,18 @@ class ScanSource:
         """Return the scan of these scores, whose blocks have any cluster ids in place of the columns to group by."""
         cluster = self.scan.roles.cluster
         by = () if cluster is None else ((cluster, cluster),)
-        return replace(self.scan, roles=replace(self.scan.roles, scores=tuple(scores), by=by))
+        return replace(self.scan, frame=self._frame(), roles=replace(self.scan.roles, scores=tuple(scores), by=by))
+
+    def _frame(self) -> pl.LazyFrame:
+        """A group's passes mostly follow one another, so the rows of the latest small one are kept."""
+        if not self.is_small_group:
+            return self.scan.frame
+        latest: dict[Scan, pl.DataFrame] = self._memory.get_or_make("group", dict)
+        if (rows := latest.get(self.scan)) is None:
+            latest.clear()
+            with self.scan.guarded_pass():
+                rows = latest[self.scan] = self.scan.frame.collect(engine="streaming")
+        return rows.lazy()
 
     def _blocks(self, scores: Sequence[str], having: frozenset[str]) -> Iterator[Block]:
         """Yield the usable rows, in order."""
@@ -110,8 +126,8 @@ class ScanSource:
         if block is None:
             raise data_changed()
 
-    def _of_whole_clusters(self, scores: Sequence[str], having: frozenset[str]) -> Iterator[Block]:
-        count = min(-(-self.labelling.rows // ROWS_AT_ONCE), max(self.cluster_count, 1))
+    def _of_whole_clusters(self, scores: Sequence[str], having: frozenset[str], rows: int) -> Iterator[Block]:
+        count = min(-(-rows // ROWS_AT_ONCE), max(self.cluster_count, 1))
         for part in range(count):
             blocks = self._blocks(scores, having)
             yield Block.joined(
@@ -119,8 +135,8 @@ class ScanSource:
             )
 
     def run(
-        self, task: Task, scores: Sequence[str], having: frozenset[str], *, whole_links: bool, in_order: bool
+        self, task: Task, scores: Sequence[str], having: frozenset[str], *, whole_links: int, in_order: bool
     ) -> list[Any]:
         if whole_links:
-            return total(map(task, self._of_whole_clusters(scores, having)))
+            return total(map(task, self._of_whole_clusters(scores, having, whole_links)))
         return total(pipelined(task, (piece for block in self._blocks(scores, having) for piece in block.pieces())))

@@ -3,14 +3,13 @@
 Each score is counted by itself. What pairs and clusters need beyond that is left to later passes over the rows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
 import polars as pl
 
-from baserate._formulas.caches import Memo
 from baserate._formulas.parallel import Array
 from baserate._reading import groups
 from baserate._reading.counted import (
@@ -51,17 +50,13 @@ class ClusterIds:
 class Engine(Source, Protocol):
     """What counting several scores needs from polars or Spark, beyond passes."""
 
-    @property
-    def is_stable(self) -> bool:
-        """Whether a change in the data is noticed without a pass."""
-
     def count(self, score: str, thresholds: Sequence[float]) -> StreamedCounts | CondensedRows: ...
 
     def distinct_ids(self) -> pl.DataFrame:
         """List each cluster `id` once, with a `key` of 64 bits and its number of `rows` in use."""
 
-    def within(self, spellings: Any) -> Self:
-        """Select one group, given `StreamedCounts.spellings`."""
+    def within(self, spellings: Any, rows: int) -> Self:
+        """Select one group, given `StreamedCounts.spellings` and its number of rows."""
 
     def numbered(self, ids: ClusterIds) -> Self:
         """Give the rows of each pass their cluster numbers as links."""
@@ -80,18 +75,26 @@ def _cluster_ids(engine: Engine, roles: Roles) -> tuple[ClusterIds, bool]:
     return ClusterIds(found["key"].to_numpy(), numbers), loose > 0
 
 
+def _rows_read(score: CountedScore) -> int:
+    return (
+        score.tally.n_positive + score.tally.n_negative + (sum(vars(score.flow.left_out).values()) if score.flow else 0)
+    )
+
+
 def _rereading(
-    engine: Engine, scores: Mapping[str, CountedScore], roles: Roles, loose: bool
+    engine: Engine, scores: Mapping[str, CountedScore], roles: Roles, loose: bool, thresholds: Sequence[float] = ()
 ) -> dict[str, CountedScore]:
-    seen, found = Memo(), {}
+    seen, found = dict[Hashable, tuple[int, ...]](), {}
     for name, score in scores.items():
         rows, sizes = (
-            RereadRows(engine, name, frozenset([name]), seen),
+            RereadRows(engine, list(scores), name, frozenset([name]), seen),
             (score.tally.n_positive, score.tally.n_negative),
         )
         if not loose:
             rows.expect(sizes if roles.frequency is None else rows.lines, sizes)
-        found[name] = score.rereading(rows, clustered=roles.cluster is not None, lack_clusters=loose)
+        found[name] = score.rereading(
+            rows, clustered=roles.cluster is not None, lack_clusters=loose, thresholds=thresholds
+        )
     return found
 
 
@@ -108,17 +111,22 @@ def count(engine: Engine, roles: Roles, thresholds: Sequence[float], lent: Share
     for score in () if engine.is_stable else whole.values():
         # Later passes may come long after, and are checked against this one.
         assert score.reread is not None
-        score.reread.run(lambda _: [])
-    if not all(score.tally.n_positive for each in counts.values() for score in each.groups.values()):
+        score.reread.check()
+    more: Sequence[float] = ()
+    # A group may also lose its positives with the rows that have no cluster.
+    if first.groups and (
+        loose or not all(x.tally.n_positive for each in counts.values() for x in each.groups.values())
+    ):
         more = lent(whole)
         counts = {name: each.recounted(more) for name, each in counts.items()}
     within, groups_holding = {}, np.zeros(ids.count if ids else 0, int)
     for group in first.groups:
         assert first.spellings is not None
-        part, lacking = engine.within(first.spellings(group)), False
+        scores = {name: each.groups[group] for name, each in counts.items()}
+        part, lacking = engine.within(first.spellings(group), max(map(_rows_read, scores.values()))), False
         if ids:
             own, held = ids.among(part.distinct_ids().filter(pl.col("rows") > 0)["key"].to_numpy())
             part, lacking = part.numbered(own), bool((own.numbers < 0).any())
             groups_holding[held] += 1
-        within[group] = _rereading(part, {name: each.groups[group] for name, each in counts.items()}, roles, lacking)
+        within[group] = _rereading(part, scores, roles, lacking, more)
     return RereadCounts(whole, within, first.notes, bool((groups_holding > 1).any()))

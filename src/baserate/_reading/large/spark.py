@@ -18,7 +18,7 @@ from baserate._formulas.parallel import Array
 from baserate._formulas.stream_counting import BandTotals, GroupLevels, cuts_in_type
 from baserate._formulas.tally import orient
 from baserate._reading import labels
-from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts
+from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts, cuts_to_count
 from baserate._reading.large import condensing
 from baserate._reading.large.condensing import GROUP_SHIFT, KINDS
 from baserate._reading.large.grouping import MOST_SPELLINGS, GroupIds
@@ -63,7 +63,7 @@ def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> StreamedCount
     require_usable(data)
     prepared = prepare(data, roles)
     scale = Scale(prepared.dtype, roles.scores[0] in roles.lower_is_positive)
-    cuts, ids, groups = sorted(set(map(scale.cut, thresholds))), GroupIds(roles), None
+    ids, groups = GroupIds(roles), None
     with progress(msg("Counting on Spark"), 3) as advance:
         surveyed = first_pass(prepared, roles)
         numbers, left_out = _find_groups(prepared, surveyed, ids) if roles.by else ({}, np.zeros((1, 3)))
@@ -75,6 +75,7 @@ def count(data: Any, roles: Roles, thresholds: Sequence[float]) -> StreamedCount
         advance(1)
         positives, losses = _positives(prepared, surveyed, scale, numbers)
         levels = distinct(positives.scores)
+        cuts = cuts_to_count(thresholds, levels, scale)
         if positives.links is not None:
             groups = _GroupLookup(numbers, GroupLevels(levels, positives.links, positives.scores))
         advance(1)

@@ -143,7 +143,7 @@ class SparkSource:
     def count(self, score: str, thresholds: Sequence[float]) -> StreamedCounts | CondensedRows:
         return spark.count(self.data, self.roles.only(score), thresholds)
 
-    def within(self, spellings: Sequence[str]) -> "SparkSource":
+    def within(self, spellings: Sequence[str], rows: int) -> "SparkSource":
         frame = self.prepared.frame.where(sql.col("group").isin(list(spellings)))
         return replace(self, prepared=replace(self.prepared, frame=frame))
 
@@ -210,13 +210,13 @@ class SparkSource:
         }
 
     def run(
-        self, task: Task, scores: Sequence[str], having: frozenset[str], *, whole_links: bool, in_order: bool
+        self, task: Task, scores: Sequence[str], having: frozenset[str], *, whole_links: int, in_order: bool
     ) -> list[Any]:
         rows, lower = self._rows(scores, having), [name in self.roles.lower_is_positive for name in scores]
         at_once, sizes = float(spark.ROWS_AT_ONCE), None
         with progress(msg("Counting on Spark"), None):
             if whole_links:
-                rows, at_once = rows.repartition(1 + rows.count() // spark.ROWS_AT_ONCE, "link"), np.inf
+                rows, at_once = rows.repartition(1 + whole_links // spark.ROWS_AT_ONCE, "link"), np.inf
             if in_order:
                 counts = rows.groupBy(sql.spark_partition_id()).agg(sql.count_if("positive"), sql.count(sql.lit(1)))
                 sizes = {own: (positives, every - positives) for own, positives, every in counts.collect()}

@@ -13,19 +13,19 @@ from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.counting import TallyBuilder
 from baserate._formulas.losses import MissCosts
 from baserate._formulas.ordering import Locator
-from baserate._formulas.parallel import Array, pipelined, raw_bits, spans
+from baserate._formulas.parallel import Array, pipelined, spans
 from baserate._formulas.stream_counting import BandTotals, GroupLevels, padded_sum
 from baserate._formulas.tally import Study
 from baserate._formulas.ties import LABEL_CODES, TieCounter
 from baserate._reading import labels, selection
 from baserate._reading.columns import Categories, Columns, Numbers, missing_mask
-from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts
+from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts, cuts_to_count
 from baserate._reading.large import condensing, passes
 from baserate._reading.large.grouping import GroupIds
 from baserate._reading.large.passes import DistinctScores, GroupScores, LabelSummary, ScanEngine
 from baserate._reading.large.scan import Scan, ScanBlock
 from baserate._reading.request import Roles
-from baserate._reading.rereading import data_changed
+from baserate._reading.rereading import checksum, data_changed
 from baserate._reading.rows import MOST_ROWS, LeftOut, Rows, ScoredRows, require_both_classes, too_many_rows
 from baserate._reading.scale import Scale
 from baserate._wording.messages import msg
@@ -33,9 +33,6 @@ from baserate._wording.progress import progress
 from baserate.errors import InputError
 
 Advance = Callable[[float], None]
-
-# An odd constant that mixes the bits of the checksum.
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def count(
@@ -72,8 +69,9 @@ def _count_tied(scan: Scan, thresholds: Sequence[float]) -> StreamedCounts | Con
         # Merged rows cannot say where a fault is. The three passes meet the same fault, and can.
         return None
     require_both_classes(scan.roles, *(side.rows for side in scored.by_class))
-    named = {cut: _study_at(scored.by_class, cut) for cut in map(scored.scale.cut, thresholds)}
-    whole = CountedScore.streamed(counting.count(*scored.by_class), scored.scale, named, scored.left_out)
+    tally = counting.count(*scored.by_class)
+    named = {cut: _study_at(scored.by_class, cut) for cut in cuts_to_count(thresholds, tally.levels, scored.scale)}
+    whole = CountedScore.streamed(tally, scored.scale, named, scored.left_out)
     return StreamedCounts(whole).with_notes(verdict.cautions.get(name, ()))
 
 
@@ -115,7 +113,7 @@ class _PassSummary:
     @classmethod
     def of(cls, block: Columns, scored: ScoredRows) -> "_PassSummary":
         (labels,), (positives, negatives) = block.categories.values(), scored.by_class
-        checksums = _checksum(positives), _checksum(negatives)
+        checksums = checksum(positives), checksum(negatives)
         return cls(len(labels.codes), (positives.rows, negatives.rows), checksums, scored.left_out)
 
     def __add__(self, other: "_PassSummary") -> "_PassSummary":
@@ -125,22 +123,6 @@ class _PassSummary:
             ((self.checksums[0] + other.checksums[0]) % 2**64, (self.checksums[1] + other.checksums[1]) % 2**64),
             self.left_out + other.left_out,
         )
-
-
-def _checksum(side: ClassRows) -> int:
-    """Sum over the rows a hash that ties each row's score to its weights."""
-    hashes = None
-    for column in (side.scores, side.frequencies, side.sampling_weights):
-        if column is not None:
-            bits = raw_bits(column)
-            bits = bits if hashes is None else bits + hashes
-            hashes = bits >> np.uint64(32)
-            hashes ^= bits
-            hashes *= _MULTIPLIER
-            hashes ^= hashes >> np.uint64(32)
-    assert hashes is not None
-    # Summing squares keeps two changes from cancelling.
-    return int(np.dot(hashes, hashes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -281,7 +263,7 @@ def _count_against(
     weighted, sizes, grouped = scan.roles.sample_weight is not None, gathered.fingerprint.sizes, gathered.grouped
     locate = Locator(gathered.levels, labelling.rows)
     counter = TallyBuilder(gathered.levels, sum(sizes), weighted=weighted)
-    cuts = sorted(set(map(gathered.scale.cut, thresholds)))
+    cuts = cuts_to_count(thresholds, gathered.levels, gathered.scale)
 
     def work(block: ScanBlock) -> _LocatedBlock | None:
         if (scored := labelling.scored(block)) is None:
