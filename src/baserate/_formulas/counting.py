@@ -10,7 +10,7 @@ from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.linked import CornerPositions, LinkedRows
 from baserate._formulas.measures import Cells
 from baserate._formulas.ordering import Locator, count_below, distinct, run_starts, sort_columns, sorts_quickly
-from baserate._formulas.parallel import BLOCK, Array, in_parallel, pipelined, spans, thread_count
+from baserate._formulas.parallel import BLOCK, Array, add_at, in_parallel, pipelined, spans, thread_count
 from baserate._formulas.tally import Steps, Study, Tally
 
 # With more negatives than this for each positive, sorting all the negatives at once is no longer fastest.
@@ -78,8 +78,7 @@ class TallyBuilder:
         """Add rows of one class to their cells. Every positive must be on a level."""
         totals = self._totals[positive]
         amounts = _amounts(totals.dtype, 1 if weights is None else weights, squares if self._weighted else None)
-        # NumPy takes a path thirty times slower unless both sides have the very same dtype object.
-        np.add.at(totals, cells >> 1 if positive else cells, amounts.view(totals.dtype))
+        add_at(totals, cells >> 1 if positive else cells, amounts)
 
     def absorb(self, other: Self) -> None:
         """Add the totals of a builder with the same levels."""

@@ -32,6 +32,11 @@ def raw_bits(values: Array) -> Array:
     return values.view(f"u{values.itemsize}").astype(np.uint64, copy=False)
 
 
+def add_at(totals: Array, places: Array, amounts: Any) -> None:
+    # NumPy takes a path thirty times slower unless both sides have the very same dtype object.
+    np.add.at(totals, places, np.asarray(amounts, totals.dtype).view(totals.dtype))
+
+
 def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # The usual way to keep a library to its share of a machine; joblib sets it for its workers.

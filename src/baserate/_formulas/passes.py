@@ -14,7 +14,7 @@ import numpy as np
 
 from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.ordering import Locator, distinct
-from baserate._formulas.parallel import BLOCK, Array, pipelined
+from baserate._formulas.parallel import BLOCK, Array, add_at, pipelined
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +76,6 @@ class Lines:
 Task = Callable[[Block], Sequence[Sums | Lines]]
 
 
-def add_at(totals: Array, places: Array, amounts: Any) -> None:
-    # NumPy takes a path thirty times slower unless both sides have the very same dtype object.
-    np.add.at(totals, places, np.asarray(amounts, totals.dtype).view(totals.dtype))
-
-
 def _joined(parts: Sequence[Lines]) -> Lines:
     condense, columns = parts[0].condense, map(np.concatenate, zip(*(part.columns for part in parts), strict=True))
     return Lines(list(map(condense, columns) if condense else columns), condense)
@@ -98,7 +93,8 @@ def total(results: Iterable[Sequence[Sums | Lines]]) -> list[Any]:
                     totals[i] = [_joined(parts)]
                 continue
             if i not in totals:
-                totals[i] = np.zeros((len(part.values), part.size))
+                # A key's sums lie side by side, so that they share one fetch from memory.
+                totals[i] = np.zeros((part.size, len(part.values))).T
             for row, values in zip(totals[i], part.values, strict=True):
                 add_at(row, part.keys, 1 if values is None else values)
     return [_joined(each).columns if isinstance(each, list) else each for each in totals.values()]

@@ -18,7 +18,6 @@ from baserate._wording.messages import Note, Option, bad_input, msg
 from baserate.errors import InputError
 
 MOST_GROUPS = 10_000
-_LONGEST_INTEGER = 40
 
 
 def _too_many_groups(names: Sequence[str], count: int) -> InputError:
@@ -145,7 +144,8 @@ def _are_distinct_integers(values: Sequence[Any]) -> bool:
     """Tell quickly whether millions of ids are whole numbers that differ, so that none is missing or a lookalike."""
     kinds = set(map(type, values))
     if kinds == {str} and (digits := "".join(values)).isascii() and digits.isdecimal():
-        return max(map(len, values)) <= _LONGEST_INTEGER and len(set(map(int, values))) == len(values)
+        # The texts differ, so without leading zeros the numbers do.
+        return all(values) and not re.search(r",0\d", "," + ",".join(values))
     return kinds <= {int}
 
 

@@ -289,7 +289,7 @@ def test_unusable_frames_are_refused(spark, monkeypatch):
         (lambda: br.from_scores("y", "s", data=data.groupBy("y")), "Pass a pyspark.sql.DataFrame"),
         (lambda: br.from_scores("y", "s", data=spark.readStream.format("rate").load()), "no last row"),
         (lambda: br.from_predictions("y", "y", data=data), "toArrow"),
-        (lambda: br.compare("y", ["s", "y"], data=data), "paired test"),
+        (lambda: br.from_scores("y", "s", data=data, cluster="t", per_cluster=True), "needs the rows"),
     ):
         with pytest.raises(br.InputError, match=text):
             call()
