@@ -55,7 +55,6 @@ class RandomStream(IntEnum):
     PREVALENCE = 4
     SUBJECTS = 5
     BUCKETS = 6
-    SIGNS = 7
     COINS = 8
     CLUSTERS = 9
     SHORTFALL = 10

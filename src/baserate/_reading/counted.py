@@ -12,13 +12,12 @@ import numpy as np
 
 from baserate._formulas import counting
 from baserate._formulas.class_rows import ClassRows
-from baserate._formulas.linked import CornerPositions, LinkedRows
+from baserate._formulas.linked import LinkedRows
 from baserate._formulas.losses import MissCosts
-from baserate._formulas.ordering import distinct
-from baserate._formulas.paired import RankedScore, positives_with_costs
+from baserate._formulas.paired import RankedScore
 from baserate._formulas.parallel import Array
 from baserate._formulas.passes import HeldRows
-from baserate._formulas.stream_counting import cuts_in_type, recount
+from baserate._formulas.stream_counting import recount
 from baserate._formulas.tally import Study, Tally
 from baserate._reading.columns import Covariate
 from baserate._reading.rereading import RereadRows
@@ -53,7 +52,7 @@ def cuts_to_count(thresholds: Sequence[float], levels: Array, scale: Scale) -> l
     return sorted({*map(scale.cut, thresholds), *_yes_no_cuts(levels, scale)})
 
 
-def _with_losses(tally: Tally, losses: MissCosts | None) -> Tally:
+def with_losses(tally: Tally, losses: MissCosts | None) -> Tally:
     return tally if losses is None else replace(tally, found=losses.running(tally.levels))
 
 
@@ -91,15 +90,13 @@ class CountedScore:
         left_out: LeftOut,
         losses: MissCosts | None = None,
     ) -> "CountedScore":
-        return cls(
-            _with_losses(tally, losses), scale, None, named, left_out.notes(), flow=Flow(left_out), losses=losses
-        )
+        return cls(with_losses(tally, losses), scale, None, named, left_out.notes(), flow=Flow(left_out), losses=losses)
 
     @classmethod
     def of(cls, scored: ScoredRows, whole: "CountedScore | None" = None) -> "CountedScore":
         """Count rows in memory. For a group, `whole` is the same score in the whole sample."""
         return cls(
-            _with_losses(counting.count(*scored.by_class), scored.losses),
+            with_losses(counting.count(*scored.by_class), scored.losses),
             scored.scale,
             scored.by_class,
             notes=scored.notes,
@@ -129,6 +126,10 @@ class CountedScore:
         with np.errstate(over="ignore"):
             own = tally.n_positive, tally.n_negative, np.concatenate(shown).astype(np.float32).tobytes()
         return frozenset([own, *(self.labels.fingerprints if self.labels else ())])
+
+    @property
+    def left_out(self) -> LeftOut:
+        return self.flow.left_out if self.flow else LeftOut()
 
     @property
     def linked(self) -> LinkedRows | None:
@@ -168,8 +169,7 @@ class CountedScore:
         """A value that scores share only if they are missing in the same labelled rows, or None if it is in none."""
         if self.reread is None:
             return None if self.present is None else np.concatenate(self.present).tobytes()
-        lost = self.flow.left_out if self.flow else LeftOut()
-        return self.reread.missing_pattern() if lost.positive or lost.negative else None
+        return self.reread.missing_pattern() if self.left_out.positive or self.left_out.negative else None
 
     def _shared_masks(self, others: Sequence["CountedScore"]) -> list[Array]:
         """Mark, among each class's rows in memory, those that the other scores have too."""
@@ -197,34 +197,6 @@ class CountedScore:
         masks = self._shared_masks(others)
         kept = list(map(ClassRows.take, by_class, masks))
         return RankedScore(counting.count(*kept), HeldRows(kept, None if costs is None else costs[masks[0]]))
-
-    def rereading(
-        self, rows: RereadRows, *, clustered: bool, lack_clusters: bool, thresholds: Sequence[float]
-    ) -> "CountedScore":
-        """Give streamed counts the means to read their rows again, and with clusters their links.
-
-        If some rows `lack_clusters`, the score is counted again without those, and at these `thresholds` too.
-        """
-        tally, named, losses, found = self.tally, self.named, self.losses, replace(self, reread=rows)
-        if not clustered:
-            return found
-        cuts = [*named, *(map(self.scale.cut, thresholds) if lack_clusters else ())]
-        # A cut beyond the range of the scores' type flags all or none.
-        in_type = {cut: cuts_in_type([cut], self.scale.dtype) for cut in cuts}
-        if lack_clusters:
-            tally, studies = recount(rows, tally, list(in_type.values()))
-            named = dict(zip(in_type, studies, strict=True))
-            lost = LeftOut(self.tally.n_positive - tally.n_positive, self.tally.n_negative - tally.n_negative)
-            lost += self.flow.left_out if self.flow else LeftOut()
-            others = (note for note in self.notes if note.code != "rows_left_out")
-            found = replace(found, flow=Flow(lost), notes=(*lost.notes(), *others))
-        linked = LinkedRows(rows, distinct(np.concatenate([tally.levels, *in_type.values()]))[::-1])
-        losses = losses and positives_with_costs(rows)[0]
-        named = {
-            cut: study.with_flagged_rows(linked, 0, linked.place_of(in_type[cut]).sum()) for cut, study in named.items()
-        }
-        tally = _with_losses(replace(tally, placed=CornerPositions.of(linked, tally.levels)), losses)
-        return replace(found, tally=tally, named=named, losses=losses)
 
     def threshold_at(self, corner: int) -> float:
         if corner == 0:

@@ -13,7 +13,7 @@ from baserate._reading import alerts, covariates, follow_up, groups, sources, st
 from baserate._reading.counted import CondensedRows, CountedScore, StreamedCounts, needs_rows
 from baserate._reading.follow_up import TooShortError
 from baserate._reading.request import IF_NEEDED, Roles
-from baserate._reading.rows import LeftOut, Rows, ScoredRows, require_both_classes
+from baserate._reading.rows import Rows, ScoredRows, require_both_classes
 from baserate._reading.selection import DependenceVerdict
 from baserate._reading.sources import Inputs
 from baserate._reading.unverified import NobodyVerifiedError, UnverifiedHandling
@@ -94,7 +94,7 @@ def _from_rereadable(
 
     found = sources.count_rereadable(inputs.source, roles, thresholds, inputs.options, shared)
     for name, score in found.whole.items():
-        lost, tally = score.flow.left_out if score.flow else LeftOut(), score.tally
+        lost, tally = score.left_out, score.tally
         if len(roles.scores) > 1 and (
             (lost.positive and not tally.n_positive) or (lost.negative and not tally.n_negative)
         ):

@@ -22,7 +22,7 @@ from baserate._core.results.flagged_only import LABELLED, UNOBSERVED, FlaggedOnl
 from baserate._core.results.matrix import DERIVED, FIXED, FROM_WHOLE_SAMPLE, ConfusionMatrix
 from baserate._reading.alerts import AlertQueue
 from baserate._reading.request import Roles
-from baserate._reading.rows import LeftOut, lacks_a_class
+from baserate._reading.rows import lacks_a_class
 from baserate._reading.scores import CountedData, count
 from baserate._reading.sources import Inputs
 from baserate._wording import checks
@@ -330,7 +330,7 @@ def _require_curves(data: CountedData, columns: Mapping[str, str], question: Que
         if positives and negatives:
             continue
         fixed = name in question.thresholds or (score.is_yes_no and question.rule is None)
-        lost = score.flow.left_out if score.flow else LeftOut()
+        lost = score.left_out
         # An empty label often means a negative.
         hidden = lost.negative + lost.unlabelled if positives else lost.positive
         if hidden or not fixed:

@@ -10,7 +10,7 @@ from baserate._core.designs.design import Clustering
 from baserate._core.designs.independent import Independent
 from baserate._core.designs.weighted import Weighted
 from baserate._core.estimate import ONE_CLUSTER, Confidence, on_effective_counts
-from baserate._formulas import areas, clusters, delong, joint, prevalence
+from baserate._formulas import areas, cluster_draws, delong, joint, prevalence
 from baserate._formulas.caches import Memo, RandomStream
 from baserate._formulas.class_rows import ClassRows
 from baserate._formulas.clusters import Clusters
@@ -163,10 +163,10 @@ class Clustered(Independent):
         if found is None:
             return self._base.running_weights(tally, stream, draws, confidence)
         if stream is RandomStream.POISSON or found.class_in_one_cluster:
-            return clusters.running_weights(tally, confidence.draw_cache, stream, draws)
+            return cluster_draws.running_weights(tally, confidence.draw_cache, stream, draws)
         means = [*found.ranks, found.labels]
-        shortfalls = map(clusters.shortfall, means, found.class_effects(means, confidence.level))
-        return clusters.running_weights(tally, confidence.draw_cache, stream, draws, list(shortfalls))
+        shortfalls = map(cluster_draws.shortfall, means, found.class_effects(means, confidence.level))
+        return cluster_draws.running_weights(tally, confidence.draw_cache, stream, draws, list(shortfalls))
 
     def _scaled(self, weights: Array, tally: Tally, level: float) -> Array:
         """Scale extra weights by each class's design effect. With one cluster that is NaN, and so is every draw."""
@@ -201,7 +201,7 @@ class Clustered(Independent):
         self, members: Sequence[joint.JointScore], draws: int, confidence: Confidence
     ) -> joint.WeightSampler:
         if any(self._clusters(member.ranked.tally.placed) for member in members):
-            return clusters.shared_weights(members, draws, confidence.draw_cache)
+            return cluster_draws.shared_weights(members, draws, confidence.draw_cache)
         return self._base.shared_weights(members, draws, confidence)
 
     def _placement_differences(self, first: RankedScore, second: RankedScore) -> list[ClusteredMean] | None:
@@ -230,7 +230,7 @@ class Clustered(Independent):
         if (means := self._placement_differences(first, second)) is None:
             return 1.0
         # Where these means happen to vary less than independent rows would, another measure's draws need not.
-        drawn = max(clusters.drawn_variance(means), sum(mean.independent_variance for mean in means))
+        drawn = max(cluster_draws.drawn_variance(means), sum(mean.independent_variance for mean in means))
         wanted = modelled_variance(means, level)
         return math.sqrt(wanted / drawn) if wanted > drawn > 0 else 1.0
 

@@ -259,7 +259,7 @@ class SampledScore(Evidence):
         return self.memory.get_or_make_many(confidence.key, wanted, lambda new: _area_estimates(self, new, confidence))
 
     @property
-    def _sample(self) -> along.Sample:
+    def along_curve(self) -> along.Sample:
         return along.Sample(self.tally, self.design, self.sample, self.cautions)
 
     def at_fixed_rates(
@@ -276,7 +276,7 @@ class SampledScore(Evidence):
                 )
                 for each in wanted
             ]
-        return self.memory.get_or_make_many(key, wanted, lambda new: along.estimates(self._sample, new, confidence))
+        return self.memory.get_or_make_many(key, wanted, lambda new: along.estimates(self.along_curve, new, confidence))
 
     def points(self) -> tuple[Any, Cells, list[Note]]:
         everywhere = self.counted.everywhere
@@ -293,13 +293,13 @@ class SampledScore(Evidence):
 
     def roc_band(self, fpr: Array, confidence: Confidence) -> Band:
         return self.memory.get_or_make(
-            ("roc", fpr.tobytes(), confidence.key), lambda: along.roc_band(self._sample, fpr, confidence)
+            ("roc", fpr.tobytes(), confidence.key), lambda: along.roc_band(self.along_curve, fpr, confidence)
         )
 
     def pr_bands(self, recall: Array, prevalences: Sequence[BaseRate], confidence: Confidence) -> list[Band]:
         kind, prevalences = ("pr", recall.tobytes(), confidence.key), list(map(self.among_decided, prevalences))
         return self.memory.get_or_make_many(
-            kind, prevalences, lambda new: along.pr_bands(self._sample, recall, new, confidence)
+            kind, prevalences, lambda new: along.pr_bands(self.along_curve, recall, new, confidence)
         )
 
     def table_of(

@@ -102,8 +102,7 @@ def _bands(finding: Finding, stops: SliderStops, confidence: Confidence) -> Json
     places = {cut_offs.GIVEN: BaseRate.given(0.5), **stops.uncertain(finding.prevalence)}
     there = list(places.values())
     if as_bars and isinstance(evidence, SampledScore):
-        sample = along.Sample(evidence.tally, evidence.design, evidence.sample, evidence.cautions)
-        found = along.all_bands(sample, _BARS_AT, list(map(evidence.among_decided, there)), confidence)
+        found = along.all_bands(evidence.along_curve, _BARS_AT, list(map(evidence.among_decided, there)), confidence)
         roc, *each = (None if np.isnan(low).all() else (_BARS_AT, low, high) for low, high in found)
     else:
         roc, each = charts.roc(curve, confidence).band, charts.precision_bands(curve, there, confidence)

@@ -4,13 +4,17 @@ Each score is counted by itself. What pairs and clusters need beyond that is lef
 """
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
 import polars as pl
 
+from baserate._formulas.linked import CornerPositions, LinkedRows
+from baserate._formulas.ordering import distinct
+from baserate._formulas.paired import positives_with_costs
 from baserate._formulas.parallel import Array
+from baserate._formulas.stream_counting import cuts_in_type, recount
 from baserate._reading import groups
 from baserate._reading.counted import (
     CondensedRows,
@@ -19,11 +23,12 @@ from baserate._reading.counted import (
     SharedThresholds,
     StreamedCounts,
     needs_rows,
+    with_losses,
 )
 from baserate._reading.frames import categories_of
 from baserate._reading.request import Roles
 from baserate._reading.rereading import RereadRows, Source, data_changed
-from baserate._reading.rows import refuse_missing
+from baserate._reading.rows import Flow, LeftOut, refuse_missing
 from baserate._wording.messages import msg
 
 
@@ -75,26 +80,48 @@ def _cluster_ids(engine: Engine, roles: Roles) -> tuple[ClusterIds, bool]:
     return ClusterIds(found["key"].to_numpy(), numbers), loose > 0
 
 
+def _recounted(score: CountedScore, rows: RereadRows, thresholds: Sequence[float]) -> CountedScore:
+    """Count a score again without the rows that have no cluster, and at these thresholds too."""
+    cuts = list({*score.named, *map(score.scale.cut, thresholds)})
+    tally, studies = recount(rows, score.tally, [cuts_in_type([cut], score.scale.dtype) for cut in cuts])
+    lost = LeftOut(score.tally.n_positive - tally.n_positive, score.tally.n_negative - tally.n_negative)
+    lost += score.left_out
+    notes = (*lost.notes(), *(note for note in score.notes if note.code != "rows_left_out"))
+    return replace(score, tally=tally, named=dict(zip(cuts, studies, strict=True)), flow=Flow(lost), notes=notes)
+
+
+def _with_clusters(score: CountedScore, rows: RereadRows) -> CountedScore:
+    """Link a score's tally, its named tables and its costs to the clusters of its rows."""
+    # A cut beyond the range of the scores' type flags all or none.
+    cuts = {cut: cuts_in_type([cut], score.scale.dtype) for cut in score.named}
+    linked = LinkedRows(rows, distinct(np.concatenate([score.tally.levels, *cuts.values()]))[::-1])
+    named = {
+        cut: study.with_flagged_rows(linked, 0, linked.place_of(cuts[cut]).sum()) for cut, study in score.named.items()
+    }
+    losses = score.losses and positives_with_costs(rows)[0]
+    tally = replace(score.tally, placed=CornerPositions.of(linked, score.tally.levels))
+    return replace(score, tally=with_losses(tally, losses), named=named, losses=losses)
+
+
+def _sizes(score: CountedScore) -> tuple[int, int]:
+    return score.tally.n_positive, score.tally.n_negative
+
+
 def _rows_read(score: CountedScore) -> int:
-    return (
-        score.tally.n_positive + score.tally.n_negative + (sum(vars(score.flow.left_out).values()) if score.flow else 0)
-    )
+    return sum(_sizes(score)) + sum(astuple(score.left_out))
 
 
 def _rereading(
     engine: Engine, scores: Mapping[str, CountedScore], roles: Roles, loose: bool, thresholds: Sequence[float] = ()
 ) -> dict[str, CountedScore]:
+    """Give streamed counts the means to read their rows again. `loose` is whether some rows have no cluster."""
     seen, found = dict[Hashable, tuple[int, ...]](), {}
     for name, score in scores.items():
-        rows, sizes = (
-            RereadRows(engine, list(scores), name, frozenset([name]), seen),
-            (score.tally.n_positive, score.tally.n_negative),
-        )
+        rows, sizes = RereadRows(engine, list(scores), name, frozenset([name]), seen), _sizes(score)
         if not loose:
             rows.expect(sizes if roles.frequency is None else rows.lines, sizes)
-        found[name] = score.rereading(
-            rows, clustered=roles.cluster is not None, lack_clusters=loose, thresholds=thresholds
-        )
+        usable = replace(_recounted(score, rows, thresholds) if loose else score, reread=rows)
+        found[name] = usable if roles.cluster is None else _with_clusters(usable, rows)
     return found
 
 
