@@ -36,7 +36,7 @@ figures: $(VENV)/.installed
 bench: $(VENV)/.installed-bench,test-spark
 	status=0; for script in jobs.py speed.py read_csv.py groups.py pairs.py report.py app.py pooling.py \
 		"sampling.py memory" "follow_up.py speed" "watching.py scale --spark"; \
-		do $(BIN)/python benchmarks/$$script || status=1; done; exit $$status
+		do $(BIN)/python benchmarks/$$script || { echo "$$script failed"; status=1; }; done; exit $$status
 
 # Rewrites the tables in docs/coverage, in many hours. A script exits with 1 if a figure is poor, and the rest still run.
 coverage: $(VENV)/.installed-bench

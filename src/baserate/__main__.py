@@ -22,8 +22,8 @@ def run() -> None:
     # Collecting garbage while libraries load, and again on the way out, takes a sixth of a small job.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # Idle OpenBLAS threads spin for a tenth of a second after each library loads, and take a core from the job.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # The work is already spread over threads, and those of OpenBLAS would only take cores from them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Figures only go to files. A notebook's shell names a backend that may not be installed here.
     os.environ["MPLBACKEND"] = "agg"
     # Until the command runs there is nothing to tidy up, so Ctrl-C simply ends the process.
