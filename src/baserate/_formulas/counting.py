@@ -1,6 +1,7 @@
 """Counting rows into a tally. Counts add across blocks of rows, so threads, streaming and Spark give one answer."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -38,6 +39,12 @@ def count_flagged(
     if rows is None:
         return study
     return study.with_flagged_rows(rows, 0, np.count_nonzero(flagged_positives) + np.count_nonzero(flagged_negatives))
+
+
+def count_at_cut(by_class: Sequence[ClassRows], cut: float, rows: LinkedRows | None = None) -> Study:
+    """Count the 2x2 table that flags the scores at or above a cut. `rows` is as in `count_flagged`."""
+    positives, negatives = by_class
+    return count_flagged(positives, negatives, positives.scores >= cut, negatives.scores >= cut, rows=rows)
 
 
 def _count_type(rows: int) -> type[np.signedinteger[Any]]:

@@ -30,6 +30,14 @@ def run_starts(ordered: Array) -> Array:
     return starts
 
 
+def first_rows(codes: Array, size: int) -> Array:
+    """Return the first row that has each code below `size`, or -1 if none has."""
+    firsts = np.full(size, -1)
+    # Where an index is repeated, the last value stays.
+    firsts[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+    return firsts
+
+
 def distinct(scores: Array) -> Array:
     """Return the distinct scores, ascending."""
     if len(scores) > 2 * BLOCK and thread_count() > 1:

@@ -112,8 +112,9 @@ class CountedScore:
 
     def without_rows(self, thresholds: Sequence[float]) -> "CountedScore":
         """Drop rows that were condensed, keeping the counts at these thresholds, where they are exact."""
+        assert self.by_class is not None
         cuts = cuts_to_count(thresholds, self.tally.levels, self.scale)
-        named = dict(zip(cuts, map(self._study_of_rows, cuts), strict=True))
+        named = {cut: counting.count_at_cut(self.by_class, cut, self.linked) for cut in cuts}
         flow = self.flow and replace(self.flow, lines=None, unverified_rows=None)
         return replace(self, by_class=None, named=named, present=None, labels=None, flow=flow)
 
@@ -203,15 +204,11 @@ class CountedScore:
             return self.scale.nobody
         return self.scale.at(self.scale.thresholds(self.tally.levels[corner - 1 : corner]).item())
 
-    def _study_of_rows(self, cut: float) -> Study:
-        assert self.by_class is not None
-        return counting.count_flagged(*self.by_class, *(side.scores >= cut for side in self.by_class), rows=self.linked)
-
     def study_at(self, threshold: float) -> Study:
         """Return the 2x2 table at a threshold. Streamed data may not have kept the counts that it needs."""
         cut = self.scale.cut(threshold)
         if self.by_class:
-            return self._study_of_rows(cut)
+            return counting.count_at_cut(self.by_class, cut, self.linked)
         if cut in self.named:
             return self.named[cut]
         levels, steps = self.tally.levels, self.tally.steps

@@ -212,10 +212,8 @@ def _whole_numbers(series: pl.Series) -> NDArray[Any] | None:
 def _numbered(series: pl.Series, ids: NDArray[Any]) -> Categories:
     """Code a column by its `_whole_numbers`, several times faster than by hashing. The first value to occur is 0."""
     levels = ordering.distinct(ids)
-    ranks, firsts = ordering.Locator(levels, len(ids))(ids) >> 1, np.empty(len(levels), np.intp)
-    # Where an index is repeated, the last value stays.
-    firsts[ranks[::-1]] = np.arange(len(ids) - 1, -1, -1)
-    firsts, order = ordering.sort_with_rows(firsts)
+    ranks = ordering.Locator(levels, len(ids))(ids) >> 1
+    firsts, order = ordering.sort_with_rows(ordering.first_rows(ranks, len(levels)))
     codes = np.empty(len(levels), np.int32)
     codes[order] = np.arange(len(levels))
     return Categories(codes.take(ranks), series.gather(firsts).to_list())

@@ -129,10 +129,8 @@ class RereadRows(ScoreRows):
     def run(
         self, task: Task, others: Sequence[ScoreRows] = (), *, whole_links: bool = False, in_order: bool = False
     ) -> list[Any]:
-        names, checked = (
-            [each.name for each in (self, *others) if isinstance(each, RereadRows)],
-            not self.source.is_stable,
-        )
+        names = [each.name for each in (self, *others) if isinstance(each, RereadRows)]
+        checked = not self.source.is_stable
         summary, *totals = self.source.run(
             lambda block: [_summary(block, checked), *task(block)],
             names,

@@ -80,9 +80,8 @@ class PairedScores:
 
     def why_not_paired(self, pair: Pair) -> Message | None:
         """Why two scores cannot be compared, if they cannot."""
-        if not self._missing(pair) or self.scores[pair[0]].counted.shares_both_classes(
-            self._having(self._missing(pair))
-        ):
+        missing = self._missing(pair)
+        if not missing or self.scores[pair[0]].counted.shares_both_classes(self._having(missing)):
             return None
         return msg("{a:quote} and {b:quote} cannot be compared: in one class, no row has both.", a=pair[0], b=pair[1])
 
@@ -171,14 +170,12 @@ class PairedScores:
         return [self.scores[name].counted for name in sorted(missing)]
 
     def _on_shared_rows(self, name: str, missing: MissingPatterns, confidence: Confidence) -> joint.JointScore:
-        counted = self.scores[name].counted
+        counted, has_all_its_rows = self.scores[name].counted, missing == self._missing([name])
 
         def make() -> joint.JointScore:
-            return joint.JointScore(
-                counted.among([] if missing == self._missing([name]) else self._having(missing)), missing
-            )
+            return joint.JointScore(counted.among([] if has_all_its_rows else self._having(missing)), missing)
 
-        if missing == self._missing([name]):
+        if has_all_its_rows:
             return self._memory.get_or_make((name, missing), make)
         size = 32 * (sum(len(side.scores) for side in counted.by_class or ()) + counted.tally.steps.size)
         return confidence.draw_cache.get_or_make((self, name, missing), make, size)

@@ -9,6 +9,7 @@ import polars as pl
 
 from baserate._formulas.counting import TallyBuilder
 from baserate._formulas.losses import MissCosts
+from baserate._formulas.ordering import first_rows
 from baserate._formulas.parallel import Array
 from baserate._formulas.stream_counting import BandTotals, GroupLevels
 from baserate._reading import groups
@@ -103,9 +104,7 @@ class GroupIds:
         if all(map(_is_constant, columns)):
             return np.full(len(columns[0]), self._of_distinct([each[:1] for each in columns])[0], np.int16)
         codes = _combined_codes(columns)
-        firsts = np.full(codes.max() + 1, -1)
-        # Where an index is repeated, the last value stays.
-        firsts[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+        firsts = first_rows(codes, codes.max() + 1)
         rows, ids = np.sort(firsts[firsts >= 0]), np.zeros(len(firsts), np.int16)
         ids[codes[rows]] = self._of_distinct([each.gather(rows) for each in columns])
         return ids.take(codes)

@@ -5,6 +5,7 @@ Each score is counted by itself. What pairs and clusters need beyond that is lef
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -39,7 +40,7 @@ class ClusterIds:
     keys: Array
     numbers: Array
 
-    @property
+    @cached_property
     def count(self) -> int:
         return int(self.numbers.max(initial=-1)) + 1
 

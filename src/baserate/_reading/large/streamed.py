@@ -70,7 +70,10 @@ def _count_tied(scan: Scan, thresholds: Sequence[float]) -> StreamedCounts | Con
         return None
     require_both_classes(scan.roles, *(side.rows for side in scored.by_class))
     tally = counting.count(*scored.by_class)
-    named = {cut: _study_at(scored.by_class, cut) for cut in cuts_to_count(thresholds, tally.levels, scored.scale)}
+    named = {
+        cut: counting.count_at_cut(scored.by_class, cut)
+        for cut in cuts_to_count(thresholds, tally.levels, scored.scale)
+    }
     whole = CountedScore.streamed(tally, scored.scale, named, scored.left_out)
     return StreamedCounts(whole).with_notes(verdict.cautions.get(name, ()))
 
@@ -95,10 +98,6 @@ def _condense_ties(blocks: Iterable[Columns], roles: Roles) -> Rows | None:
     numbers = {score: Numbers(values), frequency: Numbers(sizes)}
     columns = Columns(numbers, {roles.label: Categories(kinds - 1, list(codes))})
     return Rows.of(columns, replace(roles, frequency=frequency))
-
-
-def _study_at(by_class: tuple[ClassRows, ClassRows], cut: float) -> Study:
-    return counting.count_flagged(*by_class, *(side.scores >= cut for side in by_class))
 
 
 @dataclass(frozen=True)
@@ -274,7 +273,7 @@ def _count_against(
             for part in map(side.take, spans(len(side.scores))):
                 cells = locate(part.scores)
                 parts.append((side is scored.by_class[0], part, cells, grouped.cells(part, cells) if grouped else None))
-        named = {cut: _study_at(scored.by_class, cut) for cut in cuts}
+        named = {cut: counting.count_at_cut(scored.by_class, cut) for cut in cuts}
         totals = grouped.totals(block, scored, cuts) if grouped else None
         return _LocatedBlock(parts, _PassSummary.of(block, scored), named, totals)
 
